@@ -1,0 +1,79 @@
+package cluster
+
+import "time"
+
+// Host is one physical machine.
+type Host struct {
+	ID string
+	// Size is what the host has. Storage and bandwidth of zero mean that they
+	// are not tracked, and so never keep a VM out.
+	Size Resources
+	// Speed is the MIPS of one core; zero means DefaultSpeed.
+	Speed float64
+	Power Power
+	State State
+}
+
+// CoreSpeed returns the MIPS of one core.
+func (h *Host) CoreSpeed() float64 { return speedOrDefault(h.Speed) }
+
+// MIPS returns the speed of all cores together.
+func (h *Host) MIPS() float64 { return float64(h.Size[CPU]) / float64(Core) * h.CoreSpeed() }
+
+// State says whether a host is powered.
+type State uint8
+
+// The power states. Only a host that is On runs VMs.
+const (
+	On State = iota
+	Off
+	Booting
+	ShuttingDown
+)
+
+// String returns the state's name as files spell it.
+func (s State) String() string {
+	return [...]string{"on", "off", "booting", "shutting-down"}[s]
+}
+
+// Awake reports whether the host is on, or will be without being asked.
+func (s State) Awake() bool { return s == On || s == Booting }
+
+// Power is what a host draws in each state. The zero value draws nothing and
+// switches at once.
+type Power struct {
+	// Curve holds the watts of a host that is on, at evenly spaced CPU loads
+	// from 0 to 100 %. Two points make a linear model.
+	Curve    []float64
+	OffWatts float64
+	Boot     Transition
+	Shutdown Transition
+}
+
+// Transition is the time that a change of power state takes, and the watts
+// drawn meanwhile.
+type Transition struct {
+	Time  time.Duration
+	Watts float64
+}
+
+// Joules returns the energy of the whole transition.
+func (t Transition) Joules() float64 { return t.Watts * t.Time.Seconds() }
+
+// Watts returns the draw of a host that is on, at a CPU load from 0 to 1.
+// Loads outside that range count as its nearer end.
+func (p *Power) Watts(load float64) float64 {
+	last := len(p.Curve) - 1
+	if last < 0 {
+		return 0
+	}
+	if load <= 0 {
+		return p.Curve[0]
+	}
+	position := load * float64(last)
+	if position >= float64(last) {
+		return p.Curve[last]
+	}
+	i := int(position)
+	return p.Curve[i] + (p.Curve[i+1]-p.Curve[i])*(position-float64(i))
+}

@@ -1,0 +1,18 @@
+package cluster
+
+// Plan is what a policy wants done to the snapshot it read: wake hosts, then
+// move VMs in order, then power hosts off. The zero value changes nothing.
+type Plan struct {
+	PowerOn []int
+	// Moves is a safe order: each move fits once those before it have ended.
+	Moves []Move
+	// PowerOff lists hosts that are empty once all moves have ended.
+	PowerOff []int
+}
+
+// Move takes a VM from one host to another.
+type Move struct {
+	VM       int
+	From, To int
+	Reason   string
+}

@@ -1,0 +1,73 @@
+package cluster
+
+import (
+	"math"
+	"time"
+)
+
+// Snapshot is a cluster at one instant, with its past and nothing of its
+// future. A policy reads it and must neither change it nor keep it: the
+// simulator reuses its memory for the next round.
+type Snapshot struct {
+	// Time is when the snapshot was taken, counted from the start of a
+	// simulation or from the Unix epoch.
+	Time time.Duration
+	// Step is the time between the samples of each VM's history.
+	Step  time.Duration
+	Hosts []Host
+	VMs   []VM
+	// Moving lists the moves under way. Their VMs hold room on both hosts and
+	// cannot be moved again until they land.
+	Moving     []Move
+	Overcommit Overcommit
+	Migration  Migration
+}
+
+// Overcommit says how many times over a host may be promised. Zero means 1.
+// A promise of CPU is cores x speed.
+type Overcommit struct {
+	CPU    float64
+	Memory float64
+}
+
+// Unlimited returns the overcommit ratio that never keeps a VM out.
+func Unlimited() float64 { return math.Inf(1) }
+
+// Migration is how a live move behaves. The zero value moves VMs at once and
+// for free.
+type Migration struct {
+	// LinkShare is the part of a host's link that moves may use, up to 1.
+	LinkShare float64
+	// Slowdown is the part of its CPU that a VM loses while it moves.
+	Slowdown float64
+	// Contend makes the moves into and out of a host divide its share.
+	Contend bool
+	// HoldSource keeps the VM's room on its source until the move ends.
+	HoldSource bool
+}
+
+// LiveMigration returns the usual model: half the link, shared among moves, a
+// tenth of the VM's CPU, and room held on both hosts.
+func LiveMigration() Migration {
+	return Migration{LinkShare: 0.5, Slowdown: 0.1, Contend: true, HoldSource: true}
+}
+
+// DefaultBandwidth is the link assumed for moves when a host states none.
+const DefaultBandwidth = 10 * Gbit
+
+// BytesPerSecond returns how fast all moves together can cross a host's link.
+func (m Migration) BytesPerSecond(h *Host) float64 {
+	if m.LinkShare == 0 {
+		return math.Inf(1)
+	}
+	link := h.Size[Bandwidth]
+	if link == 0 {
+		link = DefaultBandwidth
+	}
+	return m.LinkShare * float64(link) / 8
+}
+
+// Seconds returns how long a move takes when it has both links to itself.
+func (m Migration) Seconds(vm *VM, from, to *Host) float64 {
+	return float64(vm.Size[Memory]) / min(m.BytesPerSecond(from), m.BytesPerSecond(to))
+}

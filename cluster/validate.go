@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// The largest host or VM. They keep the sums over a host within an int64.
+const (
+	maxCores = 100_000
+	maxSpeed = 1_000_000
+	maxBytes = 1 << 53
+)
+
+func (s *Snapshot) hasHost(i int) bool { return i >= 0 && i < len(s.Hosts) }
+func (s *Snapshot) hasVM(i int) bool   { return i >= 0 && i < len(s.VMs) }
+
+// Validate returns the first thing that makes the snapshot meaningless, such as
+// a repeated id, a negative size or a VM on a host that does not exist.
+func (s *Snapshot) Validate() error {
+	if !(s.Overcommit.CPU >= 0 && s.Overcommit.Memory >= 0) {
+		return errors.New("an overcommit ratio must be positive")
+	}
+	if m := s.Migration; !(m.LinkShare >= 0 && m.LinkShare <= 1 && m.Slowdown >= 0 && m.Slowdown <= 1) {
+		return errors.New("a migration's link share and slowdown must be from 0 to 1")
+	}
+	seen := make(map[string]bool, len(s.Hosts))
+	for i := range s.Hosts {
+		h := &s.Hosts[i]
+		if err := errors.Join(validateID(h.ID, seen), h.validate()); err != nil {
+			return fmt.Errorf("host %q: %w", h.ID, err)
+		}
+	}
+	seen = make(map[string]bool, len(s.VMs))
+	var total [len(Resources{})]float64
+	for i := range s.VMs {
+		vm := &s.VMs[i]
+		if err := errors.Join(validateID(vm.ID, seen), validateSize(vm.Size, vm.Speed)); err != nil {
+			return fmt.Errorf("VM %q: %w", vm.ID, err)
+		}
+		if vm.Host != NoHost && !s.hasHost(vm.Host) {
+			return fmt.Errorf("VM %q: there is no host %d", vm.ID, vm.Host)
+		}
+		total[CPU] += vm.MIPS() * 1e6
+		for r := Memory; r <= Bandwidth; r++ {
+			total[r] += float64(vm.Size[r])
+		}
+	}
+	if slices.Max(total[:]) >= boundless {
+		return errors.New("the VMs' sizes together are too large to add up")
+	}
+	return s.validateMoving()
+}
+
+func (s *Snapshot) validateMoving() error {
+	moving := make(map[int]bool, len(s.Moving))
+	for i, m := range s.Moving {
+		if !s.hasVM(m.VM) || !s.hasHost(m.From) || !s.hasHost(m.To) || m.From == m.To ||
+			s.VMs[m.VM].Host != m.From || moving[m.VM] {
+			return fmt.Errorf("move %d under way does not take a VM from its host to another", i+1)
+		}
+		moving[m.VM] = true
+	}
+	return nil
+}
+
+func validateID(id string, seen map[string]bool) error {
+	if id == "" {
+		return errors.New("the id is empty")
+	}
+	if seen[id] {
+		return errors.New("the id is used twice")
+	}
+	seen[id] = true
+	return nil
+}
+
+func (h *Host) validate() error {
+	if err := validateSize(h.Size, h.Speed); err != nil {
+		return err
+	}
+	if h.MIPS() < 1e-6 {
+		return errors.New("it has no CPU")
+	}
+	if h.State > ShuttingDown {
+		return errors.New("its power state is unknown")
+	}
+	p := &h.Power
+	invalid := func(watts float64) bool { return !(watts >= 0) || math.IsInf(watts, 1) }
+	if slices.ContainsFunc(p.Curve, invalid) || invalid(p.OffWatts) || invalid(p.Boot.Watts) || invalid(p.Shutdown.Watts) {
+		return errors.New("watts must be finite and not negative")
+	}
+	if p.Boot.Time < 0 || p.Shutdown.Time < 0 {
+		return errors.New("boot and shutdown times cannot be negative")
+	}
+	return nil
+}
+
+func validateSize(size Resources, speed float64) error {
+	if !(speed >= 0 && speed <= maxSpeed) {
+		return fmt.Errorf("speed must be from 0 to %d MIPS a core", maxSpeed)
+	}
+	for i, limit := range (Resources{maxCores * Core, maxBytes, maxBytes, maxBytes}) {
+		if r := Resource(i); size[r] < 0 || size[r] > limit {
+			return fmt.Errorf("%s must be from 0 to %s", r, r.Format(limit))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+// Package sim simulates a data centre, exactly between events: work and energy
+// are integrated, never sampled, and the cost of a run follows its events.
+//
+// Describe the fleet and its load in a [Config] and call [Run], or drive a
+// [Simulation] one event at a time.
+package sim
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// Config describes one run. The simulator only reads its slices, so runs with
+// different policies may share them and go side by side.
+type Config struct {
+	// Hosts start on if a VM is placed there at time 0, and off otherwise.
+	Hosts []cluster.Host
+	VMs   []VM
+	// Tasks may be in any order. They run on the VMs that have no usage series.
+	Tasks      []workload.Task
+	Overcommit cluster.Overcommit
+	// Migration is how moves behave; nil means [cluster.LiveMigration].
+	Migration *cluster.Migration
+	// Shortfall is what a lack of memory does.
+	Shortfall Shortfall
+	// SwapPenalty is p in the speed of work that swaps, 1 / (1 + p x short / asked).
+	// Zero means 4.
+	SwapPenalty float64
+	// Policy consolidates the fleet; nil means [consolidate.None].
+	Policy consolidate.Policy
+	// Interval is the time between the policy's rounds; zero means 5 minutes.
+	Interval time.Duration
+	// Duration ends the run; zero means when the last task or sample does.
+	Duration time.Duration
+	// Seed feeds the random utilisation models.
+	Seed uint64
+	// Records asks for [Result.Records]: a row for each task, VM, host and move.
+	Records bool
+}
+
+// VM is a virtual machine and what drives it.
+type VM struct {
+	ID   string
+	Size cluster.Resources
+	// Speed is the MIPS of one vCPU; zero means [cluster.DefaultSpeed].
+	Speed   float64
+	Sharing Sharing
+	// Usage drives the VM in place of tasks, from its first sample to its end.
+	Usage *workload.Series
+	// Arrive and Leave bound the life of a VM that runs tasks. A Leave of zero
+	// means that it stays.
+	Arrive, Leave time.Duration
+	// MinMemory is what ballooning leaves the VM, in bytes, if it asks for that much.
+	MinMemory int64
+	// MemoryShares weighs the VM when ballooning divides the rest; zero means 1.
+	MemoryShares float64
+}
+
+// Sharing is how a VM's tasks divide its cores.
+type Sharing uint8
+
+// The ways to share a VM.
+const (
+	// TimeShared runs all tasks at once, and slows them alike when cores are short.
+	TimeShared Sharing = iota
+	// SpaceShared gives each task cores of its own; the first queued task that fits starts.
+	SpaceShared
+	// StrictOrder is SpaceShared where no task overtakes another.
+	StrictOrder
+)
+
+// Shortfall is what happens to work that gets less memory than it asks for.
+type Shortfall uint8
+
+// The effects of a memory shortfall.
+const (
+	// Report only counts it.
+	Report Shortfall = iota
+	// Wait holds a task still until it has all that it asks for.
+	Wait
+	// Swap slows the work by [Config.SwapPenalty].
+	Swap
+)

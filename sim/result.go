@@ -1,0 +1,130 @@
+package sim
+
+import "time"
+
+// Result is what a run cost. Times are in seconds and shares run from 0 to 1.
+type Result struct {
+	// Duration is the simulated time.
+	Duration  float64 `json:"duration"`
+	EnergyKWh float64 `json:"energy_kwh"`
+	// MeanHostsOn counts hosts that are on, booting or shutting down.
+	MeanHostsOn float64 `json:"mean_hosts_on"`
+	// HostStarts and HostStops count the switches after time 0.
+	HostStarts int `json:"host_starts"`
+	HostStops  int `json:"host_stops"`
+	// Migrations counts the moves that began.
+	Migrations int `json:"migrations"`
+	// MovesDropped counts planned moves that found no room before the next round,
+	// or whose VM left first.
+	MovesDropped int `json:"moves_dropped"`
+
+	// OverloadShare is the share of powered host time with demand above capacity.
+	OverloadShare float64 `json:"overload_share"`
+	// UnservedShare is the share of the CPU work asked for that was not granted.
+	UnservedShare float64 `json:"unserved_share"`
+	// SLATAH is the share of the time that hosts ran VMs with demand above capacity.
+	SLATAH float64 `json:"slatah"`
+	// PDM is the share of the CPU work asked for that was lost to moves.
+	PDM float64 `json:"pdm"`
+	// SLAV is SLATAH x PDM.
+	SLAV float64 `json:"slav"`
+
+	// CPU is in millions of instructions, Memory and Storage in GiB-seconds, and
+	// Bandwidth in Mbit.
+	CPU       Balance `json:"cpu"`
+	Memory    Balance `json:"memory"`
+	Storage   Balance `json:"storage"`
+	Bandwidth Balance `json:"bandwidth"`
+
+	// Makespan is the last finish of a task, and MeanFlow the mean of finish minus submit.
+	Makespan        float64 `json:"makespan"`
+	MeanFlow        float64 `json:"mean_flow"`
+	TasksFinished   int     `json:"tasks_finished"`
+	TasksRejected   int     `json:"tasks_rejected"`
+	TasksUnfinished int     `json:"tasks_unfinished"`
+	VMsPlaced       int     `json:"vms_placed"`
+	VMsRejected     int     `json:"vms_rejected"`
+
+	// Interrupted says that the run was stopped early; the figures cover Duration.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Warnings tell of what a reader of the figures should know, such as VMs that
+	// found no host.
+	Warnings []string `json:"warnings,omitempty"`
+	// Records is nil unless [Config.Records] was set.
+	Records *Records `json:"-"`
+}
+
+// Balance is the use of one resource, summed over time.
+type Balance struct {
+	Asked   float64 `json:"asked"`
+	Granted float64 `json:"granted"`
+	Short   float64 `json:"short"`
+}
+
+// Never is the time of something that did not happen.
+const Never time.Duration = -1
+
+// Outcome is how a task, a VM or a move ended.
+type Outcome string
+
+// The outcomes. Rejected and Unfinished come with a reason.
+const (
+	Finished   Outcome = "finished"
+	Rejected   Outcome = "rejected"
+	Unfinished Outcome = "unfinished"
+)
+
+// Records is the detail of a run. Tasks, VMs and Hosts follow the order of the [Config].
+type Records struct {
+	Tasks []TaskRecord
+	VMs   []VMRecord
+	Hosts []HostRecord
+	// Moves is in order of start, and includes each VM's first placement.
+	Moves []MoveRecord
+	// Timeline divides the run into at most 2,000 periods.
+	Timeline []Period
+}
+
+// TaskRecord is the fate of one task.
+type TaskRecord struct {
+	ID, VM        string
+	Outcome       Outcome
+	Reason        string
+	Submit        time.Duration
+	Start, Finish time.Duration
+	// Memory and Bandwidth are nil for a task that asked for neither.
+	Memory, Bandwidth *Balance
+}
+
+// VMRecord is the fate of one VM. One that was still running at the end counts as finished.
+type VMRecord struct {
+	ID                              string
+	Outcome                         Outcome
+	Reason                          string
+	Arrive, Leave                   time.Duration
+	Moves                           int
+	CPU, Memory, Storage, Bandwidth Balance
+}
+
+// HostRecord is what one host did.
+type HostRecord struct {
+	ID                  string
+	EnergyKWh           float64
+	Powered, Overloaded time.Duration
+	Starts              int
+}
+
+// MoveRecord is one move. From is empty for a VM's first placement, and Finish is
+// Never if the VM left or the run ended first.
+type MoveRecord struct {
+	VM, From, To  string
+	Start, Finish time.Duration
+	Reason        string
+}
+
+// Period holds the fleet's means over one stretch of time.
+type Period struct {
+	Start, End             time.Duration
+	Watts, HostsOn         float64
+	AskedMIPS, GrantedMIPS float64
+}

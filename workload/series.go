@@ -1,0 +1,29 @@
+package workload
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// Series is the demand of one VM over time. A sample holds until the next one.
+type Series struct {
+	Name string
+	// Times holds when each sample starts, rising strictly. Series may share it.
+	Times []time.Duration
+	// End is when the last sample ends.
+	End time.Duration
+	// CPU has a value for each sample. Memory has too, or is empty.
+	CPU, Memory Samples
+	// Size and Speed describe the VM where the trace does, and are zero elsewhere.
+	Size  cluster.Resources
+	Speed float64
+}
+
+// Samples is one resource's demand over time.
+type Samples struct {
+	Values []float64
+	// Absolute says that the values are cores or bytes. Otherwise they are shares
+	// of the VM's size, where 1 is all of it.
+	Absolute bool
+}
