@@ -1,0 +1,65 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, revive, unconvert, unparam]
+  settings:
+    misspell:
+      locale: UK
+    revive:
+      rules:
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: package-comments
+    # The layers of docs/architecture.md. Tests may import anything.
+    depguard:
+      rules:
+        base:
+          files: ["**/cluster/*.go", "**/internal/kernel/*.go", "**/internal/timeline/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/tonnage/tonnage, desc: the base imports nothing of ours}
+        models:
+          list-mode: lax
+          files: ["**/power/*.go", "**/forecast/*.go", "**/workload/*.go", "**/driver/**/*.go", "**/apply/*.go", "!$test"]
+          allow: [github.com/tonnage/tonnage/cluster, github.com/tonnage/tonnage/internal]
+          deny:
+            - {pkg: github.com/tonnage/tonnage, desc: models and drivers build on cluster alone}
+        readers:
+          list-mode: lax
+          files: ["**/trace/*.go", "!$test"]
+          allow:
+            - github.com/tonnage/tonnage/cluster
+            - github.com/tonnage/tonnage/internal
+            - github.com/tonnage/tonnage/workload
+          deny:
+            - {pkg: github.com/tonnage/tonnage, desc: readers build on the plain types alone}
+        deciders:
+          files: ["**/admit/*.go", "**/place/*.go", "**/consolidate/*.go", "**/schedule/*.go", "**/plan/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/tonnage/tonnage/sim, desc: a policy must also run outside the simulator}
+        engine:
+          files:
+            - "**/admit/*.go"
+            - "**/place/*.go"
+            - "**/consolidate/*.go"
+            - "**/schedule/*.go"
+            - "**/plan/*.go"
+            - "**/sim/*.go"
+            - "!$test"
+          deny:
+            - {pkg: github.com/tonnage/tonnage/trace, desc: deciders and the simulator read no files}
+            - {pkg: github.com/tonnage/tonnage/scenario, desc: deciders and the simulator read no files}
+            - {pkg: github.com/tonnage/tonnage/sweep, desc: deciders and the simulator read no files}
+            - {pkg: github.com/tonnage/tonnage/driver, desc: deciders and the simulator touch no cluster}
+            - {pkg: github.com/tonnage/tonnage/apply, desc: deciders and the simulator touch no cluster}
+            - {pkg: github.com/tonnage/tonnage/internal/report, desc: deciders and the simulator print nothing}
+        command:
+          files: ["$all", "!**/cmd/**/*.go", "!**/internal/cli/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/tonnage/tonnage/internal/cli, desc: only the command imports the command line}
+            - {pkg: github.com/spf13/cobra, desc: flags belong in internal/cli}
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
