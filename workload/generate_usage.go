@@ -1,0 +1,179 @@
+package workload
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/tonnage/tonnage/internal/fault"
+)
+
+const (
+	day = 24 * time.Hour
+
+	busiestHour  = 14.0
+	hourSpread   = 2.0 // standard deviation of the VMs' busiest hours
+	weekendLevel = 0.7
+	noiseMemory  = 30 * time.Minute
+	burstLength  = 20 * time.Minute
+	maxBursts    = 100
+	driftMemory  = 12 * time.Hour
+	driftSize    = 0.1
+)
+
+// DayNight describes VMs that are busy by day and quiet by night and at
+// weekends, each with a level and a busiest hour of its own. Time starts at
+// midnight before a Monday. Start from [DefaultDayNight]: here zero means none.
+type DayNight struct {
+	VMs int
+	// Duration is the time covered, and Step the time between samples.
+	Duration, Step time.Duration
+	// Mean is the VMs' mean share of their CPU on a weekday, before bursts and
+	// before demand is cut off at the VM's size.
+	Mean float64
+	// Swing is how far the day rises above a VM's level and the night falls
+	// below it, as a part of that level, from 0 to 1.
+	Swing float64
+	// Noise is the standard deviation of a VM's demand around its daily curve, as
+	// a part of that curve, from 0 to 1. It fades over about half an hour.
+	Noise float64
+	// Bursts is how many times a day a VM's demand jumps, for 20 minutes on average.
+	Bursts float64
+	// Memory is the VMs' mean share of their memory, which drifts over hours.
+	// With zero the series have no memory.
+	Memory float64
+}
+
+// DefaultDayNight returns a day of 100 VMs that use a quarter of their CPU.
+func DefaultDayNight() DayNight {
+	return DayNight{VMs: 100, Duration: day, Step: 5 * time.Minute, Mean: 0.25, Swing: 0.6, Noise: 0.2, Bursts: 0.5}
+}
+
+// Generate returns a series of shares for each VM, sorted by name. A longer
+// Duration only adds samples, and more VMs leave the values of the first ones alone.
+func (d DayNight) Generate(seed uint64) ([]Series, error) {
+	if err := d.validate(); err != nil {
+		return nil, err
+	}
+	times := make([]time.Duration, d.samples())
+	for i := range times {
+		times[i] = time.Duration(i) * d.Step
+	}
+	digits := len(strconv.Itoa(d.VMs - 1))
+	series := make([]Series, d.VMs)
+	for i := range series {
+		s := &series[i]
+		*s = Series{Name: fmt.Sprintf("vm-%0*d", digits, i), Times: times, End: d.Duration}
+		s.CPU.Values = d.cpu(times, stream(seed, "cpu", i))
+		if d.Memory > 0 {
+			s.Memory.Values = d.memory(len(times), stream(seed, "memory", i))
+		}
+	}
+	return series, nil
+}
+
+func (d DayNight) samples() int64 { return int64((d.Duration-1)/d.Step) + 1 }
+
+func (d DayNight) validate() error {
+	switch {
+	case d.VMs < 1 || d.VMs > maxVMs:
+		return fault.Inputf("the count of VMs must be from 1 to %d, not %d", maxVMs, d.VMs)
+	case d.Duration <= 0 || d.Duration > maxSpan:
+		return fault.Inputf("the duration must be above 0 and at most %d years", maxYears)
+	case d.Step <= 0:
+		return fault.Inputf("the step between samples must be above 0")
+	case d.samples() > int64(maxSamples/d.VMs):
+		return fault.Inputf("%d VMs with %d samples each pass the limit of %d samples: use a longer step, a shorter duration or fewer VMs",
+			d.VMs, d.samples(), maxSamples)
+	case !(d.Bursts >= 0 && d.Bursts <= maxBursts):
+		return fault.Inputf("bursts must be from 0 to %d a day, not %g", maxBursts, d.Bursts)
+	}
+	names := [...]string{"mean", "swing", "noise", "memory"}
+	for i, share := range [...]float64{d.Mean, d.Swing, d.Noise, d.Memory} {
+		if !(share >= 0 && share <= 1) {
+			return fault.Inputf("%s must be from 0 to 100%%, not %g%%", names[i], 100*share)
+		}
+	}
+	return nil
+}
+
+func (d DayNight) cpu(times []time.Duration, r *rand.Rand) []float64 {
+	level := levelAround(d.Mean, r)
+	peak := busiestHour + hourSpread*r.NormFloat64()
+	noise := newWander(d.Step, noiseMemory, r)
+	burst := bursts{perHour: d.Bursts / 24, random: r}
+	burst.next()
+	values := make([]float64, len(times))
+	for i, t := range times {
+		hour := t.Hours()
+		curve := level * (1 + d.Swing*math.Cos(2*math.Pi*(hour-peak)/24))
+		// Each VM's weekend starts in its own quietest hour, so the fleet has no cliff.
+		if weekday := int(math.Floor((hour-peak+12)/24)) % 7; weekday >= 5 {
+			curve *= weekendLevel
+		}
+		values[i] = clampShare(curve*(1+d.Noise*noise.next()) + burst.at(hour))
+	}
+	return values
+}
+
+func (d DayNight) memory(samples int, r *rand.Rand) []float64 {
+	level := levelAround(d.Memory, r)
+	drift := newWander(d.Step, driftMemory, r)
+	values := make([]float64, samples)
+	for i := range values {
+		values[i] = clampShare(level * (1 + driftSize*drift.next()))
+	}
+	return values
+}
+
+// levelAround draws a share with the given mean. As in real fleets, many VMs
+// lie a little below the mean and a few well above it.
+func levelAround(mean float64, r *rand.Rand) float64 {
+	skew := (r.ExpFloat64()+r.ExpFloat64())/2 - 1
+	return clampShare(mean + 0.7*min(mean, 1-mean)*skew)
+}
+
+func clampShare(x float64) float64 { return min(max(x, 0), 1) }
+
+// wander is noise with a mean of 0 and a deviation of 1 that forgets its past at
+// the same pace whatever the step (an Ornstein-Uhlenbeck process).
+type wander struct {
+	value, kept, fresh float64
+	random             *rand.Rand
+}
+
+func newWander(step, memory time.Duration, r *rand.Rand) wander {
+	kept := math.Exp(-float64(step) / float64(memory))
+	return wander{value: r.NormFloat64(), kept: kept, fresh: math.Sqrt(1 - kept*kept), random: r}
+}
+
+func (w *wander) next() float64 {
+	w.value = w.kept*w.value + w.fresh*w.random.NormFloat64()
+	return w.value
+}
+
+// bursts holds the burst that is under way or comes next. Times are in hours.
+type bursts struct {
+	perHour            float64
+	start, end, height float64
+	random             *rand.Rand
+}
+
+func (b *bursts) next() {
+	b.start += Exponential.draw(b.random) / math.Abs(b.perHour) // never, at a rate of 0 or -0
+	b.end = b.start + b.random.ExpFloat64()*burstLength.Hours()
+	b.height = 0.2 + 0.4*b.random.Float64()
+}
+
+// at returns the share of the VM that a burst adds. Hours must not go back.
+func (b *bursts) at(hour float64) float64 {
+	for b.end <= hour {
+		b.next()
+	}
+	if hour < b.start {
+		return 0
+	}
+	return b.height
+}
