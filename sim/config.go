@@ -39,6 +39,8 @@ type Config struct {
 	Seed uint64
 	// Records asks for [Result.Records]: a row for each task, VM, host and move.
 	Records bool
+	// Progress, if set, is told now and then how much of the run is done, from 0 to 1.
+	Progress func(done float64)
 }
 
 // VM is a virtual machine and what drives it.

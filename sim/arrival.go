@@ -1,0 +1,174 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/kernel"
+)
+
+// vmFeed hands out the VMs in order of arrival.
+type vmFeed struct {
+	order   []*vm
+	next    int
+	arrives kernel.Timer
+	// turn is the host that is next offered a VM for which no host has room to spare.
+	turn         int
+	awaitingBoot map[*host][]*vm
+	firstRefusal string
+}
+
+func (v *VM) arrival() time.Duration {
+	if v.Usage != nil {
+		return v.Usage.Times[0]
+	}
+	return v.Arrive
+}
+
+func (s *Simulation) feedVMs() {
+	feed := &s.arrivals
+	if len(s.vms) == 0 {
+		return
+	}
+	for i := range s.vms {
+		feed.order = append(feed.order, &s.vms[i])
+	}
+	slices.SortStableFunc(feed.order, func(a, b *vm) int { return cmp.Compare(a.spec.arrival(), b.spec.arrival()) })
+	feed.awaitingBoot = make(map[*host][]*vm)
+	feed.arrives = kernel.Timer{Priority: atVMArrival, Fire: s.arriveVMs}
+	s.kernel.Set(&feed.arrives, feed.order[0].spec.arrival())
+}
+
+// shape is what makes two VMs alike to placement.
+type shape struct {
+	size  cluster.Resources
+	speed float64
+}
+
+// arriveVMs places all VMs that arrive now: first those for which a host has
+// room to spare, then the rest where overcommit allows.
+func (s *Simulation) arriveVMs() {
+	feed, now := &s.arrivals, s.kernel.Now()
+	var leftOver []*vm
+	// Hosts only fill up during this event, so a shape need not see one twice.
+	searched := make(map[shape]int)
+	for ; feed.next < len(feed.order) && feed.order[feed.next].spec.arrival() == now; feed.next++ {
+		v := feed.order[feed.next]
+		s.arrive(v)
+		kind := shape{v.spec.Size, v.speed}
+		var h *host
+		if h, searched[kind] = s.firstWithRoom(v, searched[kind]); h != nil {
+			s.place(v, h)
+		} else {
+			leftOver = append(leftOver, v)
+		}
+	}
+	if feed.next < len(feed.order) {
+		s.kernel.Set(&feed.arrives, feed.order[feed.next].spec.arrival())
+	}
+	refusals := make(map[shape]string)
+	for _, v := range leftOver {
+		kind := shape{v.spec.Size, v.speed}
+		if refusals[kind] == "" {
+			if h := s.nextThatFits(v); h != nil {
+				s.place(v, h)
+				continue
+			}
+			refusals[kind] = "no host can take it: " + s.ledger.Obstacle(v.index, s.roomiest())
+		}
+		s.refuse(v, refusals[kind])
+	}
+}
+
+func (s *Simulation) arrive(v *vm) {
+	s.touch(v)
+	v.arrived = s.kernel.Now()
+	v.watch.lastRound = v.arrived
+	if v.spec.Usage != nil {
+		s.beginSample(v)
+	} else if v.spec.Leave > 0 {
+		s.book(v, v.spec.Leave)
+	}
+}
+
+// firstWithRoom returns the first host with fast enough cores that could serve
+// the whole VM beside what it expects already. It goes through the hosts twice,
+// the first time for those that are awake; position counts through both.
+func (s *Simulation) firstWithRoom(v *vm, position int) (*host, int) {
+	n, size := len(s.hosts), instructions(v.cores, v.speed)
+	if s.kernel.Now() == 0 {
+		position = max(position, n)
+	}
+	for ; position < 2*n; position++ {
+		h := &s.hosts[position%n]
+		if position < n && (!h.awake() || h.sleepWhenEmpty) {
+			continue
+		}
+		if h.speed >= v.speed && h.expected+size <= h.capacity[cluster.CPU] && s.ledger.Fits(v.index, h.index) {
+			return h, position
+		}
+	}
+	return nil, position
+}
+
+// nextThatFits takes the hosts in turn, so that no one of them gets all the
+// overcommit. It prefers those whose cores are fast enough.
+func (s *Simulation) nextThatFits(v *vm) *host {
+	var slow *host
+	for range s.hosts {
+		h := &s.hosts[s.arrivals.turn]
+		s.arrivals.turn = (h.index + 1) % len(s.hosts)
+		if !s.ledger.Fits(v.index, h.index) {
+			continue
+		}
+		if h.speed >= v.speed {
+			return h
+		}
+		slow = cmp.Or(slow, h)
+	}
+	if slow != nil {
+		s.arrivals.turn = (slow.index + 1) % len(s.hosts)
+	}
+	return slow
+}
+
+// roomiest returns the host that best explains a refusal: the least promised.
+func (s *Simulation) roomiest() int {
+	fullness := func(h int) float64 {
+		return max(s.ledger.Promised(h, cluster.CPU), s.ledger.Promised(h, cluster.Memory))
+	}
+	best := 0
+	for h := range s.hosts {
+		if fullness(h) < fullness(best) {
+			best = h
+		}
+	}
+	return best
+}
+
+func (s *Simulation) place(v *vm, h *host) {
+	v.life = present
+	s.counts.VMsPlaced++
+	s.ledger.Assign(v.index, h.index)
+	s.expect(v, instructions(v.cores, v.speed))
+	s.rounds.admit(v)
+	if s.records != nil {
+		now := s.kernel.Now()
+		s.records.Moves = append(s.records.Moves, MoveRecord{VM: v.spec.ID, To: h.spec.ID, Start: now, Finish: now, Reason: "first placement"})
+	}
+	if s.wake(h); h.state == cluster.On {
+		s.power(v, h)
+	} else {
+		s.arrivals.awaitingBoot[h] = append(s.arrivals.awaitingBoot[h], v)
+	}
+}
+
+func (s *Simulation) refuse(v *vm, reason string) {
+	v.life, v.refusal = refused, reason
+	if s.counts.VMsRejected++; s.counts.VMsRejected == 1 {
+		s.arrivals.firstRefusal = v.spec.ID + ": " + reason
+	}
+	s.abandonTasks(v, Rejected, noHostReason)
+}

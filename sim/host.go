@@ -1,0 +1,106 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/kernel"
+)
+
+// Inside the simulator, CPU is counted in instructions a second: millionths of a
+// core times MIPS. Whole numbers keep sums over VMs from drifting.
+func instructions(cpu int64, speed float64) int64 { return int64(float64(cpu)*speed + 0.5) }
+
+type host struct {
+	hostMeter
+	state cluster.State
+	// asked is the CPU that the VMs here would use on cores of their own speed.
+	asked int64
+	// wanted is what they could use here, if the host were large enough.
+	wanted   cluster.Resources
+	capacity cluster.Resources
+	// squeezed says that some VM gets less of a resource than it wants.
+	squeezed [len(cluster.Resources{})]bool
+	queued   bool // in Simulation.contended
+	spec     *cluster.Host
+	speed    float64
+	index    int
+	vms      []*vm
+
+	// expected is the measured CPU demand of the VMs that are here or on their way.
+	expected int64
+	// moves holds the moves that have room here or leave from here, of which
+	// copying are sending memory. waiting holds those that have no room here yet.
+	moves   []*move
+	copying int
+	waiting []*move
+
+	switched       kernel.Timer
+	sleepWhenEmpty bool
+	wakeWhenOff    bool
+	starts         int
+}
+
+// hostMeter holds a host's integrals from time 0 to since.
+type hostMeter struct {
+	since                         time.Duration
+	wattNanoseconds               float64
+	powered, occupied, overloaded time.Duration
+}
+
+func (s *Simulation) buildHosts() {
+	s.hosts = make([]host, len(s.config.Hosts))
+	for i := range s.hosts {
+		h, spec := &s.hosts[i], &s.config.Hosts[i]
+		*h = host{spec: spec, index: i, state: cluster.Off, speed: spec.CoreSpeed(), capacity: spec.Size}
+		h.capacity[cluster.CPU] = instructions(spec.Size[cluster.CPU], h.speed)
+		if h.capacity[cluster.Bandwidth] == 0 {
+			h.capacity[cluster.Bandwidth] = cluster.DefaultBandwidth
+		}
+		h.switched = kernel.Timer{Priority: atFinish, Fire: func() { s.endSwitch(h) }}
+	}
+}
+
+func (h *host) watts() float64 {
+	power := &h.spec.Power
+	switch h.state {
+	case cluster.On:
+		return power.Watts(float64(h.wanted[cluster.CPU]) / float64(h.capacity[cluster.CPU]))
+	case cluster.Booting:
+		return power.Boot.Watts
+	case cluster.ShuttingDown:
+		return power.Shutdown.Watts
+	default:
+		return power.OffWatts
+	}
+}
+
+// account brings the host's meter up to now. It comes before any change of
+// state or load, so that the past is billed at the past's rate.
+func (h *host) account(now time.Duration) { h.integrate(&h.hostMeter, now) }
+
+func (h *host) integrate(m *hostMeter, now time.Duration) {
+	elapsed := now - m.since
+	if elapsed == 0 {
+		return
+	}
+	m.since = now
+	m.wattNanoseconds += h.watts() * float64(elapsed)
+	if h.state != cluster.Off {
+		m.powered += elapsed
+	}
+	if len(h.vms) > 0 {
+		m.occupied += elapsed
+	}
+	if h.asked > h.capacity[cluster.CPU] {
+		m.overloaded += elapsed
+	}
+}
+
+// meterAt reads the meter without moving it, so that looking at a run cannot
+// change how its sums round.
+func (h *host) meterAt(now time.Duration) hostMeter {
+	m := h.hostMeter
+	h.integrate(&m, now)
+	return m
+}

@@ -1,0 +1,139 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/kernel"
+)
+
+// move is a migration. It waits for room on its target, then holds that room
+// until both hosts are on, then copies the VM's memory.
+type move struct {
+	vm       *vm
+	from, to *host
+	reason   string
+	// then is the same VM's next move in the plan, which is blocked until this one ends.
+	then    *move
+	blocked bool
+
+	copying bool
+	// bytes is what was left to copy at since, and rate the bytes a second from then.
+	bytes, rate float64
+	since       time.Duration
+	lands       kernel.Timer
+	record      int
+}
+
+// roomFreed starts the moves that wait for a host. They keep the plan's order, so
+// that none takes the room which the plan meant for an earlier one.
+func (s *Simulation) roomFreed(h *host) {
+	for len(h.waiting) > 0 {
+		m := h.waiting[0]
+		if m.vm.life == present && (m.blocked || !s.ledger.Fits(m.vm.index, h.index)) {
+			break
+		}
+		h.waiting = h.waiting[1:]
+		if m.vm.life == present {
+			s.beginMove(m)
+		} else {
+			s.counts.MovesDropped++
+		}
+	}
+	s.sleepIfEmpty(h)
+}
+
+func (s *Simulation) beginMove(m *move) {
+	v := m.vm
+	v.move = m
+	s.ledger.Begin(v.index, m.to.index)
+	m.from.expected -= v.watch.expected
+	m.to.expected += v.watch.expected
+	m.from.moves, m.to.moves = append(m.from.moves, m), append(m.to.moves, m)
+	s.copyIfReady(m)
+	if !s.migration.HoldSource {
+		s.roomFreed(m.from)
+	}
+}
+
+func (s *Simulation) copyIfReady(m *move) {
+	if m.copying || m.from.state != cluster.On || m.to.state != cluster.On {
+		return
+	}
+	v, now := m.vm, s.kernel.Now()
+	s.touch(v)
+	v.slowed, m.copying = true, true
+	v.moves++
+	s.counts.Migrations++
+	m.bytes, m.since = float64(v.spec.Size[cluster.Memory]), now
+	m.lands = kernel.Timer{Priority: atFinish, Fire: func() { s.land(m) }}
+	if s.records != nil {
+		m.record = len(s.records.Moves)
+		s.records.Moves = append(s.records.Moves, MoveRecord{
+			VM: v.spec.ID, From: m.from.spec.ID, To: m.to.spec.ID, Start: now, Finish: Never, Reason: m.reason,
+		})
+	}
+	s.shareLinks(m, +1)
+}
+
+// shareLinks counts m in or out on both its hosts, and sets the pace of every move there.
+func (s *Simulation) shareLinks(m *move, change int) {
+	m.from.copying += change
+	m.to.copying += change
+	for _, h := range [...]*host{m.from, m.to} {
+		for _, other := range h.moves {
+			if other.copying {
+				s.setRate(other, min(s.linkShare(other.from), s.linkShare(other.to)))
+			}
+		}
+	}
+}
+
+func (s *Simulation) linkShare(h *host) float64 {
+	rate := s.migration.BytesPerSecond(h.spec)
+	if s.migration.Contend {
+		rate /= float64(h.copying)
+	}
+	return rate
+}
+
+func (s *Simulation) setRate(m *move, rate float64) {
+	if rate == m.rate {
+		return
+	}
+	now := s.kernel.Now()
+	m.bytes = max(m.bytes-m.rate*(now-m.since).Seconds(), 0)
+	m.rate, m.since = rate, now
+	s.kernel.Set(&m.lands, s.after(m.bytes/rate*1e9))
+}
+
+func (s *Simulation) land(m *move) {
+	s.detach(m.vm)
+	s.attach(m.vm, m.to)
+	s.ledger.Assign(m.vm.index, m.to.index)
+	if s.records != nil {
+		s.records.Moves[m.record].Finish = s.kernel.Now()
+	}
+	s.closeMove(m)
+}
+
+// closeMove clears up after a move that landed or whose VM left.
+func (s *Simulation) closeMove(m *move) {
+	m.vm.move, m.vm.slowed = nil, false
+	for _, h := range [...]*host{m.from, m.to} {
+		h.moves = slices.DeleteFunc(h.moves, func(other *move) bool { return other == m })
+	}
+	if m.copying {
+		s.kernel.Cancel(&m.lands)
+		s.shareLinks(m, -1)
+	} else {
+		s.counts.MovesDropped++
+	}
+	s.roomFreed(m.from)
+	s.roomFreed(m.to)
+	if m.then != nil {
+		m.then.blocked = false
+		s.roomFreed(m.then.to)
+	}
+}

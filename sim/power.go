@@ -1,0 +1,60 @@
+package sim
+
+import "github.com/tonnage/tonnage/cluster"
+
+// awake reports whether the host is on or will be without being asked.
+func (h *host) awake() bool { return h.state.Awake() || h.wakeWhenOff }
+
+// wake gets a host on as soon as it can be, and keeps it on.
+func (s *Simulation) wake(h *host) {
+	h.sleepWhenEmpty = false
+	switch {
+	case h.state == cluster.ShuttingDown:
+		h.wakeWhenOff = true
+	case h.state != cluster.Off:
+	case s.kernel.Now() == 0:
+		h.state = cluster.On
+	default:
+		h.starts++
+		s.beginSwitch(h, cluster.Booting, h.spec.Power.Boot)
+	}
+}
+
+// sleepIfEmpty shuts down a host that the policy wants off, once nothing needs it.
+func (s *Simulation) sleepIfEmpty(h *host) {
+	if !h.sleepWhenEmpty || h.state != cluster.On || s.ledger.Held(h.index)+len(h.moves)+len(h.waiting) > 0 {
+		return
+	}
+	h.sleepWhenEmpty = false
+	s.counts.HostStops++
+	s.beginSwitch(h, cluster.ShuttingDown, h.spec.Power.Shutdown)
+}
+
+func (s *Simulation) beginSwitch(h *host, state cluster.State, takes cluster.Transition) {
+	h.account(s.kernel.Now())
+	h.state = state
+	s.kernel.Set(&h.switched, s.after(float64(takes.Time)))
+}
+
+func (s *Simulation) endSwitch(h *host) {
+	h.account(s.kernel.Now())
+	if h.state == cluster.ShuttingDown {
+		h.state = cluster.Off
+		if h.wakeWhenOff {
+			h.wakeWhenOff = false
+			s.wake(h)
+		}
+		return
+	}
+	h.state = cluster.On
+	for _, v := range s.arrivals.awaitingBoot[h] {
+		if v.life == present {
+			s.power(v, h)
+		}
+	}
+	delete(s.arrivals.awaitingBoot, h)
+	for _, m := range h.moves {
+		s.copyIfReady(m)
+	}
+	s.sleepIfEmpty(h)
+}

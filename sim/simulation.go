@@ -1,0 +1,200 @@
+package sim
+
+import (
+	"context"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/kernel"
+)
+
+// What happens first when events fall on the same instant. Ends come before
+// starts, which makes every interval half open.
+const (
+	atFinish uint8 = iota
+	atSample
+	atVMArrival
+	atTaskArrival
+	atRound
+)
+
+const (
+	// horizon is the latest time that a run may reach.
+	horizon = 100 * 365 * 24 * time.Hour
+	// patience is how long a run goes on when every task that is left stands
+	// still, in case the policy frees the memory that they wait for.
+	patience = 24 * time.Hour
+)
+
+// Simulation is a run in progress. It is not safe for concurrent use.
+type Simulation struct {
+	config    Config
+	migration cluster.Migration
+	kernel    kernel.Kernel
+	hosts     []host
+	vms       []vm
+	// ledger covers every VM of the run, present or not, by its index in vms.
+	ledger *cluster.Ledger
+
+	tasks    taskFeed
+	arrivals vmFeed
+	calendar calendar
+	rounds   rounds
+
+	// touched holds the VMs that the current event changed, and contended the
+	// hosts that must divide a resource again because of it.
+	touched   []*vm
+	contended []*host
+	claims    []claim
+	// tracksMemory is false when nothing asks for memory or bandwidth.
+	tracksMemory bool
+
+	seriesLeft int
+	stuckSince time.Duration
+	counts     Result
+	records    *Records
+	timeline   timeline
+
+	// end is the time that the figures run to, once done is set.
+	end  time.Duration
+	done bool
+	err  error
+}
+
+// Run simulates config to its end. If ctx is cancelled first, it returns the
+// figures so far, marked as interrupted.
+func Run(ctx context.Context, config Config) (Result, error) {
+	s, err := New(config)
+	if err != nil {
+		return Result{}, err
+	}
+	for steps, lastRound := 0, 0; s.Step(); steps++ {
+		// A round can cost as much as a million other events.
+		if steps%4096 != 0 && lastRound == s.rounds.count {
+			continue
+		}
+		lastRound = s.rounds.count
+		if ctx.Err() != nil {
+			break
+		}
+		if config.Progress != nil {
+			config.Progress(s.progress())
+		}
+	}
+	if s.err != nil {
+		return Result{}, s.err
+	}
+	return s.Result(), nil
+}
+
+// New returns a simulation at time 0, before any event.
+func New(config Config) (*Simulation, error) {
+	config.applyDefaults()
+	s := &Simulation{config: config, migration: *config.Migration, stuckSince: Never}
+	fleet := config.fleet()
+	if err := config.validate(fleet); err != nil {
+		return nil, fault.Input(err)
+	}
+	s.ledger = cluster.NewLedger(fleet)
+	if config.Records {
+		s.records = &Records{Tasks: make([]TaskRecord, len(config.Tasks))}
+		s.timeline.step = config.Interval
+	}
+	s.buildHosts()
+	s.buildVMs()
+	if err := s.feedTasks(); err != nil {
+		return nil, fault.Input(err)
+	}
+	s.feedVMs()
+	if err := s.startRounds(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Now returns the simulated time.
+func (s *Simulation) Now() time.Duration {
+	if s.done {
+		return s.end
+	}
+	return s.kernel.Now()
+}
+
+// Err returns what stopped the run early, such as a plan that failed its check.
+func (s *Simulation) Err() error { return s.err }
+
+// Step handles the next event. It returns false once the run is over.
+func (s *Simulation) Step() bool {
+	if s.done {
+		return false
+	}
+	at, priority, ok := s.kernel.Next()
+	if limit := s.config.Duration; limit > 0 {
+		if !ok || at > limit || at == limit && priority > atSample {
+			return s.stop(limit)
+		}
+	} else if !ok || s.nothingLeft(at) {
+		return s.stop(s.kernel.Now())
+	}
+	if at >= horizon {
+		return s.fail(fault.Inputf("the run would last more than 100 years; set a duration, or check the tasks' lengths"))
+	}
+	if s.records != nil {
+		s.recordPeriods(at)
+	}
+	s.kernel.Step()
+	s.settle()
+	return s.err == nil
+}
+
+func (s *Simulation) nothingLeft(next time.Duration) bool {
+	feed := &s.tasks
+	if s.seriesLeft > 0 || feed.next < len(s.config.Tasks) {
+		return false
+	}
+	if feed.ended == len(s.config.Tasks) {
+		// VMs due at time 0 are placed even when there is nothing to run.
+		return next > 0 || s.kernel.Now() > 0
+	}
+	if feed.stalled == 0 || feed.stalled < feed.running || s.arrivals.next < len(s.vms) {
+		s.stuckSince = Never
+		return false
+	}
+	if s.stuckSince == Never {
+		s.stuckSince = s.kernel.Now()
+	}
+	return s.kernel.Now()-s.stuckSince > patience
+}
+
+func (s *Simulation) stop(end time.Duration) bool {
+	if s.records != nil {
+		s.recordPeriods(end)
+	}
+	s.done, s.end = true, end
+	return false
+}
+
+func (s *Simulation) fail(err error) bool {
+	s.err = err
+	return s.stop(s.kernel.Now())
+}
+
+// after returns the time some nanoseconds from now, at most the horizon.
+func (s *Simulation) after(nanoseconds float64) time.Duration {
+	if !(nanoseconds < float64(horizon)) {
+		return horizon
+	}
+	return min(s.kernel.Now()+time.Duration(nanoseconds+0.5), horizon)
+}
+
+func (s *Simulation) progress() float64 {
+	done := 1.0
+	if s.config.Duration > 0 || s.seriesLeft > 0 {
+		done = float64(s.Now()) / float64(s.rounds.knownEnd)
+	}
+	if total := len(s.config.Tasks); total > 0 && s.config.Duration == 0 {
+		done = min(done, float64(s.tasks.ended)/float64(total))
+	}
+	return done
+}

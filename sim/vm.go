@@ -1,0 +1,185 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/kernel"
+)
+
+type life uint8
+
+const (
+	unborn life = iota
+	present
+	// refused VMs found no host. Their demand goes on, and none of it is served.
+	refused
+	gone
+)
+
+type vm struct {
+	// host is nil unless the VM is running there.
+	host    *host
+	since   time.Duration
+	cpu     meter
+	touched bool
+	life    life
+	sharing Sharing
+	slowed  bool // its memory is being copied
+	cores   int64
+	speed   float64
+	// load is the cores in use, in millionths; for time-shared tasks it may exceed cores.
+	load int64
+
+	// clock is virtual time: the nanoseconds of a whole vCPU that a task using its
+	// cores fully has had. It moves at pace, the same for every task, so a change
+	// of share costs nothing per task.
+	clock, pace float64
+	running     taskHeap
+	freeCores   int64
+	queue       taskQueue
+	finishes    kernel.Timer
+	finishAt    time.Duration
+
+	memory, bandwidth         meter
+	memoryPool, bandwidthPool pool
+	lostToMoves               float64
+
+	spec   *VM
+	index  int
+	sample int // the sample of spec.Usage that holds now
+	watch  watch
+	move   *move
+
+	arrived, left time.Duration
+	moves         int
+	refusal       string
+}
+
+// meter follows one resource of one VM.
+type meter struct {
+	// asked is the demand, wanted the part that the VM's size and host's cores
+	// allow, and granted the part of that which the host gives.
+	asked, wanted, granted int64
+	// short is asked less what reaches the work.
+	short float64
+	// The sums of asked and short over the nanoseconds up to vm.since.
+	askedSum, shortSum float64
+}
+
+func (m *meter) integrate(nanoseconds float64) {
+	m.askedSum += float64(m.asked) * nanoseconds
+	m.shortSum += m.short * nanoseconds
+}
+
+func (v *vm) meter(r cluster.Resource) *meter {
+	switch r {
+	case cluster.CPU:
+		return &v.cpu
+	case cluster.Memory:
+		return &v.memory
+	default:
+		return &v.bandwidth
+	}
+}
+
+func (s *Simulation) buildVMs() {
+	s.vms = make([]vm, len(s.config.VMs))
+	for i := range s.vms {
+		v, spec := &s.vms[i], &s.config.VMs[i]
+		model := spec.model()
+		*v = vm{
+			spec: spec, index: i, sharing: spec.Sharing, speed: model.CoreSpeed(),
+			cores: spec.Size[cluster.CPU], freeCores: spec.Size[cluster.CPU],
+			arrived: Never, left: Never, finishAt: Never,
+		}
+		if spec.Usage == nil {
+			v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishTasks(v) }}
+			continue
+		}
+		s.seriesLeft++
+		s.tracksMemory = s.tracksMemory || len(spec.Usage.Memory.Values) > 0
+	}
+}
+
+// touch brings a VM's sums and clock up to now, and has [Simulation.settle] look
+// at it when the event ends. It comes before any change to the VM.
+func (s *Simulation) touch(v *vm) {
+	if v.touched {
+		return
+	}
+	v.touched = true
+	s.touched = append(s.touched, v)
+	now := s.kernel.Now()
+	elapsed := float64(now - v.since)
+	v.since = now
+	v.clock += v.pace * elapsed
+	v.cpu.integrate(elapsed)
+	if v.slowed {
+		v.lostToMoves += s.migration.Slowdown * float64(v.cpu.granted) * elapsed
+	}
+	if s.tracksMemory {
+		v.memory.integrate(elapsed)
+		v.bandwidth.integrate(elapsed)
+	}
+}
+
+// attach makes v run on h. Its demand follows when the event settles.
+func (s *Simulation) attach(v *vm, h *host) {
+	s.touch(v)
+	h.account(s.kernel.Now())
+	v.host = h
+	h.vms = append(h.vms, v)
+	h.asked += v.cpu.asked
+}
+
+// detach takes v off its host, and gives back what it used.
+func (s *Simulation) detach(v *vm) {
+	h := v.host
+	if h == nil {
+		return
+	}
+	s.touch(v)
+	h.account(s.kernel.Now())
+	i := slices.Index(h.vms, v)
+	h.vms = slices.Delete(h.vms, i, i+1)
+	h.asked -= v.cpu.asked
+	v.host = nil
+	for _, r := range [...]cluster.Resource{cluster.CPU, cluster.Memory, cluster.Bandwidth} {
+		m := v.meter(r)
+		h.wanted[r] -= m.wanted
+		m.wanted, m.granted = 0, 0
+		if h.squeezed[r] {
+			s.contend(h)
+		}
+	}
+}
+
+// power starts a VM that was placed on h, which is on.
+func (s *Simulation) power(v *vm, h *host) {
+	s.attach(v, h)
+	s.startQueued(v)
+}
+
+// leave ends a VM, with whatever it was still doing.
+func (s *Simulation) leave(v *vm) {
+	s.touch(v)
+	v.left = s.kernel.Now()
+	placed := v.life == present
+	v.life = gone
+	s.abandonTasks(v, Unfinished, "its VM left first")
+	v.load, v.memoryPool.asked = 0, 0
+	v.watch.history = cluster.History{}
+	if !placed {
+		return
+	}
+	s.expect(v, 0)
+	h := &s.hosts[s.ledger.Host(v.index)]
+	s.detach(v)
+	s.ledger.Assign(v.index, cluster.NoHost)
+	if v.move != nil {
+		s.closeMove(v.move)
+	}
+	s.roomFreed(h)
+}
