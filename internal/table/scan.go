@@ -1,0 +1,111 @@
+package table
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+var (
+	errLongLine = fmt.Errorf("the row is longer than %d bytes, which is the limit: check its line endings and quotes", MaxLine)
+	errQuotes   = errors.New(`a quote is unclosed or out of place: put quotes round a whole cell, and write "" for one inside it`)
+)
+
+// scanner splits text into rows of trimmed cells. Unless a row has quoted cells,
+// they are parts of the text, and nothing is allocated.
+type scanner struct {
+	rest      string
+	separator byte
+	// line is where the current row starts, and passed is how many lines are behind.
+	line, passed int
+	// cells ends at the row's last cell that is not empty.
+	cells  []string
+	err    error
+	buffer *bufio.Reader
+}
+
+// fork returns a scanner that goes on from the same place by itself.
+func (s *scanner) fork() scanner {
+	return scanner{rest: s.rest, separator: s.separator, line: s.line, passed: s.passed}
+}
+
+func (s *scanner) cell(at int) string {
+	if uint(at) < uint(len(s.cells)) {
+		return s.cells[at]
+	}
+	return ""
+}
+
+// next moves to the next row that is not empty.
+func (s *scanner) next() bool {
+	for s.rest != "" && s.err == nil {
+		s.split()
+		for len(s.cells) > 0 && s.cells[len(s.cells)-1] == "" {
+			s.cells = s.cells[:len(s.cells)-1]
+		}
+		if len(s.cells) > 0 && s.err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *scanner) split() {
+	s.passed++
+	s.line = s.passed
+	whole, end := s.rest, strings.IndexByte(s.rest, '\n')
+	if end < 0 {
+		end = len(whole)
+	}
+	s.rest = whole[min(end+1, len(whole)):]
+	if end > MaxLine {
+		s.err = errLongLine
+		return
+	}
+	line, separator, cells := whole[:end], s.separator, s.cells[:0]
+	for from := 0; from <= len(line); {
+		to := from
+		for to < len(line) && line[to] != separator {
+			to++
+		}
+		cell := line[from:to]
+		if cell != "" && (mayBeSpecial(cell[0]) || mayBeSpecial(cell[len(cell)-1])) {
+			if cell = strings.TrimSpace(cell); strings.HasPrefix(cell, `"`) {
+				s.splitQuoted(whole)
+				return
+			}
+		}
+		cells, from = append(cells, cell), to+1
+	}
+	s.cells = cells
+}
+
+// mayBeSpecial reports whether c could be a quote or part of a space.
+func mayBeSpecial(c byte) bool { return c <= '"' || c >= utf8.RuneSelf }
+
+// splitQuoted reads the row at the start of text, which may span lines.
+func (s *scanner) splitQuoted(text string) {
+	if s.buffer == nil {
+		s.buffer = bufio.NewReader(nil)
+	}
+	s.buffer.Reset(strings.NewReader(text[:min(len(text), MaxLine+2)]))
+	records := csv.NewReader(s.buffer)
+	records.Comma, records.TrimLeadingSpace = rune(s.separator), s.separator != '\t'
+	cells, err := records.Read()
+	end := int(records.InputOffset())
+	switch {
+	case end > MaxLine+1:
+		s.err = errLongLine
+	case err != nil:
+		s.err = errQuotes
+	default:
+		for i, cell := range cells {
+			cells[i] = strings.TrimSpace(cell)
+		}
+		s.cells, s.rest = cells, text[end:]
+		s.passed += strings.Count(text[:end-1], "\n")
+	}
+}
