@@ -1,0 +1,52 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Count writes a whole number with its thousands apart.
+func Count(n int) string { return humanize.Comma(int64(n)) }
+
+// Figure rounds a number to three digits, keeping all before the point. Nothing
+// but zero comes out as "0".
+func Figure(x float64) string {
+	switch size := math.Abs(x); {
+	case size == 0:
+		return "0"
+	case size < 0.001 || size >= 1e15:
+		return strconv.FormatFloat(x, 'e', 1, 64)
+	case size >= 99.95:
+		return humanize.Comma(int64(math.Round(x)))
+	}
+	return fmt.Sprintf("%#.3g", x)
+}
+
+// Percent writes a share. One too small to show is told apart from none.
+func Percent(share float64) string {
+	switch size := math.Abs(share); {
+	case size == 0:
+		return "0%"
+	case size < 0.0001 && share > 0:
+		return "<0.01%"
+	case size < 0.1:
+		return fmt.Sprintf("%.2f%%", 100*share)
+	}
+	return fmt.Sprintf("%.1f%%", 100*share)
+}
+
+// Span writes seconds in the largest unit that they fill twice.
+func Span(seconds float64) string {
+	switch {
+	case seconds >= 2*86400:
+		return Figure(seconds/86400) + " days"
+	case seconds >= 2*3600:
+		return Figure(seconds/3600) + " h"
+	case seconds >= 2*60:
+		return Figure(seconds/60) + " min"
+	}
+	return Figure(seconds) + " s"
+}

@@ -1,0 +1,37 @@
+package report
+
+import (
+	"io"
+	"strconv"
+
+	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// TasksCSV writes generated tasks in the form that a scenario reads.
+func TasksCSV(w io.Writer, tasks []workload.Task) error {
+	return sheet[workload.Task]{"id,submit,length,cpu", func(r row, t *workload.Task) {
+		r.text(t.ID).times(t.Submit).numbers(t.Length).counts(t.Cores)
+	}}.of(tasks)(w)
+}
+
+// UsageCSV writes generated series in the form that a scenario reads. Shares go
+// out as percentages, as bare numbers would mean cores and GiB.
+func UsageCSV(w io.Writer, series []workload.Series) error {
+	header := []string{"time", "vm", "cpu"}
+	if len(series) > 0 && len(series[0].Memory.Values) > 0 {
+		header = append(header, "memory")
+	}
+	percent := func(share float64) string { return strconv.FormatFloat(100*share, 'f', 4, 64) + "%" }
+	out := table.NewWriter(w, header...)
+	for _, s := range series {
+		for i, t := range s.Times {
+			row{out}.times(t).text(s.Name, percent(s.CPU.Values[i]))
+			if len(s.Memory.Values) > 0 {
+				out.Text(percent(s.Memory.Values[i]))
+			}
+			out.EndRow()
+		}
+	}
+	return out.Flush()
+}

@@ -1,0 +1,146 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/tonnage/tonnage/sim"
+)
+
+// Run is the result of one simulation and the policy that gave it.
+type Run struct {
+	Policy string `json:"policy"`
+	sim.Result
+}
+
+// Comparison is one scenario under several policies. The first is the baseline.
+type Comparison struct {
+	Runs []Run `json:"runs"`
+}
+
+// A measure is one figure of a run as a table shows it.
+type measure struct {
+	label string
+	// column is its header in a comparison; without one it is left out there.
+	column  string
+	text    string
+	applies bool
+}
+
+// measures returns the same figures in the same order for every run.
+func measures(r Run) []measure {
+	tasks := r.TasksFinished+r.TasksRejected+r.TasksUnfinished > 0
+	return []measure{
+		{"Energy (kWh)", "kWh", Figure(r.EnergyKWh), true},
+		{"Hosts on (mean)", "Hosts on", Figure(r.MeanHostsOn), true},
+		{"Host starts", "Starts", Count(r.HostStarts), r.HostStarts > 0},
+		{"Moves", "Moves", Count(r.Migrations), true},
+		{"Planned moves dropped", "", Count(r.MovesDropped), r.MovesDropped > 0},
+		{"Host time overloaded", "Overload", Percent(r.OverloadShare), true},
+		{"CPU work unserved", "Unserved", Percent(r.UnservedShare), true},
+		{"SLATAH", "", Percent(r.SLATAH), r.SLATAH > 0},
+		{"PDM", "", Percent(r.PDM), r.PDM > 0},
+		{"SLAV", "", Figure(r.SLAV), r.SLAV > 0},
+		shortage("Memory short", r.Memory),
+		shortage("Storage short", r.Storage),
+		shortage("Bandwidth short", r.Bandwidth),
+		{"VMs placed", "", Count(r.VMsPlaced), true},
+		{"VMs rejected", "VMs rejected", Count(r.VMsRejected), r.VMsRejected > 0},
+		{"Tasks finished", "Tasks done", Count(r.TasksFinished), tasks},
+		{"Tasks rejected", "Rejected", Count(r.TasksRejected), r.TasksRejected > 0},
+		{"Tasks unfinished", "Unfinished", Count(r.TasksUnfinished), r.TasksUnfinished > 0},
+		{"Last task ended at", "Makespan", Span(r.Makespan), r.TasksFinished > 0},
+		{"Submit to finish (mean)", "Mean flow", Span(r.MeanFlow), r.TasksFinished > 0},
+	}
+}
+
+func shortage(label string, b sim.Balance) measure {
+	if b.Short <= 0 {
+		return measure{label, label, Percent(0), false}
+	}
+	return measure{label, label, Percent(b.Short / b.Asked), true}
+}
+
+func (r Run) extent() string {
+	if r.Interrupted {
+		return "interrupted after " + Span(r.Duration)
+	}
+	return Span(r.Duration) + " simulated"
+}
+
+// RunTable shows the figures that apply to a run.
+func RunTable(r Run) Table {
+	t := Table{Title: "Policy " + r.Policy + ", " + r.extent(), Figures: []int{1}}
+	for _, m := range measures(r) {
+		if m.applies {
+			t.Rows = append(t.Rows, []string{m.label, m.text})
+		}
+	}
+	return t
+}
+
+// Table shows a row for each policy, with the figures that apply to any of them.
+func (c Comparison) Table() Table {
+	t := Table{Header: []string{"Policy"}}
+	var all [][]measure
+	for _, r := range c.Runs {
+		all = append(all, measures(r))
+		t.Rows = append(t.Rows, []string{r.Policy})
+		if r.Interrupted {
+			t.Notes = append(t.Notes, r.Policy+" was "+r.extent()+".")
+		}
+	}
+	for i, m := range all[0] {
+		if m.column != "" && slices.ContainsFunc(all, func(run []measure) bool { return run[i].applies }) {
+			t.addFigures(m.column, func(run int) string { return all[run][i].text })
+		}
+		if i == 0 && len(c.Runs) > 1 {
+			t.addFigures("Saving", c.savingText)
+		}
+	}
+	if len(c.Runs) > 1 {
+		t.Notes = append(t.Notes, "Saving is energy against "+c.Runs[0].Policy+". Overload is of powered host time, unserved of CPU work.")
+	}
+	return t
+}
+
+func (t *Table) addFigures(header string, cell func(row int) string) {
+	t.Figures = append(t.Figures, len(t.Header))
+	t.Header = append(t.Header, header)
+	for i := range t.Rows {
+		t.Rows[i] = append(t.Rows[i], cell(i))
+	}
+}
+
+// saving returns the share of the first run's energy that run i saves, if the
+// two can be compared.
+func (c Comparison) saving(i int) (float64, bool) {
+	base, run := c.Runs[0], c.Runs[i]
+	if base.EnergyKWh == 0 || base.Interrupted || run.Interrupted {
+		return 0, false
+	}
+	return 1 - run.EnergyKWh/base.EnergyKWh, true
+}
+
+func (c Comparison) savingText(i int) string {
+	if share, ok := c.saving(i); ok && i > 0 {
+		return Percent(share)
+	}
+	return "-"
+}
+
+// Warnings returns the runs' warnings: once if all share one, and otherwise led
+// by the policy.
+func Warnings(runs []Run) []string {
+	var all []string
+	for _, r := range runs {
+		for _, warning := range r.Warnings {
+			if slices.ContainsFunc(runs, func(other Run) bool { return !slices.Contains(other.Warnings, warning) }) {
+				warning = r.Policy + ": " + warning
+			}
+			if !slices.Contains(all, warning) {
+				all = append(all, warning)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,65 @@
+// Package report turns results into what people and programs read: a table for
+// the terminal, JSON, and CSV files.
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+
+	pretty "github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
+)
+
+// Table is what every command prints.
+type Table struct {
+	// Title and Notes are lines above and below the rows.
+	Title string
+	Notes []string
+	// Header may be empty.
+	Header []string
+	Rows   [][]string
+	// Figures lists the columns, from 0, that are set to the right.
+	Figures []int
+}
+
+// Write prints the table in plain text.
+func (t Table) Write(w io.Writer) error {
+	var parts []string
+	for _, part := range []string{t.Title, t.grid(), strings.Join(t.Notes, "\n")} {
+		if part != "" {
+			parts = append(parts, part+"\n")
+		}
+	}
+	_, err := io.WriteString(w, strings.Join(parts, "\n"))
+	return err
+}
+
+func (t Table) grid() string {
+	grid := pretty.NewWriter()
+	grid.SetStyle(pretty.Style{Box: pretty.BoxStyle{PaddingRight: "  "}})
+	grid.SuppressTrailingSpaces()
+	var columns []pretty.ColumnConfig
+	for _, i := range t.Figures {
+		columns = append(columns, pretty.ColumnConfig{Number: i + 1, Align: text.AlignRight})
+	}
+	grid.SetColumnConfigs(columns)
+	for _, cells := range append([][]string{t.Header}, t.Rows...) {
+		row := make(pretty.Row, len(cells))
+		for i, cell := range cells {
+			row[i] = cell
+		}
+		if len(row) > 0 {
+			grid.AppendRow(row)
+		}
+	}
+	return grid.Render()
+}
+
+// JSON prints a value as one indented JSON object.
+func JSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
