@@ -30,7 +30,7 @@ import (
 )
 
 const (
-	maxBytes = 64 << 20
+	maxBytes = 16 << 20
 	maxDepth = 64
 	// maxAliased bounds the values that aliases add to those written out.
 	maxAliased = 1_000_000

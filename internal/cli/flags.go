@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/internal/units"
+)
+
+// unitFlag is a flag that reads a quantity the way files do.
+type unitFlag[T any] struct {
+	value  *T
+	kind   string
+	parse  func(string) (T, error)
+	format func(T) string
+}
+
+func (f unitFlag[T]) Type() string   { return f.kind }
+func (f unitFlag[T]) String() string { return f.format(*f.value) }
+
+func (f unitFlag[T]) Set(text string) (err error) {
+	*f.value, err = f.parse(text)
+	return err
+}
+
+func durationFlag(d *time.Duration) unitFlag[time.Duration] {
+	return unitFlag[time.Duration]{d, "time", units.Duration, time.Duration.String}
+}
+
+func shareFlag(share *float64) unitFlag[float64] {
+	return unitFlag[float64]{share, "share", units.Share, formatNumber}
+}
+
+func numberFlag(number *float64) unitFlag[float64] {
+	return unitFlag[float64]{number, "number", units.Number, formatNumber}
+}
+
+func formatNumber(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+
+// settingsFlag gathers a repeated key=value flag. Values may hold commas.
+type settingsFlag map[string]string
+
+func (settingsFlag) Type() string   { return "key=value" }
+func (settingsFlag) String() string { return "" }
+
+func (s settingsFlag) Set(text string) error {
+	key, value, ok := strings.Cut(text, "=")
+	if !ok {
+		return errors.New("write it as key=value, such as hosts.0.count=50")
+	}
+	s[strings.TrimSpace(key)] = value
+	return nil
+}
+
+func addSeedFlag(cmd *cobra.Command, seed *uint64) {
+	cmd.Flags().Uint64Var(seed, "seed", 1, "seed of every random choice")
+}
+
+func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print one JSON object in place of the table")
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/workload"
+)
+
+func newGenerate() *cobra.Command {
+	return group("generate", "Write seeded tasks or usage as CSV",
+		"  tonnage generate usage --vms 200 --out usage.csv",
+		newGenerateTasks(), newGenerateUsage())
+}
+
+func newGenerateTasks() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "tasks",
+		Short:   "Write tasks that arrive at random",
+		Example: "  tonnage generate tasks --count 5000 --gap 2s --cores 1,1,2,4 --out tasks.csv",
+	}
+	mix := workload.TaskMix{Gap: time.Second, Length: 60_000}
+	flags := cmd.Flags()
+	flags.IntVar(&mix.Count, "count", 1000, "number of tasks")
+	flags.Var(durationFlag(&mix.Gap), "gap", "mean time between arrivals; with 0, all arrive at the start")
+	flags.Var(numberFlag(&mix.Length), "length", "mean work for each core, in millions of instructions")
+	flags.StringVar((*string)(&mix.Distribution), "distribution", string(workload.Exponential), "spread of the lengths: exponential, uniform or fixed")
+	flags.IntSliceVar(&mix.Cores, "cores", []int{1}, "sizes to draw from; repeat one to make it likelier")
+	return generator(cmd, func(seed uint64) ([]workload.Task, error) { return mix.Generate(seed) }, report.TasksCSV)
+}
+
+func newGenerateUsage() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "usage",
+		Short:   "Write the demand of VMs that are busy by day and quiet by night",
+		Example: "  tonnage generate usage --vms 200 --duration 7d --memory 60% --out usage.csv",
+	}
+	pattern := workload.DefaultDayNight()
+	flags := cmd.Flags()
+	flags.IntVar(&pattern.VMs, "vms", pattern.VMs, "number of VMs")
+	flags.Var(durationFlag(&pattern.Duration), "duration", "time covered")
+	flags.Var(durationFlag(&pattern.Step), "step", "time between samples")
+	flags.Var(shareFlag(&pattern.Mean), "mean", "mean share of its CPU that a VM uses on a weekday")
+	flags.Var(shareFlag(&pattern.Swing), "swing", "how far day and night lie from a VM's mean, as a part of it")
+	flags.Var(shareFlag(&pattern.Noise), "noise", "standard deviation around the daily curve, as a part of it")
+	flags.Var(numberFlag(&pattern.Bursts), "bursts", "jumps in a VM's demand a day")
+	flags.Var(shareFlag(&pattern.Memory), "memory", "mean share of its memory that a VM uses; with 0, no memory column")
+	return generator(cmd, func(seed uint64) ([]workload.Series, error) { return pattern.Generate(seed) }, report.UsageCSV)
+}
+
+// generator completes a command that makes data from a seed and writes it out.
+func generator[T any](cmd *cobra.Command, generate func(seed uint64) (T, error), write func(io.Writer, T) error) *cobra.Command {
+	var seed uint64
+	addSeedFlag(cmd, &seed)
+	out := cmd.Flags().String("out", "", "write to this `file` in place of standard output")
+	cmd.Args = arguments()
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		data, err := generate(seed)
+		if err != nil {
+			return err
+		}
+		if *out == "" {
+			return write(cmd.OutOrStdout(), data)
+		}
+		return source.WriteFile(*out, func(w io.Writer) error { return write(w, data) })
+	}
+	return cmd
+}

@@ -1,0 +1,122 @@
+// Package cli is the tonnage command: flags and output, and no logic. Each
+// command has a file of its own and a line in newRoot.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/suggest"
+)
+
+const (
+	exitFailure = 1
+	exitInput   = 2
+)
+
+var errInterrupted = errors.New("interrupted; the figures cover only the time simulated so far")
+
+func newRoot() *cobra.Command {
+	return group("tonnage", "Decide where and when a fleet's VMs and jobs run",
+		"  tonnage compare examples/day-night.yaml",
+		newSimulate(),
+		newCompare(),
+		newGenerate(),
+		newVersion(),
+	)
+}
+
+// Main runs the process's command line and returns its exit code.
+func Main() int { return Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr) }
+
+// Run runs one command line and returns its exit code: 0 when it did its job, 2
+// for bad input or usage, and 1 for any other failure.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in place of nil
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	// Whatever fails before this hook is a fault of the command line itself.
+	parsed := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		parsed = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(stderr, "tonnage:", line)
+	}
+	if !parsed {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+	}
+	if !parsed || fault.IsInput(err) {
+		return exitInput
+	}
+	return exitFailure
+}
+
+// interruptible returns a context that the first Ctrl-C cancels; a second one
+// ends the process. Outside it, as while input is read, the first one does.
+func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// group returns a command that only holds others.
+func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Example: example,
+		Args: knownCommand,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func knownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	if nearest := suggest.Nearest(args[0], names); nearest != "" {
+		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], nearest)
+	}
+	return fmt.Errorf("unknown command %q", args[0])
+}
+
+// arguments requires exactly the named arguments.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s is missing", names[len(args)])
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}
+
+func warn(cmd *cobra.Command, warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+	}
+}

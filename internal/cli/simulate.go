@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/report"
+)
+
+func newSimulate() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "simulate SCENARIO",
+		Short: "Simulate a data centre under one policy",
+		Example: `  tonnage simulate examples/day-night.yaml --policy thr-mmt:threshold=0.9
+  tonnage simulate examples/tasks.yaml --set vms.worker.sharing=time --out results`,
+		Args: arguments("SCENARIO"),
+	}
+	flags := addRunFlags(cmd)
+	policy := cmd.Flags().String("policy", "", "consolidation `policy` (default: the scenario's, or best)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if strings.Contains(*policy, ",") {
+			return fault.Inputf("simulate takes one policy; for several, use tonnage compare")
+		}
+		s, err := flags.load(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		runs, err := flags.run(cmd, s, []string{cmp.Or(*policy, s.Policy)})
+		if err != nil {
+			return err
+		}
+		err = show(cmd, flags.json, runs[0], report.RunTable(runs[0]))
+		if flags.out != "" {
+			err = errors.Join(err, report.SaveRun(flags.out, runs[0], flags.options.Seed))
+		}
+		return errors.Join(err, interruption(runs))
+	}
+	return cmd
+}

@@ -1,0 +1,47 @@
+package scenario
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/workload"
+)
+
+type taskMix struct {
+	Count        int               `yaml:"count,required"`
+	Gap          yamlfile.Duration `yaml:"gap"`
+	Length       float64           `yaml:"length,required"`
+	Distribution string            `yaml:"distribution" enum:"exponential,uniform,fixed"`
+	Cores        []int             `yaml:"cores"`
+}
+
+func (t *taskMix) mix() workload.TaskMix {
+	return workload.TaskMix{
+		Count: t.Count, Gap: time.Duration(t.Gap), Length: t.Length,
+		Distribution: workload.Distribution(t.Distribution), Cores: t.Cores,
+	}
+}
+
+type dayNight struct {
+	VMs      *int               `yaml:"vms"`
+	Duration *yamlfile.Duration `yaml:"duration"`
+	Step     *yamlfile.Duration `yaml:"step"`
+	Mean     *yamlfile.Share    `yaml:"mean"`
+	Swing    *yamlfile.Share    `yaml:"swing"`
+	Noise    *yamlfile.Share    `yaml:"noise"`
+	Bursts   *float64           `yaml:"bursts"`
+	Memory   *yamlfile.Share    `yaml:"memory"`
+}
+
+func (d *dayNight) pattern() workload.DayNight {
+	p := workload.DefaultDayNight()
+	assign(&p.VMs, d.VMs)
+	assign(&p.Duration, d.Duration)
+	assign(&p.Step, d.Step)
+	assign(&p.Mean, d.Mean)
+	assign(&p.Swing, d.Swing)
+	assign(&p.Noise, d.Noise)
+	assign(&p.Bursts, d.Bursts)
+	assign(&p.Memory, d.Memory)
+	return p
+}

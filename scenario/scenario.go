@@ -1,0 +1,158 @@
+// Package scenario reads the YAML file that describes a data centre and its
+// load, and turns it into runs of the simulator.
+package scenario
+
+import (
+	"cmp"
+	"path/filepath"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/sim"
+)
+
+const version = 1
+
+// Options changes a scenario without editing its file.
+type Options struct {
+	// Tasks and Usage are paths, from the working folder, that replace the file's.
+	Tasks, Usage string
+	// Seed feeds the generators, the random utilisation models and the policies.
+	Seed uint64
+	// Set gives keys new values, in YAML, as if the file said so. An item of a list
+	// goes by its index or name: "hosts.0.count" or "hosts.g5.count".
+	Set map[string]string
+}
+
+// Scenario is a file and its traces, read and checked. Any number of runs may
+// use it at once.
+type Scenario struct {
+	// Policy is the consolidation policy that the file names, or "best".
+	Policy string
+	// Warnings tell of input that was read but may not mean what its writer thinks.
+	Warnings []string
+
+	config sim.Config
+}
+
+// Load reads the scenario at path and the traces that it names. An error in the
+// file gives its line and column.
+func Load(path string, options Options) (*Scenario, error) {
+	doc, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := doc.CheckVersion(version); err != nil {
+		return nil, err
+	}
+	l := loader{doc: doc, folder: filepath.Dir(path), options: options}
+	if err := doc.Decode(&l.file, options.Set); err != nil {
+		return nil, err
+	}
+	if err := l.load(); err != nil {
+		return nil, err
+	}
+	return &l.scenario, nil
+}
+
+// Config returns one run under a new policy such as "thr-mmt:threshold=0.9", or
+// under the scenario's own if policy is empty. All runs share the hosts, VMs and
+// tasks: copy a slice before changing it.
+func (s *Scenario) Config(policy string) (sim.Config, error) {
+	config := s.config
+	var err error
+	if config.Policy, err = consolidate.New(cmp.Or(policy, s.Policy), config.Seed); err != nil {
+		return sim.Config{}, fault.Input(err)
+	}
+	return config, nil
+}
+
+// A loader builds a scenario from its file, and records faults in doc.
+type loader struct {
+	doc      *yamlfile.Document
+	folder   string
+	options  Options
+	file     file
+	scenario Scenario
+}
+
+// check judges the whole file, before any trace is read or fleet allocated.
+func (l *loader) check() error {
+	l.readSettings()
+	l.chooseSources()
+	l.checkHosts()
+	l.checkVMs()
+	return l.doc.Err()
+}
+
+func (l *loader) load() error {
+	if err := l.check(); err != nil {
+		return err
+	}
+	tasks, err := l.tasks()
+	if err != nil {
+		return err
+	}
+	series, err := l.usage()
+	if err != nil {
+		return err
+	}
+	config := &l.scenario.config
+	config.Tasks, config.Hosts, config.VMs = tasks, l.hosts(), l.vms(series)
+	return l.doc.Err()
+}
+
+func (l *loader) warn(path, message string) {
+	l.scenario.Warnings = append(l.scenario.Warnings, l.doc.Where(path)+": "+message)
+}
+
+// require records a fault at path unless ok.
+func (l *loader) require(ok bool, path, format string, args ...any) {
+	if !ok {
+		l.doc.Errorf(path, format, args...)
+	}
+}
+
+const aboveZero = "it must be above 0"
+
+func (l *loader) readSettings() {
+	f := &l.file
+	l.require(f.Version == version, "version", "this tonnage reads version %d", version)
+	l.require(f.Interval >= yamlfile.Duration(time.Millisecond), "interval", "it must be at least 1ms")
+	l.require(f.Duration == nil || *f.Duration > 0, "duration", aboveZero)
+	l.require(f.SwapPenalty > 0, "swap_penalty", "it must be above 0; for no penalty, use shortfall: report")
+	if _, err := consolidate.New(f.Policy, l.options.Seed); err != nil {
+		l.doc.Errorf("policy", "%w", err)
+	}
+	l.scenario.Policy = f.Policy
+	l.scenario.config = sim.Config{
+		Overcommit:  cluster.Overcommit{CPU: float64(f.Overcommit.CPU), Memory: float64(f.Overcommit.Memory)},
+		Migration:   l.migration(),
+		Shortfall:   map[string]sim.Shortfall{"wait": sim.Wait, "swap": sim.Swap}[f.Shortfall],
+		SwapPenalty: f.SwapPenalty,
+		Interval:    time.Duration(f.Interval),
+		Seed:        l.options.Seed,
+	}
+	assign(&l.scenario.config.Duration, f.Duration)
+}
+
+func (l *loader) migration() *cluster.Migration {
+	given := l.file.Migration
+	if given == nil {
+		return nil
+	}
+	if given.Model == "instant" {
+		l.require(*given == migration{Model: "instant"}, "migration", "an instant move takes no other settings")
+		return &cluster.Migration{}
+	}
+	m := cluster.LiveMigration()
+	assign(&m.LinkShare, given.LinkShare)
+	assign(&m.Slowdown, given.Slowdown)
+	m.Contend = *cmp.Or(given.Contend, &m.Contend)
+	m.HoldSource = *cmp.Or(given.HoldSource, &m.HoldSource)
+	l.require(m.LinkShare > 0, "migration.link_share", "it must be above 0; for moves that take no time, use migration: instant")
+	return &m
+}
