@@ -51,6 +51,11 @@ func (r *Reader) Value(col int) string {
 	if f.unit == "" && isPlain(cell, r.pointIsDecimal) {
 		return cell
 	}
+	return r.normalise(col, cell)
+}
+
+func (r *Reader) normalise(col int, cell string) string {
+	f := &r.fields[col]
 	if number, rest := cutNumber(cell); !isPlain(number, r.pointIsDecimal) {
 		cell = r.respell(col, number) + rest
 	}

@@ -94,6 +94,8 @@ func (r *Reader) Next() bool {
 		cells := r.rows.cells
 		switch {
 		case r.isAside(cells):
+		case isTotal(cells[0]) && strings.TrimLeft(r.rows.rest, " \t\r\n,;|") == "":
+			r.err = fault.At(r.name, r.rows.line, "the last row, %q, looks like a total: remove it, or rename it if it is data", cells[0])
 		case len(cells) > len(r.header):
 			r.err = fault.At(r.name, r.rows.line, "the row has %d cells but the header has %d: put quotes round any cell that contains %q",
 				len(cells), len(r.header), r.rows.separator)
@@ -105,6 +107,15 @@ func (r *Reader) Next() bool {
 		r.err = fault.At(r.name, r.rows.line, "%w", r.rows.err)
 	}
 	return false
+}
+
+func isTotal(cell string) bool {
+	if cell == "" || isDigit(cell[0]) {
+		return false
+	}
+	cell = strings.TrimSuffix(cell, ":")
+	return strings.EqualFold(cell, "total") || strings.EqualFold(cell, "totals") ||
+		strings.EqualFold(cell, "grand total") || strings.EqualFold(cell, "sum")
 }
 
 // isAside reports whether a row is a comment or the header over again.

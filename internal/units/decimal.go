@@ -54,6 +54,34 @@ func cut(s string) (d decimal, rest string, ok bool) {
 	return decimal{s[:end], digits, count - point, short}, rest, count > 0 && count <= maxDigits
 }
 
+// plain reads the digits and point that most cells hold, several times faster than
+// cut. With at most 15 characters, the digits are exact as a float64.
+func plain(s string) (digits uint64, places int, ok bool) {
+	if len(s) > 15 || s == "" || s[len(s)-1] == '.' {
+		return 0, 0, false
+	}
+	for i := range len(s) {
+		if digit := s[i] - '0'; digit <= 9 {
+			digits = digits*10 + uint64(digit)
+		} else if s[i] == '.' && places == 0 {
+			places = len(s) - 1 - i
+		} else {
+			return 0, 0, false
+		}
+	}
+	return digits, places, true
+}
+
+// plainTimes returns a plain number x 10^power. It is ok if that is whole and fits.
+func plainTimes(s string, power int) (int64, bool) {
+	digits, places, ok := plain(s)
+	if !ok || places > power {
+		return 0, false
+	}
+	high, low := bits.Mul64(digits, powersOfTen[power-places])
+	return int64(low), high == 0 && low <= math.MaxInt64
+}
+
 func signLength(s string) int {
 	if s != "" && (s[0] == '-' || s[0] == '+') {
 		return 1

@@ -25,6 +25,9 @@ func errNegative(s string) error  { return fmt.Errorf("%.60q is negative: it mus
 
 // Number parses a finite decimal number, which may be negative.
 func Number(s string) (float64, error) {
+	if digits, places, ok := plain(s); ok {
+		return float64(int64(digits)) / float64(int64(powersOfTen[places])), nil
+	}
 	d, rest, ok := cut(s)
 	if !ok || rest != "" {
 		return 0, errNot(s, aNumber)
@@ -56,6 +59,9 @@ func Int(s string) (int64, error) {
 
 // Cores parses "4", "0.5" or "4 cores" into millionths of a core.
 func Cores(s string) (int64, error) {
+	if millionths, ok := plainTimes(s, 6); ok {
+		return millionths, nil
+	}
 	return amount(s, someCores, func(unit string) int64 {
 		switch strings.ToLower(unit) {
 		case "", "core", "cores", "cpu", "cpus", "vcpu", "vcpus":

@@ -1,0 +1,196 @@
+package trace
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// The columns of a table of tasks. Those from taskVM on make up a task's Detail.
+const (
+	taskID = iota
+	taskSubmit
+	taskLength
+	taskCPU
+	taskVM
+	taskMemory
+	taskBandwidth
+	taskCPUUse
+	taskMemoryUse
+	taskBandwidthUse
+	taskColumnCount
+)
+
+var taskColumns = [taskColumnCount]table.Column{
+	taskID:           {Name: "id", Aliases: []string{"task_id", "job_id", "cloudlet_id"}, Required: true},
+	taskSubmit:       {Name: "submit", Aliases: []string{"submit_time", "submitted", "arrival", "arrival_time"}, Required: true},
+	taskLength:       {Name: "length", Units: []string{"MI", "million instructions"}, Required: true},
+	taskCPU:          {Name: "cpu", Aliases: []string{"cpus", "cores", "vcpu", "vcpus", "pes"}},
+	taskVM:           {Name: "vm", Aliases: []string{"vm_id"}},
+	taskMemory:       {Name: "memory", Aliases: []string{"mem", "ram"}},
+	taskBandwidth:    {Name: "bandwidth", Aliases: []string{"bw"}},
+	taskCPUUse:       {Name: "cpu_use"},
+	taskMemoryUse:    {Name: "memory_use"},
+	taskBandwidthUse: {Name: "bandwidth_use"},
+}
+
+// earliestTimestamp, in 2001, is where bare times start to count as Unix timestamps.
+const earliestTimestamp = 1e9 * time.Second
+
+// Tasks reads tasks, in the order of their rows, and returns them with warnings.
+//
+// The file is an SWF log (.swf or .swf.gz), or a table with the columns id, submit
+// and length (millions of instructions a core). These are optional: cpu (whole
+// cores, 1 by default); vm; memory and bandwidth (an amount, or a share of the VM
+// such as 100%); and cpu_use, memory_use and bandwidth_use, in the forms of
+// [workload.ParseUtilisation]. Dates and Unix timestamps count from the earliest.
+func Tasks(path string) ([]workload.Task, []string, error) {
+	if name := strings.ToLower(path); strings.HasSuffix(name, ".swf") || strings.HasSuffix(name, ".swf.gz") {
+		return swfTasks(path)
+	}
+	r, err := table.Open(path, taskColumns[:]...)
+	if err != nil {
+		return nil, nil, err
+	}
+	tasks := readTaskRows(r)
+	if r.Err() != nil {
+		return nil, nil, r.Err()
+	}
+	if len(tasks) == 0 {
+		return nil, nil, fault.Inputf("%s has a header but no tasks", r.Name())
+	}
+	return tasks, append(r.Ignored(), startAtZero(r, tasks)...), nil
+}
+
+func readTaskRows(r *table.Reader) []workload.Task {
+	tasks := make([]workload.Task, 0, r.Rows())
+	var ids taskIDs
+	details := newTaskDetails(r)
+	for r.Next() {
+		task := workload.Task{ID: r.Text(taskID), Submit: r.Time(taskSubmit), Length: r.Number(taskLength), Cores: taskCores(r)}
+		switch {
+		case task.ID == "":
+			r.Fail(taskID, "the cell is empty: give each task an id")
+		case ids.repeats(task.ID, tasks):
+			r.Fail(taskID, "%.60q is also on line %d: give each task its own id", task.ID, r.FirstLine(taskID))
+		case task.Submit < 0:
+			r.Fail(taskSubmit, "%.60q is before time 0", r.Text(taskSubmit))
+		case task.Length < 0:
+			r.Fail(taskLength, "%.60q is negative: it must be 0 or more", r.Text(taskLength))
+		}
+		if details != nil {
+			task.Detail = details.of(r)
+		}
+		tasks = append(tasks, task)
+	}
+	return tasks
+}
+
+func taskCores(r *table.Reader) int {
+	if r.Empty(taskCPU) {
+		return 1
+	}
+	size := r.Cores(taskCPU)
+	cores := size / cluster.Core
+	if size%cluster.Core != 0 || cores < 1 || cores > math.MaxInt32 {
+		r.Fail(taskCPU, "%.60q is not a whole number of cores from 1 to %d: for part of a core, set cpu_use", r.Text(taskCPU), math.MaxInt32)
+	}
+	return int(cores)
+}
+
+// taskIDs finds repeated ids. It stays nil for as long as they rise, as most do.
+type taskIDs map[string]struct{}
+
+func (seen *taskIDs) repeats(id string, earlier []workload.Task) bool {
+	if *seen == nil {
+		if len(earlier) == 0 {
+			return false
+		}
+		if last := earlier[len(earlier)-1].ID; len(id) > len(last) || len(id) == len(last) && id > last {
+			return false
+		}
+		*seen = make(taskIDs, len(earlier))
+		for _, task := range earlier {
+			(*seen)[task.ID] = struct{}{}
+		}
+	}
+	before := len(*seen)
+	(*seen)[id] = struct{}{}
+	return len(*seen) == before
+}
+
+// startAtZero moves dates and timestamps so that the earliest is 0, and says so.
+func startAtZero(r *table.Reader, tasks []workload.Task) (warnings []string) {
+	earliest := workload.Forever
+	for _, task := range tasks {
+		if earliest = min(earliest, task.Submit); earliest < earliestTimestamp && !r.Dated(taskSubmit) {
+			return nil
+		}
+	}
+	for i := range tasks {
+		tasks[i].Submit -= earliest
+	}
+	return []string{fmt.Sprintf("%s: times count from the earliest submit, %s",
+		r.Name(), time.Unix(0, int64(earliest)).UTC().Format(time.RFC3339Nano))}
+}
+
+// taskDetails lets the rows whose cells are the same share one Detail.
+type taskDetails map[[taskColumnCount - taskVM]string]*workload.Detail
+
+// newTaskDetails returns nil if the table has none of the columns.
+func newTaskDetails(r *table.Reader) taskDetails {
+	for col := taskVM; col < taskColumnCount; col++ {
+		if r.Has(col) {
+			return taskDetails{{}: nil}
+		}
+	}
+	return nil
+}
+
+func (known taskDetails) of(r *table.Reader) *workload.Detail {
+	cells := [taskColumnCount - taskVM]string{r.Text(taskVM)}
+	for col := taskVM + 1; col < taskColumnCount; col++ {
+		cells[col-taskVM] = r.Value(col)
+	}
+	detail, ok := known[cells]
+	if !ok {
+		detail = &workload.Detail{
+			VM:        r.Text(taskVM),
+			CPU:       taskUse(r, taskCPUUse),
+			Memory:    taskAsk(r, taskMemory, taskMemoryUse, units.Bytes),
+			Bandwidth: taskAsk(r, taskBandwidth, taskBandwidthUse, units.Bandwidth),
+		}
+		known[cells] = detail
+	}
+	return detail
+}
+
+func taskUse(r *table.Reader, col int) workload.Utilisation {
+	if r.Empty(col) {
+		return nil
+	}
+	return table.Parse(r, col, workload.ParseUtilisation)
+}
+
+func taskAsk(r *table.Reader, sizeCol, useCol int, parseAmount func(string) (int64, error)) workload.Ask {
+	ask := workload.Ask{Use: taskUse(r, useCol)}
+	switch {
+	case r.Empty(sizeCol):
+		return ask
+	case strings.HasSuffix(r.Value(sizeCol), "%"):
+		ask.Share = r.Share(sizeCol)
+	default:
+		ask.Amount = table.Parse(r, sizeCol, parseAmount)
+	}
+	if ask.Amount == 0 && ask.Share == 0 {
+		return workload.Ask{} // Use alone would ask for the whole VM.
+	}
+	return ask
+}
