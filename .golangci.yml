@@ -6,6 +6,7 @@ linters:
   settings:
     misspell:
       locale: UK
+      ignore-rules: [humanize]
     revive:
       rules:
         - name: exported
