@@ -2,7 +2,10 @@
 // fire in a total order: by time, then priority, then the order they were set.
 package kernel
 
-import "time"
+import (
+	"math/bits"
+	"time"
+)
 
 // Timer is an event that can be set, moved and cancelled any number of times.
 // It must not be copied while it is set.
@@ -31,8 +34,12 @@ type entry struct {
 
 const sequenceBits = 56
 
-func (e *entry) before(other *entry) bool {
-	return e.at < other.at || e.at == other.at && e.order < other.order
+// before returns 1 if e fires first, and 0 if not. Comparing both fields as one
+// number avoids a branch that the processor could never predict.
+func (e *entry) before(other *entry) int {
+	_, borrow := bits.Sub64(e.order, other.order, 0)
+	_, borrow = bits.Sub64(uint64(e.at), uint64(other.at), borrow)
+	return int(borrow)
 }
 
 // Now returns the time of the latest event.
@@ -94,17 +101,17 @@ func (k *Kernel) Step() bool {
 // place puts e into the hole at i, moving the hole up or down as the order needs.
 func (k *Kernel) place(i int, e entry) {
 	heap := k.heap
-	for i > 0 && e.before(&heap[(i-1)/2]) {
+	for i > 0 && e.before(&heap[(i-1)/2]) == 1 {
 		parent := (i - 1) / 2
 		heap[i] = heap[parent]
 		heap[i].timer.slot = i + 1
 		i = parent
 	}
 	for child := 2*i + 1; child < len(heap); child = 2*i + 1 {
-		if child+1 < len(heap) && heap[child+1].before(&heap[child]) {
-			child++
+		if child+1 < len(heap) {
+			child += heap[child+1].before(&heap[child])
 		}
-		if !heap[child].before(&e) {
+		if heap[child].before(&e) == 0 {
 			break
 		}
 		heap[i] = heap[child]
