@@ -131,6 +131,9 @@ func (r *Reader) isAside(cells []string) bool {
 	return true
 }
 
+// ExpectDecimalPoint says that a program wrote the table, so 1.234 is never a thousand.
+func (r *Reader) ExpectDecimalPoint() { r.pointIsDecimal = true }
+
 // Err returns the first error met.
 func (r *Reader) Err() error { return r.err }
 

@@ -1,0 +1,169 @@
+package consolidate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+const (
+	reasonRelieve = "its host is overloaded"
+	reasonEmpty   = "its host can be emptied and powered off"
+)
+
+// baseline is Beloglazov and Buyya's scheme: take VMs off overloaded hosts, then
+// try to empty every other host, always placing where power rises least.
+//
+// No host both gains and loses VMs in the merged plan, so its moves fit in any
+// order and no VM returns to where it began: an overloaded host is never a target,
+// and any other host gives up all of its VMs, new ones included, or none.
+type baseline struct {
+	detector detector
+	selector selector
+	fleet    fleet
+	targets  targets
+
+	// Buffers that last from round to round.
+	queue, sources, movable []int
+	placed                  []placement
+	moves                   []cluster.Move
+}
+
+type placement struct{ vm, host int }
+
+// Plan implements [Policy].
+func (b *baseline) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
+	if !readable(s) {
+		return cluster.Plan{}, s.Validate()
+	}
+	b.fleet.read(s, b.detector.window)
+	b.moves = b.moves[:0]
+	b.relieve()
+	b.emptyHosts()
+	return b.finish(), nil
+}
+
+func (b *baseline) relieve() {
+	f := &b.fleet
+	b.queue = b.queue[:0]
+	for i := range f.hosts {
+		h := &f.hosts[i]
+		for len(h.vms) > 0 && b.detector.fires(f, h, &nobody) {
+			h.overloaded = true
+			b.movable = f.appendMovable(b.movable[:0], h)
+			if len(b.movable) == 0 {
+				break
+			}
+			vm := b.selector(f, b.movable)
+			f.remove(vm, h)
+			b.queue = append(b.queue, vm)
+		}
+	}
+	b.targets.reset(f, b.detector.ceiling)
+	b.sortQueue()
+	for _, vm := range b.queue {
+		if host := b.place(vm); host != cluster.NoHost {
+			b.record(placement{vm, host}, reasonRelieve)
+		}
+	}
+}
+
+func (b *baseline) emptyHosts() {
+	f := &b.fleet
+	b.targets.dropUnused(f)
+	b.sources = b.sources[:0]
+	for i := range f.hosts {
+		if h := &f.hosts[i]; h.used && !h.overloaded && !h.awaitsMove && h.startLoad < 1 {
+			b.sources = append(b.sources, i)
+		}
+	}
+	slices.SortFunc(b.sources, func(x, y int) int {
+		return cmp.Or(cmp.Compare(f.hosts[x].startLoad, f.hosts[y].startLoad), x-y)
+	})
+	for _, source := range b.sources {
+		if !f.hosts[source].stays {
+			b.tryToEmpty(source)
+		}
+	}
+}
+
+// tryToEmpty moves all of a host's VMs or none. Either way it is no target afterwards.
+func (b *baseline) tryToEmpty(source int) {
+	f := &b.fleet
+	b.targets.drop(source)
+	b.queue = append(b.queue[:0], f.hosts[source].vms...)
+	b.sortQueue()
+	b.placed = b.placed[:0]
+	for _, vm := range b.queue {
+		host := b.place(vm)
+		if host == cluster.NoHost {
+			b.undo(source)
+			return
+		}
+		b.placed = append(b.placed, placement{vm, host})
+	}
+	for _, p := range b.placed {
+		f.hosts[p.host].stays = true
+		b.record(p, reasonEmpty)
+	}
+}
+
+func (b *baseline) undo(source int) {
+	f := &b.fleet
+	for _, p := range b.placed {
+		f.remove(p.vm, &f.hosts[p.host])
+		f.ledger.Assign(p.vm, source)
+		b.targets.refresh(f, p.host)
+	}
+}
+
+// sortQueue puts the largest demand first, and keeps the order of equals.
+func (b *baseline) sortQueue() {
+	vms := b.fleet.vms
+	slices.SortStableFunc(b.queue, func(x, y int) int { return cmp.Compare(vms[y].demand, vms[x].demand) })
+}
+
+// place puts a VM on the best target and returns it, or NoHost.
+func (b *baseline) place(vm int) int {
+	f := &b.fleet
+	host := b.targets.cheapest(f, vm, &b.detector)
+	if host != cluster.NoHost {
+		f.add(vm, &f.hosts[host])
+		f.ledger.Assign(vm, host)
+		b.targets.refresh(f, host)
+	}
+	return host
+}
+
+// record adds a move to the plan, or redirects the one that the VM already has.
+func (b *baseline) record(p placement, reason string) {
+	v := &b.fleet.vms[p.vm]
+	if v.move != noMove {
+		b.moves[v.move].To = p.host
+		return
+	}
+	v.move = len(b.moves)
+	b.moves = append(b.moves, cluster.Move{VM: p.vm, From: b.fleet.snapshot.VMs[p.vm].Host, To: p.host, Reason: reason})
+}
+
+// finish copies the moves out, as the caller may keep them, and switches hosts to match.
+func (b *baseline) finish() cluster.Plan {
+	f := &b.fleet
+	plan := cluster.Plan{Moves: append([]cluster.Move(nil), b.moves...)}
+	for _, move := range plan.Moves {
+		if h := &f.hosts[move.To]; !h.awake {
+			h.awake = true
+			plan.PowerOn = append(plan.PowerOn, move.To)
+		}
+	}
+	for _, move := range f.snapshot.Moving {
+		f.ledger.Assign(move.VM, move.To)
+	}
+	for i := range f.hosts {
+		if f.hosts[i].awake && f.ledger.Held(i) == 0 {
+			plan.PowerOff = append(plan.PowerOff, i)
+		}
+	}
+	return plan
+}

@@ -1,0 +1,146 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/workload"
+)
+
+const (
+	longTime = iota
+	longVM
+	longCPU
+	longMemory
+)
+
+var longColumns = []table.Column{
+	longTime:   {Name: "time", Aliases: []string{"timestamp", "date", "datetime"}, Required: true},
+	longVM:     {Name: "vm", Aliases: []string{"vm_id", "vm_name", "id", "name"}, Required: true},
+	longCPU:    {Name: "cpu", Aliases: []string{"cpu_usage", "cpu_used", "cores"}, Required: true},
+	longMemory: {Name: "memory", Aliases: []string{"mem", "ram", "memory_usage", "memory_used"}},
+}
+
+// longTable reads rows of time, vm, cpu and memory, in any order and any number
+// of files. Bare numbers are cores and GiB; 50% is a share of the VM.
+type longTable struct {
+	byName   map[string]*longSeries
+	order    []*longSeries
+	files    []string
+	dated    bool
+	warnings []string
+}
+
+type longSeries struct {
+	name        string
+	cpu, memory notation
+	rows        []longRow
+}
+
+type longRow struct {
+	at          time.Duration
+	cpu, memory float64
+	file, line  int32
+}
+
+// notation is how a VM's rows give a resource. They must all agree.
+type notation uint8
+
+const (
+	absent notation = iota
+	asShare
+	asAmount
+)
+
+func (n notation) String() string { return [...]string{"no value", "a percentage", "an amount"}[n] }
+
+func (t *longTable) add(file source.File) error {
+	r, err := table.New(file, longColumns...)
+	if err != nil {
+		return err
+	}
+	return t.addRows(r)
+}
+
+func (t *longTable) addRows(r *table.Reader) error {
+	if t.byName == nil {
+		t.byName = make(map[string]*longSeries)
+	}
+	t.files = append(t.files, r.Name())
+	for r.Next() {
+		name := r.Text(longVM)
+		if name == "" {
+			r.Fail(longVM, "the cell is empty: name the VM")
+		}
+		s := t.byName[name]
+		if s == nil {
+			s = &longSeries{name: strings.Clone(name), cpu: notationOf(r, longCPU), memory: notationOf(r, longMemory)}
+			t.byName[s.name], t.order = s, append(t.order, s)
+		}
+		row := longRow{at: r.Time(longTime), file: int32(len(t.files) - 1), line: int32(r.Line())}
+		if row.at < 0 {
+			r.Fail(longTime, "%.60q is before time 0", r.Text(longTime))
+		}
+		row.cpu, row.memory = longValue(r, longCPU, s.cpu), longValue(r, longMemory, s.memory)
+		s.rows = append(s.rows, row)
+	}
+	t.dated = t.dated || r.Dated(longTime)
+	t.warnings = append(t.warnings, r.Ignored()...)
+	return r.Err()
+}
+
+func notationOf(r *table.Reader, col int) notation {
+	switch {
+	case r.Empty(col):
+		return absent
+	case strings.HasSuffix(r.Value(col), "%"):
+		return asShare
+	}
+	return asAmount
+}
+
+func longValue(r *table.Reader, col int, first notation) float64 {
+	switch given := notationOf(r, col); {
+	case given != first:
+		r.Fail(col, "this row has %s, but the VM's first has %s: write them all one way", given, first)
+	case given == asShare:
+		return r.Share(col)
+	case col == longCPU:
+		return float64(r.Cores(col)) / float64(cluster.Core)
+	case given == asAmount:
+		return float64(r.Bytes(col))
+	}
+	return 0
+}
+
+func (t *longTable) finish() ([]workload.Series, []string, error) {
+	series, repeats := make([]workload.Series, len(t.order)), 0
+	for i, from := range t.order {
+		slices.SortStableFunc(from.rows, func(a, b longRow) int { return cmp.Compare(a.at, b.at) })
+		s := &series[i]
+		s.Name, s.CPU.Absolute, s.Memory.Absolute = from.name, from.cpu == asAmount, from.memory == asAmount
+		for j, row := range from.rows {
+			if before := from.rows[max(j-1, 0)]; j > 0 && before.at == row.at {
+				if before.cpu != row.cpu || before.memory != row.memory {
+					return nil, nil, fault.At(t.files[row.file], int(row.line), "%.60q has other values for this time at %s:%d: keep one of the rows",
+						s.Name, t.files[before.file], before.line)
+				}
+				repeats++
+				continue
+			}
+			s.Times, s.CPU.Values = append(s.Times, row.at), append(s.CPU.Values, row.cpu)
+			if from.memory != absent {
+				s.Memory.Values = append(s.Memory.Values, row.memory)
+			}
+		}
+		from.rows = nil
+	}
+	warnings := append(t.warnings, closeSeries(series, t.dated)...)
+	return series, counted(warnings, repeats, "rows repeat another exactly, and count once"), nil
+}

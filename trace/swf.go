@@ -1,0 +1,141 @@
+package trace
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// The fields of a row in the Standard Workload Format that are read, from 0.
+const (
+	swfSubmit     = 1
+	swfRun        = 3
+	swfAllocated  = 4
+	swfProcessors = 7
+	swfRequested  = 8
+	swfStatus     = 10
+	swfFields     = 18
+
+	swfCancelled = 5
+)
+
+// swfLog is a job log in the Standard Workload Format, in the order of its rows.
+type swfLog struct {
+	// processors is the machine's size, or 0 if the header does not give it.
+	processors int
+	jobs       []swfJob
+	// leftOut counts the rows with no positive size and run time, of which
+	// cancelled have that status.
+	leftOut, cancelled int
+}
+
+type swfJob struct {
+	id          string
+	submit, run time.Duration
+	// requested is the run time that the user asked for, or 0.
+	requested  time.Duration
+	processors int
+}
+
+var swfMachine = regexp.MustCompile(`(?i)^;\s*Max(Procs|Nodes)\s*:\s*(\d{1,9})\b`)
+
+func parseSWF(file source.File) (swfLog, error) {
+	var log swfLog
+	number := 0
+	for line := range strings.Lines(file.Text) {
+		number++
+		switch line = strings.TrimSpace(line); {
+		case line == "":
+		case line[0] == ';':
+			if m := swfMachine.FindStringSubmatch(line); m != nil && (log.processors == 0 || strings.EqualFold(m[1], "procs")) {
+				log.processors, _ = strconv.Atoi(m[2]) // The pattern lets only digits through.
+			}
+		default:
+			if err := log.addRow(line); err != nil {
+				return log, fault.At(file.Name, number, "%w", err)
+			}
+		}
+	}
+	if len(log.jobs) == 0 {
+		return log, fault.Inputf("%s has no job with a positive size and run time", file.Name)
+	}
+	return log, nil
+}
+
+func (log *swfLog) addRow(line string) error {
+	var fields [swfFields]string
+	count := 0
+	for field := range strings.FieldsSeq(line) {
+		if count < swfFields {
+			fields[count] = field
+		}
+		count++
+	}
+	if count != swfFields {
+		return fault.Inputf("the row has %d fields, and one in SWF has %d", count, swfFields)
+	}
+	var values [swfFields]float64
+	for _, i := range [...]int{swfSubmit, swfRun, swfAllocated, swfProcessors, swfRequested, swfStatus} {
+		var err error
+		if values[i], err = units.Number(fields[i]); err != nil {
+			return fault.Inputf("field %d: %w", i+1, err)
+		}
+		if values[i] > math.MaxInt32 {
+			return fault.Inputf("field %d: %.60q is too large", i+1, fields[i])
+		}
+	}
+	size := values[swfAllocated]
+	if size <= 0 {
+		size = values[swfProcessors]
+	}
+	if size < 1 || values[swfRun] <= 0 {
+		if log.leftOut++; values[swfStatus] == swfCancelled {
+			log.cancelled++
+		}
+		return nil
+	}
+	if values[swfSubmit] < 0 {
+		return fault.Inputf("the job ran, but its submit time is unknown")
+	}
+	seconds := func(i int) time.Duration { return time.Duration(math.Round(max(values[i], 0) * 1e9)) }
+	log.jobs = append(log.jobs, swfJob{
+		id: fields[0], submit: seconds(swfSubmit), run: seconds(swfRun), requested: seconds(swfRequested), processors: int(size),
+	})
+	return nil
+}
+
+// readSWF reads a log, with a warning about any rows that it leaves out.
+func readSWF(path string) (swfLog, []string, error) {
+	file, err := source.Read(path)
+	if err != nil {
+		return swfLog{}, nil, err
+	}
+	log, err := parseSWF(file)
+	if err != nil || log.leftOut == 0 {
+		return log, nil, err
+	}
+	const leftOut = "%s: %d rows have no positive size and run time, and are left out (%d of them cancelled)"
+	return log, []string{fmt.Sprintf(leftOut, path, log.leftOut, log.cancelled)}, nil
+}
+
+// swfTasks turns each job into a task that takes its run time on cores of the default speed.
+func swfTasks(path string) ([]workload.Task, []string, error) {
+	log, warnings, err := readSWF(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	tasks := make([]workload.Task, len(log.jobs))
+	for i, job := range log.jobs {
+		tasks[i] = workload.Task{ID: job.id, Submit: job.submit, Length: job.run.Seconds() * cluster.DefaultSpeed, Cores: job.processors}
+	}
+	return tasks, warnings, nil
+}

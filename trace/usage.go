@@ -1,0 +1,169 @@
+// Package trace reads the formats in which people record load, one file a format.
+// Readers return what they read with warnings that tell of anything they had to
+// decide; a fault in the input is an error that names the file, line and cause.
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// usualStep is the time between samples where a trace does not say.
+const usualStep = 5 * time.Minute
+
+// usageFormat gathers series from the files of one trace.
+type usageFormat interface {
+	add(file source.File) error
+	finish() (series []workload.Series, warnings []string, err error)
+}
+
+// Usage reads the demand of each VM from a file, a folder or an archive, and
+// returns the series in order of name, with warnings.
+//
+// The format is "planetlab", "google", "bitbrains" or "csv" (a table of time, vm,
+// cpu and optionally memory), or empty to recognise it from the first file.
+func Usage(path, format string) ([]workload.Series, []string, error) {
+	reader, err := gatherUsage(path, format)
+	if err != nil {
+		return nil, nil, err
+	}
+	series, warnings, err := reader.finish()
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(series) == 0 {
+		return nil, nil, fault.Inputf("%s holds no samples", path)
+	}
+	slices.SortFunc(series, func(a, b workload.Series) int { return cmp.Compare(a.Name, b.Name) })
+	for i := 1; i < len(series); i++ {
+		if series[i].Name == series[i-1].Name {
+			return nil, nil, fault.Inputf("%s has two files for the VM %q: name the folder of one day, or rename one", path, series[i].Name)
+		}
+	}
+	for i, warning := range warnings {
+		if !strings.HasPrefix(warning, path) {
+			warnings[i] = path + ": " + warning
+		}
+	}
+	return series, warnings, nil
+}
+
+func gatherUsage(path, format string) (reader usageFormat, err error) {
+	if strings.HasSuffix(strings.ToLower(path), ".xlsx") {
+		rows, err := table.Open(path, longColumns...)
+		if err != nil {
+			return nil, err
+		}
+		long := new(longTable)
+		return long, long.addRows(rows)
+	}
+	err = source.Each(path, func(file source.File) error {
+		if reader == nil {
+			if reader, err = newUsageFormat(cmp.Or(format, recognise(file.Text))); err != nil {
+				return err
+			}
+		}
+		return reader.add(file)
+	})
+	if err == nil && reader == nil {
+		err = fault.Inputf("%s holds no files", path)
+	}
+	return reader, err
+}
+
+func newUsageFormat(name string) (usageFormat, error) {
+	switch strings.ToLower(name) {
+	case "planetlab":
+		return &percentFiles{columns: 1}, nil
+	case "google":
+		return &percentFiles{columns: 2}, nil
+	case "bitbrains":
+		return new(bitbrains), nil
+	case "csv":
+		return new(longTable), nil
+	}
+	return nil, fault.Inputf("unknown usage format %q; choose from planetlab, google, bitbrains, csv", name)
+}
+
+func recognise(text string) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(text[:min(len(text), 4096)]), "\n")
+	fields := strings.Fields(first)
+	numeric := !slices.ContainsFunc(fields, func(field string) bool {
+		_, err := units.Number(field)
+		return err != nil
+	})
+	switch {
+	case numeric && len(fields) == 1:
+		return "planetlab"
+	case numeric && len(fields) == 2:
+		return "google"
+	case strings.Contains(strings.ToLower(first), "cpu capacity provisioned"):
+		return "bitbrains"
+	}
+	return "csv"
+}
+
+// seriesName is the name of the VM that a file describes. Only a plain extension
+// goes, since PlanetLab's names are full of dots.
+func seriesName(file source.File) string {
+	name := file.Base()
+	if ext := path.Ext(name); strings.EqualFold(ext, ".csv") || strings.EqualFold(ext, ".txt") {
+		return strings.TrimSuffix(name, ext)
+	}
+	return name
+}
+
+// medianStep returns the usual time between samples, or 0 if there is only one.
+func medianStep(times []time.Duration) time.Duration {
+	if len(times) < 2 {
+		return 0
+	}
+	steps := make([]time.Duration, len(times)-1)
+	for i := range steps {
+		steps[i] = times[i+1] - times[i]
+	}
+	slices.Sort(steps)
+	return steps[(len(steps)-1)/2]
+}
+
+// closeSeries gives each series' last sample its usual length, and moves dates
+// and timestamps so that the earliest is time 0.
+func closeSeries(series []workload.Series, dated bool) (warnings []string) {
+	earliest, commonStep := workload.Forever, time.Duration(0)
+	steps := make([]time.Duration, len(series))
+	for i, s := range series {
+		steps[i] = medianStep(s.Times)
+		earliest, commonStep = min(earliest, s.Times[0]), cmp.Or(commonStep, steps[i])
+	}
+	if len(series) == 0 || !dated && earliest < earliestTimestamp {
+		earliest = 0
+	} else {
+		warnings = append(warnings, fmt.Sprintf("times count from the earliest sample, %s", time.Unix(0, int64(earliest)).UTC().Format(time.RFC3339Nano)))
+	}
+	for i := range series {
+		s := &series[i]
+		for j := range s.Times {
+			s.Times[j] -= earliest
+		}
+		s.End = s.Times[len(s.Times)-1] + cmp.Or(steps[i], commonStep, usualStep)
+	}
+	return warnings
+}
+
+// counted appends a warning about a kind of oddity, if there were any.
+func counted(warnings []string, count int, what string) []string {
+	if count == 0 {
+		return warnings
+	}
+	return append(warnings, fmt.Sprintf("%d %s", count, what))
+}
