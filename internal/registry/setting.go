@@ -3,7 +3,6 @@ package registry
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -132,11 +131,8 @@ func (s Setting) parse(text string) (any, error) {
 		x, err := units.Number(text)
 		return x, s.bound(text, x, err)
 	case Integer:
-		x, err := units.Number(text)
-		if err == nil && x != math.Trunc(x) {
-			err = fmt.Errorf("%s is not a whole number", text)
-		}
-		return int(x), s.bound(text, x, err)
+		n, err := units.Int(text)
+		return int(n), s.bound(text, float64(n), err)
 	}
 	return nil, errors.New("the setting has no kind")
 }
