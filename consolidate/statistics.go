@@ -1,11 +1,39 @@
 package consolidate
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
-func sortSamples(samples []float64) { slices.Sort(samples) }
+// sortSamples sorts up to historyLength values, none of them negative. Such floats
+// order as their bits do, and a fixed network over integers has no branch to
+// mispredict, which makes it several times faster than a general sort.
+func sortSamples(samples []float64) {
+	var bits [historyLength]uint64
+	for i, x := range samples {
+		bits[i] = math.Float64bits(math.Abs(x))
+	}
+	for _, pair := range networks[len(samples)] {
+		x, y := bits[pair[0]], bits[pair[1]]
+		bits[pair[0]], bits[pair[1]] = min(x, y), max(x, y)
+	}
+	for i := range samples {
+		samples[i] = math.Float64frombits(bits[i])
+	}
+}
+
+// networks holds the comparisons of Batcher's odd-even merge sort for each length.
+var networks = func() (all [historyLength + 1][][2]uint8) {
+	for n := range all {
+		for run := 1; run < n; run *= 2 {
+			for gap := run; gap > 0; gap /= 2 {
+				for i := gap % run; i+gap < n; i++ {
+					if (i-gap%run)/gap%2 == 0 && i/(2*run) == (i+gap)/(2*run) {
+						all[n] = append(all[n], [2]uint8{uint8(i), uint8(i + gap)})
+					}
+				}
+			}
+		}
+	}
+	return all
+}()
 
 // quartileRange takes the quartiles at ranks (n+1)/4 and 3(n+1)/4, rounded half up.
 func quartileRange(sorted []float64) float64 {
