@@ -42,14 +42,16 @@ type Migration struct {
 	Slowdown float64
 	// Contend makes the moves into and out of a host divide its share.
 	Contend bool
+	// Parallel is the most moves that a host takes part in at once; zero means any number.
+	Parallel int
 	// HoldSource keeps the VM's room on its source until the move ends.
 	HoldSource bool
 }
 
-// LiveMigration returns the usual model: half the link, shared among moves, a
-// tenth of the VM's CPU, and room held on both hosts.
+// LiveMigration returns the usual model: half the link, shared among up to four
+// moves, a tenth of the VM's CPU, and room held on both hosts.
 func LiveMigration() Migration {
-	return Migration{LinkShare: 0.5, Slowdown: 0.1, Contend: true, HoldSource: true}
+	return Migration{LinkShare: 0.5, Slowdown: 0.1, Contend: true, Parallel: 4, HoldSource: true}
 }
 
 // DefaultBandwidth is the link assumed for moves when a host states none.

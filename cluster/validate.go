@@ -26,6 +26,9 @@ func (s *Snapshot) Validate() error {
 	if m := s.Migration; !(m.LinkShare >= 0 && m.LinkShare <= 1 && m.Slowdown >= 0 && m.Slowdown <= 1) {
 		return errors.New("a migration's link share and slowdown must be from 0 to 1")
 	}
+	if s.Migration.Parallel < 0 {
+		return errors.New("the number of parallel moves cannot be negative")
+	}
 	seen := make(map[string]bool, len(s.Hosts))
 	for i := range s.Hosts {
 		h := &s.Hosts[i]

@@ -95,6 +95,7 @@ type migration struct {
 	LinkShare  *yamlfile.Share `yaml:"link_share"`
 	Slowdown   *yamlfile.Share `yaml:"slowdown"`
 	Contend    *bool           `yaml:"contend"`
+	Parallel   *int            `yaml:"parallel"`
 	HoldSource *bool           `yaml:"hold_source"`
 }
 

@@ -151,6 +151,8 @@ func (l *loader) migration() *cluster.Migration {
 	m := cluster.LiveMigration()
 	assign(&m.LinkShare, given.LinkShare)
 	assign(&m.Slowdown, given.Slowdown)
+	assign(&m.Parallel, given.Parallel)
+	l.require(m.Parallel >= 0, "migration.parallel", "it cannot be negative; 0 means any number")
 	m.Contend = *cmp.Or(given.Contend, &m.Contend)
 	m.HoldSource = *cmp.Or(given.HoldSource, &m.HoldSource)
 	l.require(m.LinkShare > 0, "migration.link_share", "it must be above 0; for moves that take no time, use migration: instant")

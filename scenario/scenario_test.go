@@ -54,7 +54,7 @@ func TestEveryPartReachesTheConfig(t *testing.T) {
 		{c.VMs[1].Leave, time.Hour},
 		{c.Hosts[1].ID, "h-1"},
 		{c.Hosts[1].Power, cluster.Power{Curve: []float64{100, 200}, Boot: cluster.Transition{Time: time.Minute, Watts: 100}}},
-		{*c.Migration, cluster.Migration{LinkShare: 0.5, HoldSource: true}},
+		{*c.Migration, cluster.Migration{LinkShare: 0.5, Parallel: 4, HoldSource: true}},
 		{c.Tasks[2].Detail.Memory.Use, workload.Constant(0.5)},
 		{c.Shortfall, sim.Swap},
 		{c.Overcommit, cluster.Overcommit{CPU: cluster.Unlimited()}},

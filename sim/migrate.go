@@ -9,7 +9,7 @@ import (
 )
 
 // move is a migration. It waits for room on its target, then holds that room
-// until both hosts are on, then copies the VM's memory.
+// until both hosts are on and can take one more move, then copies the VM's memory.
 type move struct {
 	vm       *vm
 	from, to *host
@@ -57,8 +57,12 @@ func (s *Simulation) beginMove(m *move) {
 	}
 }
 
+func (s *Simulation) canCopy(h *host) bool {
+	return h.state == cluster.On && (s.migration.Parallel == 0 || h.copying < s.migration.Parallel)
+}
+
 func (s *Simulation) copyIfReady(m *move) {
-	if m.copying || m.from.state != cluster.On || m.to.state != cluster.On {
+	if m.copying || !s.canCopy(m.from) || !s.canCopy(m.to) {
 		return
 	}
 	v, now := m.vm, s.kernel.Now()
@@ -75,6 +79,25 @@ func (s *Simulation) copyIfReady(m *move) {
 		})
 	}
 	s.shareLinks(m, +1)
+}
+
+// copyNext starts the moves at a host whose turn has come.
+func (s *Simulation) copyNext(h *host) {
+	for i := 0; i < len(h.moves) && s.canCopy(h); i++ {
+		s.copyIfReady(h.moves[i])
+	}
+}
+
+// dropIfQueued calls off a move that only waits for its turn on a link. One that
+// has given up its source cannot go back.
+func (s *Simulation) dropIfQueued(m *move) {
+	if m.copying || m.from.state != cluster.On || m.to.state != cluster.On || !s.migration.HoldSource {
+		return
+	}
+	m.from.expected += m.vm.watch.expected
+	m.to.expected -= m.vm.watch.expected
+	s.ledger.Assign(m.vm.index, m.from.index)
+	s.closeMove(m)
 }
 
 // shareLinks counts m in or out on both its hosts, and sets the pace of every move there.
@@ -127,6 +150,8 @@ func (s *Simulation) closeMove(m *move) {
 	if m.copying {
 		s.kernel.Cancel(&m.lands)
 		s.shareLinks(m, -1)
+		s.copyNext(m.from)
+		s.copyNext(m.to)
 	} else {
 		s.counts.MovesDropped++
 	}

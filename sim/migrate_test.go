@@ -61,6 +61,19 @@ func TestMovesShareALink(t *testing.T) {
 	wantMoves(t, run(t, config), [2]float64{10, 18}, [2]float64{10, 26})
 }
 
+func TestMovesTakeTurnsOnALink(t *testing.T) {
+	config := sim.Config{
+		Hosts: hosts(2, 4, 4*gib), VMs: []sim.VM{vm("a", 1, 500*megabyte), vm("b", 1, 500*megabyte), vm("c", 1, 500*megabyte)},
+		Duration: seconds(100), Interval: seconds(10), Policy: script{10: emptyFirstHost(0, 1, 2)},
+		Migration: &cluster.Migration{LinkShare: 0.5, Parallel: 1, HoldSource: true},
+	}
+	result := run(t, config)
+	wantMoves(t, result, [2]float64{10, 18}, [2]float64{18, 26})
+	if result.MovesDropped != 1 || result.HostStops != 0 {
+		t.Errorf("%d moves dropped and %d hosts stopped, want 1 and 0", result.MovesDropped, result.HostStops)
+	}
+}
+
 // crowded has one VM of 1000 MB on each of the first two hosts, of three that hold one each.
 func crowded(policy consolidate.Policy) sim.Config {
 	return sim.Config{

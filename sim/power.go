@@ -53,8 +53,6 @@ func (s *Simulation) endSwitch(h *host) {
 		}
 	}
 	delete(s.arrivals.awaitingBoot, h)
-	for _, m := range h.moves {
-		s.copyIfReady(m)
-	}
+	s.copyNext(h)
 	s.sleepIfEmpty(h)
 }

@@ -112,6 +112,8 @@ func randomConfig(seed uint64) sim.Config {
 		Hosts: hosts(1+rng.IntN(4), 4, 2*gib), Overcommit: cluster.Overcommit{CPU: 3, Memory: float64(1 + rng.IntN(2))},
 		Shortfall: sim.Shortfall(rng.IntN(3)), Interval: 5*time.Second + upTo(40), Duration: 10 * time.Minute, Policy: restless(seed), Seed: seed,
 	}
+	config.Migration = new(cluster.LiveMigration())
+	config.Migration.Parallel = rng.IntN(3)
 	for i := range config.Hosts {
 		config.Hosts[i].Power.Boot.Time, config.Hosts[i].Power.Shutdown.Time = upTo(30), upTo(30)
 	}

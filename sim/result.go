@@ -14,8 +14,8 @@ type Result struct {
 	HostStops  int `json:"host_stops"`
 	// Migrations counts the moves that began.
 	Migrations int `json:"migrations"`
-	// MovesDropped counts planned moves that found no room before the next round,
-	// or whose VM left first.
+	// MovesDropped counts planned moves that found no room or no turn on a link
+	// before the next round, or whose VM left first.
 	MovesDropped int `json:"moves_dropped"`
 
 	// OverloadShare is the share of powered host time with demand above capacity.

@@ -105,13 +105,16 @@ func (s *Simulation) takeSnapshot() {
 	r.vms = slices.DeleteFunc(r.vms, func(v *vm) bool { return v.life != present })
 	snapshot.VMs, snapshot.Moving = slices.Grow(snapshot.VMs[:0], len(r.vms))[:len(r.vms)], snapshot.Moving[:0]
 	for i, v := range r.vms {
+		if m := v.move; m != nil {
+			m.then = nil
+			s.dropIfQueued(m)
+		}
 		s.measure(v)
 		seen := &snapshot.VMs[i]
 		*seen = v.spec.model()
 		seen.Host = s.ledger.Host(v.index)
 		seen.History = cluster.History{CPU: slices.Clip(v.watch.history.CPU), Memory: slices.Clip(v.watch.history.Memory)}
 		if m := v.move; m != nil {
-			m.then = nil
 			snapshot.Moving = append(snapshot.Moving, cluster.Move{VM: i, From: m.from.index, To: m.to.index, Reason: m.reason})
 		}
 	}
