@@ -4,8 +4,8 @@ import "github.com/tonnage/tonnage/internal/registry"
 
 const (
 	baselineSource = "Beloglazov and Buyya, Concurrency and Computation: Practice and Experience 24(13), 2012"
-	// bestBaseline is the policy that "best" stands for.
-	bestBaseline = "lr-mmt"
+	// bestBaseline is what "best" stands for: on PlanetLab load it takes the least energy and moves least.
+	bestBaseline = "lr-rs"
 )
 
 type detectorKind struct {

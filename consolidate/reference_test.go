@@ -105,7 +105,8 @@ func (r *reference) predict(y []float64, at float64) float64 {
 			break
 		}
 		for i, residual := range weights {
-			weights[i] = math.Pow(max(0, 1-math.Pow(residual/cutoff, 2)), 2)
+			root := max(0, 1-residual*residual/(cutoff*cutoff))
+			weights[i] = root * root
 		}
 		a, b = stat.LinearRegression(x, y, weights, false)
 	}

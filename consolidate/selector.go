@@ -40,7 +40,7 @@ func mostCorrelated(f *fleet, vms []int) int {
 	var correlation, inverse mat.SymDense
 	var factors mat.Cholesky
 	stat.CorrelationMatrix(&correlation, samples.T(), nil)
-	if !factors.Factorize(&correlation) || !(factors.Cond() < maxCondition) || factors.InverseTo(&inverse) != nil {
+	if !factors.Factorize(&correlation) || !(factors.Cond() < maxCondition) || factors.InverseTo(&inverse) != nil { //nolint:misspell // gonum's name
 		return leastMemory(f, vms)
 	}
 	best := 0
