@@ -102,6 +102,8 @@ func (l *loader) load() error {
 	}
 	config := &l.scenario.config
 	config.Tasks, config.Hosts, config.VMs = tasks, l.hosts(), l.vms(series)
+	l.checkTaskVMs()
+	l.doubtUsage()
 	return l.doc.Err()
 }
 

@@ -22,6 +22,7 @@ func (l *loader) checkVMs() {
 	for i := range f.VMs {
 		t := &f.VMs[i]
 		path := l.checkMachine(&t.machine, i, vms)
+		l.require(t.Speed >= 1, path+".speed", "it must be at least 1 MIPS")
 		l.require(t.Leave == nil || *t.Leave > t.Arrive, path+".leave", "a VM must leave after it arrives")
 		l.require(t.MinMemory <= t.Memory, path+".min_memory", "it is more than the VM's memory")
 		l.require(t.MemoryShares > 0, path+".memory_shares", aboveZero)

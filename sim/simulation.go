@@ -161,6 +161,10 @@ func (s *Simulation) nothingLeft(next time.Duration) bool {
 		s.stuckSince = Never
 		return false
 	}
+	if s.config.Shortfall == Report && len(s.arrivals.awaitingBoot) == 0 {
+		// Memory holds nothing back, so these tasks use no CPU and no move can help.
+		return next > s.kernel.Now()
+	}
 	if s.stuckSince == Never {
 		s.stuckSince = s.kernel.Now()
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/internal/table"
 	"github.com/tonnage/tonnage/internal/units"
 	"github.com/tonnage/tonnage/workload"
@@ -46,13 +47,13 @@ const earliestTimestamp = 1e9 * time.Second
 
 // Tasks reads tasks, in the order of their rows, and returns them with warnings.
 //
-// The file is an SWF log (.swf or .swf.gz), or a table with the columns id, submit
+// The file is an SWF log (.swf, packed or not), or a table with the columns id, submit
 // and length (millions of instructions a core). These are optional: cpu (whole
 // cores, 1 by default); vm; memory and bandwidth (an amount, or a share of the VM
 // such as 100%); and cpu_use, memory_use and bandwidth_use, in the forms of
 // [workload.ParseUtilisation]. Dates and Unix timestamps count from the earliest.
 func Tasks(path string) ([]workload.Task, []string, error) {
-	if name := strings.ToLower(path); strings.HasSuffix(name, ".swf") || strings.HasSuffix(name, ".swf.gz") {
+	if name := (source.File{Name: path}).Base(); strings.HasSuffix(strings.ToLower(name), ".swf") {
 		return swfTasks(path)
 	}
 	r, err := table.Open(path, taskColumns[:]...)

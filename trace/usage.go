@@ -68,6 +68,10 @@ func gatherUsage(path, format string) (reader usageFormat, err error) {
 		return long, long.addRows(rows)
 	}
 	err = source.Each(path, func(file source.File) error {
+		if !strings.Contains(file.Text, "\n") {
+			// Lines that end in a bare CR would otherwise pass for the columns of one line.
+			file.Text = strings.ReplaceAll(file.Text, "\r", "\n")
+		}
 		if reader == nil {
 			if reader, err = newUsageFormat(cmp.Or(format, recognise(file.Text))); err != nil {
 				return err
@@ -99,7 +103,7 @@ func recognise(text string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(text[:min(len(text), 4096)]), "\n")
 	fields := strings.Fields(first)
 	numeric := !slices.ContainsFunc(fields, func(field string) bool {
-		_, err := units.Number(field)
+		_, err := units.Number(strings.TrimSuffix(field, "%"))
 		return err != nil
 	})
 	switch {

@@ -1,0 +1,54 @@
+package scenario
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func writeTable(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "table.csv")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestUsageInDoubtfulUnitsWarns(t *testing.T) {
+	for rows, want := range map[string]string{
+		"0,x,45\n300,x,80\n":               "a bare number is cores",
+		"45365.41,x,0.5\n45365.42,x,0.5\n": "day numbers",
+		"0,x,45%\n300,x,80%\n":             "",
+		"36000,x,1\n39600,x,0.5\n":         "",
+	} {
+		s, err := load(t, map[string]string{"usage": writeTable(t, "time,vm,cpu\n"+rows)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(s.Warnings, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%q warns %q, want %q", rows, got, want)
+		}
+	}
+}
+
+func TestTasksMustNameAVMThatRunsTasks(t *testing.T) {
+	for vm, valid := range map[string]bool{"w-1": true, "w-2": false, "vm-0": false} {
+		_, err := load(t, map[string]string{"tasks": writeTable(t, "id,submit,length,vm\na,0,1,"+vm+"\n")})
+		if valid != (err == nil) || !valid && !strings.Contains(err.Error(), "table.csv") {
+			t.Errorf("a task for %s: got %v", vm, err)
+		}
+	}
+}
+
+func TestSlowVMIsBlamedOnItsKey(t *testing.T) {
+	if _, err := load(t, map[string]string{"vms.w.speed": "0.5"}); err == nil || !strings.Contains(err.Error(), "vms.w.speed") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTasksAloneRaiseNoDoubt(t *testing.T) {
+	if s, err := load(t, map[string]string{"usage": ""}); err != nil || len(s.Warnings) > 0 {
+		t.Errorf("got %v, %v", s, err)
+	}
+}
