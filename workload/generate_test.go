@@ -107,7 +107,7 @@ func TestDayNightFollowsTheWeek(t *testing.T) {
 	near(t, "weekday mean", weekdays, d.Mean, 0.015)
 	near(t, "Sunday against weekdays", fleetMean(series, 6*day, 7*day)/weekdays, 0.7, 0.03)
 	// Phases that are normal with a deviation of s radians damp the swing by exp(-s²/2).
-	swing := d.Swing * math.Exp(-math.Pow(2*2*math.Pi/24, 2)/2)
+	swing := d.Swing * math.Exp(-(2*2*math.Pi/24)*(2*2*math.Pi/24)/2)
 	near(t, "afternoon", fleetMean(series, 14*time.Hour, 15*time.Hour)/weekdays, 1+swing, 0.04)
 	near(t, "night", fleetMean(series, 2*time.Hour, 3*time.Hour)/weekdays, 1-swing, 0.04)
 }
