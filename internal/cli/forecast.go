@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/forecast"
+	"github.com/tonnage/tonnage/internal/backtest"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/trace"
+)
+
+func newForecast() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "forecast TRACE",
+		Short: "Test how well each forecast model predicts a usage trace",
+		Example: `  tonnage forecast usage.csv
+  tonnage forecast usage.csv --model ar,seasonal --ahead 3h --band 99% --resource memory`,
+		Args: arguments("TRACE"),
+	}
+	options, asJSON := backtest.Options{Band: 0.95}, false
+	flags := cmd.Flags()
+	flags.StringSliceVar(&options.Models, "model", nil,
+		"`models`, with commas between (default: "+strings.Join(forecast.Names(), ", ")+")")
+	flags.Var(durationFlag(&options.Ahead), "ahead", "how far ahead to forecast, rounded up to whole steps; 0 is one step")
+	flags.Var(durationFlag(&options.Step), "step", "average the samples on to steps this long; 0 is the trace's usual step")
+	flags.Var(shareFlag(&options.Band), "band", "share of samples that the error band should hold")
+	flags.StringVar(&options.Resource, "resource", "cpu", "`resource` to forecast: cpu or memory")
+	format := flags.String("format", "", "trace `format`: planetlab, google, bitbrains or csv (default: recognise it)")
+	addJSONFlag(cmd, &asJSON)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := options.Check(); err != nil {
+			return err
+		}
+		series, warnings, err := trace.Usage(args[0], *format)
+		if err != nil {
+			return err
+		}
+		warn(cmd, warnings...)
+		result, err := backtest.Run(series, options)
+		if err != nil {
+			return fmt.Errorf("%s: %w", args[0], err)
+		}
+		return show(cmd, asJSON, result, report.ForecastTable(result))
+	}
+	return cmd
+}

@@ -1,0 +1,37 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/tonnage/tonnage/internal/backtest"
+)
+
+// ForecastTable shows a back-test, the best model first.
+func ForecastTable(r backtest.Result) Table {
+	unit, scale := r.Unit, 1.0
+	switch r.Unit {
+	case "share":
+		unit, scale = "percent of the VM's size", 100
+	case "bytes":
+		unit, scale = "MiB", 1.0/(1<<20)
+	}
+	t := Table{
+		Title: fmt.Sprintf("%s has the least root mean square error for %s, %s ahead",
+			r.Scores[0].Model, r.Resource, Span(r.AheadSeconds)),
+		Header:  []string{"Model", "Mean absolute error", "Root mean square error", "Band held", "Band width"},
+		Figures: []int{1, 2, 3, 4},
+		Notes: []string{
+			fmt.Sprintf("Errors and widths are in %s. The band should hold %.6g%% of samples.", unit, 100*r.Band),
+			fmt.Sprintf("VMs: %s. Forecasts by each model: %s. Step: %s.", Count(r.VMs), Count(r.Forecasts), Span(r.StepSeconds)),
+		},
+	}
+	for _, s := range r.Scores {
+		t.Rows = append(t.Rows, []string{
+			s.Model, Figure(scale * s.MeanAbsolute), Figure(scale * s.RootMean), Percent(s.Held), Figure(scale * s.Width),
+		})
+	}
+	if r.Unscored > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf("VMs with too few samples to score: %s.", Count(r.Unscored)))
+	}
+	return t
+}
