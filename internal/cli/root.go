@@ -31,6 +31,7 @@ func newRoot() *cobra.Command {
 		newSimulate(),
 		newCompare(),
 		newForecast(),
+		newRate(),
 		newGenerate(),
 		newVersion(),
 	)
