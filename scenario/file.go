@@ -70,6 +70,7 @@ type usageSource struct {
 	Path     string    `yaml:"path,shorthand"`
 	Format   string    `yaml:"format"`
 	Generate *dayNight `yaml:"generate"`
+	Requests *requests `yaml:"requests"`
 }
 
 type utilisation struct {

@@ -19,9 +19,10 @@ func (l *loader) chooseSources() {
 		f.Tasks.Path = l.locate("tasks", f.Tasks.Path, f.Tasks.Generate != nil)
 	}
 	if l.options.Usage != "" {
-		f.Usage = &usageSource{Path: l.options.Usage, Format: l.formatOverride()}
+		f.Usage = &usageSource{Path: l.options.Usage, Format: l.formatOverride(), Requests: f.Usage.requests()}
 	} else if f.Usage != nil {
 		f.Usage.Path = l.locate("usage", f.Usage.Path, f.Usage.Generate != nil)
+		l.require(f.Usage.Requests == nil || f.Usage.Generate == nil, "usage.requests", "it needs a path, not generate")
 	}
 	l.require(f.Tasks != nil || f.Usage != nil || f.Duration != nil, "",
 		"there is nothing to run: give tasks (or --tasks), usage (or --usage), or a duration")
@@ -77,6 +78,10 @@ func (l *loader) usage() (series []workload.Series, err error) {
 		series, err = from.Generate.pattern().Generate(l.options.Seed)
 		l.require(err == nil, "usage.generate", "%w", err)
 		err = l.doc.Err()
+	case from.Requests != nil:
+		var warnings []string
+		series, warnings, err = from.Requests.web().Read(from.Path, l.options.Seed)
+		l.scenario.Warnings = append(l.scenario.Warnings, warnings...)
 	default:
 		var warnings []string
 		series, warnings, err = trace.Usage(from.Path, from.Format)
