@@ -8,6 +8,9 @@ type Plan struct {
 	Moves []Move
 	// PowerOff lists hosts that are empty once all moves have ended.
 	PowerOff []int
+	// InTurn asks that each host take part in one move at a time. Moves that share
+	// a link end no sooner, and slow their VMs for longer.
+	InTurn bool
 }
 
 // Move takes a VM from one host to another.

@@ -2,11 +2,7 @@ package consolidate
 
 import "github.com/tonnage/tonnage/internal/registry"
 
-const (
-	baselineSource = "Beloglazov and Buyya, Concurrency and Computation: Practice and Experience 24(13), 2012"
-	// bestBaseline is what "best" stands for: on PlanetLab load it takes the least energy and moves least.
-	bestBaseline = "lr-rs"
-)
+const baselineSource = "Beloglazov and Buyya, Concurrency and Computation: Practice and Experience 24(13), 2012"
 
 type detectorKind struct {
 	name, summary string
@@ -64,10 +60,6 @@ func addBaselines(r *registry.Registry[Policy]) {
 				return &baseline{detector: d.build(v), selector: s.build(seed)}, nil
 			}
 			r.Add(description, build)
-			if description.Name == bestBaseline {
-				description.Name, description.Summary = "best", "the default; the same as "+bestBaseline
-				r.Add(description, build)
-			}
 		}
 	}
 }

@@ -20,6 +20,8 @@ type Seasonal struct {
 	// departure is how far the latest sample was from the mean, and covariance
 	// relates each departure to the one before.
 	departure, covariance float64
+	// gap counts the steps since that sample.
+	gap int
 
 	// seen counts samples and gaps. A slot of the pattern is an hour, or a step if that is longer.
 	seen, slot    int
@@ -41,9 +43,10 @@ func NewSeasonal(step time.Duration) *Seasonal {
 
 // Observe implements [Model].
 func (s *Seasonal) Observe(sample float64) {
-	if math.IsNaN(sample) {
-		s.departure *= s.persistence()
+	if missing(sample) {
+		s.gap++
 	} else {
+		s.departure, s.gap = s.departure*s.lasting(s.gap), 0
 		s.slotSum, s.slotSamples = s.slotSum+sample, s.slotSamples+1
 		rest := sample - s.patternAt(s.seen)
 		if s.rest.samples > 0 {
@@ -84,11 +87,20 @@ func (s *Seasonal) patternAt(sample int) float64 {
 	return s.daily.at(position) + s.weekly.at(position-float64(s.slotsPerDay))
 }
 
-func (s *Seasonal) persistence() float64 {
-	if s.covariance <= 0 || s.rest.variance == 0 {
-		return 0
+// lasting returns the part of a departure that is left after some steps.
+func (s *Seasonal) lasting(steps int) float64 {
+	var persistence float64
+	if steps > 0 && s.covariance > 0 && s.rest.variance > 0 {
+		persistence = min(s.covariance/s.rest.variance, maxPersistence)
 	}
-	return min(s.covariance/s.rest.variance, maxPersistence)
+	// Squaring is several times faster than math.Pow, and this runs for every VM.
+	left := 1.0
+	for ; steps > 0; persistence, steps = persistence*persistence, steps/2 {
+		if steps%2 == 1 {
+			left *= persistence
+		}
+	}
+	return left
 }
 
 // Forecast implements [Model].
@@ -96,12 +108,7 @@ func (s *Seasonal) Forecast(steps int) Estimate {
 	if s.rest.samples == 0 {
 		return Estimate{}
 	}
-	lasting := 1.0
-	for power, n := s.persistence(), steps; n > 0; power, n = power*power, n/2 {
-		if n%2 == 1 {
-			lasting *= power
-		}
-	}
+	lasting := s.lasting(s.gap + steps)
 	return Estimate{
 		Mean:      s.patternAt(s.seen+steps-1) + s.rest.mean + lasting*s.departure,
 		Deviation: math.Sqrt(s.rest.variance * (1 - lasting*lasting)),

@@ -7,8 +7,8 @@ import (
 
 // How far back the smoothed mean and its variance look.
 const (
-	meanMemory     = 2 * time.Hour
-	varianceMemory = 6 * time.Hour
+	meanMemory     = 90 * time.Minute
+	varianceMemory = 8 * time.Hour
 )
 
 // Smoothed forecasts an exponentially weighted mean, with the spread of the
@@ -27,7 +27,7 @@ func NewSmoothed(step time.Duration) *Smoothed {
 
 // Observe implements [Model].
 func (s *Smoothed) Observe(sample float64) {
-	if math.IsNaN(sample) {
+	if missing(sample) {
 		return
 	}
 	s.samples++

@@ -17,6 +17,8 @@ type move struct {
 	// then is the same VM's next move in the plan, which is blocked until this one ends.
 	then    *move
 	blocked bool
+	// inTurn says that the move starts only on idle links.
+	inTurn bool
 
 	copying bool
 	// bytes is what was left to copy at since, and rate the bytes a second from then.
@@ -62,7 +64,7 @@ func (s *Simulation) canCopy(h *host) bool {
 }
 
 func (s *Simulation) copyIfReady(m *move) {
-	if m.copying || !s.canCopy(m.from) || !s.canCopy(m.to) {
+	if m.copying || !s.canCopy(m.from) || !s.canCopy(m.to) || m.inTurn && m.from.copying+m.to.copying > 0 {
 		return
 	}
 	v, now := m.vm, s.kernel.Now()

@@ -7,6 +7,8 @@ type Result struct {
 	// Duration is the simulated time.
 	Duration  float64 `json:"duration"`
 	EnergyKWh float64 `json:"energy_kwh"`
+	// FloorKWh is energy that no policy which serves the same work can go below.
+	FloorKWh float64 `json:"floor_kwh"`
 	// MeanHostsOn counts hosts that are on, booting or shutting down.
 	MeanHostsOn float64 `json:"mean_hosts_on"`
 	// HostStarts and HostStops count the switches after time 0.
@@ -45,6 +47,9 @@ type Result struct {
 	VMsPlaced       int     `json:"vms_placed"`
 	VMsRejected     int     `json:"vms_rejected"`
 
+	// Counters holds what a policy counts of its own work, such as search nodes, if
+	// it has the method Counters() map[string]int64.
+	Counters map[string]int64 `json:"counters,omitempty"`
 	// Interrupted says that the run was stopped early; the figures cover Duration.
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Warnings tell of what a reader of the figures should know, such as VMs that

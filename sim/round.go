@@ -126,7 +126,7 @@ func (s *Simulation) carryOut(plan cluster.Plan) {
 	}
 	latest := make(map[*vm]*move, len(plan.Moves))
 	for _, step := range plan.Moves {
-		m := &move{vm: s.rounds.vms[step.VM], from: &s.hosts[step.From], to: &s.hosts[step.To], reason: step.Reason}
+		m := &move{vm: s.rounds.vms[step.VM], from: &s.hosts[step.From], to: &s.hosts[step.To], reason: step.Reason, inTurn: plan.InTurn}
 		if earlier := latest[m.vm]; earlier != nil {
 			earlier.then, m.blocked = m, true
 		}

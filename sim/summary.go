@@ -48,6 +48,9 @@ func (s *Simulation) Result() Result {
 	result.SLAV = result.SLATAH * result.PDM
 	result.MeanFlow = share(s.tasks.flowNanoseconds/1e9, float64(result.TasksFinished))
 	result.TasksUnfinished = len(s.config.Tasks) - result.TasksFinished - result.TasksRejected
+	if counter, ok := s.config.Policy.(interface{ Counters() map[string]int64 }); ok {
+		result.Counters = counter.Counters()
+	}
 	result.Warnings = s.warnings(&result)
 	return result
 }

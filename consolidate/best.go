@@ -1,0 +1,205 @@
+package consolidate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/registry"
+)
+
+const (
+	// Beyond the slowest boot, soon is the time to move a VM, and later how long a
+	// packing should last.
+	soonRange  = 5 * time.Minute
+	laterRange = time.Hour
+	// rest is how long a VM that moved, and a host that took one, are left alone.
+	rest = 30 * time.Minute
+)
+
+func addBest(r *registry.Registry[Policy]) {
+	r.Add(Description{
+		Name: "best", Summary: "packs by forecast risk, and weighs each move against what it saves",
+		Settings: []registry.Setting{{
+			Name: "risk", Kind: registry.Share, Default: "1.5%", Min: 1e-4, Max: 0.2,
+			Help: "the share of its time that a host may be overloaded",
+		}},
+	}, func(v registry.Values, _ uint64) (Policy, error) {
+		return &packer{
+			caution: newCaution(v.Float("risk")),
+			tracker: tracker[*models]{create: newModels, observe: (*models).observe},
+		}, nil
+	})
+}
+
+// packer is the policy "best". It first relieves hosts that risk overload, and
+// then empties those whose VMs fit elsewhere and are worth moving. No host both
+// gains and loses VMs in one plan, so the moves fit in any order.
+type packer struct {
+	caution caution
+	tracker tracker[*models]
+
+	snapshot *cluster.Snapshot
+	ledger   cluster.Ledger
+	plan     cluster.Plan
+	vms      []outlook
+	sites    []site
+	// awake and asleep hold the hosts as the round found them, the most efficient first.
+	awake, asleep []*site
+	// targets holds the hosts that the present step may move VMs to.
+	targets []*site
+}
+
+// site is a host as the plan so far leaves it.
+type site struct {
+	outlook
+	index       int
+	host        *cluster.Host
+	power       *cluster.Power
+	mips, bytes float64
+	vms         []int
+	// cost is the watts that the fleet's load would take on hosts like this one,
+	// and class is the same in steps of a tenth.
+	cost  float64
+	class int
+	// fullness is the share in use of whichever resource binds.
+	fullness         float64
+	on, gained, shed bool
+	refusals         int
+
+	// These last from round to round.
+	id string
+	// calmUntil is when the host may next be emptied, and idleSince when it first
+	// could have been, if that was not yet worth it.
+	calmUntil time.Duration
+	idleSince time.Duration
+	idle      bool
+}
+
+// usualPower stands in for a host with no power curve.
+var usualPower = cluster.Power{Curve: []float64{100, 200}}
+
+// Plan implements [Policy].
+func (p *packer) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
+	if !readable(s) {
+		return cluster.Plan{}, s.Validate()
+	}
+	p.snapshot, p.plan = s, cluster.Plan{InTurn: true}
+	p.ledger.Reset(s)
+	p.readVMs(p.readHosts())
+	p.calibrate()
+	p.rank()
+	p.relieve()
+	p.emptyHosts()
+	for _, move := range s.Moving {
+		p.ledger.Assign(move.VM, move.To)
+	}
+	for i := range p.sites {
+		if p.sites[i].on && p.ledger.Held(i) == 0 {
+			p.plan.PowerOff = append(p.plan.PowerOff, i)
+		}
+	}
+	return p.plan, nil
+}
+
+func (p *packer) readHosts() reach {
+	s := p.snapshot
+	p.sites = slices.Grow(p.sites[:0], len(s.Hosts))[:len(s.Hosts)]
+	var slowestBoot time.Duration
+	for i := range s.Hosts {
+		h, old := &s.Hosts[i], &p.sites[i]
+		fresh := site{
+			index: i, id: h.ID, host: h, power: &h.Power, on: h.State.Awake(), vms: old.vms[:0],
+			mips: h.MIPS(), bytes: max(float64(h.Size[cluster.Memory]), 1),
+		}
+		if old.id == h.ID {
+			fresh.calmUntil, fresh.idleSince, fresh.idle = old.calmUntil, old.idleSince, old.idle
+		}
+		if len(h.Power.Curve) == 0 {
+			fresh.power = &usualPower
+		}
+		*old = fresh
+		slowestBoot = max(slowestBoot, h.Power.Boot.Time)
+	}
+	steps := func(d time.Duration) int { return int(math.Ceil(float64(d) / float64(max(s.Step, time.Second)))) }
+	return reach{steps(slowestBoot + soonRange), steps(slowestBoot + laterRange)}
+}
+
+func (p *packer) readVMs(r reach) {
+	s := p.snapshot
+	p.tracker.update(s)
+	p.vms = slices.Grow(p.vms[:0], len(s.VMs))[:len(s.VMs)]
+	for i := range s.VMs {
+		vm, m, o := &s.VMs[i], p.tracker.states[i], &p.vms[i]
+		*o = outlook{}
+		o.soon.cpu, o.later.cpu = foresee(&m.cpu, r, vm.MIPS())
+		// Without overcommit, the ledger holds every VM's whole memory already.
+		if m.memory != nil && s.Overcommit.Memory > 1 {
+			o.soon.memory, o.later.memory = foresee(m.memory, r, float64(vm.Size[cluster.Memory]))
+		}
+		host := vm.Host
+		if target := p.ledger.Target(i); target != cluster.NoHost {
+			host, p.sites[target].gained = target, true
+		}
+		if host != cluster.NoHost {
+			site := &p.sites[host]
+			site.vms, site.outlook = append(site.vms, i), site.plus(o)
+		}
+	}
+}
+
+// strain returns the larger of a need's shares of the host's CPU and memory, at a
+// margin of some deviations.
+func (s *site) strain(n need, margin float64) float64 {
+	cpu := n.cpu.upper(margin) / s.mips
+	if n.memory.size == 0 {
+		return cpu
+	}
+	return max(cpu, n.memory.upper(margin)/s.bytes)
+}
+
+// watts returns what the host draws for a mean demand, over being off.
+func (s *site) watts(mips float64) float64 { return s.power.Watts(mips/s.mips) - s.power.OffWatts }
+
+func (p *packer) measure(s *site) {
+	ratio := p.snapshot.Overcommit
+	s.fullness = max(s.strain(s.later, p.caution.pack),
+		p.ledger.Promised(s.index, cluster.CPU)/cmp.Or(ratio.CPU, 1),
+		p.ledger.Promised(s.index, cluster.Memory)/cmp.Or(ratio.Memory, 1))
+}
+
+// accepts reports whether a host can take a VM and keep a margin, and its strain then.
+func (p *packer) accepts(to *site, vm int, margin float64) (strain float64, ok bool) {
+	v := &p.vms[vm]
+	if to.shed || !p.ledger.Fits(vm, to.index) {
+		return 0, false
+	}
+	if strain = to.strain(to.later.plus(v.later), margin); strain > 1 {
+		return strain, false
+	}
+	speed := to.host.CoreSpeed() / p.snapshot.VMs[vm].CoreSpeed()
+	fastEnough := speed >= 1 || v.later.cpu.upper(margin) <= speed*v.later.cpu.size
+	return strain, fastEnough && to.strain(to.soon.plus(v.soon), p.caution.act) <= 1
+}
+
+// shift moves a VM on the overlay only.
+func (p *packer) shift(vm int, from, to *site) {
+	from.outlook, to.outlook = from.minus(&p.vms[vm]), to.plus(&p.vms[vm])
+	p.ledger.Assign(vm, to.index)
+	p.measure(from)
+	p.measure(to)
+}
+
+// commit puts a shifted VM in the plan.
+func (p *packer) commit(vm int, from, to *site, reason string) {
+	if !to.on {
+		to.on = true
+		p.plan.PowerOn = append(p.plan.PowerOn, to.index)
+	}
+	from.shed, to.gained = true, true
+	to.calmUntil = p.snapshot.Time + rest
+	p.tracker.states[vm].calmUntil = to.calmUntil
+	p.plan.Moves = append(p.plan.Moves, cluster.Move{VM: vm, From: from.index, To: to.index, Reason: reason})
+}

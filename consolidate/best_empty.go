@@ -1,0 +1,127 @@
+package consolidate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+const (
+	// payback is how long a host is expected to stay off. The time for which it
+	// could already have been off is added, so a lasting saving is taken in the end.
+	payback = 2 * time.Hour
+	// disturbance prices a move, beyond its copying, in seconds of an idle host.
+	disturbance = 240
+	// A host is woken to replace one that is on only if it costs under this share of it.
+	replaceBelow = 0.75
+	// weightOfMove is the fullness that one more VM to move is as bad as.
+	weightOfMove = 0.02
+	// pooling favours the host where a VM adds least strain, which gathers the
+	// restless VMs, whose swings then offset each other.
+	pooling = 3
+)
+
+// emptyHosts tries the least efficient hosts first, and of those the easiest.
+func (p *packer) emptyHosts() {
+	var sources []*site
+	for _, s := range p.awake {
+		if s.shed || s.gained || p.snapshot.Time < s.calmUntil {
+			s.idle = false
+		} else {
+			sources = append(sources, s)
+		}
+	}
+	burden := func(s *site) float64 { return s.fullness + weightOfMove*float64(len(s.vms)) }
+	slices.SortFunc(sources, func(a, b *site) int {
+		return cmp.Or(b.class-a.class, cmp.Compare(burden(a), burden(b)), b.index-a.index)
+	})
+	p.aimAt(func(a, b *site) int { return cmp.Or(a.class-b.class, cmp.Compare(burden(b), burden(a))) })
+	// Each class has its own patience, or one that cannot move would hide the rest.
+	failures := make(map[int]int)
+	for _, s := range sources {
+		if !s.gained && failures[s.class] < 24+len(sources)/50 && !p.tryToEmpty(s) {
+			failures[s.class]++
+		}
+	}
+}
+
+// tryToEmpty moves all of a host's VMs, if they fit elsewhere and that pays, or none.
+func (p *packer) tryToEmpty(from *site) bool {
+	p.sortByBulk(from)
+	saved := from.watts(from.later.cpu.mean)
+	price := from.power.Shutdown.Joules() + from.power.Boot.Joules()
+	from.shed = true
+	homes := make([]*site, 0, len(from.vms))
+	for _, vm := range from.vms {
+		to := p.snuggest(vm)
+		if to == nil {
+			if to = p.sleeperFor(vm, replaceBelow*from.cost); to == nil {
+				break
+			}
+		}
+		watts, fullness := to.watts(to.later.cpu.mean), to.fullness
+		p.shift(vm, from, to)
+		saved -= to.watts(to.later.cpu.mean) - watts
+		if !to.on {
+			// The rest of a woken host is there for the next one to be emptied.
+			saved -= to.watts(0) * (to.fullness - fullness)
+		}
+		price += from.watts(0) * (disturbance + p.snapshot.Migration.Seconds(&p.snapshot.VMs[vm], from.host, to.host))
+		homes = append(homes, to)
+	}
+	if !p.pays(from, len(homes) == len(from.vms), saved, price) {
+		for i, to := range homes {
+			p.shift(from.vms[i], to, from)
+		}
+		from.shed, from.refusals = false, 0
+		return false
+	}
+	for i, to := range homes {
+		if !to.on {
+			p.targets = append(p.targets, to)
+		}
+		p.commit(from.vms[i], from, to, reasonEmpty)
+	}
+	return true
+}
+
+// pays weighs the watts saved against the joules that emptying a host costs.
+func (p *packer) pays(s *site, possible bool, watts, joules float64) bool {
+	if !s.idle {
+		s.idleSince = p.snapshot.Time
+	}
+	s.idle = possible && watts > 0
+	if s.idle && (len(s.vms) == 0 || watts*(payback+p.snapshot.Time-s.idleSince).Seconds() > joules) {
+		s.idle = false
+		return true
+	}
+	return false
+}
+
+// sortByBulk puts the VMs that are hardest to place first.
+func (p *packer) sortByBulk(s *site) {
+	ratio := p.snapshot.Overcommit
+	bulk := func(vm int) float64 {
+		n, memory := p.vms[vm].later, float64(p.snapshot.VMs[vm].Size[cluster.Memory])
+		return max(s.strain(n, 1), n.cpu.size/s.mips/cmp.Or(ratio.CPU, 1), memory/s.bytes/cmp.Or(ratio.Memory, 1))
+	}
+	slices.SortFunc(s.vms, func(a, b int) int { return cmp.Or(cmp.Compare(bulk(b), bulk(a)), a-b) })
+}
+
+// snuggest returns the host that a VM fills best, among the most efficient that take it.
+func (p *packer) snuggest(vm int) (best *site) {
+	most := math.Inf(-1)
+	p.offers(vm, p.caution.pack, func(to *site, strain float64) bool {
+		if best != nil && to.class > best.class {
+			return false
+		}
+		if fit := max(strain, to.fullness) - pooling*(strain-to.strain(to.later, p.caution.pack)); fit > most {
+			best, most = to, fit
+		}
+		return true
+	})
+	return best
+}

@@ -1,0 +1,113 @@
+package consolidate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// usualLoad is about how busy the CPU of a well-packed host is.
+const usualLoad = 0.75
+
+// rank orders the hosts by the watts that the whole fleet's load would take on
+// hosts like them, since which are efficient depends on the resource that binds.
+func (p *packer) rank() {
+	var cpu, memory, promisedCPU, promisedMemory float64
+	for i := range p.vms {
+		n := &p.vms[i].later
+		cpu, memory, promisedCPU = cpu+n.cpu.mean, memory+n.memory.mean, promisedCPU+n.cpu.size
+		promisedMemory += float64(p.snapshot.VMs[i].Size[cluster.Memory])
+	}
+	ratio := p.snapshot.Overcommit
+	mips := max(cpu/usualLoad, promisedCPU/cmp.Or(ratio.CPU, 1))
+	bytes := max(memory, promisedMemory/cmp.Or(ratio.Memory, 1))
+	least := math.Inf(1)
+	for i := range p.sites {
+		s := &p.sites[i]
+		hosts := max(1, mips/s.mips, bytes/s.bytes)
+		s.cost = max(hosts*s.watts(cpu/hosts), 1e-9)
+		least = min(least, s.cost)
+	}
+	p.awake, p.asleep = p.awake[:0], p.asleep[:0]
+	for i := range p.sites {
+		s := &p.sites[i]
+		s.class = int(10 * math.Log(s.cost/least))
+		if s.on {
+			p.measure(s)
+			p.awake = append(p.awake, s)
+		} else {
+			p.asleep = append(p.asleep, s)
+		}
+	}
+	byCost := func(a, b *site) int { return cmp.Or(cmp.Compare(a.cost, b.cost), a.index-b.index) }
+	slices.SortFunc(p.awake, byCost)
+	slices.SortFunc(p.asleep, byCost)
+}
+
+// sleeperFor returns the most efficient host that is off, costs less than a limit
+// and can take a VM, or nil.
+func (p *packer) sleeperFor(vm int, costLimit float64) *site {
+	for len(p.asleep) > 0 && p.asleep[0].on {
+		p.asleep = p.asleep[1:]
+	}
+	for _, s := range p.asleep {
+		if s.cost >= costLimit {
+			break
+		}
+		if _, ok := p.accepts(s, vm, p.caution.pack); ok && !s.on {
+			return s
+		}
+	}
+	return nil
+}
+
+const (
+	// choices is how many willing hosts are compared for a VM.
+	choices = 48
+	// In a fleet of more than manyTargets, a host that has refused this many VMs
+	// in a row is taken to be full. That keeps a round's cost in step with its size.
+	maxRefusals = 32
+	manyTargets = 128
+)
+
+// offers calls visit for the first targets that accept a VM, until it returns false.
+func (p *packer) offers(vm int, margin float64, visit func(to *site, strain float64) bool) {
+	seen, found, pruning := 0, 0, len(p.targets) > manyTargets
+	for found < choices && seen < len(p.targets) {
+		to := p.targets[seen]
+		seen++
+		strain, ok := p.accepts(to, vm, margin)
+		if !ok {
+			to.refusals++
+			continue
+		}
+		to.refusals, found = 0, found+1
+		if !visit(to, strain) {
+			break
+		}
+	}
+	if !pruning {
+		return
+	}
+	kept := seen
+	for _, to := range slices.Backward(p.targets[:seen]) {
+		if to.refusals < maxRefusals {
+			kept--
+			p.targets[kept] = to
+		}
+	}
+	p.targets = p.targets[kept:]
+}
+
+// aimAt makes the hosts that are on and have not shed VMs the targets, in the given order.
+func (p *packer) aimAt(order func(a, b *site) int) {
+	p.targets = make([]*site, 0, len(p.awake))
+	for i := range p.sites {
+		if s := &p.sites[i]; s.on && !s.shed {
+			s.refusals, p.targets = 0, append(p.targets, s)
+		}
+	}
+	slices.SortFunc(p.targets, func(a, b *site) int { return cmp.Or(order(a, b), a.index-b.index) })
+}

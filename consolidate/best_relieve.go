@@ -1,0 +1,124 @@
+package consolidate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+const (
+	reasonRisk = "its host risks overload"
+	// candidates is how many of a host's VMs are tried for each move.
+	candidates = 16
+	// leastRelief is the share of a host's exposure, at the margin, that a move
+	// must remove unless the need is urgent.
+	leastRelief = 0.15
+)
+
+// relieve sheds VMs from the hosts that may well be overloaded soon, the worst first.
+func (p *packer) relieve() {
+	var strained []*site
+	for _, s := range p.awake {
+		if s.strain(s.soon, p.caution.act) > 1 {
+			s.shed, strained = true, append(strained, s)
+		}
+	}
+	if len(strained) == 0 {
+		return
+	}
+	slices.SortStableFunc(strained, func(a, b *site) int {
+		return cmp.Compare(b.strain(b.soon, p.caution.act), a.strain(a.soon, p.caution.act))
+	})
+	p.aimAt(func(a, b *site) int { return cmp.Compare(a.fullness, b.fullness) })
+	for _, from := range strained {
+		for from.strain(from.soon, p.caution.act) > 1 {
+			vm, to := p.bestRelief(from)
+			if to == nil {
+				break
+			}
+			if !to.on {
+				p.targets = append(p.targets, to)
+			}
+			p.shift(vm, from, to)
+			p.commit(vm, from, to, reasonRisk)
+		}
+	}
+}
+
+// bestRelief returns the move that most lowers the work that its two hosts are
+// likely to leave unserved. It wakes a host only if the need is urgent.
+func (p *packer) bestRelief(from *site) (vm int, to *site) {
+	urgent := from.strain(from.soon, p.caution.wake) > 1
+	var most float64
+	if !urgent {
+		most = leastRelief * math.Sqrt(from.soon.cpu.variance) / from.mips
+	}
+	reliefs := p.reliefs(from, urgent)
+	for _, r := range reliefs {
+		if r.gain <= most {
+			break
+		}
+		p.offers(r.vm, p.caution.act, func(other *site, _ float64) bool {
+			added := p.exposure(other, other.later.plus(p.vms[r.vm].later), from) - p.exposure(other, other.later, from)
+			if r.gain-added > most {
+				most, vm, to = r.gain-added, r.vm, other
+			}
+			return true
+		})
+	}
+	if to != nil || !urgent {
+		return vm, to
+	}
+	for _, r := range reliefs {
+		if to = p.sleeperFor(r.vm, math.Inf(1)); to != nil {
+			return r.vm, to
+		}
+	}
+	return 0, nil
+}
+
+// relief is how much a host's exposure would fall without a VM.
+type relief struct {
+	vm   int
+	gain float64
+}
+
+func (p *packer) reliefs(from *site, urgent bool) []relief {
+	var reliefs []relief
+	before := p.exposure(from, from.soon, from)
+	for _, vm := range from.vms {
+		movable := p.ledger.Host(vm) == from.index && p.ledger.Target(vm) == cluster.NoHost
+		if !movable || !urgent && p.snapshot.Time < p.tracker.states[vm].calmUntil {
+			continue
+		}
+		if gain := before - p.exposure(from, from.soon.minus(p.vms[vm].soon), from); gain > 0.01*before {
+			reliefs = append(reliefs, relief{vm, gain})
+		}
+	}
+	slices.SortStableFunc(reliefs, func(a, b relief) int { return cmp.Compare(b.gain, a.gain) })
+	return reliefs[:min(len(reliefs), candidates)]
+}
+
+// exposure grows with the demand that a host is likely to leave unserved. It is
+// counted in shares of another host, so that it can be compared between the two.
+func (p *packer) exposure(s *site, n need, unit *site) float64 {
+	return n.cpu.exposure(s.mips, p.caution.act)/unit.mips + n.memory.exposure(s.bytes, p.caution.act)/unit.bytes
+}
+
+// exposure is one deviation for a band that just keeps its margin. With more room
+// it falls exponentially, as the tails of real demand do, and with less it rises
+// as the square.
+func (b band) exposure(capacity, margin float64) float64 {
+	const steepness = 1.5
+	if b.size <= capacity {
+		return 0
+	}
+	deviation := math.Sqrt(b.variance) + capacity/1000
+	room := steepness * ((capacity-b.mean)/deviation - margin)
+	if room < 0 {
+		return deviation * (1 - room + room*room/2)
+	}
+	return deviation * math.Exp(-room)
+}

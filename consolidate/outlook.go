@@ -1,0 +1,116 @@
+package consolidate
+
+import (
+	"math"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/forecast"
+)
+
+// band is a forecast of demand, in MIPS or bytes. VMs are taken to vary
+// independently, so bands add up.
+type band struct {
+	mean, variance float64
+	// size is the most that the demand can be.
+	size float64
+}
+
+func (b band) plus(other band) band {
+	return band{b.mean + other.mean, b.variance + other.variance, b.size + other.size}
+}
+
+func (b band) minus(other band) band {
+	return band{b.mean - other.mean, max(b.variance-other.variance, 0), b.size - other.size}
+}
+
+// upper returns the demand at a number of deviations above the mean.
+func (b band) upper(deviations float64) float64 {
+	if upper := b.mean + deviations*math.Sqrt(b.variance); upper < b.size {
+		return upper
+	}
+	return b.size
+}
+
+// need is the forecast of a VM, or of all on a host.
+type need struct{ cpu, memory band }
+
+func (n need) plus(other need) need { return need{n.cpu.plus(other.cpu), n.memory.plus(other.memory)} }
+func (n need) minus(other need) need {
+	return need{n.cpu.minus(other.cpu), n.memory.minus(other.memory)}
+}
+
+// outlook is a need at two ranges. Soon is how long it takes to wake a host and
+// move a VM, and tells whether to act. Later is how long a packing should last.
+type outlook struct{ soon, later need }
+
+func (o outlook) plus(other *outlook) outlook {
+	return outlook{o.soon.plus(other.soon), o.later.plus(other.later)}
+}
+
+func (o outlook) minus(other *outlook) outlook {
+	return outlook{o.soon.minus(other.soon), o.later.minus(other.later)}
+}
+
+// models holds the forecasts of one VM.
+type models struct {
+	cpu forecast.Seasonal
+	// memory is nil until there is a sample of it.
+	memory *forecast.Seasonal
+	step   time.Duration
+	// foretold is the band that was given for the next sample of CPU.
+	foretold band
+	// calmUntil is when the VM may next be moved without urgent need.
+	calmUntil time.Duration
+}
+
+func newModels(s *cluster.Snapshot) *models {
+	return &models{cpu: *forecast.NewSeasonal(s.Step), step: s.Step}
+}
+
+func (m *models) observe(cpu, memory float64) {
+	m.cpu.Observe(cpu)
+	if m.memory == nil && !math.IsNaN(memory) {
+		m.memory = forecast.NewSeasonal(m.step)
+	}
+	if m.memory != nil {
+		m.memory.Observe(memory)
+	}
+}
+
+// reach is the two ranges of an outlook, in steps.
+type reach struct{ soon, later int }
+
+const (
+	// A few samples say little of a VM's spread, and a quiet past does not rule out
+	// a burst. So a variance is blended with that of a typical VM at the same load,
+	// which weighs as much as priorSamples and never less than leastPrior.
+	priorSamples = 6
+	leastPrior   = 0.05
+	// riseThatLasts is the part of a present rise that a packing allows for, even
+	// where the forecast has it fade.
+	riseThatLasts = 0.7
+)
+
+func typicalVariance(share float64) float64 { return 0.1 * (share + 0.02) * (1.02 - share) }
+
+// foresee returns the bands of one resource of a VM. With no sample, its size stands in.
+func foresee(model *forecast.Seasonal, r reach, size float64) (soon, later band) {
+	next := model.Forecast(1)
+	if next.Samples == 0 {
+		whole := band{mean: size, size: size}
+		return whole, whole
+	}
+	prior := max(priorSamples/float64(priorSamples+next.Samples-1), leastPrior)
+	bandOf := func(mean, deviation float64) band {
+		mean = min(max(mean, 0), 1)
+		variance := prior*typicalVariance(mean) + (1-prior)*deviation*deviation
+		return band{mean * size, variance * size * size, size}
+	}
+	near, far := next, model.Forecast(r.later)
+	if r.soon > 1 {
+		near = model.Forecast(r.soon)
+	}
+	peak := max(near.Mean, next.Mean)
+	return bandOf(peak, near.Deviation), bandOf(far.Mean+riseThatLasts*max(peak-far.Mean, 0), far.Deviation)
+}
