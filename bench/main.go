@@ -21,8 +21,9 @@ import (
 
 // suites holds each suite by name. A suite has a file of its own.
 var suites = map[string]func(context.Context, *bench) error{
-	"bnb":        bnbSuite,
-	"simulation": simulation,
+	"bnb":           bnbSuite,
+	"consolidation": consolidation,
+	"simulation":    simulation,
 }
 
 // bench is what a suite works with.

@@ -22,6 +22,8 @@ const (
 	// pooling favours the host where a VM adds least strain, which gathers the
 	// restless VMs, whose swings then offset each other.
 	pooling = 3
+	// thrift is the fullness that adding a host's whole draw would be as bad as.
+	thrift = 50
 )
 
 // emptyHosts tries the least efficient hosts first, and of those the easiest.
@@ -118,7 +120,14 @@ func (p *packer) snuggest(vm int) (best *site) {
 		if best != nil && to.class > best.class {
 			return false
 		}
-		if fit := max(strain, to.fullness) - pooling*(strain-to.strain(to.later, p.caution.pack)); fit > most {
+		var fit float64
+		if mean := to.later.cpu.mean; strain >= to.fullness {
+			fit = strain - pooling*(strain-to.strain(to.later, p.caution.pack))
+		} else {
+			// Promises bind rather than load, so the load can go where it costs least.
+			fit = to.fullness - thrift*(to.watts(mean+p.vms[vm].later.cpu.mean)-to.watts(mean))/max(to.watts(to.mips), 1)
+		}
+		if fit > most {
 			best, most = to, fit
 		}
 		return true

@@ -19,7 +19,7 @@ func loadDay(t testing.TB, day string) *scenario.Scenario {
 	return s
 }
 
-func energy(t testing.TB, s *scenario.Scenario, policy string) float64 {
+func simulate(t testing.TB, s *scenario.Scenario, policy string) sim.Result {
 	t.Helper()
 	config, err := s.Config(policy)
 	if err != nil {
@@ -29,7 +29,7 @@ func energy(t testing.TB, s *scenario.Scenario, policy string) float64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return result.EnergyKWh
+	return result
 }
 
 // The expected kWh come from a separate, simpler model in which moves are instant.
@@ -47,7 +47,7 @@ func TestPlanetLabEnergy(t *testing.T) {
 			t.Parallel()
 			s := loadDay(t, day)
 			for i, policy := range []string{"thr-mmt", "lr-mmt"} {
-				if got := energy(t, s, policy); !(math.Abs(got/expected[i]-1) <= 0.1) {
+				if got := simulate(t, s, policy).EnergyKWh; !(math.Abs(got/expected[i]-1) <= 0.1) {
 					t.Errorf("%s took %.1f kWh, want within 10%% of %v", policy, got, expected[i])
 				}
 			}
@@ -57,10 +57,10 @@ func TestPlanetLabEnergy(t *testing.T) {
 
 func BenchmarkPlanetLab(b *testing.B) {
 	s := loadDay(b, "20110303")
-	for _, policy := range []string{"thr-mmt", "iqr-mmt", "mad-mmt", "lr-mmt", "lrr-mmt"} {
+	for _, policy := range []string{"best", "thr-mmt", "iqr-mmt", "mad-mmt", "lr-mmt", "lrr-mmt"} {
 		b.Run(policy, func(b *testing.B) {
 			for b.Loop() {
-				b.ReportMetric(energy(b, s, policy), "kWh")
+				b.ReportMetric(simulate(b, s, policy).EnergyKWh, "kWh")
 			}
 		})
 	}

@@ -126,7 +126,7 @@ func merged(all []placement) (once []placement) {
 
 func TestPlansAreSafeAndLeaveNoEmptyHostOn(t *testing.T) {
 	for _, d := range Policies() {
-		if d.Source != baselineSource {
+		if d.Source != baselineSource && d.Name != "best" {
 			continue
 		}
 		t.Run(d.Name, rapid.MakeCheck(func(t *rapid.T) {

@@ -14,6 +14,17 @@ func TestEnergyIsIntegrated(t *testing.T) {
 	near(t, "joules", joules(result), 13750)
 }
 
+func TestTheFloorPacksWithoutWaste(t *testing.T) {
+	config := sim.Config{Hosts: hosts(4, 4, 4*gib), Overcommit: cluster.Overcommit{CPU: cluster.Unlimited(), Memory: cluster.Unlimited()}}
+	config.Hosts[3].Power.Curve = []float64{50, 100}
+	for _, id := range []string{"a", "b", "c"} {
+		config.VMs = append(config.VMs, traced(vm(id, 4, 4*gib), time.Hour, 0.5))
+	}
+	near(t, "the efficient host, and another for half the time", run(t, config).FloorKWh, 0.1+0.1)
+	config.Overcommit.Memory = 1
+	near(t, "three hosts for their memory", run(t, config).FloorKWh, 0.1+0.15+0.1)
+}
+
 func TestCPUIsSharedMaxMinFairly(t *testing.T) {
 	step := 10 * time.Second
 	result := run(t, sim.Config{

@@ -7,7 +7,7 @@ type Result struct {
 	// Duration is the simulated time.
 	Duration  float64 `json:"duration"`
 	EnergyKWh float64 `json:"energy_kwh"`
-	// FloorKWh is energy that no policy which serves the same work can go below.
+	// FloorKWh is energy that no policy which serves all the demand can go below.
 	FloorKWh float64 `json:"floor_kwh"`
 	// MeanHostsOn counts hosts that are on, booting or shutting down.
 	MeanHostsOn float64 `json:"mean_hosts_on"`

@@ -45,6 +45,7 @@ func (s *Simulation) Result() Result {
 	}
 	s.sumHosts(&result, now)
 	s.sumVMs(&result, now)
+	result.FloorKWh = s.floorKWh(now)
 	result.SLAV = result.SLATAH * result.PDM
 	result.MeanFlow = share(s.tasks.flowNanoseconds/1e9, float64(result.TasksFinished))
 	result.TasksUnfinished = len(s.config.Tasks) - result.TasksFinished - result.TasksRejected
@@ -94,6 +95,13 @@ func (s *Simulation) sumVMs(result *Result, now time.Duration) {
 	result.PDM = share(balanceOf(cluster.CPU, lostToMoves/1e9, 0).Asked, result.CPU.Asked)
 }
 
+func (v *vm) lifetime(now time.Duration) time.Duration {
+	if v.left != Never {
+		now = v.left
+	}
+	return now - v.arrived
+}
+
 func (v *vm) record(now time.Duration) VMRecord {
 	record := VMRecord{
 		ID: v.spec.ID, Outcome: Finished, Arrive: v.arrived, Leave: v.left, Moves: v.moves,
@@ -103,10 +111,7 @@ func (v *vm) record(now time.Duration) VMRecord {
 		record.Outcome, record.Reason = Unfinished, "the run ended before it arrived"
 		return record
 	}
-	if v.left != Never {
-		now = v.left
-	}
-	storage := float64(v.spec.Size[cluster.Storage]) * (now - v.arrived).Seconds()
+	storage := float64(v.spec.Size[cluster.Storage]) * v.lifetime(now).Seconds()
 	record.Storage = balanceOf(cluster.Storage, storage, 0)
 	if v.refusal != "" {
 		record.Outcome, record.Reason = Rejected, v.refusal

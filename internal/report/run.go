@@ -1,6 +1,7 @@
 package report
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tonnage/tonnage/sim"
@@ -31,6 +32,7 @@ func measures(r Run) []measure {
 	tasks := r.TasksFinished+r.TasksRejected+r.TasksUnfinished > 0
 	return []measure{
 		{"Energy (kWh)", "kWh", Figure(r.EnergyKWh), true},
+		{"Energy floor (kWh)", "", Figure(r.FloorKWh), true},
 		{"Hosts on (mean)", "Hosts on", Figure(r.MeanHostsOn), true},
 		{"Host starts", "Starts", Count(r.HostStarts), r.HostStarts > 0},
 		{"Moves", "Moves", Count(r.Migrations), true},
@@ -50,6 +52,7 @@ func measures(r Run) []measure {
 		{"Tasks unfinished", "Unfinished", Count(r.TasksUnfinished), r.TasksUnfinished > 0},
 		{"Last task ended at", "Makespan", Span(r.Makespan), r.TasksFinished > 0},
 		{"Submit to finish (mean)", "Mean flow", Span(r.MeanFlow), r.TasksFinished > 0},
+		{"Search nodes", "Search nodes", Count(int(r.Counters["search_nodes"])), r.Counters["search_nodes"] > 0},
 	}
 }
 
@@ -85,6 +88,9 @@ func (c Comparison) Table() Table {
 	for _, r := range c.Runs {
 		all = append(all, measures(r))
 		t.Rows = append(t.Rows, []string{r.Policy})
+		if first := c.Runs[0]; !r.Interrupted && !first.Interrupted && math.Abs(r.Duration-first.Duration) > 0.01*first.Duration {
+			t.Notes = append(t.Notes, r.Policy+" ran for "+Span(r.Duration)+" and "+first.Policy+" for "+Span(first.Duration)+"; set a duration to compare equal spans.")
+		}
 		if r.Interrupted {
 			t.Notes = append(t.Notes, r.Policy+" was "+r.extent()+".")
 		}
@@ -96,6 +102,9 @@ func (c Comparison) Table() Table {
 		if i == 0 && len(c.Runs) > 1 {
 			t.addFigures("Saving", c.savingText)
 		}
+	}
+	if first := c.Runs[0]; !first.Interrupted {
+		t.Notes = append(t.Notes, "The floor, all demand packed without waste on the most efficient hosts, is "+Figure(first.FloorKWh)+" kWh.")
 	}
 	if len(c.Runs) > 1 {
 		t.Notes = append(t.Notes, "Saving is energy against "+c.Runs[0].Policy+". Overload is of powered host time, unserved of CPU work.")

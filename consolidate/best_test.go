@@ -1,0 +1,197 @@
+package consolidate_test
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/scenario"
+	"github.com/tonnage/tonnage/sim"
+	"github.com/tonnage/tonnage/workload"
+)
+
+func TestBestOnPlanetLab(t *testing.T) {
+	// The most kWh, and the floor as computed apart from the simulator.
+	for day, want := range map[string][2]float64{
+		"20110303": {160, 114.9}, "20110306": {127, 90.7}, "20110309": {155, 105.3}, "20110322": {185, 130.7},
+		"20110403": {223, 161.1}, "20110409": {191, 134.7}, "20110411": {179, 127.0},
+	} {
+		r := simulate(t, loadDay(t, day), "best")
+		if r.EnergyKWh > want[0] || r.UnservedShare > 0.002 || r.Migrations > 2*r.VMsPlaced || math.Abs(r.FloorKWh-want[1]) > 0.1 {
+			t.Errorf("%s: %.1f kWh, floor %.1f, %.3f%% unserved, %d moves", day, r.EnergyKWh, r.FloorKWh, 100*r.UnservedShare, r.Migrations)
+		}
+	}
+}
+
+func TestRiskTradesEnergyForSafety(t *testing.T) {
+	s, last := loadDay(t, "20110303"), sim.Result{EnergyKWh: math.Inf(1)}
+	for _, risk := range []float64{0.002, 0.01, 0.05} {
+		r := simulate(t, s, fmt.Sprint("best:risk=", risk))
+		if r.EnergyKWh >= last.EnergyKWh || r.OverloadShare > 1.5*risk || r.OverloadShare < risk/2 {
+			t.Errorf("risk %v: %.1f kWh after %.1f, overloaded %.4f", risk, r.EnergyKWh, last.EnergyKWh, r.OverloadShare)
+		}
+		last = r
+	}
+}
+
+func TestBestBeatsTheBaselinesWhereMemoryBinds(t *testing.T) {
+	testenv.Shared(t, "data")
+	for _, name := range []string{"bitbrains", "google"} {
+		s, err := scenario.Load(filepath.Join("..", "examples", "traces", name+".yaml"), scenario.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		best := simulate(t, s, "best")
+		for _, policy := range []string{"thr-mmt", "mad-mu", "lr-rs"} {
+			if r := simulate(t, s, policy); best.EnergyKWh > r.EnergyKWh || best.UnservedShare > r.UnservedShare || best.Migrations >= r.Migrations {
+				t.Errorf("%s: best gives %+v\nand %s %+v", name, best, policy, r)
+			}
+		}
+	}
+}
+
+// fleetOf returns VMs of 4 cores that follow a load, on hosts of 16 that boot in 10 minutes.
+func fleetOf(t testing.TB, policy string, vms int, span time.Duration, load func(vm int, at time.Duration) float64) sim.Config {
+	config := sim.Config{Overcommit: cluster.Overcommit{CPU: cluster.Unlimited()}, Records: true}
+	var err error
+	if config.Policy, err = consolidate.New(policy, 1); err != nil {
+		t.Fatal(err)
+	}
+	for i := range vms/4 + 1 {
+		config.Hosts = append(config.Hosts, cluster.Host{
+			ID: fmt.Sprint("h", i), Size: cluster.Resources{16 * cluster.Core, 256 * cluster.GiB},
+			Power: cluster.Power{Curve: []float64{100, 200}, Boot: cluster.Transition{Time: 10 * time.Minute, Watts: 150}},
+		})
+	}
+	for i := range vms {
+		usage := &workload.Series{End: span}
+		for at := time.Duration(0); at < span; at += 5 * time.Minute {
+			usage.Times, usage.CPU.Values = append(usage.Times, at), append(usage.CPU.Values, load(i, at))
+		}
+		config.VMs = append(config.VMs, sim.VM{ID: fmt.Sprint("v", i), Size: cluster.Resources{4 * cluster.Core, 4 * cluster.GiB}, Usage: usage})
+	}
+	return config
+}
+
+func runConfig(t testing.TB, config sim.Config) sim.Result {
+	t.Helper()
+	result, err := sim.Run(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// jitter is a fixed noise from 0 to 1.
+func jitter(vm int, at time.Duration) float64 {
+	_, fraction := math.Modf(math.Abs(1e4 * math.Sin(float64(vm)*12.9+at.Minutes()*78.2)))
+	return fraction
+}
+
+func movesUntil(r sim.Result, at time.Duration) (moves []sim.MoveRecord) {
+	for _, m := range r.Records.Moves {
+		if m.Start <= at {
+			m.Finish = 0
+			moves = append(moves, m)
+		}
+	}
+	return moves
+}
+
+func TestNoPolicySeesTheFuture(t *testing.T) {
+	const change = 3 * time.Hour
+	for _, policy := range consolidate.Policies() {
+		if policy.Name == "bnb" {
+			policy.Name += ":k=4" // enough to empty a host here
+		}
+		run := func(later float64) sim.Result {
+			return runConfig(t, fleetOf(t, policy.Name, 24, 2*change, func(vm int, at time.Duration) float64 {
+				if at >= change {
+					return later
+				}
+				return 0.5 * jitter(vm, at)
+			}))
+		}
+		quiet, busy := run(0.02), run(0.95)
+		// The round at the change sees only the samples before it.
+		before := change + 5*time.Minute - 1
+		if !reflect.DeepEqual(movesUntil(quiet, before), movesUntil(busy, before)) {
+			t.Errorf("%s: later samples changed earlier moves", policy.Name)
+		}
+		if (policy.Name == "best" || policy.Source != "") && reflect.DeepEqual(quiet.Records.Moves, busy.Records.Moves) {
+			t.Errorf("%s: later samples changed nothing at all, so this shows nothing", policy.Name)
+		}
+	}
+}
+
+func TestBestSettlesOnSteadyLoad(t *testing.T) {
+	r := runConfig(t, fleetOf(t, "best", 80, 48*time.Hour, func(vm int, at time.Duration) float64 { return 0.15 + 0.1*jitter(vm, at) }))
+	if late := len(r.Records.Moves) - len(movesUntil(r, 12*time.Hour)); late > 0 || r.HostStarts > 0 || r.MeanHostsOn > 6 {
+		t.Errorf("%d moves after 12 hours, %d starts, %.1f hosts on", late, r.HostStarts, r.MeanHostsOn)
+	}
+}
+
+func TestBestWakesHostsAheadOfADailyRise(t *testing.T) {
+	const day = 24 * time.Hour
+	r := runConfig(t, fleetOf(t, "best", 80, 4*day, func(vm int, at time.Duration) float64 {
+		hour := (at % day).Hours()
+		return 0.1 + 0.05*jitter(vm, at) + 0.6*min(max(min(hour-8, 18-hour), 0), 1)
+	}))
+	var short [4]float64
+	for _, p := range r.Records.Timeline {
+		short[p.Start/day] += p.AskedMIPS - p.GrantedMIPS
+	}
+	if short[3] > short[0]/10 || r.MeanHostsOn > 13 {
+		t.Errorf("unserved by day %.0f with %.1f hosts on; the fourth should be a tenth of the first", short, r.MeanHostsOn)
+	}
+}
+
+func TestBestPacksOvercommittedMemoryByItsUse(t *testing.T) {
+	config := fleetOf(t, "best", 40, 12*time.Hour, func(int, time.Duration) float64 { return 0.02 })
+	config.Overcommit.Memory = cluster.Unlimited()
+	for i := range config.VMs {
+		v := &config.VMs[i]
+		v.Size[cluster.Memory], v.Usage.Memory.Values = 64*cluster.GiB, slices.Repeat([]float64{0.4}, len(v.Usage.Times))
+	}
+	r := runConfig(t, config)
+	if last := r.Records.Timeline[len(r.Records.Timeline)-1]; r.Memory.Short > 0 || math.Round(last.HostsOn) != 5 {
+		t.Errorf("%v GiB-seconds short on %v hosts, want none on 5", r.Memory.Short, last.HostsOn)
+	}
+}
+
+// timed measures each round of a policy.
+type timed struct {
+	consolidate.Policy
+	rounds []time.Duration
+}
+
+func (p *timed) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
+	start := time.Now()
+	defer func() { p.rounds = append(p.rounds, time.Since(start)) }()
+	return p.Policy.Plan(s)
+}
+
+func BenchmarkBestRoundOf10000VMs(b *testing.B) {
+	load := workload.DefaultDayNight()
+	load.VMs = 10_000
+	series, err := load.Generate(1)
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		config := fleetOf(b, "best", load.VMs, 24*time.Hour, func(vm int, at time.Duration) float64 { return series[vm].CPU.Values[at/load.Step] })
+		policy := &timed{Policy: config.Policy}
+		config.Policy, config.Records = policy, false
+		runConfig(b, config)
+		slices.Sort(policy.rounds)
+		b.ReportMetric(policy.rounds[len(policy.rounds)/2].Seconds()*1000, "median-ms")
+		b.ReportMetric(slices.Max(policy.rounds).Seconds()*1000, "slowest-ms")
+	}
+}
