@@ -61,14 +61,9 @@ func (l *Ledger) Reset(s *Snapshot) {
 func instructions(cpu int64, speed float64) int64 { return int64(float64(cpu)*speed + 0.5) }
 
 func (o Overcommit) limit(h *Host) Resources {
-	limit := h.Size
+	limit := h.Capacity()
 	limit[CPU] = timesOver(instructions(h.Size[CPU], h.CoreSpeed()), o.CPU)
 	limit[Memory] = timesOver(h.Size[Memory], o.Memory)
-	for _, r := range [...]Resource{Storage, Bandwidth} {
-		if limit[r] == 0 {
-			limit[r] = boundless
-		}
-	}
 	return limit
 }
 

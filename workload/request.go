@@ -1,0 +1,30 @@
+package workload
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// Request is a reservation: some resources on one host from Start until Finish.
+// Times count from any fixed zero, such as the Unix epoch.
+type Request struct {
+	ID            string
+	Start, Finish time.Duration
+	Size          cluster.Resources
+	// Weight is what accepting the request earns.
+	Weight float64
+	// MaxDelay is how much later it may start; it lasts as long either way.
+	MaxDelay time.Duration
+	// Lead is how long before Start the request was made.
+	Lead time.Duration
+	// Promised says that it must be accepted, on the host with the id Host if that is set.
+	Promised bool
+	Host     string
+}
+
+// Duration returns how long the request lasts.
+func (r *Request) Duration() time.Duration { return r.Finish - r.Start }
+
+// Booked returns when the request was made.
+func (r *Request) Booked() time.Duration { return r.Start - r.Lead }
