@@ -1,0 +1,78 @@
+// Package relax bounds the weight that any choice of reservations can earn. It pools
+// all hosts into one, puts a price on each resource at each moment, and lets every
+// request buy what it needs: whatever the prices, the worth of the pool plus the
+// buyers' profits is at least the best weight. Good prices make that sum small.
+package relax
+
+import (
+	"context"
+	"math"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// Relaxation is a bound and the costs behind it.
+type Relaxation struct {
+	// Bound is a weight that no answer which keeps the promises exceeds.
+	Bound float64
+	// Cost is what each request's resources cost at its cheapest start. It is 0 for
+	// a request that fits no host.
+	Cost []float64
+}
+
+// Bound returns the bound of [Solve].
+func Bound(ctx context.Context, hosts []cluster.Host, requests []workload.Request) float64 {
+	return Solve(ctx, hosts, requests).Bound
+}
+
+// Solve looks for good prices for a fixed number of steps. If ctx is cancelled, the
+// bound is looser but still valid.
+func Solve(ctx context.Context, hosts []cluster.Host, requests []workload.Request) Relaxation {
+	m := newModel(hosts, requests)
+	result := Relaxation{Bound: m.total, Cost: make([]float64, len(requests))}
+	if len(m.resources) == 0 || m.total == 0 || ctx.Err() != nil {
+		return result
+	}
+	m.choosePoints()
+	if ctx.Err() != nil {
+		return result
+	}
+	m.listStarts()
+	prices := m.descend(ctx, m.sweep(ctx))
+	result.Bound = min(m.total, m.certify(ctx, prices, result.Cost))
+	return result
+}
+
+// certify returns the bound at the given prices, over every start that a request may
+// take, and fills in the costs.
+func (m *model) certify(ctx context.Context, prices, costs []float64) float64 {
+	const spanBudget = 50_000_000
+	sums := make([]float64, len(prices)+len(m.resources))
+	bound := m.accumulate(prices, sums)
+	magnitude, whole, limit := bound, true, max(1, spanBudget/len(m.buyers))
+	for i, b := range m.buyers {
+		if i%256 == 0 && ctx.Err() != nil {
+			limit = 1
+		}
+		cost := math.Inf(1)
+		for s := range m.certainSpans(i, limit) {
+			cost = min(cost, m.cost(sums, i, s))
+		}
+		costs[b.request] = cost
+		bound += b.profit(cost)
+		magnitude += b.weight + cost
+		whole = whole && b.weight == math.Floor(b.weight)
+	}
+	// The running sums are themselves valid prices, so only the terms above can have
+	// been rounded: each by less than one part in 2^52 of the magnitude.
+	bound += float64(magnitude * float64(len(m.buyers)+32) * 0x1p-52)
+	switch {
+	case math.IsNaN(bound):
+		clear(costs)
+		return m.total
+	case whole:
+		bound = math.Floor(bound)
+	}
+	return max(bound, 0)
+}
