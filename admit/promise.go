@@ -1,0 +1,223 @@
+package admit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/timeline"
+)
+
+// promiseSteps bounds the fit tests that each of the two searches spends on one
+// group of promises, since keeping them all is as hard as bin packing.
+const promiseSteps = 3_000_000
+
+// promisedSlots places the promised requests of a valid problem. The others get NoHost.
+func (p *Problem) promisedSlots() ([]cluster.Slot, error) {
+	k := promiseKeeper{Problem: p, slots: make([]cluster.Slot, len(p.Requests))}
+	var promised []int
+	for i := range p.Requests {
+		k.slots[i].Host = cluster.NoHost
+		if p.Requests[i].Promised {
+			promised = append(promised, i)
+		}
+	}
+	if promised == nil {
+		return k.slots, nil
+	}
+	k.named, k.lines = p.hostsByID(), p.timelinesOf(k.slots)
+	slices.SortStableFunc(promised, func(a, b int) int { return cmp.Compare(p.Requests[a].Start, p.Requests[b].Start) })
+	// Promises that cannot meet in time are separate, smaller problems.
+	first, end := 0, -timeLimit
+	for n, i := range promised {
+		end = max(end, p.Requests[i].Finish+p.Requests[i].MaxDelay)
+		if n+1 == len(promised) || p.Requests[promised[n+1]].Start >= end {
+			if err := k.keep(promised[first : n+1]); err != nil {
+				return nil, err
+			}
+			first = n + 1
+		}
+	}
+	return k.slots, nil
+}
+
+// timelinesOf returns the use of each host under the given slots.
+func (p *Problem) timelinesOf(slots []cluster.Slot) []*timeline.Timeline {
+	lines := make([]*timeline.Timeline, len(p.Hosts))
+	for h := range lines {
+		lines[h] = timeline.New(p.Hosts[h].Capacity())
+	}
+	for i, slot := range slots {
+		if r := &p.Requests[i]; slot.Host != cluster.NoHost {
+			lines[slot.Host].Add(slot.Start, slot.Start+r.Duration(), r.Size)
+		}
+	}
+	return lines
+}
+
+type promiseKeeper struct {
+	*Problem
+	slots []cluster.Slot
+	lines []*timeline.Timeline
+	named map[string]int
+	steps int
+}
+
+// keep places a group, given in order of start: by first fit in three orders, then
+// with each request that was left out moved to the front, then by backtracking.
+func (k *promiseKeeper) keep(group []int) error {
+	var clash string
+	var order []int
+	var failed int
+	k.steps = 0
+	for round := 0; round < 3 || round < 10*len(group) && k.steps < promiseSteps; round++ {
+		if round < 3 {
+			order = k.ordered(group, round)
+		} else {
+			order = slices.Concat(order[failed:failed+1], order[:failed], order[failed+1:])
+		}
+		if failed = slices.IndexFunc(order, func(i int) bool { return !k.placeEarliest(i) }); failed < 0 {
+			return nil
+		}
+		if round == 0 {
+			clash = k.clash(order[failed], order[:failed])
+		}
+		for _, i := range order[:failed] {
+			k.release(i)
+		}
+	}
+	k.steps = 0
+	if k.backtrack(k.ordered(group, 0)) {
+		return nil
+	}
+	if k.steps >= promiseSteps {
+		return fault.Inputf("no way was found to keep every promise, though naming hosts may show one: %s", clash)
+	}
+	return fault.Inputf("the promises cannot all be kept: %s", clash)
+}
+
+// ordered puts those with no choice first, and the rest by start, size or deadline.
+func (k *promiseKeeper) ordered(group []int, round int) []int {
+	freedom := func(i int) int {
+		switch r := &k.Requests[i]; {
+		case r.Host == "":
+			return 2
+		case r.MaxDelay > 0:
+			return 1
+		}
+		return 0
+	}
+	return slices.SortedStableFunc(slices.Values(group), func(i, j int) int {
+		a, b := &k.Requests[i], &k.Requests[j]
+		ties := [...]int{0, slices.Compare(b.Size[:], a.Size[:]), cmp.Compare(a.Finish+a.MaxDelay, b.Finish+b.MaxDelay)}
+		return cmp.Or(freedom(i)-freedom(j), ties[round])
+	})
+}
+
+// hostRange returns the first host that request i may use, and one past the last.
+func (k *promiseKeeper) hostRange(i int) (first, end int) {
+	if h, ok := k.named[k.Requests[i].Host]; ok {
+		return h, h + 1
+	}
+	return 0, len(k.Hosts)
+}
+
+func (k *promiseKeeper) earliest(i, host int) (time.Duration, bool) {
+	k.steps++
+	r := &k.Requests[i]
+	return k.lines[host].Earliest(r.Start, r.Start+r.MaxDelay, r.Duration(), r.Size)
+}
+
+func (k *promiseKeeper) placeEarliest(i int) bool {
+	best := cluster.Slot{Host: cluster.NoHost, Start: timeline.Forever}
+	for h, end := k.hostRange(i); h < end && best.Start > k.Requests[i].Start; h++ {
+		if start, ok := k.earliest(i, h); ok && start < best.Start {
+			best = cluster.Slot{Host: h, Start: start}
+		}
+	}
+	if best.Host != cluster.NoHost {
+		k.hold(i, best)
+	}
+	return best.Host != cluster.NoHost
+}
+
+func (k *promiseKeeper) hold(i int, slot cluster.Slot) {
+	k.slots[i] = slot
+	k.lines[slot.Host].Add(slot.Start, slot.Start+k.Requests[i].Duration(), k.Requests[i].Size)
+}
+
+func (k *promiseKeeper) release(i int) {
+	slot := k.slots[i]
+	k.lines[slot.Host].Remove(slot.Start, slot.Start+k.Requests[i].Duration(), k.Requests[i].Size)
+	k.slots[i] = cluster.Slot{Host: cluster.NoHost}
+}
+
+// backtrack tries every host for each request, and every order of those that may be
+// late, each at its earliest start. If any schedule exists, one of these does.
+func (k *promiseKeeper) backtrack(rest []int) bool {
+	if len(rest) == 0 {
+		return true
+	}
+	choices := rest
+	if n := slices.IndexFunc(rest, func(i int) bool { return k.Requests[i].MaxDelay == 0 }); n >= 0 {
+		rest[0], rest[n] = rest[n], rest[0]
+		defer func() { rest[0], rest[n] = rest[n], rest[0] }()
+		choices = rest[:1]
+	}
+	for n := range choices {
+		rest[0], rest[n] = rest[n], rest[0]
+		fitted, done := k.branch(rest[0], rest[1:])
+		rest[0], rest[n] = rest[n], rest[0]
+		if done || !fitted {
+			return done
+		}
+	}
+	return false
+}
+
+func (k *promiseKeeper) branch(i int, rest []int) (fitted, done bool) {
+	for h, end := k.hostRange(i); h < end && k.steps < promiseSteps; h++ {
+		if start, ok := k.earliest(i, h); ok {
+			k.hold(i, cluster.Slot{Host: h, Start: start})
+			if fitted = true; k.backtrack(rest) {
+				return true, true
+			}
+			k.release(i)
+		}
+	}
+	return fitted, false
+}
+
+// clash says which of the placed requests keep request i off the first host that
+// is large enough for it.
+func (k *promiseKeeper) clash(i int, placed []int) string {
+	r := &k.Requests[i]
+	for h, end := k.hostRange(i); h < end; h++ {
+		if !r.Size.Within(k.lines[h].Capacity()) {
+			continue
+		}
+		at, resource, _ := k.lines[h].FirstFull(r.Start, r.Finish, r.Size)
+		var ids []string
+		for _, j := range placed {
+			if s, other := k.slots[j], &k.Requests[j]; s.Host == h && s.Start <= at && at < s.Start+other.Duration() && other.Size[resource] > 0 {
+				ids = append(ids, fmt.Sprintf("%q", other.ID))
+			}
+		}
+		if shown := 8; len(ids) > shown {
+			ids = append(ids[:shown], fmt.Sprintf("and %d more", len(ids)-shown))
+		}
+		text := fmt.Sprintf("%q clashes with %s over the %s of host %q", r.ID, strings.Join(ids, ", "), resource, k.Hosts[h].ID)
+		if r.Host == "" && len(k.Hosts) > 1 {
+			text += ", and no other host has room"
+		}
+		return text
+	}
+	if r.Host != "" {
+		return fmt.Sprintf("%q is larger than its host %q", r.ID, r.Host)
+	}
+	return fmt.Sprintf("%q is larger than any host", r.ID)
+}

@@ -1,0 +1,35 @@
+package admit
+
+import "github.com/tonnage/tonnage/internal/registry"
+
+var policies = builtIn()
+
+func builtIn() *registry.Registry[Policy] {
+	r := new(registry.Registry[Policy])
+	add := func(policy Policy, d Description) {
+		r.Add(d, func(registry.Values, uint64) (Policy, error) { return policy, nil })
+	}
+	add(sawis{}, Description{Name: "sawis", Source: "Tian, Cao, Wang, Xu and Chen",
+		Summary: "first fit, heaviest request first, keeping the heaviest machines"})
+	add(fcfs{}, Description{Name: "fcfs", Summary: "first fit, in the order of booking"})
+	add(wis{}, Description{Name: "wis", Summary: "weighted interval scheduling: exact, for one machine that requests take whole"})
+	return r
+}
+
+// New returns the policy that a spec such as "sawis" names. The seed feeds any
+// random choice that it makes.
+func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
+
+// Register offers a policy of your own to [New]. It panics if the name is taken, or
+// holds anything but letters, digits, '-', '_' and '.'.
+func Register(name, summary string, build func(seed uint64) Policy) {
+	policies.Add(Description{Name: name, Summary: summary},
+		func(_ registry.Values, seed uint64) (Policy, error) { return build(seed), nil })
+}
+
+// Description tells of one policy: its Name, a one-line Summary, the paper that
+// is its Source, and its Settings.
+type Description = registry.Description
+
+// Policies describes every policy that [New] knows.
+func Policies() []Description { return policies.List() }

@@ -1,0 +1,78 @@
+package admit
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/timeline"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// sawis is first fit, heaviest and then shortest first. On equal hosts it opens
+// machines without limit and keeps the heaviest.
+type sawis struct{}
+
+func (sawis) Admit(ctx context.Context, p *Problem, _ Options) (Answer, error) {
+	f, err := newFirstFitter(p, func(a, b *workload.Request) int {
+		return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Duration(), b.Duration()))
+	})
+	if err != nil {
+		return Answer{}, err
+	}
+	f.fillHosts(ctx)
+	if len(p.Hosts) == 0 || slices.ContainsFunc(p.Hosts, func(h cluster.Host) bool { return h.Size != p.Hosts[0].Size }) {
+		return Answer{Slots: f.slots}, nil
+	}
+	capacity, machines := p.Hosts[0].Capacity(), len(p.Hosts)
+	f.queue = slices.DeleteFunc(f.queue, func(q queuedRequest) bool { return !f.sizes[q.size].Within(capacity) })
+	for ; len(f.queue) > 0 && ctx.Err() == nil; machines++ {
+		f.fill(machines, timeline.New(capacity))
+	}
+	answer := Answer{Slots: f.slots}
+	if len(f.queue) == 0 {
+		for _, slot := range f.slots {
+			answer.Opened = max(answer.Opened, slot.Host+1)
+		}
+	}
+	p.keepHeaviest(f.slots, machines)
+	return answer, nil
+}
+
+// keepHeaviest refuses the requests on all but as many machines as there are hosts.
+// A machine that holds a promise stays, and stays on its host.
+func (p *Problem) keepHeaviest(slots []cluster.Slot, machines int) {
+	weights, order := make([]float64, machines), make([]int, machines)
+	for i, slot := range slots {
+		if r := &p.Requests[i]; r.Promised {
+			weights[slot.Host] = math.Inf(1)
+		} else if slot.Host != cluster.NoHost {
+			weights[slot.Host] += r.Weight
+		}
+	}
+	for m := range order {
+		order[m] = m
+	}
+	hostOf := slices.Clone(order)
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
+	var vacant []int
+	for _, m := range order[len(p.Hosts):] {
+		if hostOf[m] = cluster.NoHost; m < len(p.Hosts) {
+			vacant = append(vacant, m)
+		}
+	}
+	for _, m := range order[:len(p.Hosts)] {
+		if m >= len(p.Hosts) {
+			hostOf[m], vacant = vacant[0], vacant[1:]
+		}
+	}
+	for i, slot := range slots {
+		if slot.Host == cluster.NoHost || hostOf[slot.Host] == cluster.NoHost {
+			slots[i] = cluster.Slot{Host: cluster.NoHost}
+		} else {
+			slots[i].Host = hostOf[slot.Host]
+		}
+	}
+}
