@@ -21,6 +21,7 @@ import (
 
 // suites holds each suite by name. A suite has a file of its own.
 var suites = map[string]func(context.Context, *bench) error{
+	"admission":     admission,
 	"bnb":           bnbSuite,
 	"consolidation": consolidation,
 	"simulation":    simulation,

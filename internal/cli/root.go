@@ -30,6 +30,7 @@ func newRoot() *cobra.Command {
 		"  tonnage compare examples/day-night.yaml",
 		newSimulate(),
 		newCompare(),
+		newAdmit(),
 		newForecast(),
 		newRate(),
 		newGenerate(),

@@ -1,0 +1,96 @@
+package admit_test
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tonnage/tonnage/admit"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// lpCase has unequal hosts, delays that are no whole number of steps, and a promise.
+func lpCase(seed uint64) *admit.Problem {
+	random := rand.New(rand.NewPCG(seed, 0))
+	size := func(cores, gib int64) cluster.Resources {
+		return cluster.Resources{cores * cluster.Core, gib * cluster.GiB}
+	}
+	p := &admit.Problem{Hosts: []cluster.Host{{ID: "a b", Size: size(4, 6)}, {ID: "End", Size: size(3, 8)}}}
+	for i := range 8 {
+		start := time.Duration(2*random.IntN(3)+1) * time.Second
+		p.Requests = append(p.Requests, workload.Request{
+			ID: fmt.Sprint("<= ", i), Start: start, Finish: start + time.Duration(2+2*random.IntN(3))*time.Second,
+			Size: size(1+random.Int64N(4), 1+random.Int64N(7)), Weight: float64(random.IntN(40)) / 4,
+			MaxDelay: time.Duration(random.IntN(2)*3) * time.Second,
+		})
+	}
+	first := &p.Requests[0]
+	first.Size, first.Promised, first.Host = size(3, 5), true, []string{"", "a b"}[seed%2]
+	return p
+}
+
+// lpByTrial tries every host and every whole second for each request that is left.
+func lpByTrial(p *admit.Problem, next int, held []cluster.Booking) float64 {
+	if next == len(p.Requests) {
+		return 0
+	}
+	q, most := p.Requests[next], math.Inf(-1)
+	if !q.Promised {
+		most = lpByTrial(p, next+1, held)
+	}
+	for h, host := range p.Hosts {
+		for late := time.Duration(0); late <= q.MaxDelay && (q.Host == "" || q.Host == host.ID); late += time.Second {
+			with := append(held[:len(held):len(held)], cluster.Booking{Size: q.Size, Slot: cluster.Slot{Host: h, Start: q.Start + late}, Finish: q.Finish + late})
+			if cluster.CheckBookings(p.Hosts, with) == nil {
+				most = max(most, q.Weight+lpByTrial(p, next+1, with))
+			}
+		}
+	}
+	return most
+}
+
+func TestLPHasTheTrueOptimum(t *testing.T) {
+	highs, path := testenv.Program(t, "highs"), filepath.Join(t.TempDir(), "model.lp")
+	for seed := range uint64(20) {
+		p := lpCase(seed)
+		var model strings.Builder
+		if err := admit.WriteLP(&model, p); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(model.String()), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		cmd := exec.CommandContext(t.Context(), highs, path)
+		cmd.Dir = filepath.Dir(path)
+		log, err := cmd.CombinedOutput()
+		match := regexp.MustCompile(`Primal bound\s+(\S+)`).FindSubmatch(log)
+		if err != nil || match == nil {
+			t.Fatalf("%v\n%s", err, log)
+		}
+		got, _ := strconv.ParseFloat(string(match[1]), 64)
+		if want := lpByTrial(p, 0, nil); math.Abs(got-want) > 1e-4 {
+			t.Errorf("seed %d: HiGHS finds %g, and trial %g\n%s", seed, got, want, &model)
+		}
+	}
+}
+
+func TestLPRefusesAHugeModel(t *testing.T) {
+	p := lpCase(1)
+	p.Requests[1].Start++
+	p.Requests[0].MaxDelay = time.Hour
+	if err := admit.WriteLP(io.Discard, p); !fault.IsInput(err) {
+		t.Errorf("got %v", err)
+	}
+}
