@@ -72,7 +72,8 @@ type promiseKeeper struct {
 func (k *promiseKeeper) keep(group []int) error {
 	var clash string
 	var order []int
-	var failed int
+	var failed, most int
+	failures := map[int]int{}
 	k.steps = 0
 	for round := 0; round < 3 || round < 10*len(group) && k.steps < promiseSteps; round++ {
 		if round < 3 {
@@ -83,8 +84,13 @@ func (k *promiseKeeper) keep(group []int) error {
 		if failed = slices.IndexFunc(order, func(i int) bool { return !k.placeEarliest(i) }); failed < 0 {
 			return nil
 		}
-		if round == 0 {
-			clash = k.clash(order[failed], order[:failed])
+		// The request that is left out most often is the likeliest cause.
+		left := order[failed]
+		if failures[left]++; failures[left] > most {
+			most, clash = failures[left], k.clash(left, order[:failed])
+		}
+		if round == 0 && k.hopeless(left) {
+			return fault.Inputf("the promises cannot all be kept: %s", clash)
 		}
 		for _, i := range order[:failed] {
 			k.release(i)
@@ -98,6 +104,15 @@ func (k *promiseKeeper) keep(group []int) error {
 		return fault.Inputf("no way was found to keep every promise, though naming hosts may show one: %s", clash)
 	}
 	return fault.Inputf("the promises cannot all be kept: %s", clash)
+}
+
+// hopeless reports whether no order helps request i, the first to be left out: it
+// has no choice, nor had those before it, or it is too large.
+func (k *promiseKeeper) hopeless(i int) bool {
+	r := &k.Requests[i]
+	first, end := k.hostRange(i)
+	return r.Host != "" && r.MaxDelay == 0 ||
+		!slices.ContainsFunc(k.Hosts[first:end], func(h cluster.Host) bool { return r.Size.Within(h.Capacity()) })
 }
 
 // ordered puts those with no choice first, and the rest by start, size or deadline.
