@@ -13,7 +13,7 @@ import (
 )
 
 // stepsPerEffort is about a second's work.
-const stepsPerEffort = 30_000_000
+const stepsPerEffort = 20_000_000
 
 // Solve returns a slot for each request, and whether no answer is better. It returns
 // nil if the case is too large or it finds no way to keep the promises. Effort scales

@@ -96,8 +96,8 @@ func (s *sweeper) fits(size *cluster.Resources, lanes uint64, capacity *cluster.
 	return true
 }
 
-// index finds states by layout. It is emptied for each of millions of small batches,
-// which is several times quicker in an open table than in a map.
+// index finds states by layout. It is emptied and refilled whenever requests end,
+// so it is a flat table that can shrink, not a map.
 type index struct {
 	cells []int32 // one more than a state's position
 	shift int

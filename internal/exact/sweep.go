@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/relax"
 )
 
 const (
@@ -43,15 +42,18 @@ type sweeper struct {
 	states   []state
 	index    index
 	choices  []choice
-	tidyAt   int       // the number of choices at which to drop unused ones
-	costs    []float64 // nil until states have had to be dropped
+	tidyAt   int    // the number of choices at which to drop unused ones
+	guide    *guide // nil until it is needed
+	width    int
+	narrowed bool // states were dropped that might have been best
+	decided  int
 	scores   []float64
 }
 
-func (p *part) sweep(work *budget) (slots []cluster.Slot, proven bool) {
+func (p *part) newSweeper(work *budget, g *guide, width int) *sweeper {
 	s := &sweeper{
 		part: p, work: work, lanes: p.assignLanes(), allLanes: ^uint64(0) >> (64 - p.laneCount()),
-		states: []state{{}}, choices: []choice{{}},
+		states: []state{{}}, choices: []choice{{}}, guide: g, width: width,
 	}
 	for a := range p.hosts {
 		for b := a + 1; b < len(p.hosts); b++ {
@@ -60,21 +62,27 @@ func (p *part) sweep(work *budget) (slots []cluster.Slot, proven bool) {
 			}
 		}
 	}
-	for i := range p.requests {
-		if ended := s.release(p.requests[i].Start); ended != 0 {
+	return s
+}
+
+// run returns the best answer that it finds, which ends as the only state, or nil.
+func (s *sweeper) run() []cluster.Slot {
+	for i := range s.requests {
+		if ended := s.release(s.requests[i].Start); ended != 0 {
 			s.merge(ended)
 			s.dropDominated()
 		}
-		s.narrow(p.requests[i].Start)
+		s.narrow(i)
 		s.offer(i)
 		s.tidy()
-		work.waiting--
-		if !work.spend(len(s.states)) || len(s.states) == 0 {
-			return nil, false
+		s.decided++
+		s.work.waiting--
+		if !s.work.spend(len(s.states)) || len(s.states) == 0 {
+			return nil
 		}
 	}
 	s.merge(s.alive)
-	return s.replay(s.states[0].last), s.costs == nil
+	return s.replay(s.states[0].last)
 }
 
 // release frees and returns the lanes of requests that have finished by now.
@@ -167,55 +175,6 @@ func (s *sweeper) offer(i int) {
 // mirrored reports whether an earlier host is alike and holds the same: nothing.
 func (s *sweeper) mirrored(l layout, host int) bool {
 	return slices.ContainsFunc(s.twins, func(pair [2]int) bool { return pair[1] == host && s.on(l, pair[0]) == s.on(l, host) })
-}
-
-// narrow keeps as many states as the steps allow: those that have earned most, less
-// the price of the room that they have yet to give back.
-func (s *sweeper) narrow(now time.Duration) {
-	// While a proof is possible, a peak may take more than its share of the steps.
-	width := s.work.left / (s.work.waiting + 8) / 4
-	if s.costs == nil {
-		width *= 64
-		width = min(width, s.work.left/32)
-	}
-	if width = max(1, min(width, widestBeam)); len(s.states) <= width {
-		return
-	}
-	if s.costs == nil {
-		s.costs = relax.Solve(s.work.ctx, s.hosts, s.requests).Cost
-	}
-	var owed [64]float64
-	for rest := s.alive; rest != 0; rest &= rest - 1 {
-		lane := bits.TrailingZeros64(rest)
-		q := &s.requests[s.occupant[lane]]
-		owed[lane] = s.costs[s.occupant[lane]] * float64(q.Finish-now) / float64(q.Duration())
-	}
-	s.scores = s.scores[:0]
-	for _, st := range s.states {
-		for rest := s.used(st.layout); rest != 0; rest &= rest - 1 {
-			st.weight -= owed[bits.TrailingZeros64(rest)&63]
-		}
-		s.scores = append(s.scores, st.weight)
-	}
-	s.work.spend(len(s.states))
-	s.keepBest(width)
-}
-
-// keepBest keeps about width states, judging the cut from a sample of their scores.
-func (s *sweeper) keepBest(width int) {
-	var sample []float64
-	for k := 0; k < len(s.scores); k += len(s.scores)/64 + 1 {
-		sample = append(sample, s.scores[k])
-	}
-	slices.Sort(sample)
-	cut := sample[len(sample)-1-len(sample)*width/len(s.scores)]
-	kept := s.states[:0]
-	for k, st := range s.states {
-		if s.scores[k] > cut || s.scores[k] == cut && len(kept) < width {
-			kept = append(kept, st)
-		}
-	}
-	s.states = kept
 }
 
 // tidy now and then drops the choices that lead to no state.

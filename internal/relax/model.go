@@ -17,6 +17,8 @@ type model struct {
 	buyers    []buyer
 	total     float64
 	delays    bool
+	sampled   bool // some starts are not in spans
+	supply    [len(cluster.Resources{})]float64
 	resources []int           // those that the pool could run out of
 	shares    []float64       // of the pool, by buyer, then scarce resource
 	points    []time.Duration // the moments that have a price
@@ -51,10 +53,10 @@ func (b *buyer) profit(cost float64) float64 {
 
 func newModel(hosts []cluster.Host, requests []workload.Request) *model {
 	m := &model{requests: requests, buyers: make([]buyer, 0, len(requests))}
-	var supply, demand [len(cluster.Resources{})]float64
+	var demand [len(cluster.Resources{})]float64
 	for i := range hosts {
 		for r, amount := range hosts[i].Capacity() {
-			supply[r] += float64(amount)
+			m.supply[r] += float64(amount)
 		}
 	}
 	fits := fitTest(hosts)
@@ -70,15 +72,15 @@ func newModel(hosts []cluster.Host, requests []workload.Request) *model {
 			demand[r] += float64(amount)
 		}
 	}
-	for r := range supply {
-		if demand[r] > supply[r] {
+	for r := range m.supply {
+		if demand[r] > m.supply[r] {
 			m.resources = append(m.resources, r)
 		}
 	}
 	m.shares = make([]float64, 0, len(m.buyers)*len(m.resources))
 	for _, b := range m.buyers {
 		for _, r := range m.resources {
-			m.shares = append(m.shares, float64(requests[b.request].Size[r])/supply[r])
+			m.shares = append(m.shares, float64(requests[b.request].Size[r])/m.supply[r])
 		}
 	}
 	return m

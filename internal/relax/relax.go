@@ -7,6 +7,8 @@ package relax
 import (
 	"context"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/workload"
@@ -19,6 +21,9 @@ type Relaxation struct {
 	// Cost is what each request's resources cost at its cheapest start. It is 0 for
 	// a request that fits no host.
 	Cost []float64
+
+	model *model
+	sums  []float64
 }
 
 // Bound returns the bound of [Solve].
@@ -40,14 +45,52 @@ func Solve(ctx context.Context, hosts []cluster.Host, requests []workload.Reques
 	}
 	m.listStarts()
 	prices := m.descend(ctx, m.sweep(ctx))
-	result.Bound = min(m.total, m.certify(ctx, prices, result.Cost))
+	bound, final := m.certify(ctx, prices, result.Cost), prices
+	// A start that was not listed may slip between high prices, so try evener ones.
+	for radius := 1; m.sampled && radius < len(m.points) && ctx.Err() == nil; radius *= 4 {
+		even, costs := m.smooth(prices, radius), make([]float64, len(requests))
+		evenBound := m.certify(ctx, even, costs)
+		if evenBound >= bound {
+			break
+		}
+		bound, result.Cost, final = evenBound, costs, even
+	}
+	result.Bound, result.model, result.sums = min(m.total, bound), m, make([]float64, len(final)+len(m.resources))
+	m.accumulate(final, result.sums)
 	return result
+}
+
+// Worth returns the price of some resources from one time until just before another.
+func (r *Relaxation) Worth(size cluster.Resources, from, until time.Duration) (worth float64) {
+	if r.model == nil {
+		return 0
+	}
+	m := r.model
+	lo, _ := slices.BinarySearch(m.points, from)
+	hi, _ := slices.BinarySearch(m.points, until)
+	for k, resource := range m.resources {
+		width := len(m.resources)
+		worth += float64(float64(size[resource]) / m.supply[resource] * (r.sums[hi*width+k] - r.sums[lo*width+k]))
+	}
+	return worth
+}
+
+// smooth replaces each price with the mean of those within radius points.
+func (m *model) smooth(prices []float64, radius int) []float64 {
+	width := len(m.resources)
+	even, sums := make([]float64, len(prices)), make([]float64, len(prices)+width)
+	m.accumulate(prices, sums)
+	for k := range even {
+		lo, hi := max(0, k/width-radius), min(len(m.points), k/width+radius+1)
+		even[k] = (sums[hi*width+k%width] - sums[lo*width+k%width]) / float64(hi-lo)
+	}
+	return even
 }
 
 // certify returns the bound at the given prices, over every start that a request may
 // take, and fills in the costs.
 func (m *model) certify(ctx context.Context, prices, costs []float64) float64 {
-	const spanBudget = 50_000_000
+	const spanBudget = 20_000_000
 	sums := make([]float64, len(prices)+len(m.resources))
 	bound := m.accumulate(prices, sums)
 	magnitude, whole, limit := bound, true, max(1, spanBudget/len(m.buyers))

@@ -38,6 +38,7 @@ func (m *model) listStarts() {
 		m.spans = append(m.spans, b.own)
 		later := int(m.lastStart(i) - b.own.lo)
 		count := min(later, limit-1)
+		m.sampled = m.sampled || count < later
 		for k := 1; k <= count; k++ {
 			m.spans = append(m.spans, m.spanAt(i, b.own.lo+int32(k*later/count)))
 		}
