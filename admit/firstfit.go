@@ -3,6 +3,7 @@ package admit
 import (
 	"cmp"
 	"context"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -34,13 +35,30 @@ type firstFitter struct {
 	slots    []cluster.Slot
 	promised []*timeline.Timeline
 	queue    []queuedRequest
-	sizes    []cluster.Resources
-	samples  []time.Duration
-	room     []cluster.Resources
+	most     cluster.Resources
+	room     []roughSize
 }
 
 // queuedRequest covers the samples from first until just before end.
-type queuedRequest struct{ request, size, first, end int32 }
+type queuedRequest struct {
+	size                roughSize
+	request, first, end int32
+}
+
+// roughSize holds the leading 15 bits of each resource, so that one subtraction compares
+// them all. Rounding down may let a request through to the exact test, but never stops one that fits.
+type roughSize uint64
+
+// guardBits lie above each resource of a room. Taking more than there is clears one.
+const guardBits roughSize = 0x8000_8000_8000_8000
+
+func (f *firstFitter) rough(size cluster.Resources) roughSize {
+	var packed roughSize
+	for r, most := range f.most {
+		packed = packed<<16 | roughSize(min(size[r], most)>>max(0, bits.Len64(uint64(most))-15))
+	}
+	return packed
+}
 
 // newFirstFitter queues the requests that are not promised. Ties keep input order.
 func newFirstFitter(p *Problem, compare func(a, b *workload.Request) int) (*firstFitter, error) {
@@ -48,27 +66,27 @@ func newFirstFitter(p *Problem, compare func(a, b *workload.Request) int) (*firs
 	if err != nil {
 		return nil, err
 	}
-	f := &firstFitter{Problem: p, slots: slots, promised: p.timelinesOf(slots), samples: sampleStarts(p.Requests)}
-	f.room, f.queue = make([]cluster.Resources, len(f.samples)), make([]queuedRequest, 0, len(slots))
-	known := map[cluster.Resources]int32{}
+	return p.fitterOver(slots, func(a, b int32) int { return compare(&p.Requests[a], &p.Requests[b]) }), nil
+}
+
+// fitterOver queues the requests that have no slot yet.
+func (p *Problem) fitterOver(slots []cluster.Slot, compare func(a, b int32) int) *firstFitter {
+	f := &firstFitter{Problem: p, slots: slots, promised: p.timelinesOf(slots), most: p.mostOfEach()}
+	samples := sampleStarts(p.Requests)
+	f.room, f.queue = make([]roughSize, len(samples)), make([]queuedRequest, 0, len(slots))
 	for i := range p.Requests {
 		r := &p.Requests[i]
-		if r.Promised {
+		if slots[i].Host != cluster.NoHost {
 			continue
 		}
-		size, ok := known[r.Size]
-		if !ok {
-			size = int32(len(f.sizes))
-			known[r.Size], f.sizes = size, append(f.sizes, r.Size)
-		}
-		first, _ := slices.BinarySearch(f.samples, r.Start)
-		end, _ := slices.BinarySearch(f.samples, r.Finish)
-		f.queue = append(f.queue, queuedRequest{int32(i), size, int32(first), int32(end)})
+		first, _ := slices.BinarySearch(samples, r.Start)
+		end, _ := slices.BinarySearch(samples, r.Finish)
+		f.queue = append(f.queue, queuedRequest{f.rough(r.Size), int32(i), int32(first), int32(end)})
 	}
 	slices.SortFunc(f.queue, func(a, b queuedRequest) int {
-		return cmp.Or(compare(&p.Requests[a.request], &p.Requests[b.request]), int(a.request-b.request))
+		return cmp.Or(compare(a.request, b.request), int(a.request-b.request))
 	})
-	return f, nil
+	return f
 }
 
 // sampleStarts picks instants so that a request covers about 64 of them on average.
@@ -99,33 +117,40 @@ func (f *firstFitter) fillHosts(ctx context.Context) {
 }
 
 func (f *firstFitter) fill(host int, line *timeline.Timeline) {
-	room, rest := f.room, f.queue[:0]
-	for s := range room {
-		room[s] = line.Capacity()
+	empty := guardBits | f.rough(line.Capacity())
+	for s := range f.room {
+		f.room[s] = empty
 	}
-	for _, q := range f.queue {
-		size := &f.sizes[q.size]
-		if q.first < q.end && (lacks(&room[q.first], size) || lacks(&room[q.end-1], size) || lacks(&room[(q.first+q.end)/2], size)) {
-			rest = append(rest, q)
-			continue
+	kept := 0
+	for next := 0; next < len(f.queue); next++ {
+		blocked := moveBlocked(f.queue[kept:], f.queue[next:], f.room)
+		if kept, next = kept+blocked, next+blocked; next == len(f.queue) {
+			break
 		}
+		q := f.queue[next]
 		r := &f.Requests[q.request]
 		if !line.Fits(r.Start, r.Finish, r.Size) {
-			rest = append(rest, q)
+			f.queue[kept] = q
+			kept++
 			continue
 		}
 		line.Add(r.Start, r.Finish, r.Size)
 		f.slots[q.request] = cluster.Slot{Host: host, Start: r.Start}
 		for s := q.first; s < q.end; s++ {
-			for resource, amount := range size {
-				room[s][resource] -= amount
-			}
+			f.room[s] -= q.size
 		}
 	}
-	f.queue = rest
+	f.queue = f.queue[:kept]
 }
 
-// lacks is the opposite of Within, without copies or branches.
-func lacks(room, size *cluster.Resources) bool {
-	return (room[0]-size[0])|(room[1]-size[1])|(room[2]-size[2])|(room[3]-size[3]) < 0
+// moveBlocked copies requests for as long as the samples show that they cannot fit,
+// and returns how many.
+func moveBlocked(to, from []queuedRequest, room []roughSize) int {
+	for n, q := range from {
+		if q.first == q.end || (room[q.first]-q.size)&(room[(q.first+q.end)>>1]-q.size)&(room[q.end-1]-q.size)&guardBits == guardBits {
+			return n
+		}
+		to[n] = q
+	}
+	return len(from)
 }

@@ -27,7 +27,7 @@ func (sawis) Admit(ctx context.Context, p *Problem, _ Options) (Answer, error) {
 		return Answer{Slots: f.slots}, nil
 	}
 	capacity, machines := p.Hosts[0].Capacity(), len(p.Hosts)
-	f.queue = slices.DeleteFunc(f.queue, func(q queuedRequest) bool { return !f.sizes[q.size].Within(capacity) })
+	f.queue = slices.DeleteFunc(f.queue, func(q queuedRequest) bool { return !p.Requests[q.request].Size.Within(capacity) })
 	for ; len(f.queue) > 0 && ctx.Err() == nil; machines++ {
 		f.fill(machines, timeline.New(capacity))
 	}
