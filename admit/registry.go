@@ -6,6 +6,7 @@ var policies = builtIn()
 
 func builtIn() *registry.Registry[Policy] {
 	r := new(registry.Registry[Policy])
+	addBest(r)
 	add := func(policy Policy, d Description) {
 		r.Add(d, func(registry.Values, uint64) (Policy, error) { return policy, nil })
 	}
@@ -13,6 +14,7 @@ func builtIn() *registry.Registry[Policy] {
 		Summary: "first fit, heaviest request first, keeping the heaviest machines"})
 	add(fcfs{}, Description{Name: "fcfs", Summary: "first fit, in the order of booking"})
 	add(wis{}, Description{Name: "wis", Summary: "weighted interval scheduling: exact, for one machine that requests take whole"})
+	add(online{}, Description{Name: "online", Summary: "one request at a time, turning away cheap ones when room is scarce"})
 	return r
 }
 

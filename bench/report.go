@@ -19,11 +19,11 @@ func (r *report) note(what, format string, args ...any) {
 }
 
 func (r *report) atMost(what string, measured, target float64) {
-	r.judge(what, measured, fmt.Sprintf("at most %g", target), measured <= target)
+	r.judge(what, measured, fmt.Sprintf("at most %.10g", target), measured <= target)
 }
 
 func (r *report) atLeast(what string, measured, target float64) {
-	r.judge(what, measured, fmt.Sprintf("at least %g", target), measured >= target)
+	r.judge(what, measured, fmt.Sprintf("at least %.10g", target), measured >= target)
 }
 
 func (r *report) judge(what string, measured float64, target string, met bool) {

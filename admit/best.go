@@ -1,0 +1,143 @@
+package admit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/exact"
+	"github.com/tonnage/tonnage/internal/lanes"
+	"github.com/tonnage/tonnage/internal/parallel"
+	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/relax"
+	"github.com/tonnage/tonnage/internal/repack"
+	"github.com/tonnage/tonnage/workload"
+)
+
+func addBest(r *registry.Registry[Policy]) {
+	r.Add(Description{Name: "best", Summary: "exact where that is cheap, and otherwise a search, with an upper bound"},
+		func(_ registry.Values, seed uint64) (Policy, error) { return best{seed}, nil })
+}
+
+// best takes the heaviest of several first answers, and anneals it unless one is proven.
+type best struct{ seed uint64 }
+
+// scarcities are the shares of its resources' cost that a request is charged, in
+// each greedy order. Near 1, a request must pay its way; lower, large ones go first.
+var scarcities = [...]float64{0.96, 0.75}
+
+func (b best) Admit(ctx context.Context, p *Problem, options Options) (Answer, error) {
+	began := time.Now()
+	promised, err := p.promisedSlots()
+	if err != nil {
+		return Answer{}, err
+	}
+	answers, relaxation, err := p.firstAnswers(ctx, options)
+	if err != nil {
+		return Answer{}, err
+	}
+	if i := slices.IndexFunc(answers, func(a Answer) bool { return a.Optimal }); i >= 0 {
+		return Answer{Slots: p.complete(ctx, answers[i].Slots, relaxation.Cost, 0), Optimal: true}, nil
+	}
+
+	filling := time.Now()
+	tries := []func() []cluster.Slot{}
+	for _, scarcity := range scarcities {
+		tries = append(tries, func() []cluster.Slot { return p.complete(ctx, promised, relaxation.Cost, scarcity) })
+	}
+	for i, a := range answers {
+		tries = append(tries, func() []cluster.Slot {
+			if i < baselines || a.Slots == nil {
+				return a.Slots
+			}
+			return p.complete(ctx, p.withPromises(a.Slots, promised), relaxation.Cost, scarcities[1])
+		})
+	}
+	starts := make([][]cluster.Slot, len(tries))
+	_ = parallel.Each(len(tries), func(i int) error { starts[i] = tries[i](); return nil })
+	slots := slices.MaxFunc(starts, func(a, b []cluster.Slot) int {
+		return cmp.Compare(repack.Weight(p.Requests, a), repack.Weight(p.Requests, b))
+	})
+
+	budget := repack.Budget{Effort: cmp.Or(options.Effort, 1), Progress: options.Progress}
+	if options.Time > 0 {
+		// The last fill, the check and the reasons take about as long as those fills did.
+		budget.Deadline = began.Add(options.Time - time.Since(filling))
+	}
+	problem := repack.Problem{Hosts: p.Hosts, Requests: p.Requests, Cost: relaxation.Cost, Bound: relaxation.Bound}
+	slots = repack.Improve(ctx, problem, slots, b.seed, budget)
+	return Answer{Slots: p.complete(ctx, slots, relaxation.Cost, 0), Bound: relaxation.Bound}, nil
+}
+
+// baselines is how many of the first answers come from the baseline policies.
+const baselines = 2
+
+// firstAnswers runs the baselines, the relaxation and the two methods that may
+// prove an answer, side by side. Only the last two give way to a time limit, so
+// that the answer is never worse than a baseline's.
+func (p *Problem) firstAnswers(ctx context.Context, options Options) (answers []Answer, relaxation relax.Relaxation, err error) {
+	hurried, effort := ctx, cmp.Or(options.Effort, 1)
+	if options.Time > 0 {
+		var cancel context.CancelFunc
+		hurried, cancel = context.WithTimeout(ctx, options.Time/2)
+		defer cancel()
+		effort = max(options.Time.Seconds()/8, 0.25)
+	}
+	answers = make([]Answer, baselines+2)
+	prove := func(i int, solve func(context.Context, []cluster.Host, []workload.Request, float64) ([]cluster.Slot, bool)) error {
+		answers[i].Slots, answers[i].Optimal = solve(hurried, p.Hosts, p.Requests, effort)
+		return nil
+	}
+	jobs := []func() error{
+		func() error { return prove(baselines, exact.Solve) },
+		func() error { return prove(baselines+1, lanes.Solve) },
+		func() (err error) { answers[0], err = sawis{}.Admit(ctx, p, options); return err },
+		func() (err error) { answers[1], err = fcfs{}.Admit(ctx, p, options); return err },
+		func() error { relaxation = relax.Solve(ctx, p.Hosts, p.Requests); return nil },
+	}
+	err = parallel.Each(len(jobs), func(i int) error { return jobs[i]() })
+	return answers, relaxation, err
+}
+
+// withPromises returns slots if they keep every promise, and otherwise the promised
+// slots with as many of the others as still fit.
+func (p *Problem) withPromises(slots, promised []cluster.Slot) []cluster.Slot {
+	if _, err := p.checkSlots(slots); err == nil {
+		return slots
+	}
+	kept, lines := slices.Clone(promised), p.timelinesOf(promised)
+	for i, slot := range slots {
+		r := &p.Requests[i]
+		if finish := slot.Start + r.Duration(); !r.Promised && slot.Host != cluster.NoHost && lines[slot.Host].Fits(slot.Start, finish, r.Size) {
+			lines[slot.Host].Add(slot.Start, finish, r.Size)
+			kept[i] = slot
+		}
+	}
+	return kept
+}
+
+// complete adds to slots every request that still fits, on time or else late, in
+// order of weight less a share of cost.
+func (p *Problem) complete(ctx context.Context, slots []cluster.Slot, cost []float64, scarcity float64) []cluster.Slot {
+	surplus := func(i int32) float64 { return p.Requests[i].Weight - scarcity*cost[i] }
+	f := p.fitterOver(slices.Clone(slots), func(a, b int32) int { return cmp.Compare(surplus(b), surplus(a)) })
+	f.fillHosts(ctx)
+	f.queue = slices.DeleteFunc(f.queue, func(q queuedRequest) bool { return p.Requests[q.request].MaxDelay == 0 })
+	if len(f.queue) == 0 {
+		return f.slots
+	}
+	lines := p.timelinesOf(f.slots)
+	for _, q := range f.queue {
+		r := &p.Requests[q.request]
+		for h := 0; h < len(lines) && ctx.Err() == nil; h++ {
+			if start, ok := lines[h].Earliest(r.Start, r.Start+r.MaxDelay, r.Duration(), r.Size); ok {
+				lines[h].Add(start, start+r.Duration(), r.Size)
+				f.slots[q.request] = cluster.Slot{Host: h, Start: start}
+				break
+			}
+		}
+	}
+	return f.slots
+}
