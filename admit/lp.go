@@ -33,7 +33,7 @@ func WriteLP(out io.Writer, p *Problem) error {
 	if err := m.prepare(); err != nil {
 		return err
 	}
-	m.text(fmt.Sprintf("\\ tonnage admit, model version 1\n\\ xR_H_K: request R runs on host H, K steps of %v late; all count from 0\nMaximize\n weight:", m.step))
+	m.text(fmt.Sprintf("\\ tonnage admit, model version 1\n\\ xR_H_K: request R runs on host H, K steps of %v late; all count from 0\nMax\n weight:", m.step))
 	for i := range m.runs {
 		m.eachHost(m.runs[i], func(host int) { m.term(p.Requests[m.runs[i].request].Weight, m.runs[i], host) })
 	}

@@ -33,7 +33,7 @@ const (
 	requestHost
 )
 
-var typeColumn = table.Column{Name: "type", Aliases: []string{"flavor", "flavour", "instance_type", "vm_type"}}
+var typeColumn = table.Column{Name: "type", Aliases: []string{"flavor", "flavour", "instance_type", "vm_type"}} //nolint:misspell // OpenStack's spelling
 
 // The aliases vmid, at and lt are the Huawei table's.
 var requestColumns = []table.Column{
@@ -116,6 +116,8 @@ type requestRows struct {
 	spelled bool
 	// ticks says that each bare unit of time is held as a nanosecond.
 	ticks bool
+	// zoned says which columns the table knows to hold dates with zones.
+	zoned [requestBooked + 1]bool
 }
 
 func (f *requestRows) read(path string) error {

@@ -109,7 +109,7 @@ func (f *requestRows) readTimeCells(r *table.Reader) (t rowTimes) {
 		case isSpan:
 			t[col], f.spelled = r.Duration(col), true
 		default:
-			t[col], f.spelled = r.Time(col), true
+			t[col], f.spelled = f.readInstant(r, col), true
 		}
 	}
 	for i, col := range timeColumns {
@@ -120,8 +120,20 @@ func (f *requestRows) readTimeCells(r *table.Reader) (t rowTimes) {
 	return t
 }
 
+// readInstant is r.Time, with a short cut that is several times faster for a
+// column of RFC 3339 dates.
+func (f *requestRows) readInstant(r *table.Reader, col int) time.Duration {
+	date, err := time.Parse(time.RFC3339, r.Text(col))
+	standard := err == nil && date.Year() >= 1970 && date.Year() < 2100
+	if standard && f.zoned[col] {
+		return time.Duration(date.UnixNano())
+	}
+	f.zoned[col] = f.zoned[col] || standard
+	return r.Time(col)
+}
+
 func bareWhole(r *table.Reader, col int) (int64, bool) {
-	if r.Dated(col) || strings.Contains(r.Text(col), ":") {
+	if r.Dated(col) {
 		return 0, false
 	}
 	n, err := units.Int(r.Value(col))

@@ -87,6 +87,9 @@ func (f *admitFlags) run(cmd *cobra.Command, path string) error {
 			return fmt.Errorf("--export-lp: %w", err)
 		}
 	}
+	if _, ok := f.sizes(); ok {
+		return f.sizeFleet(cmd, problem, policies[0])
+	}
 	runs, err := f.solve(cmd, problem, file, policies)
 	if err != nil {
 		return err
@@ -96,7 +99,9 @@ func (f *admitFlags) run(cmd *cobra.Command, path string) error {
 
 // prepare finds a wrong policy, limit or folder before any time is spent.
 func (f *admitFlags) prepare(cmd *cobra.Command) ([]admit.Policy, error) {
-	switch {
+	switch _, sizing := f.sizes(); {
+	case sizing && (len(f.policies) > 1 || f.out != "" || f.export != ""):
+		return nil, fault.Inputf("a range of fleet sizes takes one policy, and no --out or --export-lp: choose a size for those")
 	case len(f.policies) == 0:
 		return nil, fault.Inputf("--policy is empty")
 	case f.options.Effort <= 0, f.options.Time == 0 && cmd.Flags().Changed("time"):

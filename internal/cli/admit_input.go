@@ -20,6 +20,7 @@ const maxMachines = 100_000
 // admitInput holds the flags that say what is asked for and what is on offer.
 type admitInput struct {
 	machines sizeRange
+	fleet    sizeRange
 	hosts    string
 	prices   trace.RequestOptions
 }
@@ -29,11 +30,21 @@ func (in *admitInput) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var(&in.machines, "machines", "how many equal machines there are, or a range to try, such as 5..20")
 	flags.StringVar(&in.hosts, "hosts", "", "read the hosts from this `file`: id, cpu, memory and, optionally, storage")
+	flags.Var(&in.fleet, "fleet", "with --hosts, a range of fleet sizes to try, such as 5..20: the first hosts, repeated as needed")
 	flags.Var(pricesFlag(in.prices.Prices), "price", "for missing weights, the price of a core, a GiB or a machine: cpu=4,memory=1,storage=0.1 or capacity=8")
 	flags.StringVar(&in.prices.PriceFile, "price-file", "", "for missing weights, a `file` with the price of each type, or of each cpu and memory")
 	flags.Var(durationFlag(&in.prices.Per), "price-per", "the time that a price pays for (default: 1h with dates, or else one of the file's units)")
 	cmd.MarkFlagsOneRequired("machines", "hosts")
 	cmd.MarkFlagsMutuallyExclusive("machines", "hosts")
+	cmd.MarkFlagsMutuallyExclusive("machines", "fleet")
+}
+
+// sizes returns the fleet sizes to try, if the flags ask for that.
+func (in *admitInput) sizes() (sizeRange, bool) {
+	if in.machines.isRange {
+		return in.machines, true
+	}
+	return in.fleet, in.fleet.to > 0
 }
 
 func (in *admitInput) read(cmd *cobra.Command, path string) (*admit.Problem, *trace.RequestFile, error) {
