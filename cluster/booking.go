@@ -25,6 +25,7 @@ type Booking struct {
 // bound on storage or bandwidth that it does not track.
 func (h *Host) Capacity() Resources {
 	capacity := h.Size
+	capacity[Memory] -= h.Reserved
 	for _, r := range [...]Resource{Storage, Bandwidth} {
 		if capacity[r] == 0 {
 			capacity[r] = boundless

@@ -27,10 +27,17 @@ func (l *Ledger) Replay(p Plan) error {
 		if !s.hasHost(host) {
 			return fmt.Errorf("power on: there is no host %d", host)
 		}
+		if s.Hosts[host].State == Unknown {
+			return fmt.Errorf("power on %s: it cannot be reached", s.Hosts[host].ID)
+		}
 		if awake[host] {
 			return fmt.Errorf("power on %s: it is already on", s.Hosts[host].ID)
 		}
 		awake[host] = true
+	}
+	broken := make([]int, len(s.Rules))
+	for rule := range broken {
+		broken[rule] = l.Broken(rule)
 	}
 	for i, move := range p.Moves {
 		if err := l.checkMove(move, awake); err != nil {
@@ -41,12 +48,21 @@ func (l *Ledger) Replay(p Plan) error {
 	for _, move := range s.Moving {
 		l.Assign(move.VM, move.To)
 	}
+	// A group that moves is apart on the way, so it is judged at the end.
+	for rule, before := range broken {
+		if s.Rules[rule].Kind == Together && l.Broken(rule) > before {
+			return fmt.Errorf("the plan breaks the rule %s", s.Describe(rule))
+		}
+	}
 	for _, host := range p.PowerOff {
 		if !s.hasHost(host) {
 			return fmt.Errorf("power off: there is no host %d", host)
 		}
 		if !awake[host] {
 			return fmt.Errorf("power off %s: it is already off", s.Hosts[host].ID)
+		}
+		if s.Hosts[host].KeepOn {
+			return fmt.Errorf("power off %s: it is not allowed to sleep", s.Hosts[host].ID)
 		}
 		if held := l.Held(host); held > 0 {
 			return fmt.Errorf("power off %s: %d of its VMs would still be there", s.Hosts[host].ID, held)
@@ -74,7 +90,7 @@ func (l *Ledger) checkMove(move Move, awake []bool) error {
 		cause = "the VM is already there"
 	case !awake[move.To]:
 		cause = "the host is off and the plan does not power it on"
-	case !l.Fits(move.VM, move.To):
+	case !l.FitsInGroup(move.VM, move.To):
 		cause = l.Obstacle(move.VM, move.To)
 	default:
 		return nil

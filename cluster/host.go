@@ -12,7 +12,16 @@ type Host struct {
 	Speed float64
 	Power Power
 	State State
+	// Reserved is the memory, in bytes, that the host keeps for itself.
+	Reserved int64
+	// Maintenance says that the host takes no VMs, and that those on it should leave.
+	Maintenance bool
+	// KeepOn forbids powering the host off, even when it is empty.
+	KeepOn bool
 }
+
+// Usable reports whether the host may take VMs, once it is awake.
+func (h *Host) Usable() bool { return !h.Maintenance && h.State != Unknown }
 
 // CoreSpeed returns the MIPS of one core.
 func (h *Host) CoreSpeed() float64 { return speedOrDefault(h.Speed) }
@@ -29,11 +38,14 @@ const (
 	Off
 	Booting
 	ShuttingDown
+	// Unknown is a host that failed or cannot be reached. Nothing moves to or from
+	// it, and it is never taken to be empty.
+	Unknown
 )
 
 // String returns the state's name as files spell it.
 func (s State) String() string {
-	return [...]string{"on", "off", "booting", "shutting-down"}[s]
+	return [...]string{"on", "off", "booting", "shutting-down", "unknown"}[s]
 }
 
 // Awake reports whether the host is on, or will be without being asked.

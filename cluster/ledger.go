@@ -16,19 +16,25 @@ type Ledger struct {
 	snapshot *Snapshot
 	hosts    []account
 	vms      []booking
+	// rulesOf holds the indices of each VM's rules; it is empty if there are none.
+	rulesOf [][]int
+	usable  int
 }
 
 // An account counts CPU as cores x speed, in instructions a second.
 type account struct {
 	limit, promised Resources
-	cores           int64
-	held            int
+	// cores is -1 for a host that is not usable, which so fits nothing.
+	cores int64
+	held  int
 }
 
 type booking struct {
 	promise      Resources
 	cores        int64
 	host, target int
+	// bound says that a rule, or being fixed, may keep the VM from a host with room.
+	bound bool
 }
 
 // NewLedger returns the ledger of a snapshot that passes [Snapshot.Validate].
@@ -41,18 +47,23 @@ func NewLedger(s *Snapshot) *Ledger {
 // Reset makes l the ledger of s, reusing its memory.
 func (l *Ledger) Reset(s *Snapshot) {
 	l.snapshot = s
-	l.hosts, l.vms = l.hosts[:0], l.vms[:0]
+	l.hosts, l.vms, l.usable = l.hosts[:0], l.vms[:0], 0
 	for i := range s.Hosts {
 		h := &s.Hosts[i]
-		l.hosts = append(l.hosts, account{limit: s.Overcommit.limit(h), cores: h.Size[CPU]})
+		l.hosts = append(l.hosts, account{limit: s.Overcommit.limit(h), cores: -1})
+		if h.Usable() {
+			l.hosts[i].cores, l.usable = h.Size[CPU], l.usable+1
+		}
 	}
 	for i := range s.VMs {
 		vm := &s.VMs[i]
 		promise := vm.Size
 		promise[CPU] = instructions(vm.Size[CPU], vm.CoreSpeed())
 		l.vms = append(l.vms, booking{promise: promise, cores: vm.Size[CPU], host: NoHost, target: NoHost})
+		l.vms[i].bound = vm.Fixed != "" || vm.Host != NoHost && s.Hosts[vm.Host].State == Unknown
 		l.Assign(i, vm.Host)
 	}
+	l.indexRules()
 	for _, move := range s.Moving {
 		l.Begin(move.VM, move.To)
 	}
@@ -63,7 +74,7 @@ func instructions(cpu int64, speed float64) int64 { return int64(float64(cpu)*sp
 func (o Overcommit) limit(h *Host) Resources {
 	limit := h.Capacity()
 	limit[CPU] = timesOver(instructions(h.Size[CPU], h.CoreSpeed()), o.CPU)
-	limit[Memory] = timesOver(h.Size[Memory], o.Memory)
+	limit[Memory] = timesOver(limit[Memory], o.Memory)
 	return limit
 }
 
@@ -86,6 +97,11 @@ func (l *Ledger) Target(vm int) int { return l.vms[vm].target }
 // Held returns how many VMs hold room on a host, arriving and leaving ones included.
 func (l *Ledger) Held(host int) int { return l.hosts[host].held }
 
+// Overfull reports whether a host has promised more of a resource than it may.
+func (l *Ledger) Overfull(host int, r Resource) bool {
+	return l.hosts[host].promised[r] > l.hosts[host].limit[r]
+}
+
 // Promised returns what a host has promised of a resource, as a multiple of what
 // it has. It is 0 for a resource that the host does not track.
 func (l *Ledger) Promised(host int, r Resource) float64 {
@@ -100,9 +116,19 @@ func (l *Ledger) Promised(host int, r Resource) float64 {
 	return float64(l.hosts[host].promised[r]) / float64(size)
 }
 
-// Fits reports whether a host may take a VM that holds no room there yet. It
-// does not look at the host's power state or measured load.
+// Fits reports whether a host may take a VM that holds no room there yet: it has
+// room, and no rule is broken. Measured load and being asleep do not count.
 func (l *Ledger) Fits(vm, host int) bool {
+	return l.HasRoom(vm, host) && (!l.vms[vm].bound || l.objection(vm, host, false) == noObjection)
+}
+
+// FitsInGroup is [Ledger.Fits] for a VM that those it must stay together with will follow.
+func (l *Ledger) FitsInGroup(vm, host int) bool {
+	return l.HasRoom(vm, host) && (!l.vms[vm].bound || l.objection(vm, host, true) == noObjection)
+}
+
+// HasRoom is the part of [Ledger.Fits] that leaves the rules aside.
+func (l *Ledger) HasRoom(vm, host int) bool {
 	v, h := &l.vms[vm], &l.hosts[host]
 	return v.cores <= h.cores &&
 		h.promised[CPU]+v.promise[CPU] <= h.limit[CPU] &&
@@ -115,7 +141,17 @@ func (l *Ledger) Fits(vm, host int) bool {
 func (l *Ledger) Obstacle(vm, host int) string {
 	v, h := &l.vms[vm], &l.hosts[host]
 	machine := &l.snapshot.Hosts[host]
-	if v.cores > h.cores {
+	if v.bound {
+		if objection := l.objection(vm, host, true); objection != noObjection {
+			return l.word(objection, vm, host)
+		}
+	}
+	switch {
+	case machine.Maintenance:
+		return machine.ID + " is in maintenance"
+	case machine.State == Unknown:
+		return machine.ID + " cannot be reached"
+	case v.cores > h.cores:
 		return fmt.Sprintf("%s has %s and the VM has %s", machine.ID, CPU.Format(h.cores), CPU.Format(v.cores))
 	}
 	for i, wanted := range v.promise {
@@ -128,6 +164,9 @@ func (l *Ledger) Obstacle(vm, host int) string {
 			left, wanted = int64(float64(left)/machine.CoreSpeed()), int64(float64(wanted)/machine.CoreSpeed())
 		}
 		return fmt.Sprintf("%s has %s of %s left and the VM needs %s", machine.ID, r.Format(left), r, r.Format(wanted))
+	}
+	if !l.Fits(vm, host) {
+		return l.word(l.objection(vm, host, false), vm, host)
 	}
 	return ""
 }

@@ -11,6 +11,14 @@ type Plan struct {
 	// InTurn asks that each host take part in one move at a time. Moves that share
 	// a link end no sooner, and slow their VMs for longer.
 	InTurn bool
+	// Blocked lists the VMs that should move and cannot.
+	Blocked []Blocked
+}
+
+// Blocked is a VM that should move, and what keeps it from moving.
+type Blocked struct {
+	VM     int
+	Reason string
 }
 
 // Move takes a VM from one host to another.
@@ -18,4 +26,6 @@ type Move struct {
 	VM       int
 	From, To int
 	Reason   string
+	// After lists the earlier moves of the plan that must end before this one starts.
+	After []int
 }

@@ -21,6 +21,10 @@ type Snapshot struct {
 	Moving     []Move
 	Overcommit Overcommit
 	Migration  Migration
+	Rules      []Rule
+	// SpareHosts is how many hosts may fail at once, with room left on the others
+	// that are awake for their VMs to restart.
+	SpareHosts int
 }
 
 // Overcommit says how many times over a host may be promised. Zero means 1.

@@ -54,7 +54,10 @@ func (s *Snapshot) Validate() error {
 	if slices.Max(total[:]) >= boundless {
 		return errors.New("the VMs' sizes together are too large to add up")
 	}
-	return s.validateMoving()
+	if err := s.validateMoving(); err != nil {
+		return err
+	}
+	return s.validateRules()
 }
 
 func (s *Snapshot) validateMoving() error {
@@ -87,8 +90,11 @@ func (h *Host) validate() error {
 	if h.MIPS() < 1e-6 {
 		return errors.New("it has no CPU")
 	}
-	if h.State > ShuttingDown {
-		return errors.New("its power state is unknown")
+	if h.State > Unknown {
+		return errors.New("its power state does not exist")
+	}
+	if h.Reserved < 0 || h.Reserved > h.Size[Memory] {
+		return errors.New("its reserved memory must be from 0 to its memory")
 	}
 	p := &h.Power
 	invalid := func(watts float64) bool { return !(watts >= 0) || math.IsInf(watts, 1) }

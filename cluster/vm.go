@@ -1,6 +1,9 @@
 package cluster
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // NoHost is the host of a VM that has none.
 const NoHost = -1
@@ -16,6 +19,10 @@ type VM struct {
 	// Speed is the MIPS of one vCPU; zero means DefaultSpeed.
 	Speed   float64
 	History History
+	// Fixed says why the VM must never move, and is empty if it may.
+	Fixed string
+	// MovedAt is when it last moved, on the snapshot's clock, or 0.
+	MovedAt time.Duration
 }
 
 // History is a VM's measured demand, as shares of its size, oldest first.
