@@ -3,11 +3,14 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Check replays a plan step by step and returns the first step that is unsafe
 // or impossible. A host that is already overfull is no error: only what a step
-// adds is judged.
+// adds is judged. Likewise, with spare hosts, a plan may end with unsurvivable
+// failures, but with no more than there were or than emptying the hosts in
+// maintenance brings. Failures of fewer hosts are compared first.
 func Check(s *Snapshot, p Plan) error {
 	if err := s.Validate(); err != nil {
 		return err
@@ -18,20 +21,47 @@ func Check(s *Snapshot, p Plan) error {
 // Replay is [Check] on a ledger that is fresh from its snapshot. It leaves the
 // ledger as the cluster will be when every move has ended.
 func (l *Ledger) Replay(p Plan) error {
-	s := l.snapshot
-	awake := make([]bool, len(s.Hosts))
-	for i := range s.Hosts {
-		awake[i] = s.Hosts[i].State.Awake()
+	awake, err := l.replaySteps(p)
+	if err != nil || l.snapshot.SpareHosts == 0 {
+		return err
 	}
+	return l.checkSpares(awake)
+}
+
+// Apply returns the snapshot as it will be when a plan, and the moves under way,
+// have ended, or the error of [Check]. The copy shares rules, histories and power
+// curves with the original.
+func Apply(s *Snapshot, p Plan) (*Snapshot, error) {
+	if err := Check(s, p); err != nil {
+		return nil, err
+	}
+	next := *s
+	next.Hosts, next.VMs, next.Moving = slices.Clone(s.Hosts), slices.Clone(s.VMs), nil
+	for _, host := range p.PowerOn {
+		next.Hosts[host].State = On
+	}
+	for _, move := range slices.Concat(s.Moving, p.Moves) {
+		next.VMs[move.VM].Host, next.VMs[move.VM].MovedAt = move.To, s.Time
+	}
+	for _, host := range p.PowerOff {
+		next.Hosts[host].State = Off
+	}
+	return &next, nil
+}
+
+// replaySteps checks all but the spare hosts, and returns which hosts end awake.
+func (l *Ledger) replaySteps(p Plan) ([]bool, error) {
+	s := l.snapshot
+	awake := s.awake()
 	for _, host := range p.PowerOn {
 		if !s.hasHost(host) {
-			return fmt.Errorf("power on: there is no host %d", host)
+			return nil, fmt.Errorf("power on: there is no host %d", host)
 		}
 		if s.Hosts[host].State == Unknown {
-			return fmt.Errorf("power on %s: it cannot be reached", s.Hosts[host].ID)
+			return nil, fmt.Errorf("power on %s: it cannot be reached", s.Hosts[host].ID)
 		}
 		if awake[host] {
-			return fmt.Errorf("power on %s: it is already on", s.Hosts[host].ID)
+			return nil, fmt.Errorf("power on %s: it is already on", s.Hosts[host].ID)
 		}
 		awake[host] = true
 	}
@@ -41,7 +71,10 @@ func (l *Ledger) Replay(p Plan) error {
 	}
 	for i, move := range p.Moves {
 		if err := l.checkMove(move, awake); err != nil {
-			return fmt.Errorf("move %d: %w", i+1, err)
+			return nil, fmt.Errorf("move %d: %w", i+1, err)
+		}
+		if slices.ContainsFunc(move.After, func(earlier int) bool { return earlier < 0 || earlier >= i }) {
+			return nil, fmt.Errorf("move %d: it can wait only for moves before it", i+1)
 		}
 		l.Assign(move.VM, move.To)
 	}
@@ -51,25 +84,25 @@ func (l *Ledger) Replay(p Plan) error {
 	// A group that moves is apart on the way, so it is judged at the end.
 	for rule, before := range broken {
 		if s.Rules[rule].Kind == Together && l.Broken(rule) > before {
-			return fmt.Errorf("the plan breaks the rule %s", s.Describe(rule))
+			return nil, fmt.Errorf("the plan breaks the rule %s", s.Describe(rule))
 		}
 	}
 	for _, host := range p.PowerOff {
 		if !s.hasHost(host) {
-			return fmt.Errorf("power off: there is no host %d", host)
+			return nil, fmt.Errorf("power off: there is no host %d", host)
 		}
 		if !awake[host] {
-			return fmt.Errorf("power off %s: it is already off", s.Hosts[host].ID)
+			return nil, fmt.Errorf("power off %s: it is already off", s.Hosts[host].ID)
 		}
 		if s.Hosts[host].KeepOn {
-			return fmt.Errorf("power off %s: it is not allowed to sleep", s.Hosts[host].ID)
+			return nil, fmt.Errorf("power off %s: it is not allowed to sleep", s.Hosts[host].ID)
 		}
 		if held := l.Held(host); held > 0 {
-			return fmt.Errorf("power off %s: %d of its VMs would still be there", s.Hosts[host].ID, held)
+			return nil, fmt.Errorf("power off %s: %d of its VMs would still be there", s.Hosts[host].ID, held)
 		}
 		awake[host] = false
 	}
-	return nil
+	return awake, nil
 }
 
 func (l *Ledger) checkMove(move Move, awake []bool) error {

@@ -41,17 +41,17 @@ func (v *VM) MIPS() float64 { return float64(v.Size[CPU]) / float64(Core) * v.Co
 
 // Demand returns the MIPS that the VM was last measured to want. Without a
 // measurement its size stands in.
-func (v *VM) Demand() float64 { return latest(v.History.CPU) * v.MIPS() }
+func (v *VM) Demand() float64 { return latestOr(v.History.CPU, 1) * v.MIPS() }
 
 // MemoryDemand returns the bytes that the VM was last measured to want. Without
 // a measurement its size stands in.
-func (v *VM) MemoryDemand() float64 { return latest(v.History.Memory) * float64(v.Size[Memory]) }
+func (v *VM) MemoryDemand() float64 { return latestOr(v.History.Memory, 1) * float64(v.Size[Memory]) }
 
-func latest(series []float32) float64 {
+func latestOr(series []float32, unmeasured float64) float64 {
 	for i := len(series) - 1; i >= 0; i-- {
 		if share := float64(series[i]); !math.IsNaN(share) {
 			return share
 		}
 	}
-	return 1
+	return unmeasured
 }

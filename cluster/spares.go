@@ -1,0 +1,155 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+)
+
+// checkSpares judges a ledger on which a plan has been replayed.
+func (l *Ledger) checkSpares(awake []bool) error {
+	s := l.snapshot
+	after := l.Unsurvivable(awake)
+	if len(after) == 0 {
+		return nil
+	}
+	start, awakeAtStart := NewLedger(s), s.awake()
+	before := start.Unsurvivable(awakeAtStart)
+	if !worse(after, before) {
+		return nil
+	}
+	// VMs must leave a host in maintenance, whatever spare room that takes.
+	evacuated := false
+	for vm := range s.VMs {
+		if from, to := start.destination(vm), l.Host(vm); from != to && s.Hosts[from].Maintenance {
+			start.Assign(vm, to)
+			evacuated, awakeAtStart[to] = true, true
+		}
+	}
+	if evacuated && !worse(after, start.Unsurvivable(awakeAtStart)) {
+		return nil
+	}
+	added := after[max(0, slices.IndexFunc(after, func(f Failure) bool {
+		return !slices.ContainsFunc(before, func(old Failure) bool { return subset(old.Hosts, f.Hosts) })
+	}))]
+	return fmt.Errorf("the plan leaves too little spare room: %s", s.describeFailure(added))
+}
+
+func (s *Snapshot) describeFailure(f Failure) string {
+	return fmt.Sprintf("losing %s would not be survived: %s", listOf(f.Hosts, func(i int) string { return s.Hosts[i].ID }), f.Reason)
+}
+
+// KeepSpares fits a plan that was made without regard to [Snapshot.SpareHosts] to
+// them. It drops power-offs, then powers hosts on, until no further host would
+// help; so it also wakes the spares that the snapshot lacks. If the checker would
+// still refuse the plan, it drops moves from the end. A plan that is unsafe for
+// another reason comes back as it is. The snapshot must be valid.
+func KeepSpares(s *Snapshot, p Plan) Plan {
+	if s.SpareHosts == 0 {
+		return p
+	}
+	l := new(Ledger)
+	for drop, shorter := 0, p; ; {
+		l.Reset(s)
+		awake, err := l.replaySteps(shorter)
+		if err == nil {
+			kept, safe := l.addSpares(shorter, awake)
+			if safe || l.checkSpares(awake) == nil {
+				return kept
+			}
+		} else if drop == 0 {
+			return p
+		}
+		if drop >= len(p.Moves) {
+			return Plan{InTurn: p.InTurn, Blocked: p.Blocked}
+		}
+		drop = min(drop+1+drop/4, len(p.Moves))
+		shorter = p.firstMoves(len(p.Moves) - drop)
+	}
+}
+
+// firstMoves cuts a plan short, and switches no host for the sake of a dropped move.
+func (p Plan) firstMoves(n int) Plan {
+	sources, targets := make(map[int]bool), make(map[int]bool)
+	for _, move := range p.Moves[n:] {
+		sources[move.From], targets[move.To] = true, true
+	}
+	for _, move := range p.Moves[:n] {
+		delete(targets, move.To)
+	}
+	p.Moves = p.Moves[:n:n]
+	p.PowerOn = slices.DeleteFunc(slices.Clone(p.PowerOn), func(host int) bool { return targets[host] && !slices.Contains(p.PowerOff, host) })
+	p.PowerOff = slices.DeleteFunc(slices.Clone(p.PowerOff), func(host int) bool { return sources[host] })
+	return p
+}
+
+// addSpares keeps awake the hosts that help, and marks them in awake. It reports
+// whether every failure is then survived.
+func (l *Ledger) addSpares(p Plan, awake []bool) (kept Plan, safe bool) {
+	failures := l.Unsurvivable(awake)
+	if len(failures) == 0 {
+		return p, true
+	}
+	sleepers := l.sleepers(awake)
+	with := func(n int) []Failure {
+		trial := slices.Clone(awake)
+		for _, host := range sleepers[:n] {
+			trial[host] = true
+		}
+		return l.Unsurvivable(trial)
+	}
+	fewest := with(len(sleepers))
+	if !worse(failures, fewest) {
+		return p, false
+	}
+	enough := func(n int) bool { return !worse(with(n), fewest) }
+	p.PowerOn, p.PowerOff = slices.Clone(p.PowerOn), slices.Clone(p.PowerOff)
+	// The last host of the shortest run that is enough is needed; those before it may not be.
+	for n := shortest(len(sleepers), enough); n > 0; {
+		n--
+		host := sleepers[n]
+		awake[host] = true
+		if i := slices.Index(p.PowerOff, host); i >= 0 {
+			p.PowerOff = slices.Delete(p.PowerOff, i, i+1)
+		} else {
+			p.PowerOn = append(p.PowerOn, host)
+		}
+		if n > 0 && enough(n-1) {
+			n = sort.Search(n-1, enough)
+		}
+	}
+	return p, len(fewest) == 0
+}
+
+// shortest returns the least n from 1 to limit that is enough, which is usually small.
+func shortest(limit int, enough func(int) bool) int {
+	low, high := 1, 1
+	for high < limit && !enough(high) {
+		low, high = high+1, min(2*high, limit)
+	}
+	return low + sort.Search(high-low, func(i int) bool { return enough(low + i) })
+}
+
+// sleepers returns the usable hosts that a plan leaves off: first those that are
+// on now, and of each kind the largest first.
+func (l *Ledger) sleepers(awake []bool) []int {
+	var on, off []int
+	hosts := l.snapshot.Hosts
+	for i := range hosts {
+		switch {
+		case awake[i] || !hosts[i].Usable():
+		case hosts[i].State.Awake():
+			on = append(on, i)
+		default:
+			off = append(off, i)
+		}
+	}
+	larger := func(a, b int) int {
+		x, y := &l.hosts[a].limit, &l.hosts[b].limit
+		return cmp.Or(cmp.Compare(y[Memory], x[Memory]), cmp.Compare(y[CPU], x[CPU]), a-b)
+	}
+	slices.SortFunc(on, larger)
+	slices.SortFunc(off, larger)
+	return append(on, off...)
+}
