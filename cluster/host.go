@@ -18,6 +18,8 @@ type Host struct {
 	Maintenance bool
 	// KeepOn forbids powering the host off, even when it is empty.
 	KeepOn bool
+	// FailureRate is how many times the host is expected to fail in a second.
+	FailureRate float64
 }
 
 // Usable reports whether the host may take VMs, once it is awake.

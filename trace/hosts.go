@@ -36,13 +36,13 @@ func Machines(m int) []cluster.Host {
 	return hosts
 }
 
-// Hosts reads a table with the columns id, cpu, memory and, optionally, storage.
-// It returns the hosts in the order of their rows, with warnings.
+// Hosts reads a table with the columns id, cpu, memory and, optionally, storage and
+// failure_rate. It returns the hosts in the order of their rows, with warnings.
 func Hosts(path string) ([]cluster.Host, []string, error) {
-	const id, cpu, storage = 0, 1, 3
+	const id, cpu, storage, failureRate = 0, 1, 3, 4
 	r, err := table.Open(path,
 		table.Column{Name: "id", Aliases: []string{"host", "host_id", "hostname"}, Required: true},
-		required(cpuColumn), required(memoryColumn), storageColumn)
+		required(cpuColumn), required(memoryColumn), storageColumn, table.Column{Name: "failure_rate"})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -55,6 +55,11 @@ func Hosts(path string) ([]cluster.Host, []string, error) {
 			r.Fail(cpu, "a host needs some CPU")
 		case host.Size[cluster.Storage] == 0 && !r.Empty(storage):
 			host.Size[cluster.Storage] = 1 // A host with no disk; 0 would mean no limit.
+		}
+		if !r.Empty(failureRate) {
+			if host.FailureRate = r.Number(failureRate); host.FailureRate < 0 {
+				r.Fail(failureRate, "%.60q is negative: give the failures expected in a second", r.Text(failureRate))
+			}
 		}
 		hosts = append(hosts, host)
 	}

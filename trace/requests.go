@@ -31,6 +31,9 @@ const (
 	requestBooked
 	requestPromised
 	requestHost
+	requestUser
+	requestPrice
+	requestEta
 )
 
 var typeColumn = table.Column{Name: "type", Aliases: []string{"flavor", "flavour", "instance_type", "vm_type"}} //nolint:misspell // OpenStack's spelling
@@ -51,6 +54,9 @@ var requestColumns = []table.Column{
 	requestBooked:   {Name: "booked", Aliases: []string{"booked_at"}},
 	requestPromised: {Name: "promised"},
 	requestHost:     {Name: "host", Aliases: []string{"host_id", "machine"}},
+	requestUser:     {Name: "user", Aliases: []string{"user_id"}},
+	requestPrice:    {Name: "price"},
+	requestEta:      {Name: "eta"},
 }
 
 // maxWeight keeps the sum of all weights finite, and each whole one exact.
@@ -85,8 +91,8 @@ type RequestFile struct {
 // The file is an SWF log (.swf, packed or not), Azure's table of VMs, or a table
 // with the columns id, start, finish or duration, and either capacity (a share of
 // one machine: 0.25, 25% or 1/4) or cpu, memory and storage. These are optional:
-// weight, type, max_delay, booked, promised (yes or no) and host, which makes a
-// promise of that host. Huawei's table of VMs is such a table.
+// weight, type, max_delay, booked, promised (yes or no), host, which makes a promise
+// of that host, and for placement user, price and eta. Huawei's table of VMs is such a table.
 func Requests(path string, options RequestOptions) (RequestFile, []string, error) {
 	prices, warnings, err := newPriceList(options)
 	if err != nil {
@@ -178,6 +184,7 @@ func (f *requestRows) readTable(r *table.Reader) error {
 			request.Size = readSize(r, requestCPU)
 		}
 		readPromise(r, &request)
+		readUser(r, &request)
 		if r.Empty(requestWeight) {
 			if err := f.addUnweighted(request, r.Text(requestType)); err != nil {
 				r.Fail(requestWeight, "%w", err)
@@ -223,5 +230,19 @@ func readPromise(r *table.Reader, request *workload.Request) {
 		}
 	default:
 		r.Fail(requestPromised, "%.60q is neither yes nor no", r.Text(requestPromised))
+	}
+}
+
+func readUser(r *table.Reader, request *workload.Request) {
+	request.User = r.Text(requestUser)
+	if !r.Empty(requestPrice) {
+		if request.Price = new(r.Number(requestPrice)); *request.Price < 0 || *request.Price > maxWeight {
+			r.Fail(requestPrice, "%.60q is not from 0 to %g", r.Text(requestPrice), maxWeight)
+		}
+	}
+	if !r.Empty(requestEta) {
+		if request.Eta = new(r.Number(requestEta)); *request.Eta < 0 || *request.Eta > 1 {
+			r.Fail(requestEta, "%.60q is not from 0 to 1", r.Text(requestEta))
+		}
 	}
 }

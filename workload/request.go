@@ -21,6 +21,11 @@ type Request struct {
 	// Promised says that it must be accepted, on the host with the id Host if that is set.
 	Promised bool
 	Host     string
+	// User is who asks, if known.
+	User string
+	// Price is what the user pays, and Eta how much they mind time rather than price,
+	// from 0 to 1. Placement takes nil as memory x duration, and as 0.5.
+	Price, Eta *float64
 }
 
 // Duration returns how long the request lasts.

@@ -1,0 +1,139 @@
+package place
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+const (
+	// tolerance is how far above the bound the peak load may be, to lower the imbalance.
+	tolerance = 0.0005
+	// A round takes this many steps for each request, within limits.
+	stepsPerRequest, mostSteps = 3000, 6_000_000
+	// Rounds are repeated until this many steps are spent, or mostRounds.
+	usualSteps, mostRounds = 6_000_000, 24
+)
+
+// best starts from the best of several greedy answers, and improves it in rounds.
+type best struct{ seed uint64 }
+
+func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, error) {
+	if p.Fleet != nil { // What a Fleet has taken cannot be moved.
+		return greedy{rank: largestFirst, choose: emptiest}.Place(ctx, p, options)
+	}
+	began, limited := time.Now(), ctx
+	if options.Time > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, options.Time)
+		defer cancel()
+	}
+	winner, err := start(ctx, limited, p)
+	if err != nil || len(p.Requests) == 0 {
+		return Answer{Hosts: winner.hosts}, err
+	}
+	steps := min(stepsPerRequest*len(p.Requests), mostSteps)
+	budget := cmp.Or(options.Effort, 1) * float64(min(usualSteps, mostRounds*steps))
+	steps = int(min(float64(steps), budget))
+	draws := newRand(b.seed)
+	for round := 0; limited.Err() == nil; round++ {
+		done := float64(round*max(steps, 1)) / budget
+		if options.Time > 0 {
+			done = min(float64(time.Since(began))/float64(options.Time), 0.999)
+		}
+		if done >= 1 {
+			break
+		}
+		if options.Progress != nil {
+			options.Progress(done)
+		}
+		winner = improve(limited, p, winner, draws, steps, round)
+	}
+	return Answer{Hosts: winner.hosts}, nil
+}
+
+// candidate is an answer with what ranks it.
+type candidate struct {
+	hosts            []int
+	broken, unplaced int // promised requests with no host, and all such requests
+	peak, bound      float64
+	imbalance        float64
+}
+
+func rate(p *Problem, hosts []int) candidate {
+	c := candidate{hosts: slices.Clone(hosts), bound: p.bound(hosts), imbalance: newUsage(p, hosts).imbalance()}
+	loads, load := p.loads(), make([]float64, len(p.Hosts))
+	for i, h := range hosts {
+		if h != cluster.NoHost {
+			load[h] += loads[i]
+			c.peak = max(c.peak, load[h])
+		} else if c.unplaced++; p.Requests[i].Promised {
+			c.broken++
+		}
+	}
+	return c
+}
+
+// ceiling is the peak load, where all peaks within the tolerance count alike.
+func (c candidate) ceiling() float64 { return max(c.peak, c.bound*(1+tolerance)) }
+
+func better(a, b candidate) candidate {
+	if cmp.Or(b.broken-a.broken, b.unplaced-a.unplaced, cmp.Compare(b.ceiling(), a.ceiling()),
+		cmp.Compare(b.imbalance, a.imbalance), cmp.Compare(b.peak, a.peak)) < 0 {
+		return b
+	}
+	return a
+}
+
+// start tries packing orders only while requests are left out. The first answer is
+// completed even when the time is up.
+func start(ctx, limited context.Context, p *Problem) (candidate, error) {
+	answer, err := lpt.Place(ctx, p, Options{})
+	if err != nil || len(p.Requests) == 0 {
+		return candidate{hosts: answer.Hosts}, err
+	}
+	winner := rate(p, answer.Hosts)
+	for _, g := range []greedy{list, fcfs, {rank: (*Problem).loads, choose: firstHost}, {rank: byFinish, choose: firstHost}, bestFit} {
+		if winner.unplaced == 0 || limited.Err() != nil {
+			break
+		}
+		if answer, err = g.Place(limited, p, Options{}); err != nil {
+			return winner, err
+		}
+		winner = better(winner, rate(p, answer.Hosts))
+	}
+	return winner, nil
+}
+
+func byFinish(p *Problem) []float64 {
+	rank := make([]float64, len(p.Requests))
+	for i := range rank {
+		rank[i] = float64(p.Requests[i].Finish)
+	}
+	return rank
+}
+
+// improve runs one round. Rounds after the first shake the answer, to leave a dead end.
+func improve(ctx context.Context, p *Problem, winner candidate, draws *rand.Rand, steps, round int) candidate {
+	c := calendarOf(p, winner.hosts)
+	if winner.unplaced > 0 {
+		c.squeeze(ctx, draws, steps/squeezeCost)
+		winner = better(winner, rate(p, c.hostOf))
+	}
+	s := newSearch(c, draws)
+	if round > 0 {
+		s.run(ctx, min(len(p.Requests), 32), func(shift) bool { return true })
+	}
+	if round%2 == 0 {
+		s.trade(ctx, steps/2, winner.bound)
+	}
+	s.run(ctx, steps/4, func(m shift) bool { return m.load > 0 && m.to+m.load <= m.from || m.load < 0 && m.from-m.load <= m.to })
+	ceiling := rate(p, c.hostOf).ceiling() * (1 - rounding)
+	s.run(ctx, steps/4, func(m shift) bool { return max(m.from-m.load, m.to+m.load) <= ceiling && s.imbalanceChange(m) < 0 })
+	c.fill(ctx)
+	return better(winner, rate(p, c.hostOf))
+}

@@ -1,0 +1,92 @@
+// Package place chooses a host for each request, so that load is spread evenly.
+// Its policies place a whole problem at once, or VMs as they arrive in a [Fleet].
+package place
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/admit"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// Problem is the hosts on offer and the requests for them. A request runs from its
+// Start to its Finish, with no delay. Promised ones are placed first.
+type Problem struct {
+	Hosts    []cluster.Host
+	Requests []workload.Request
+	// Fleet, if set, knows what the hosts hold already and decides what fits.
+	// Without one the hosts start empty.
+	Fleet Fleet
+	// Unit is the time that loads and failure rates are counted in; zero means a second.
+	Unit time.Duration
+}
+
+// Fleet is a caller's own record of its hosts, such as a simulator's. Requests and
+// hosts are indices into the [Problem]. A policy calls Load for every host, so that
+// should be quick, and Fits only for a host that beats those before it.
+type Fleet interface {
+	// Fits reports whether a host may take a request.
+	Fits(request, host int) bool
+	// Load returns the sum of GiB x duration over what a host holds.
+	Load(host int) float64
+	// Running reports whether a host is turned on.
+	Running(host int) bool
+	// Fullness returns the share of a host's CPU plus the share of its memory that
+	// would be taken with the request on it. The request need not fit.
+	Fullness(request, host int) float64
+	// Take records that a request goes to a host. A policy calls it once for each
+	// request that it places, before it looks at the next.
+	Take(request, host int)
+}
+
+// Policy gives each request a host. It leaves the hosts and requests as it found
+// them, and if ctx is cancelled it returns its best answer so far. A policy may
+// remember earlier arrivals, so goroutines and fleets must not share one.
+type Policy interface {
+	Place(ctx context.Context, p *Problem, options Options) (Answer, error)
+}
+
+// Options limits a search, by Effort or by Time. The zero value is a modest effort.
+type Options = admit.Options
+
+// Answer is what a policy chose.
+type Answer struct {
+	// Hosts holds the index of each request's host, or [cluster.NoHost].
+	Hosts []int
+}
+
+// duration returns the length of a request in the problem's unit.
+func (p *Problem) duration(i int) float64 {
+	return float64(p.Requests[i].Duration()) / float64(cmp.Or(p.Unit, time.Second))
+}
+
+// loads returns each request's GiB x duration. In a whole problem that asks for no
+// memory, such as a job log, cores stand in.
+func (p *Problem) loads() []float64 {
+	resource, unit := cluster.Memory, cluster.GiB
+	if p.Fleet == nil && !slices.ContainsFunc(p.Requests, func(r workload.Request) bool { return r.Size[cluster.Memory] > 0 }) {
+		resource, unit = cluster.CPU, cluster.Core
+	}
+	loads := make([]float64, len(p.Requests))
+	for i := range loads {
+		loads[i] = float64(p.Requests[i].Size[resource]) / float64(unit) * p.duration(i)
+	}
+	return loads
+}
+
+// permits reports whether a host could take a request if it held nothing else.
+func (p *Problem) permits(request, host int) bool {
+	r, h := &p.Requests[request], &p.Hosts[host]
+	return h.Usable() && (r.Host == "" || r.Host == h.ID) && r.Size.Within(h.Capacity())
+}
+
+func share(amount, of int64) float64 {
+	if of == 0 {
+		return 0
+	}
+	return float64(amount) / float64(of)
+}

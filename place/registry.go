@@ -1,0 +1,53 @@
+package place
+
+import "github.com/tonnage/tonnage/internal/registry"
+
+var policies = builtIn()
+
+func builtIn() *registry.Registry[Policy] {
+	r := new(registry.Registry[Policy])
+	add := func(name, summary string, build func(seed uint64) Policy) { addTo(r, name, summary, build) }
+	always := func(policy Policy) func(uint64) Policy { return func(uint64) Policy { return policy } }
+	add("best", "places all it can, then searches for the lowest peak load and imbalance", func(seed uint64) Policy { return best{seed} })
+	r.Add(Description{
+		Name: "isaps", Source: "Liu, Jia and Pan",
+		Summary: "by users' preference and priority, on the host with the least load for its usability",
+		Settings: []registry.Setting{
+			{Name: "psi", Kind: registry.Share, Default: "0.5", Max: 1, Help: "the weight of preference against priority"},
+			{Name: "mu", Kind: registry.Number, Default: "1", Max: 1e6, Help: "the factor from price to priority; 0 makes all priorities equal"},
+			{Name: "hosts", Kind: registry.Choice, Default: "all", Choices: []string{"all", "one-by-one"},
+				Help: "one-by-one turns a host on only when no running host fits"},
+		},
+	}, func(v registry.Values, _ uint64) (Policy, error) {
+		s := isaps{psi: v.Float("psi"), mu: v.Float("mu"), oneByOne: v.Text("hosts") == "one-by-one"}
+		return greedy{rank: s.rank, choose: s.choose}, nil
+	})
+	add("lpt", "largest load first, on the host with the least load", always(lpt))
+	add("list", "by start, on the host with the least load", always(list))
+	add("fcfs", "by start, on the first host that fits", always(fcfs))
+	add("best-fit", "by start, on the host that it leaves fullest", always(bestFit))
+	add("round-robin", "by start, on each host in turn", func(uint64) Policy { return new(roundRobin) })
+	add("random", "by start, on any host that fits", func(seed uint64) Policy { return &random{seed: seed} })
+	return r
+}
+
+func addTo(r *registry.Registry[Policy], name, summary string, build func(seed uint64) Policy) {
+	r.Add(Description{Name: name, Summary: summary}, func(_ registry.Values, seed uint64) (Policy, error) { return build(seed), nil })
+}
+
+// New returns the policy that a spec such as "isaps:psi=0.8" names. The seed feeds
+// any random choice that it makes.
+func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
+
+// Register offers a policy of your own to [New]. It panics if the name is taken, or
+// holds anything but letters, digits, '-', '_' and '.'.
+func Register(name, summary string, build func(seed uint64) Policy) {
+	addTo(policies, name, summary, build)
+}
+
+// Description tells of one policy: its Name, a one-line Summary, the paper that
+// is its Source, and its Settings.
+type Description = registry.Description
+
+// Policies describes every policy that [New] knows.
+func Policies() []Description { return policies.List() }

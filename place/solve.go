@@ -1,0 +1,139 @@
+package place
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/tonnage/tonnage/admit"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+)
+
+// Result is an answer that has passed the checker, with its measures.
+type Result struct {
+	Answer
+	Metrics
+	// Unplaced explains each request that has no host, in the order of the requests.
+	Unplaced []Unplaced
+}
+
+// Unplaced says why one request has no host.
+type Unplaced struct {
+	// Request is an index into the problem's requests.
+	Request int
+	before  string
+	at      time.Duration
+	timed   bool
+}
+
+// Reason words the cause for a person, with any time written by format.
+func (u Unplaced) Reason(format func(time.Duration) string) string {
+	if u.timed {
+		return u.before + format(u.at)
+	}
+	return u.before
+}
+
+// Solve validates a whole problem, runs the policy, checks and measures its answer,
+// and explains each request that is left out. The problem must have no Fleet.
+func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Result, error) {
+	if err := p.Validate(); err != nil {
+		return Result{}, err
+	}
+	if p.Fleet != nil {
+		return Result{}, fault.Inputf("a problem with a Fleet cannot be checked here: call the policy's Place")
+	}
+	if !(options.Effort >= 0 && options.Effort <= 1e9) || options.Time < 0 {
+		return Result{}, fault.Inputf("the effort must be from 0 to a billion, and the time cannot be negative")
+	}
+	answer, err := policy.Place(ctx, p, options)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := p.check(answer.Hosts); err != nil {
+		return Result{}, fmt.Errorf("the policy's answer fails the check: %w", err)
+	}
+	result, c := Result{Answer: answer, Metrics: p.measure(answer.Hosts)}, calendarOf(p, answer.Hosts)
+	for i, h := range answer.Hosts {
+		if h == cluster.NoHost {
+			result.Unplaced = append(result.Unplaced, c.explain(i))
+		}
+	}
+	return result, nil
+}
+
+// Validate returns the first thing that makes the problem meaningless, such as a
+// repeated id, a finish before its start or a negative failure rate.
+func (p *Problem) Validate() error {
+	if err := (&admit.Problem{Hosts: p.Hosts, Requests: p.Requests}).Validate(); err != nil {
+		return err
+	}
+	if p.Unit < 0 {
+		return fault.Inputf("the unit of time cannot be negative")
+	}
+	within := func(x *float64, most float64) bool { return x == nil || *x >= 0 && *x <= most }
+	for h := range p.Hosts {
+		if !within(&p.Hosts[h].FailureRate, math.MaxFloat64) {
+			return fault.Inputf("host %q: the failure rate must be finite and not negative", p.Hosts[h].ID)
+		}
+	}
+	for i := range p.Requests {
+		if r := &p.Requests[i]; !within(r.Price, 1e300) || !within(r.Eta, 1) {
+			return fault.Inputf("request %q: the price must be from 0 to 1e300, and eta from 0 to 1", r.ID)
+		}
+	}
+	return nil
+}
+
+func (p *Problem) check(hosts []int) error {
+	if len(hosts) != len(p.Requests) {
+		return fmt.Errorf("it has %d hosts for %d requests", len(hosts), len(p.Requests))
+	}
+	bookings := make([]cluster.Booking, 0, len(hosts))
+	for i, h := range hosts {
+		switch r := &p.Requests[i]; {
+		case h == cluster.NoHost:
+		case h < 0 || h >= len(p.Hosts) || !p.permits(i, h):
+			return fmt.Errorf("%s is on a host that does not exist or may not take it", r.ID)
+		default:
+			bookings = append(bookings, cluster.Booking{ID: r.ID, Size: r.Size, Slot: cluster.Slot{Host: h, Start: r.Start}, Finish: r.Finish})
+		}
+	}
+	return cluster.CheckBookings(p.Hosts, bookings)
+}
+
+func (c *calendar) explain(request int) Unplaced {
+	r, u := &c.Requests[request], Unplaced{Request: request}
+	for h := range c.Hosts {
+		if !c.permits(request, h) {
+			continue
+		}
+		at, short, full := c.lines[h].FirstFull(r.Start, r.Finish, r.Size)
+		if !full {
+			return Unplaced{Request: request, before: fmt.Sprintf("it would fit on host %s, but the policy passed it over", c.Hosts[h].ID)}
+		}
+		if !u.timed {
+			u.before, u.at, u.timed = fmt.Sprintf("no host that may take it has room throughout: %s lacks %s at ", c.Hosts[h].ID, short), at, true
+		}
+	}
+	switch {
+	case u.timed:
+	case r.Host != "":
+		u.before = fmt.Sprintf("its promised host %s is too small or out of service", r.Host)
+	default:
+		u.before = "larger than any host in service: it needs " + needs(r.Size)
+	}
+	return u
+}
+
+func needs(size cluster.Resources) string {
+	text := cluster.CPU.Format(size[cluster.CPU])
+	for r := cluster.Memory; int(r) < len(size); r++ {
+		if size[r] > 0 {
+			text += fmt.Sprintf(", %s of %s", r.Format(size[r]), r)
+		}
+	}
+	return text
+}
