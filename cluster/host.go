@@ -18,6 +18,8 @@ type Host struct {
 	Maintenance bool
 	// KeepOn forbids powering the host off, even when it is empty.
 	KeepOn bool
+	// Labels holds what a driver knows of the host, such as its address.
+	Labels map[string]string
 	// FailureRate is how many times the host is expected to fail in a second.
 	FailureRate float64
 }

@@ -25,6 +25,10 @@ type Snapshot struct {
 	// SpareHosts is how many hosts may fail at once, with room left on the others
 	// that are awake for their VMs to restart.
 	SpareHosts int
+	// Source says where the snapshot was taken. It never holds a secret.
+	Source string
+	// Warnings lists what its source left out or left in doubt.
+	Warnings []string
 }
 
 // Overcommit says how many times over a host may be promised. Zero means 1.

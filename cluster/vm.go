@@ -23,6 +23,8 @@ type VM struct {
 	Fixed string
 	// MovedAt is when it last moved, on the snapshot's clock, or 0.
 	MovedAt time.Duration
+	// Labels holds what a driver knows of the VM, such as its kind.
+	Labels map[string]string
 }
 
 // History is a VM's measured demand, as shares of its size, oldest first.

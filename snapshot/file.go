@@ -1,0 +1,105 @@
+package snapshot
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/form"
+	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/yamlfile"
+)
+
+// file is a snapshot as written. docs/snapshot.md explains each key.
+type file struct {
+	Version    int               `yaml:"version"`
+	Source     string            `yaml:"source"`
+	Warnings   []string          `yaml:"warnings"`
+	Time       instant           `yaml:"time"`
+	Step       yamlfile.Duration `yaml:"step"`
+	Overcommit form.Overcommit   `yaml:"overcommit"`
+	Migration  form.Migration    `yaml:"migration"`
+	Hosts      []hostKeys        `yaml:"hosts,required"`
+	VMs        []vmKeys          `yaml:"vms"`
+	Moving     []moveKeys        `yaml:"moving"`
+	Rules      []form.Rule       `yaml:"rules"`
+}
+
+// machine holds the keys that hosts and VMs share.
+type machine struct {
+	ID        string             `yaml:"id,required"`
+	CPU       yamlfile.Cores     `yaml:"cpu,required"`
+	Speed     *float64           `yaml:"speed"`
+	Memory    yamlfile.Bytes     `yaml:"memory,required"`
+	Storage   yamlfile.Bytes     `yaml:"storage"`
+	Bandwidth yamlfile.Bandwidth `yaml:"bandwidth"`
+	Labels    []string           `yaml:"labels"`
+}
+
+func (m *machine) size() cluster.Resources {
+	return cluster.Resources{int64(m.CPU), int64(m.Memory), int64(m.Storage), int64(m.Bandwidth)}
+}
+
+type hostKeys struct {
+	machine
+	form.Power
+	State       string         `yaml:"state" enum:"on,off,booting,shutting-down,unknown"`
+	Reserved    yamlfile.Bytes `yaml:"reserved_memory"`
+	Maintenance bool           `yaml:"maintenance"`
+	MaySleep    bool           `yaml:"may_sleep" default:"true"`
+}
+
+type vmKeys struct {
+	machine
+	Host       string  `yaml:"host,required"`
+	Fixed      string  `yaml:"fixed"`
+	MovedAt    instant `yaml:"moved_at"`
+	CPUUsed    string  `yaml:"cpu_used"`
+	MemoryUsed string  `yaml:"memory_used"`
+	History    struct {
+		CPU    []sample `yaml:"cpu"`
+		Memory []sample `yaml:"memory"`
+	} `yaml:"history"`
+}
+
+type moveKeys struct {
+	VM     string `yaml:"vm,required"`
+	From   string `yaml:"from"`
+	To     string `yaml:"to,required"`
+	Reason string `yaml:"reason"`
+	After  []int  `yaml:"after"`
+}
+
+// instant is a date and time, counted from the Unix epoch.
+type instant time.Duration
+
+func (i *instant) UnmarshalText(text []byte) error {
+	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(string(text)), " ", "T", 1))
+	if err != nil {
+		return errors.New("expected a date, time and zone, such as 2026-03-01T12:00:00Z")
+	}
+	if !time.Unix(0, t.UnixNano()).Equal(t) {
+		return errors.New("the year must be from 1678 to 2261")
+	}
+	*i = instant(t.UnixNano())
+	return nil
+}
+
+// usedShare reads one measurement, an amount or a percentage, as a share of size.
+func usedShare(text string, size int64, amount func(string) (int64, error)) (float32, error) {
+	var share float64
+	var err error
+	if strings.HasSuffix(text, "%") {
+		share, err = units.Share(text)
+	} else {
+		var used int64
+		used, err = amount(text)
+		share = float64(used) / float64(max(size, 1))
+	}
+	if err == nil && (share < 0 || share > math.MaxFloat32) {
+		err = errors.New("it is negative or too large")
+	}
+	return float32(share), err
+}

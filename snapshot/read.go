@@ -1,0 +1,244 @@
+// Package snapshot reads and writes the two files that operators keep: the
+// snapshot of a cluster, and a plan made from one. Both carry a version, name
+// hosts and VMs by id, are written as JSON, and are read as JSON or YAML.
+package snapshot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/form"
+	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/yamlfile"
+)
+
+const (
+	version     = 1
+	defaultStep = 5 * time.Minute
+	// suspectShare is a demand so far above a VM's size that the unit is likely wrong.
+	suspectShare = 2
+)
+
+// Read reads the snapshot at path, which may be packed as .gz or .zst, or be "-"
+// for standard input. The warnings are those stored in the snapshot, and then
+// those about the file. A cluster that is overfull or breaks its rules is valid.
+func Read(path string) (*cluster.Snapshot, []string, error) {
+	file, err := source.Read(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	return parse(file.Name, file.Text, nil)
+}
+
+func parse(name, text string, only map[int]bool) (*cluster.Snapshot, []string, error) {
+	rest, histories := lift(text, only)
+	var f file
+	doc, err := decode(name, rest, &f)
+	r := reader{doc: doc, histories: histories}
+	if err == nil {
+		r.read(&f)
+		err = doc.Err()
+	}
+	switch {
+	case err != nil && len(text) > maxPadded && len(histories.lists) > 0:
+		return nil, nil, fmt.Errorf("%w\n%s: in a file this large, lines and columns leave out the samples of histories", err, name)
+	case err != nil:
+		return nil, nil, err
+	case only == nil && len(histories.taken) < len(histories.lists):
+		// Some of what looked like a history was part of a string or a comment.
+		return parse(name, text, histories.taken)
+	}
+	return r.s, slices.Concat(r.s.Warnings, r.warnings), nil
+}
+
+func decode(name, text string, out any) (*yamlfile.Document, error) {
+	doc, err := yamlfile.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	if err := doc.CheckVersion(version); err != nil {
+		return nil, err
+	}
+	return doc, doc.Decode(out, nil)
+}
+
+// reader builds a snapshot from its keys, and records faults in the document.
+type reader struct {
+	doc *yamlfile.Document
+	// root leads every path, for a snapshot inside another file.
+	root      string
+	histories *lifted
+	s         *cluster.Snapshot
+	warnings  []string
+	warned    map[string]bool
+}
+
+// warn gives each kind of warning once, where it first applies.
+func (r *reader) warn(path, format string, args ...any) {
+	if !r.warned[format] {
+		r.warned[format] = true
+		r.warnings = append(r.warnings, r.doc.Where(path)+": "+fmt.Sprintf(format, args...))
+	}
+}
+
+func (r *reader) read(f *file) {
+	r.warned = map[string]bool{}
+	s := &cluster.Snapshot{
+		Source: f.Source, Warnings: f.Warnings, Time: time.Duration(f.Time), Step: time.Duration(f.Step),
+		Overcommit: f.Overcommit.Model(), Migration: f.Migration.Model(r.doc, r.root+"migration"),
+	}
+	r.s = s
+	if len(f.Hosts) == 0 {
+		r.doc.Errorf(r.root+"hosts", "a snapshot needs at least one host")
+	}
+	for i := range f.Hosts {
+		s.Hosts = append(s.Hosts, r.host(&f.Hosts[i], form.Item(r.root+"hosts", i)))
+	}
+	hosts := form.Hosts(r.doc, s)
+	hosts.CheckUnique(r.root + "hosts")
+	for i := range f.VMs {
+		s.VMs = append(s.VMs, r.vm(&f.VMs[i], form.Item(r.root+"vms", i), hosts))
+	}
+	form.VMs(r.doc, s).CheckUnique(r.root + "vms")
+	s.Moving = readMoves(r.doc, r.root+"moving", f.Moving, s)
+	form.AddRules(r.doc, r.root+"rules", f.Rules, s)
+	if r.doc.Err() == nil {
+		r.validate(s, r.root)
+	}
+}
+
+func (r *reader) validate(s *cluster.Snapshot, path string) {
+	if err := s.Validate(); err != nil {
+		r.doc.Errorf(strings.TrimSuffix(path, "."), "%w", err)
+	}
+}
+
+func (r *reader) host(k *hostKeys, path string) cluster.Host {
+	k.Check(r.doc, path)
+	h := cluster.Host{
+		ID: k.ID, Size: k.size(), Power: k.Model(), Labels: r.labels(k.Labels, path),
+		Reserved: int64(k.Reserved), Maintenance: k.Maintenance, KeepOn: !k.MaySleep,
+	}
+	form.Assign(&h.Speed, k.Speed)
+	for state := range cluster.Unknown + 1 {
+		if state.String() == k.State {
+			h.State = state
+		}
+	}
+	r.validate(&cluster.Snapshot{Hosts: []cluster.Host{h}}, path)
+	return h
+}
+
+func (r *reader) vm(k *vmKeys, path string, hosts *form.Names) cluster.VM {
+	vm := cluster.VM{
+		ID: k.ID, Host: cluster.NoHost, Size: k.size(), Labels: r.labels(k.Labels, path),
+		Fixed: fixedReason(k.Fixed), MovedAt: time.Duration(k.MovedAt),
+	}
+	form.Assign(&vm.Speed, k.Speed)
+	r.validate(&cluster.Snapshot{VMs: []cluster.VM{vm}}, path)
+	if k.Host != "" {
+		vm.Host = hosts.Find(path+".host", k.Host)
+	}
+	if vm.Host != cluster.NoHost {
+		host := &r.s.Hosts[vm.Host]
+		if k.Speed == nil {
+			vm.Speed = host.Speed
+		}
+		if host.State == cluster.Off {
+			r.warn(path+".host", "%s is on %s, which is off", vm.ID, host.ID)
+		}
+	}
+	if vm.MovedAt > r.s.Time {
+		r.warn(path+".moved_at", `it is after the snapshot's "time", or that is missing, so a cooldown cannot be counted`)
+	}
+	vm.History.CPU = r.series(path, cluster.CPU, k.History.CPU, k.CPUUsed, vm.Size)
+	vm.History.Memory = r.series(path, cluster.Memory, k.History.Memory, k.MemoryUsed, vm.Size)
+	return vm
+}
+
+// fixedReason lets "fixed" be a plain yes or no, as well as a reason.
+func fixedReason(text string) string {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return "it is marked as fixed"
+	case "false", "no", "off":
+		return ""
+	}
+	return text
+}
+
+func (r *reader) series(vm string, resource cluster.Resource, samples []sample, used string, size cluster.Resources) []float32 {
+	path := vm + ".history." + resource.String()
+	series, ok := r.histories.series(samples)
+	if !ok {
+		r.doc.Errorf(path, "expected numbers, and null for a gap")
+	}
+	if used != "" {
+		path = vm + "." + resource.String() + "_used"
+		if series != nil {
+			r.doc.Errorf(path, "give either this or a history, whose last sample is the use now")
+		}
+		amount := units.Bytes
+		if resource == cluster.CPU {
+			amount = units.Cores
+		}
+		share, err := usedShare(used, size[resource], amount)
+		if err != nil {
+			r.doc.Errorf(path, "%w", err)
+		}
+		series = []float32{share}
+	}
+	if slices.ContainsFunc(series, func(share float32) bool { return share > suspectShare }) {
+		r.warn(path, "the VM uses over twice its size; for a percentage write 50%%")
+	}
+	if len(series) > 1 && r.s.Step == 0 {
+		r.s.Step = defaultStep
+		r.warn(path, `the snapshot has no "step", so samples are taken to be 5 minutes apart`)
+	}
+	return series
+}
+
+func (r *reader) labels(pairs []string, path string) map[string]string {
+	if len(pairs) == 0 {
+		return nil
+	}
+	labels := make(map[string]string, len(pairs))
+	for i, pair := range pairs {
+		key, value, _ := strings.Cut(pair, "=")
+		if _, repeated := labels[key]; repeated {
+			r.doc.Errorf(form.Item(path+".labels", i), "the label %q is repeated", key)
+		}
+		labels[key] = value
+	}
+	return labels
+}
+
+// readMoves resolves a list of moves. One without "from" starts where the VM is by then.
+func readMoves(doc *yamlfile.Document, list string, keys []moveKeys, s *cluster.Snapshot) (moves []cluster.Move) {
+	hosts, vms := form.Hosts(doc, s), form.VMs(doc, s)
+	landed := map[int]int{}
+	for i, k := range keys {
+		path := form.Item(list, i)
+		m := cluster.Move{VM: vms.Find(path+".vm", k.VM), To: hosts.Find(path+".to", k.To), Reason: k.Reason}
+		switch host, moved := landed[m.VM]; {
+		case k.From != "":
+			m.From = hosts.Find(path+".from", k.From)
+		case moved:
+			m.From = host
+		case m.VM >= 0:
+			m.From = s.VMs[m.VM].Host
+		}
+		for _, number := range k.After {
+			if number < 1 || number > i {
+				doc.Errorf(path+".after", "move %d can wait only for earlier moves, which are numbered from 1", i+1)
+			}
+			m.After = append(m.After, number-1)
+		}
+		moves, landed[m.VM] = append(moves, m), m.To
+	}
+	return moves
+}

@@ -1,0 +1,217 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/form"
+	"github.com/tonnage/tonnage/internal/units"
+)
+
+// Write writes s as JSON, from which [Read] gives the same snapshot back. It
+// refuses, before writing anything, a snapshot that Read would refuse.
+func Write(w io.Writer, s *cluster.Snapshot) error {
+	if err := storable(s); err != nil {
+		return err
+	}
+	return writePage(w, snapshotPage(s, true))
+}
+
+func storable(s *cluster.Snapshot) error {
+	if err := s.Validate(); err != nil {
+		return err
+	}
+	if len(s.Hosts) == 0 || s.Step < 0 {
+		return errors.New("a snapshot needs at least one host, and a step that is not negative")
+	}
+	if found := form.Contradictions(s); len(found) > 0 {
+		return errors.New(found[0].Text)
+	}
+	for i := range s.Hosts {
+		if err := storableLabels(s.Hosts[i].Labels); err != nil {
+			return fmt.Errorf("host %q: %w", s.Hosts[i].ID, err)
+		}
+	}
+	invalid := func(share float32) bool { return share < 0 || share > math.MaxFloat32 }
+	for i := range s.VMs {
+		vm := &s.VMs[i]
+		if err := storableLabels(vm.Labels); err != nil {
+			return fmt.Errorf("VM %q: %w", vm.ID, err)
+		}
+		if slices.ContainsFunc(vm.History.CPU, invalid) || slices.ContainsFunc(vm.History.Memory, invalid) {
+			return fmt.Errorf("VM %q: its history has a negative or infinite sample", vm.ID)
+		}
+	}
+	return nil
+}
+
+func storableLabels(labels map[string]string) error {
+	for key := range labels {
+		if strings.Contains(key, "=") {
+			return errors.New(`the name of a label cannot hold "="`)
+		}
+	}
+	return nil
+}
+
+func snapshotPage(s *cluster.Snapshot, withHistory bool) page {
+	o := object{{"version", version}}
+	optional(&o, "source", s.Source)
+	o.addIf(len(s.Warnings) > 0, "warnings", s.Warnings)
+	o.addIf(s.Time != 0, "time", date(s.Time))
+	o.addIf(s.Step != 0, "step", seconds(s.Step))
+	var overcommit object
+	overcommit.addIf(s.Overcommit.CPU != 0, "cpu", ratio(s.Overcommit.CPU))
+	overcommit.addIf(s.Overcommit.Memory != 0, "memory", ratio(s.Overcommit.Memory))
+	o.addIf(len(overcommit) > 0, "overcommit", overcommit)
+	o.addIf(s.Migration != cluster.LiveMigration(), "migration", migration(s.Migration))
+	hosts, vms := make(rows, len(s.Hosts)), make(rows, len(s.VMs))
+	for i := range hosts {
+		hosts[i] = hostObject(&s.Hosts[i])
+	}
+	for i := range vms {
+		vms[i] = vmObject(s, &s.VMs[i], withHistory)
+	}
+	o = append(o, member{"hosts", hosts}, member{"vms", vms})
+	o.addIf(len(s.Moving) > 0, "moving", moveRows(s, s.Moving))
+	rules := ruleRows(s)
+	o.addIf(len(rules) > 0, "rules", rules)
+	return page(o)
+}
+
+func migration(m cluster.Migration) any {
+	if m == (cluster.Migration{}) {
+		return "instant"
+	}
+	return object{
+		{"link_share", m.LinkShare}, {"slowdown", m.Slowdown}, {"contend", m.Contend},
+		{"parallel", m.Parallel}, {"hold_source", m.HoldSource},
+	}
+}
+
+func (o *object) addMachine(size cluster.Resources, labels map[string]string) {
+	cores := strconv.FormatFloat(float64(size[cluster.CPU])/float64(cluster.Core), 'f', -1, 64)
+	*o = append(*o, member{"cpu", number(cores)}, member{"memory", byteSize(size[cluster.Memory])})
+	o.addIf(size[cluster.Storage] != 0, "storage", byteSize(size[cluster.Storage]))
+	o.addIf(size[cluster.Bandwidth] != 0, "bandwidth", bandwidth(size[cluster.Bandwidth]))
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	o.addIf(len(pairs) > 0, "labels", pairs)
+}
+
+func hostObject(h *cluster.Host) object {
+	o := object{{"id", h.ID}}
+	o.addMachine(h.Size, h.Labels)
+	optional(&o, "speed", h.Speed)
+	o.addIf(h.State != cluster.On, "state", h.State.String())
+	o.addIf(h.Reserved != 0, "reserved_memory", byteSize(h.Reserved))
+	optional(&o, "maintenance", h.Maintenance)
+	o = append(o, member{"may_sleep", !h.KeepOn})
+	curve := h.Power.Curve
+	if len(curve) == 1 {
+		curve = []float64{curve[0], curve[0]}
+	}
+	o.addIf(len(curve) > 0, "power", curve)
+	optional(&o, "off_watts", h.Power.OffWatts)
+	o.addTransition("boot", h.Power.Boot)
+	o.addTransition("shutdown", h.Power.Shutdown)
+	return o
+}
+
+func (o *object) addTransition(key string, t cluster.Transition) {
+	o.addIf(t != cluster.Transition{}, key, object{{"time", seconds(t.Time)}, {"watts", t.Watts}})
+}
+
+func vmObject(s *cluster.Snapshot, vm *cluster.VM, withHistory bool) object {
+	var host cluster.Host
+	if vm.Host != cluster.NoHost {
+		host = s.Hosts[vm.Host]
+	}
+	o := object{{"id", vm.ID}, {"host", host.ID}}
+	o.addMachine(vm.Size, vm.Labels)
+	o.addIf(vm.Speed != host.Speed, "speed", vm.Speed)
+	optional(&o, "fixed", vm.Fixed)
+	o.addIf(vm.MovedAt != 0, "moved_at", date(vm.MovedAt))
+	var history object
+	history.addIf(len(vm.History.CPU) > 0, "cpu", vm.History.CPU)
+	history.addIf(len(vm.History.Memory) > 0, "memory", vm.History.Memory)
+	o.addIf(withHistory && len(history) > 0, "history", history)
+	return o
+}
+
+func moveRows(s *cluster.Snapshot, moves []cluster.Move) (out rows) {
+	for _, m := range moves {
+		after := make([]int, len(m.After))
+		for i, earlier := range m.After {
+			after[i] = earlier + 1
+		}
+		out = append(out, object{
+			{"vm", s.VMs[m.VM].ID}, {"from", s.Hosts[m.From].ID}, {"to", s.Hosts[m.To].ID},
+			{"reason", m.Reason}, {"after", after},
+		})
+	}
+	return out
+}
+
+func ruleRows(s *cluster.Snapshot) (out rows) {
+	for _, rule := range s.Rules {
+		var vms []string
+		for _, vm := range rule.VMs {
+			vms = append(vms, s.VMs[vm].ID)
+		}
+		o := object{{rule.Kind.String(), vms}}
+		o.addIf(rule.Kind == cluster.Pin, "hosts", hostIDs(s, rule.Hosts))
+		optional(&o, "name", rule.Name)
+		out = append(out, o)
+	}
+	if s.SpareHosts > 0 {
+		out = append(out, object{{"spare_hosts", s.SpareHosts}})
+	}
+	return out
+}
+
+func hostIDs(s *cluster.Snapshot, hosts []int) (ids []string) {
+	for _, host := range hosts {
+		ids = append(ids, s.Hosts[host].ID)
+	}
+	return ids
+}
+
+func date(t time.Duration) string { return time.Unix(0, int64(t)).UTC().Format(time.RFC3339Nano) }
+
+func seconds(d time.Duration) number { return number(units.Seconds(d)) }
+
+func ratio(r float64) any {
+	if r == cluster.Unlimited() {
+		return "unlimited"
+	}
+	return r
+}
+
+// byteSize picks the largest unit that is exact.
+func byteSize(n int64) any {
+	switch {
+	case n%cluster.GiB == 0:
+		return n / cluster.GiB
+	case n%cluster.MiB == 0:
+		return fmt.Sprintf("%dMiB", n/cluster.MiB)
+	}
+	return fmt.Sprintf("%dB", n)
+}
+
+func bandwidth(n int64) string {
+	if n%cluster.Mbit == 0 {
+		return fmt.Sprintf("%dMbit/s", n/cluster.Mbit)
+	}
+	return fmt.Sprintf("%dbit/s", n)
+}
