@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"github.com/tonnage/tonnage/internal/form"
 	"github.com/tonnage/tonnage/internal/yamlfile"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -13,8 +14,8 @@ type file struct {
 	Tasks       *taskSource        `yaml:"tasks"`
 	Usage       *usageSource       `yaml:"usage"`
 	Utilisation *utilisation       `yaml:"utilisation"`
-	Overcommit  overcommit         `yaml:"overcommit"`
-	Migration   *migration         `yaml:"migration"`
+	Overcommit  form.Overcommit    `yaml:"overcommit"`
+	Migration   *form.Migration    `yaml:"migration"`
 	Shortfall   string             `yaml:"shortfall" enum:"report,wait,swap"`
 	SwapPenalty float64            `yaml:"swap_penalty" default:"4"`
 	Policy      string             `yaml:"policy" default:"best"`
@@ -35,21 +36,7 @@ type machine struct {
 
 type hostType struct {
 	machine
-	Power    *power         `yaml:"power"`
-	OffWatts yamlfile.Watts `yaml:"off_watts"`
-	Boot     transition     `yaml:"boot"`
-	Shutdown transition     `yaml:"shutdown"`
-}
-
-type power struct {
-	Curve []yamlfile.Watts `yaml:"curve,shorthand"`
-	Idle  *yamlfile.Watts  `yaml:"idle"`
-	Full  *yamlfile.Watts  `yaml:"full"`
-}
-
-type transition struct {
-	Time  yamlfile.Duration `yaml:"time,shorthand"`
-	Watts *yamlfile.Watts   `yaml:"watts"`
+	form.Power
 }
 
 type vmType struct {
@@ -84,25 +71,4 @@ type model struct{ use workload.Utilisation }
 func (m *model) UnmarshalText(text []byte) (err error) {
 	m.use, err = workload.ParseUtilisation(string(text))
 	return err
-}
-
-type overcommit struct {
-	CPU    yamlfile.Ratio `yaml:"cpu"`
-	Memory yamlfile.Ratio `yaml:"memory"`
-}
-
-type migration struct {
-	Model      string          `yaml:"model,shorthand" enum:"live,instant"`
-	LinkShare  *yamlfile.Share `yaml:"link_share"`
-	Slowdown   *yamlfile.Share `yaml:"slowdown"`
-	Contend    *bool           `yaml:"contend"`
-	Parallel   *int            `yaml:"parallel"`
-	HoldSource *bool           `yaml:"hold_source"`
-}
-
-// assign stores an optional key's value, if the file gave one.
-func assign[T, U ~int | ~int64 | ~float64](to *T, from *U) {
-	if from != nil {
-		*to = T(*from)
-	}
 }

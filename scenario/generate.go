@@ -3,6 +3,7 @@ package scenario
 import (
 	"time"
 
+	"github.com/tonnage/tonnage/internal/form"
 	"github.com/tonnage/tonnage/internal/yamlfile"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -35,13 +36,13 @@ type dayNight struct {
 
 func (d *dayNight) pattern() workload.DayNight {
 	p := workload.DefaultDayNight()
-	assign(&p.VMs, d.VMs)
-	assign(&p.Duration, d.Duration)
-	assign(&p.Step, d.Step)
-	assign(&p.Mean, d.Mean)
-	assign(&p.Swing, d.Swing)
-	assign(&p.Noise, d.Noise)
-	assign(&p.Bursts, d.Bursts)
-	assign(&p.Memory, d.Memory)
+	form.Assign(&p.VMs, d.VMs)
+	form.Assign(&p.Duration, d.Duration)
+	form.Assign(&p.Step, d.Step)
+	form.Assign(&p.Mean, d.Mean)
+	form.Assign(&p.Swing, d.Swing)
+	form.Assign(&p.Noise, d.Noise)
+	form.Assign(&p.Bursts, d.Bursts)
+	form.Assign(&p.Memory, d.Memory)
 	return p
 }

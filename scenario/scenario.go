@@ -10,6 +10,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/consolidate"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/form"
 	"github.com/tonnage/tonnage/internal/yamlfile"
 	"github.com/tonnage/tonnage/sim"
 )
@@ -131,14 +132,14 @@ func (l *loader) readSettings() {
 	}
 	l.scenario.Policy = f.Policy
 	l.scenario.config = sim.Config{
-		Overcommit:  cluster.Overcommit{CPU: float64(f.Overcommit.CPU), Memory: float64(f.Overcommit.Memory)},
+		Overcommit:  f.Overcommit.Model(),
 		Migration:   l.migration(),
 		Shortfall:   map[string]sim.Shortfall{"wait": sim.Wait, "swap": sim.Swap}[f.Shortfall],
 		SwapPenalty: f.SwapPenalty,
 		Interval:    time.Duration(f.Interval),
 		Seed:        l.options.Seed,
 	}
-	assign(&l.scenario.config.Duration, f.Duration)
+	form.Assign(&l.scenario.config.Duration, f.Duration)
 }
 
 func (l *loader) migration() *cluster.Migration {
@@ -146,17 +147,7 @@ func (l *loader) migration() *cluster.Migration {
 	if given == nil {
 		return nil
 	}
-	if given.Model == "instant" {
-		l.require(*given == migration{Model: "instant"}, "migration", "an instant move takes no other settings")
-		return &cluster.Migration{}
-	}
-	m := cluster.LiveMigration()
-	assign(&m.LinkShare, given.LinkShare)
-	assign(&m.Slowdown, given.Slowdown)
-	assign(&m.Parallel, given.Parallel)
-	l.require(m.Parallel >= 0, "migration.parallel", "it cannot be negative; 0 means any number")
-	m.Contend = *cmp.Or(given.Contend, &m.Contend)
-	m.HoldSource = *cmp.Or(given.HoldSource, &m.HoldSource)
-	l.require(m.LinkShare > 0, "migration.link_share", "it must be above 0; for moves that take no time, use migration: instant")
+	m := given.Model(l.doc, "migration")
+	l.require(m.LinkShare > 0 || given.Kind == "instant", "migration.link_share", "it must be above 0; for moves that take no time, use migration: instant")
 	return &m
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/form"
 	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -52,7 +53,7 @@ func (l *loader) vms(series []workload.Series) []sim.VM {
 		}
 		vm.Sharing = map[string]sim.Sharing{"space": sim.SpaceShared, "strict": sim.StrictOrder}[t.Sharing]
 		vm.Arrive = time.Duration(t.Arrive)
-		assign(&vm.Leave, t.Leave)
+		form.Assign(&vm.Leave, t.Leave)
 		for i := range t.count() {
 			vm.ID = t.id(i)
 			vms = append(vms, vm)
