@@ -41,6 +41,9 @@ func (b *baseline) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 	b.moves = b.moves[:0]
 	b.relieve()
 	b.emptyHosts()
+	if len(s.Rules) > 0 {
+		b.dropUnlawful()
+	}
 	return b.finish(), nil
 }
 
@@ -74,7 +77,7 @@ func (b *baseline) emptyHosts() {
 	b.targets.dropUnused(f)
 	b.sources = b.sources[:0]
 	for i := range f.hosts {
-		if h := &f.hosts[i]; h.used && !h.overloaded && !h.awaitsMove && h.startLoad < 1 {
+		if h := &f.hosts[i]; h.used && !h.overloaded && !h.awaitsMove && h.startLoad < 1 && !f.snapshot.Hosts[i].KeepOn {
 			b.sources = append(b.sources, i)
 		}
 	}
@@ -147,6 +150,21 @@ func (b *baseline) record(p placement, reason string) {
 	b.moves = append(b.moves, cluster.Move{VM: p.vm, From: b.fleet.snapshot.VMs[p.vm].Host, To: p.host, Reason: reason})
 }
 
+// dropUnlawful tries the moves again in the plan's order. One that was redirected
+// comes earlier than it was judged, and what a rule allows depends on the order.
+func (b *baseline) dropUnlawful() {
+	ledger := &b.fleet.ledger
+	ledger.Reset(b.fleet.snapshot)
+	lawful := b.moves[:0]
+	for _, move := range b.moves {
+		if ledger.Fits(move.VM, move.To) {
+			ledger.Assign(move.VM, move.To)
+			lawful = append(lawful, move)
+		}
+	}
+	b.moves = lawful
+}
+
 // finish copies the moves out, as the caller may keep them, and switches hosts to match.
 func (b *baseline) finish() cluster.Plan {
 	f := &b.fleet
@@ -161,7 +179,7 @@ func (b *baseline) finish() cluster.Plan {
 		f.ledger.Assign(move.VM, move.To)
 	}
 	for i := range f.hosts {
-		if f.hosts[i].awake && f.ledger.Held(i) == 0 {
+		if f.hosts[i].awake && f.ledger.Held(i) == 0 && !f.snapshot.Hosts[i].KeepOn {
 			plan.PowerOff = append(plan.PowerOff, i)
 		}
 	}

@@ -50,6 +50,8 @@ type packer struct {
 	awake, asleep []*site
 	// targets holds the hosts that the present step may move VMs to.
 	targets []*site
+	// groupOf holds the together group of each VM that can move with it.
+	groupOf map[int][]int
 }
 
 // site is a host as the plan so far leaves it.
@@ -89,6 +91,7 @@ func (p *packer) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 	p.snapshot, p.plan = s, cluster.Plan{InTurn: true}
 	p.ledger.Reset(s)
 	p.readVMs(p.readHosts())
+	p.readGroups()
 	p.calibrate()
 	p.rank()
 	p.relieve()
@@ -97,7 +100,7 @@ func (p *packer) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 		p.ledger.Assign(move.VM, move.To)
 	}
 	for i := range p.sites {
-		if p.sites[i].on && p.ledger.Held(i) == 0 {
+		if p.sites[i].on && p.ledger.Held(i) == 0 && !s.Hosts[i].KeepOn {
 			p.plan.PowerOff = append(p.plan.PowerOff, i)
 		}
 	}
@@ -140,6 +143,10 @@ func (p *packer) readVMs(r reach) {
 			o.soon.memory, o.later.memory = foresee(m.memory, r, float64(vm.Size[cluster.Memory]))
 		}
 		host := vm.Host
+		if vm.MovedAt != 0 && host != cluster.NoHost {
+			m.calmUntil = max(m.calmUntil, vm.MovedAt+rest)
+			p.sites[host].calmUntil = max(p.sites[host].calmUntil, vm.MovedAt+rest)
+		}
 		if target := p.ledger.Target(i); target != cluster.NoHost {
 			host, p.sites[target].gained = target, true
 		}
@@ -172,10 +179,15 @@ func (p *packer) measure(s *site) {
 
 // accepts reports whether a host can take a VM and keep a margin, and its strain then.
 func (p *packer) accepts(to *site, vm int, margin float64) (strain float64, ok bool) {
-	v := &p.vms[vm]
 	if to.shed || !p.ledger.Fits(vm, to.index) {
 		return 0, false
 	}
+	return p.bears(to, vm, margin)
+}
+
+// bears is the part of accepts that judges load.
+func (p *packer) bears(to *site, vm int, margin float64) (strain float64, ok bool) {
+	v := &p.vms[vm]
 	if strain = to.strain(to.later.plus(v.later), margin); strain > 1 {
 		return strain, false
 	}

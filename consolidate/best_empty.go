@@ -30,7 +30,7 @@ const (
 func (p *packer) emptyHosts() {
 	var sources []*site
 	for _, s := range p.awake {
-		if s.shed || s.gained || p.snapshot.Time < s.calmUntil {
+		if s.shed || s.gained || s.host.KeepOn || p.snapshot.Time < s.calmUntil {
 			s.idle = false
 		} else {
 			sources = append(sources, s)
@@ -53,16 +53,15 @@ func (p *packer) emptyHosts() {
 // tryToEmpty moves all of a host's VMs, if they fit elsewhere and that pays, or none.
 func (p *packer) tryToEmpty(from *site) bool {
 	p.sortByBulk(from)
+	p.groupsFirst(from)
 	saved := from.watts(from.later.cpu.mean)
 	price := from.power.Shutdown.Joules() + from.power.Boot.Joules()
 	from.shed = true
 	homes := make([]*site, 0, len(from.vms))
 	for _, vm := range from.vms {
-		to := p.snuggest(vm)
+		to := p.homeFor(vm, from)
 		if to == nil {
-			if to = p.sleeperFor(vm, replaceBelow*from.cost); to == nil {
-				break
-			}
+			break
 		}
 		watts, fullness := to.watts(to.later.cpu.mean), to.fullness
 		p.shift(vm, from, to)

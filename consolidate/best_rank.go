@@ -34,6 +34,9 @@ func (p *packer) rank() {
 	for i := range p.sites {
 		s := &p.sites[i]
 		s.class = int(10 * math.Log(s.cost/least))
+		if s.on && s.host.KeepOn {
+			s.class = -1 // its idle watts are spent in any case
+		}
 		if s.on {
 			p.measure(s)
 			p.awake = append(p.awake, s)

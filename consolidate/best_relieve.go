@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/tonnage/tonnage/cluster"
 )
 
 const (
@@ -89,7 +87,7 @@ func (p *packer) reliefs(from *site, urgent bool) []relief {
 	var reliefs []relief
 	before := p.exposure(from, from.soon, from)
 	for _, vm := range from.vms {
-		movable := p.ledger.Host(vm) == from.index && p.ledger.Target(vm) == cluster.NoHost
+		movable := p.ledger.Host(vm) == from.index && p.ledger.Movable(vm)
 		if !movable || !urgent && p.snapshot.Time < p.tracker.states[vm].calmUntil {
 			continue
 		}

@@ -89,14 +89,16 @@ func (p *bnbPolicy) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 		return cluster.Plan{}, s.Validate()
 	}
 	p.models.update(s)
-	return p.controller.Plan(s, func(vm, steps int) float64 {
+	plan := p.controller.Plan(s, func(vm, steps int) float64 {
 		share := 1.0 // with nothing measured, the VM's size stands in
 		if estimate := p.models.states[vm].Forecast(min(steps, bnbMaxSteps)); estimate.Samples > 0 {
 			// A trend may run past what the VM has, but counts only as far as it has been seen to.
 			share = max(0, min(estimate.Mean, max(1, newestShare(s.VMs[vm].History.CPU))))
 		}
 		return share * s.VMs[vm].MIPS()
-	}), nil
+	})
+	plan.PowerOff = slices.DeleteFunc(plan.PowerOff, func(host int) bool { return s.Hosts[host].KeepOn })
+	return plan, nil
 }
 
 // Counters tells of the effort so far.

@@ -88,6 +88,12 @@ func readable(s *cluster.Snapshot) bool {
 			return false
 		}
 	}
+	outside := func(list []int, n int) bool { return len(list) > 0 && (slices.Min(list) < 0 || slices.Max(list) >= n) }
+	for i := range s.Rules {
+		if outside(s.Rules[i].VMs, len(s.VMs)) || outside(s.Rules[i].Hosts, len(s.Hosts)) {
+			return false
+		}
+	}
 	return !slices.ContainsFunc(s.Moving, func(m cluster.Move) bool {
 		return m.VM < 0 || m.VM >= len(s.VMs) || m.To < 0 || m.To >= len(s.Hosts) || s.VMs[m.VM].Host == cluster.NoHost
 	})
@@ -212,7 +218,7 @@ func (f *fleet) remove(vm int, h *hostState) {
 
 func (f *fleet) appendMovable(list []int, h *hostState) []int {
 	for _, vm := range h.vms {
-		if f.ledger.Target(vm) == cluster.NoHost {
+		if f.ledger.Movable(vm) {
 			list = append(list, vm)
 		}
 	}

@@ -5,7 +5,8 @@ import "github.com/tonnage/tonnage/cluster"
 
 // Policy reads a snapshot and returns a plan. It does no I/O, reads no clock and
 // leaves the snapshot as it found it. One value serves one cluster, from one
-// goroutine, so it may remember earlier rounds.
+// goroutine, so it may remember earlier rounds. It obeys the snapshot's rules, but
+// may leave spare hosts to [cluster.KeepSpares].
 type Policy interface {
 	Plan(s *cluster.Snapshot) (cluster.Plan, error)
 }

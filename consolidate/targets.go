@@ -47,12 +47,13 @@ func (t *targets) reset(f *fleet, ceiling float64) {
 	t.slot = slices.Grow(t.slot[:0], len(hosts))[:len(hosts)]
 	t.twin = slices.Grow(t.twin[:0], len(hosts))[:len(hosts)]
 	lastOfKind := make([]int, 0, maxKinds)
+	pinned := pinnedHosts(f.snapshot)
 	for i := range hosts {
 		t.twin[i] = cluster.NoHost
 		if f.hosts[i].overloaded {
 			continue
 		}
-		if f.ledger.Held(i) == 0 {
+		if f.ledger.Held(i) == 0 && !pinned[i] {
 			kind := slices.IndexFunc(lastOfKind, func(j int) bool { return alike(&hosts[i], &hosts[j]) })
 			if kind >= 0 {
 				t.twin[lastOfKind[kind]], lastOfKind[kind] = i, i
@@ -66,8 +67,23 @@ func (t *targets) reset(f *fleet, ceiling float64) {
 	}
 }
 
+// pinnedHosts returns the hosts that a pin sets apart from others like them.
+func pinnedHosts(s *cluster.Snapshot) map[int]bool {
+	if len(s.Rules) == 0 {
+		return nil
+	}
+	pinned := make(map[int]bool)
+	for _, rule := range s.Rules {
+		for _, host := range rule.Hosts {
+			pinned[host] = true
+		}
+	}
+	return pinned
+}
+
 func alike(a, b *cluster.Host) bool {
-	return a.Speed == b.Speed && a.Size == b.Size && slices.Equal(a.Power.Curve, b.Power.Curve)
+	return a.Speed == b.Speed && a.Size == b.Size && a.Reserved == b.Reserved && a.Usable() == b.Usable() &&
+		slices.Equal(a.Power.Curve, b.Power.Curve)
 }
 
 func (t *targets) insert(f *fleet, host int) {

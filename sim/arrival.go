@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -47,16 +48,38 @@ type shape struct {
 	speed float64
 }
 
-// arriveVMs places all VMs that arrive now: first those for which a host has
-// room to spare, then the rest where overcommit allows.
+// arriveVMs places all VMs that arrive now. Those under a rule go first, as they
+// have fewer hosts to choose from.
 func (s *Simulation) arriveVMs() {
 	feed, now := &s.arrivals, s.kernel.Now()
+	first := feed.next
+	for ; feed.next < len(feed.order) && feed.order[feed.next].spec.arrival() == now; feed.next++ {
+		s.arrive(feed.order[feed.next])
+	}
+	if feed.next < len(feed.order) {
+		s.kernel.Set(&feed.arrives, feed.order[feed.next].spec.arrival())
+	}
+	var free []*vm
+	for _, v := range feed.order[first:feed.next] {
+		if !s.ruled(v) {
+			free = append(free, v)
+		} else if v.life != present && v.life != refused {
+			s.placeRuled(v)
+		}
+	}
+	s.firstFit(free)
+	if now == 0 && s.config.SpareHosts > 0 {
+		s.startSpares()
+	}
+}
+
+// firstFit places the VMs for which a host has room to spare, then the rest where
+// overcommit allows.
+func (s *Simulation) firstFit(vms []*vm) {
 	var leftOver []*vm
 	// Hosts only fill up during this event, so a shape need not see one twice.
 	searched := make(map[shape]int)
-	for ; feed.next < len(feed.order) && feed.order[feed.next].spec.arrival() == now; feed.next++ {
-		v := feed.order[feed.next]
-		s.arrive(v)
+	for _, v := range vms {
 		kind := shape{v.spec.Size, v.speed}
 		var h *host
 		if h, searched[kind] = s.firstWithRoom(v, searched[kind]); h != nil {
@@ -64,9 +87,6 @@ func (s *Simulation) arriveVMs() {
 		} else {
 			leftOver = append(leftOver, v)
 		}
-	}
-	if feed.next < len(feed.order) {
-		s.kernel.Set(&feed.arrives, feed.order[feed.next].spec.arrival())
 	}
 	refusals := make(map[shape]string)
 	for _, v := range leftOver {
@@ -137,6 +157,9 @@ func (s *Simulation) nextThatFits(v *vm) *host {
 // roomiest returns the host that best explains a refusal: the least promised.
 func (s *Simulation) roomiest() int {
 	fullness := func(h int) float64 {
+		if !s.hosts[h].spec.Usable() {
+			return math.Inf(1)
+		}
 		return max(s.ledger.Promised(h, cluster.CPU), s.ledger.Promised(h, cluster.Memory))
 	}
 	best := 0

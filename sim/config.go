@@ -16,12 +16,18 @@ import (
 // Config describes one run. The simulator only reads its slices, so runs with
 // different policies may share them and go side by side.
 type Config struct {
-	// Hosts start on if a VM is placed there at time 0, and off otherwise.
+	// Hosts start on if a VM is placed there at time 0, if they are needed as spares
+	// or if they are to be kept on; and off otherwise.
 	Hosts []cluster.Host
 	VMs   []VM
 	// Tasks may be in any order. They run on the VMs that have no usage series.
 	Tasks      []workload.Task
 	Overcommit cluster.Overcommit
+	// Rules bind first placement and every policy. They index VMs and Hosts.
+	Rules []cluster.Rule
+	// SpareHosts is how many hosts could fail at once with room left awake for their
+	// VMs. Spares are turned on at time 0 and at each round, under any policy.
+	SpareHosts int
 	// Migration is how moves behave; nil means [cluster.LiveMigration].
 	Migration *cluster.Migration
 	// Shortfall is what a lack of memory does.
@@ -59,6 +65,8 @@ type VM struct {
 	MinMemory int64
 	// MemoryShares weighs the VM when ballooning divides the rest; zero means 1.
 	MemoryShares float64
+	// Fixed says why the VM never moves once placed, and is empty if it may.
+	Fixed string
 }
 
 // Sharing is how a VM's tasks divide its cores.

@@ -53,6 +53,7 @@ func (s *Simulation) buildHosts() {
 	for i := range s.hosts {
 		h, spec := &s.hosts[i], &s.config.Hosts[i]
 		*h = host{spec: spec, index: i, state: cluster.Off, speed: spec.CoreSpeed(), capacity: spec.Size}
+		h.capacity[cluster.Memory] -= spec.Reserved
 		h.capacity[cluster.CPU] = instructions(spec.Size[cluster.CPU], h.speed)
 		if h.capacity[cluster.Bandwidth] == 0 {
 			h.capacity[cluster.Bandwidth] = cluster.DefaultBandwidth

@@ -14,6 +14,7 @@ type move struct {
 	vm       *vm
 	from, to *host
 	reason   string
+	planned  time.Duration
 	// then is the same VM's next move in the plan, which is blocked until this one ends.
 	then    *move
 	blocked bool
@@ -33,7 +34,7 @@ type move struct {
 func (s *Simulation) roomFreed(h *host) {
 	for len(h.waiting) > 0 {
 		m := h.waiting[0]
-		if m.vm.life == present && (m.blocked || !s.ledger.Fits(m.vm.index, h.index)) {
+		if m.vm.life == present && (m.blocked || !s.ledger.FitsInGroup(m.vm.index, h.index)) {
 			break
 		}
 		h.waiting = h.waiting[1:]
@@ -91,9 +92,9 @@ func (s *Simulation) copyNext(h *host) {
 }
 
 // dropIfQueued calls off a move that only waits for its turn on a link. One that
-// has given up its source cannot go back.
+// has given up its source cannot go back, nor can one of a together group.
 func (s *Simulation) dropIfQueued(m *move) {
-	if m.copying || m.from.state != cluster.On || m.to.state != cluster.On || !s.migration.HoldSource {
+	if m.copying || m.from.state != cluster.On || m.to.state != cluster.On || !s.migration.HoldSource || s.groupOf[m.vm.index] != nil {
 		return
 	}
 	m.from.expected += m.vm.watch.expected
@@ -136,6 +137,7 @@ func (s *Simulation) setRate(m *move, rate float64) {
 func (s *Simulation) land(m *move) {
 	s.detach(m.vm)
 	s.attach(m.vm, m.to)
+	m.vm.movedAt = m.planned
 	s.ledger.Assign(m.vm.index, m.to.index)
 	if s.records != nil {
 		s.records.Moves[m.record].Finish = s.kernel.Now()

@@ -45,7 +45,7 @@ func (s *Simulation) startRounds() error {
 			}
 		}
 	}
-	if _, none := config.Policy.(consolidate.None); none {
+	if _, none := config.Policy.(consolidate.None); none && config.SpareHosts == 0 {
 		return nil
 	}
 	if r.knownEnd/config.Interval > maxRounds {
@@ -54,6 +54,7 @@ func (s *Simulation) startRounds() error {
 	r.active = true
 	r.snapshot = cluster.Snapshot{
 		Step: config.Interval, Hosts: slices.Clone(config.Hosts), Overcommit: config.Overcommit, Migration: s.migration,
+		SpareHosts: config.SpareHosts,
 	}
 	r.timer = kernel.Timer{Priority: atRound, Fire: s.runRound}
 	s.kernel.Set(&r.timer, config.Interval)
@@ -72,12 +73,16 @@ func (s *Simulation) runRound() {
 		return
 	}
 	s.kernel.Set(&r.timer, now+s.config.Interval)
+	if s.groupUnderWay() {
+		return
+	}
 	s.takeSnapshot()
 	plan, err := s.config.Policy.Plan(&r.snapshot)
 	if err != nil {
 		s.fail(fmt.Errorf("the policy failed at %v: %w", now, err))
 		return
 	}
+	plan = cluster.KeepSpares(&r.snapshot, plan)
 	if len(plan.PowerOn)+len(plan.Moves)+len(plan.PowerOff) == 0 {
 		return
 	}
@@ -98,11 +103,11 @@ func (s *Simulation) takeSnapshot() {
 		h := &s.hosts[i]
 		s.counts.MovesDropped += len(h.waiting)
 		h.waiting, h.sleepWhenEmpty = nil, false
-		if snapshot.Hosts[i].State = h.state; h.wakeWhenOff {
-			snapshot.Hosts[i].State = cluster.Booting
-		}
+		snapshot.Hosts[i].State = h.seenState()
 	}
+	known := len(r.vms)
 	r.vms = slices.DeleteFunc(r.vms, func(v *vm) bool { return v.life != present })
+	changed := len(r.vms) != known || known != len(snapshot.VMs)
 	snapshot.VMs, snapshot.Moving = slices.Grow(snapshot.VMs[:0], len(r.vms))[:len(r.vms)], snapshot.Moving[:0]
 	for i, v := range r.vms {
 		if m := v.move; m != nil {
@@ -112,11 +117,14 @@ func (s *Simulation) takeSnapshot() {
 		s.measure(v)
 		seen := &snapshot.VMs[i]
 		*seen = v.spec.model()
-		seen.Host = s.ledger.Host(v.index)
+		seen.Host, seen.MovedAt, v.seenAs = s.ledger.Host(v.index), v.movedAt, i
 		seen.History = cluster.History{CPU: slices.Clip(v.watch.history.CPU), Memory: slices.Clip(v.watch.history.Memory)}
 		if m := v.move; m != nil {
 			snapshot.Moving = append(snapshot.Moving, cluster.Move{VM: i, From: m.from.index, To: m.to.index, Reason: m.reason})
 		}
+	}
+	if changed {
+		snapshot.Rules = s.presentRules()
 	}
 }
 
@@ -126,7 +134,10 @@ func (s *Simulation) carryOut(plan cluster.Plan) {
 	}
 	latest := make(map[*vm]*move, len(plan.Moves))
 	for _, step := range plan.Moves {
-		m := &move{vm: s.rounds.vms[step.VM], from: &s.hosts[step.From], to: &s.hosts[step.To], reason: step.Reason, inTurn: plan.InTurn}
+		m := &move{
+			vm: s.rounds.vms[step.VM], from: &s.hosts[step.From], to: &s.hosts[step.To],
+			reason: step.Reason, planned: s.kernel.Now(), inTurn: plan.InTurn,
+		}
 		if earlier := latest[m.vm]; earlier != nil {
 			earlier.then, m.blocked = m, true
 		}

@@ -36,6 +36,8 @@ type Simulation struct {
 	vms       []vm
 	// ledger covers every VM of the run, present or not, by its index in vms.
 	ledger *cluster.Ledger
+	// groupOf holds the together group of each VM that has one.
+	groupOf map[int][]int
 
 	tasks    taskFeed
 	arrivals vmFeed
@@ -103,6 +105,7 @@ func New(config Config) (*Simulation, error) {
 	}
 	s.buildHosts()
 	s.buildVMs()
+	s.applyRules(fleet)
 	if err := s.feedTasks(); err != nil {
 		return nil, fault.Input(err)
 	}

@@ -32,7 +32,7 @@ func (c *Config) applyDefaults() {
 
 // fleet returns the hosts and all VMs of the run, none of them placed.
 func (c *Config) fleet() *cluster.Snapshot {
-	fleet := &cluster.Snapshot{Hosts: c.Hosts, Overcommit: c.Overcommit, Migration: *c.Migration}
+	fleet := &cluster.Snapshot{Hosts: c.Hosts, Overcommit: c.Overcommit, Migration: *c.Migration, Rules: c.Rules, SpareHosts: c.SpareHosts}
 	fleet.VMs = make([]cluster.VM, len(c.VMs))
 	for i := range c.VMs {
 		fleet.VMs[i] = c.VMs[i].model()
@@ -41,7 +41,7 @@ func (c *Config) fleet() *cluster.Snapshot {
 }
 
 func (v *VM) model() cluster.VM {
-	return cluster.VM{ID: v.ID, Host: cluster.NoHost, Size: v.Size, Speed: v.Speed}
+	return cluster.VM{ID: v.ID, Host: cluster.NoHost, Size: v.Size, Speed: v.Speed, Fixed: v.Fixed}
 }
 
 func nonNegative(x float64) bool { return x >= 0 && !math.IsInf(x, 1) }

@@ -55,6 +55,10 @@ type vm struct {
 	arrived, left time.Duration
 	moves         int
 	refusal       string
+
+	// seenAs is its index in the latest snapshot, and movedAt the round that last moved it.
+	seenAs  int
+	movedAt time.Duration
 }
 
 // meter follows one resource of one VM.
