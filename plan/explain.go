@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// block notes why a VM should move, and what keeps it from the hosts that it could go to.
+func (p *planner) block(vm int, why string, hosts []int) {
+	if p.blocked[vm] == "" {
+		p.blocked[vm] = "it should move (" + why + "), but " + p.obstacles(vm, hosts)
+	}
+}
+
+func (p *planner) obstacles(vm int, hosts []int) string {
+	const shown = 3
+	if p.ledger.Target(vm) != cluster.NoHost {
+		return "it is moving already"
+	}
+	if !p.ledger.Movable(vm) {
+		return p.ledger.Obstacle(vm, p.where(vm))
+	}
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host int) bool { return host == p.where(vm) })
+	if len(hosts) == 0 {
+		return "no other host is usable, allowed and free of overload"
+	}
+	var causes []string
+	for _, host := range hosts[:min(len(hosts), shown)] {
+		switch {
+		case !p.ledger.FitsInGroup(vm, host):
+			causes = append(causes, p.ledger.Obstacle(vm, host))
+		case len(p.moves)+len(p.unitOf[vm].vms) > p.MaxMoves:
+			return "the budget of moves is spent"
+		default:
+			causes = append(causes, "the VMs that must stay with it cannot all go to "+p.basis.Hosts[host].ID)
+		}
+	}
+	if len(hosts) > shown {
+		causes = append(causes, fmt.Sprintf("nor can the %d other hosts take it", len(hosts)-shown))
+	}
+	return strings.Join(causes, "; ")
+}
+
+func (p *planner) blockedVMs() (blocked []cluster.Blocked) {
+	// A repair that was made and then given up for the spare hosts is still owed.
+	for _, u := range p.units {
+		for _, vm := range u.vms {
+			if why := p.mustLeave(vm); why != "" && p.blocked[vm] == "" {
+				p.blocked[vm] = "it should move (" + why + "), but the spare hosts would be lost"
+			}
+		}
+	}
+	for _, vm := range slices.Sorted(maps.Keys(p.blocked)) {
+		blocked = append(blocked, cluster.Blocked{VM: vm, Reason: p.blocked[vm]})
+	}
+	return blocked
+}
+
+func (p *planner) notes() (notes []string) {
+	var usable, unmeasured, cooling int
+	for i := range p.basis.Hosts {
+		if p.basis.Hosts[i].Usable() {
+			usable++
+		}
+	}
+	for i, rule := range p.basis.Rules {
+		if rule.Kind == cluster.Apart && len(rule.VMs) > usable && p.ledger.Broken(i) == 0 {
+			notes = append(notes, fmt.Sprintf("The rule %s has too few hosts, so its %d VMs are spread as evenly as possible over %d.",
+				p.basis.Describe(i), len(rule.VMs), usable))
+		}
+	}
+	if p.Goal == Repair {
+		return notes
+	}
+	for i := range p.basis.VMs {
+		if len(p.basis.VMs[i].History.CPU) == 0 {
+			unmeasured++
+		}
+		if p.coolingDown(i) {
+			cooling++
+		}
+	}
+	if unmeasured > 0 {
+		notes = append(notes, fmt.Sprintf("%d of %d VMs have no measured use of CPU, and count at their full size.", unmeasured, len(p.vms)))
+	}
+	if cooling > 0 {
+		notes = append(notes, fmt.Sprintf("%d VMs moved less than %v ago, and stay unless a repair needs them.", cooling, p.Cooldown))
+	}
+	return notes
+}

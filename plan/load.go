@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"math"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/forecast"
+)
+
+// load is an amount of CPU and of memory: MIPS and bytes, or shares of a host.
+type load struct{ cpu, memory float64 }
+
+func (l load) plus(other load) load  { return load{l.cpu + other.cpu, l.memory + other.memory} }
+func (l load) minus(other load) load { return load{l.cpu - other.cpu, l.memory - other.memory} }
+func (l load) times(other load) load { return load{l.cpu * other.cpu, l.memory * other.memory} }
+func (l load) square() float64       { return l.cpu*l.cpu + l.memory*l.memory }
+
+// demand is what a VM, or all on a host, are taken to use.
+type demand struct {
+	// expected has sizes stand in for what was not measured; measured leaves that out.
+	expected, measured load
+}
+
+func (d demand) plus(other demand) demand {
+	return demand{d.expected.plus(other.expected), d.measured.plus(other.measured)}
+}
+
+func (d demand) minus(other demand) demand {
+	return demand{d.expected.minus(other.expected), d.measured.minus(other.measured)}
+}
+
+func demandOf(vm *cluster.VM, step time.Duration) (d demand) {
+	d.expected = load{vm.MIPS(), float64(vm.Size[cluster.Memory])}
+	if share, ok := recentMean(vm.History.CPU, step); ok {
+		d.expected.cpu *= share
+		d.measured.cpu = d.expected.cpu
+	}
+	if share, ok := recentMean(vm.History.Memory, step); ok {
+		d.expected.memory *= share
+		d.measured.memory = d.expected.memory
+	}
+	return d
+}
+
+// recentMean smooths a history, so that no plan chases one sample.
+func recentMean(history []float32, step time.Duration) (share float64, ok bool) {
+	model := forecast.NewSmoothed(step)
+	for _, sample := range history {
+		model.Observe(float64(sample))
+	}
+	estimate := model.Forecast(1)
+	return min(max(estimate.Mean, 0), 1), estimate.Samples > 0
+}
+
+// spread holds the sums from which the imbalance of some hosts follows.
+type spread struct {
+	sum            load
+	squares, hosts float64
+}
+
+// changed returns the spread after one host's shares go from before to after.
+func (s spread) changed(before, after load) spread {
+	return spread{s.sum.plus(after).minus(before), s.squares + after.square() - before.square(), s.hosts}
+}
+
+// scatter is the imbalance times the number of hosts, which makes the gain of a
+// move independent of the size of the cluster.
+func (s spread) scatter() float64 { return s.squares - s.sum.square()/math.Max(s.hosts, 1) }
+
+func (p *planner) shares(host int) load { return p.demands[host].expected.times(p.inverse[host]) }
+
+// open reports whether a host counts in the balance and can take VMs as it is.
+func (p *planner) open(host int) bool { return p.awake[host] && p.basis.Hosts[host].Usable() }
+
+func (p *planner) spread() (s spread) {
+	for h := range p.awake {
+		if p.open(h) {
+			s = s.changed(load{}, p.shares(h))
+			s.hosts++
+		}
+	}
+	return s
+}
+
+func (p *planner) imbalance() float64 {
+	s := p.spread()
+	return max(s.scatter(), 0) / max(s.hosts, 1)
+}
+
+func (p *planner) uses() []HostUse {
+	uses := make([]HostUse, len(p.awake))
+	for h := range uses {
+		// Rounding clears what adding and taking away has left on an empty host.
+		shares := p.shares(h)
+		uses[h] = HostUse{CPU: math.Abs(math.Round(shares.cpu*1e9)) / 1e9, Memory: math.Abs(math.Round(shares.memory*1e9)) / 1e9, Awake: p.awake[h]}
+	}
+	for vm := range p.basis.VMs {
+		if h := p.where(vm); h != cluster.NoHost {
+			uses[h].VMs++
+		}
+	}
+	return uses
+}

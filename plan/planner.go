@@ -1,0 +1,222 @@
+package plan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// planner holds the cluster as the moves so far leave it. Every move in it fitted
+// when it was made, so any prefix that ends between units is a safe plan.
+type planner struct {
+	Options
+	basis   *cluster.Snapshot
+	ledger  *cluster.Ledger
+	awake   []bool
+	demands []demand
+	// inverse turns a load into shares of each host.
+	inverse []load
+
+	vms    []demand
+	units  []*unit
+	unitOf []*unit
+
+	moves      []cluster.Move
+	outOfMoves bool
+	// blocked holds what the last repair could not mend.
+	blocked map[int]string
+	// roomSearches is how many more times repairs may look for room behind other VMs.
+	roomSearches int
+	annealed     bool
+}
+
+// unit is the VMs that must stay together, and so move as one. Most are one VM.
+type unit struct {
+	vms []int
+	demand
+	// bulk is its largest share of a mean host, and price the gain that moving it must bring.
+	bulk, price float64
+}
+
+const (
+	// bytesPerGain is the memory to copy for which the least gain is asked once more.
+	bytesPerGain = 32 * cluster.GiB
+	// leastPrice keeps a move from being made for a rounding error.
+	leastPrice = 1e-7
+)
+
+func newPlanner(s *cluster.Snapshot, options Options) *planner {
+	p := &planner{Options: options, basis: s, ledger: cluster.NewLedger(s), demands: make([]demand, len(s.Hosts)), roomSearches: 20_000}
+	if p.MaxMoves < 0 {
+		p.MaxMoves = math.MaxInt
+	}
+	var mean load
+	for i := range s.Hosts {
+		h := &s.Hosts[i]
+		p.awake = append(p.awake, h.State.Awake())
+		p.inverse = append(p.inverse, load{1 / h.MIPS(), 1 / max(float64(h.Capacity()[cluster.Memory]), 1)})
+		mean = mean.plus(p.inverse[i])
+	}
+	for i := range s.VMs {
+		p.vms = append(p.vms, demandOf(&s.VMs[i], s.Step))
+		if h := p.where(i); h != cluster.NoHost {
+			p.demands[h] = p.demands[h].plus(p.vms[i])
+		}
+	}
+	p.findUnits()
+	for _, u := range p.units {
+		var size load
+		for _, i := range u.vms {
+			vm := &s.VMs[i]
+			u.demand, size = u.plus(p.vms[i]), size.plus(load{vm.MIPS(), float64(vm.Size[cluster.Memory])})
+			u.price += leastPrice + options.MinGain*(1+float64(vm.Size[cluster.Memory])/float64(bytesPerGain))
+		}
+		size = size.times(mean)
+		u.bulk = max(size.cpu/cmp.Or(s.Overcommit.CPU, 1), size.memory/cmp.Or(s.Overcommit.Memory, 1), size.memory/100)
+	}
+	return p
+}
+
+func (p *planner) findUnits() {
+	p.unitOf = make([]*unit, len(p.vms))
+	joined := make([]bool, len(p.basis.Rules))
+	for first := range p.vms {
+		if p.unitOf[first] != nil || p.where(first) == cluster.NoHost {
+			continue
+		}
+		u := &unit{vms: []int{first}}
+		p.units, p.unitOf[first] = append(p.units, u), u
+		for i := 0; i < len(u.vms); i++ {
+			for _, rule := range p.ledger.RulesOf(u.vms[i]) {
+				if joined[rule] || p.basis.Rules[rule].Kind != cluster.Together {
+					continue
+				}
+				joined[rule] = true
+				for _, vm := range p.basis.Rules[rule].VMs {
+					if p.unitOf[vm] == nil && p.where(vm) != cluster.NoHost {
+						u.vms, p.unitOf[vm] = append(u.vms, vm), u
+					}
+				}
+			}
+		}
+	}
+}
+
+// where returns the host that a VM is on, or on its way to.
+func (p *planner) where(vm int) int {
+	if target := p.ledger.Target(vm); target != cluster.NoHost {
+		return target
+	}
+	return p.ledger.Host(vm)
+}
+
+// home returns a unit's host, or NoHost if it is split.
+func (p *planner) home(u *unit) int {
+	host := p.where(u.vms[0])
+	if slices.ContainsFunc(u.vms[1:], func(vm int) bool { return p.where(vm) != host }) {
+		return cluster.NoHost
+	}
+	return host
+}
+
+func (p *planner) movable(u *unit) bool {
+	return p.home(u) != cluster.NoHost && !slices.ContainsFunc(u.vms, func(vm int) bool { return !p.ledger.Movable(vm) })
+}
+
+func (p *planner) coolingDown(vm int) bool {
+	moved := p.basis.VMs[vm].MovedAt
+	return moved != 0 && p.Cooldown > 0 && p.basis.Time-moved < p.Cooldown
+}
+
+// assign changes a VM's host without a move.
+func (p *planner) assign(vm, to int) {
+	if from := p.ledger.Host(vm); from != cluster.NoHost {
+		p.demands[from] = p.demands[from].minus(p.vms[vm])
+	}
+	if to != cluster.NoHost {
+		p.demands[to] = p.demands[to].plus(p.vms[vm])
+	}
+	p.ledger.Assign(vm, to)
+}
+
+// move takes the VMs of a unit to a host, all of them or, if one does not fit or
+// the budget does not reach, none.
+func (p *planner) move(u *unit, to int, reason string) bool {
+	mark := len(p.moves)
+	for _, vm := range u.vms {
+		if p.where(vm) == to {
+			continue
+		}
+		if !p.ledger.Movable(vm) || !p.ledger.FitsInGroup(vm, to) {
+			p.rollBack(mark)
+			return false
+		}
+		p.moves = append(p.moves, cluster.Move{VM: vm, From: p.ledger.Host(vm), To: to, Reason: reason})
+		p.assign(vm, to)
+	}
+	if len(p.moves) > p.MaxMoves {
+		p.rollBack(mark)
+		p.outOfMoves = true
+		return false
+	}
+	return true
+}
+
+// rollBack undoes the moves from a mark on.
+func (p *planner) rollBack(mark int) {
+	for _, m := range slices.Backward(p.moves[mark:]) {
+		p.assign(m.VM, m.From)
+	}
+	p.moves = p.moves[:mark]
+}
+
+// wakeTargets notes that the hosts which moves from a mark on go to are woken.
+func (p *planner) wakeTargets(mark int) {
+	for _, m := range p.moves[mark:] {
+		p.awake[m.To] = true
+	}
+}
+
+// overloads reports whether measured use would exceed a host with a demand added.
+func (p *planner) overloads(host int, added demand) bool {
+	shares := p.demands[host].measured.plus(added.measured).times(p.inverse[host])
+	return shares.cpu > 1+1e-9 && added.measured.cpu > 0 || shares.memory > 1+1e-9 && added.measured.memory > 0
+}
+
+func (p *planner) plan() cluster.Plan {
+	plan := cluster.Plan{Moves: slices.Clone(p.moves)}
+	visited := make([]bool, len(p.awake))
+	for _, m := range p.moves {
+		visited[m.To] = true
+	}
+	for h, awake := range p.awake {
+		was := p.basis.Hosts[h].State.Awake()
+		if !was && (awake || visited[h]) {
+			plan.PowerOn = append(plan.PowerOn, h)
+		}
+		if !awake && (was || visited[h]) {
+			plan.PowerOff = append(plan.PowerOff, h)
+		}
+	}
+	return plan
+}
+
+// keepSpares gives up whatever of the plan would leave a failure unsurvivable.
+func (p *planner) keepSpares() {
+	if p.basis.SpareHosts == 0 {
+		return
+	}
+	kept := cluster.KeepSpares(p.basis, p.plan())
+	p.rollBack(len(kept.Moves))
+	for h := range p.awake {
+		p.awake[h] = p.basis.Hosts[h].State.Awake()
+	}
+	for _, h := range kept.PowerOn {
+		p.awake[h] = true
+	}
+	for _, h := range kept.PowerOff {
+		p.awake[h] = false
+	}
+}

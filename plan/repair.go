@@ -1,0 +1,249 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// repair mends what it can of the broken rules and overfull hosts, and notes the rest.
+func (p *planner) repair() {
+	p.blocked = make(map[int]string)
+	p.evacuate()
+	for _, u := range p.units {
+		if p.home(u) == cluster.NoHost {
+			p.gather(u)
+		}
+	}
+	for rule := range p.basis.Rules {
+		if p.basis.Rules[rule].Kind == cluster.Apart {
+			p.separate(rule)
+		}
+	}
+	for host := range p.awake {
+		p.unload(host)
+	}
+	p.restoreSpares()
+}
+
+func anyHost(int) bool { return true }
+
+// mustLeave says why a VM cannot stay on its host, and is empty if it can.
+func (p *planner) mustLeave(vm int) string {
+	host := p.where(vm)
+	if h := &p.basis.Hosts[host]; h.Maintenance {
+		return h.ID + " is drained for maintenance"
+	}
+	for _, rule := range p.ledger.RulesOf(vm) {
+		if r := &p.basis.Rules[rule]; r.Kind == cluster.Pin && !slices.Contains(r.Hosts, host) {
+			return "to mend the rule " + p.basis.Describe(rule)
+		}
+	}
+	return ""
+}
+
+// evacuate moves the VMs that are on a host in maintenance, or outside their pins.
+func (p *planner) evacuate() {
+	var errands, free []errand
+	for _, u := range p.units {
+		if i := slices.IndexFunc(u.vms, func(vm int) bool { return p.mustLeave(vm) != "" }); i >= 0 {
+			errands = append(errands, errand{unit: u, reason: p.mustLeave(u.vms[i])})
+		}
+	}
+	slices.SortStableFunc(errands, func(a, b errand) int { return cmp.Compare(b.unit.bulk, a.unit.bulk) })
+	for _, e := range errands {
+		if p.movable(e.unit) {
+			free = append(free, e)
+		}
+	}
+	outOfMoves := p.outOfMoves
+	for _, allowed := range []func(int) bool{p.open, anyHost} {
+		steps := 200_000 + len(free)*len(p.awake)
+		if p.packAll(free, allowed, &steps) {
+			break
+		}
+	}
+	p.outOfMoves = outOfMoves
+	for _, e := range errands {
+		stays := func(vm int) bool { return p.mustLeave(vm) != "" }
+		if !slices.ContainsFunc(e.unit.vms, stays) {
+			continue
+		}
+		hosts := p.hostsFor(e.unit, func(host int) bool { return p.pinsAllow(e.unit, host) })
+		if !p.relocate(e.unit, hosts, e.reason) {
+			for _, vm := range e.unit.vms {
+				if stays(vm) {
+					p.block(vm, p.mustLeave(vm), hosts)
+				}
+			}
+		}
+	}
+}
+
+func (p *planner) pinsAllow(u *unit, host int) bool {
+	return !slices.ContainsFunc(u.vms, func(vm int) bool {
+		return slices.ContainsFunc(p.ledger.RulesOf(vm), func(rule int) bool {
+			r := &p.basis.Rules[rule]
+			return r.Kind == cluster.Pin && !slices.Contains(r.Hosts, host)
+		})
+	})
+}
+
+// gather brings a split unit together, where the fewest of its VMs must move.
+func (p *planner) gather(u *unit) {
+	there := make(map[int]int)
+	for _, vm := range u.vms {
+		there[p.where(vm)]++
+	}
+	hosts := p.hostsFor(u, func(host int) bool { return p.pinsAllow(u, host) })
+	slices.SortStableFunc(hosts, func(a, b int) int { return there[b] - there[a] })
+	for _, vm := range u.vms {
+		for _, rule := range p.ledger.RulesOf(vm) {
+			if p.basis.Rules[rule].Kind != cluster.Together || p.ledger.Broken(rule) == 0 {
+				continue
+			}
+			reason := "to mend the rule " + p.basis.Describe(rule)
+			if p.relocate(u, hosts, reason) {
+				return
+			}
+			for _, stray := range u.vms {
+				if len(hosts) == 0 || p.where(stray) != hosts[0] {
+					p.block(stray, reason, hosts)
+				}
+			}
+			return
+		}
+	}
+}
+
+// separate spreads the VMs of an apart rule, from the most crowded host first.
+func (p *planner) separate(rule int) {
+	reason := "to mend the rule " + p.basis.Describe(rule)
+	for progress := true; progress && p.ledger.Broken(rule) > 0; {
+		vms := slices.DeleteFunc(slices.Clone(p.basis.Rules[rule].VMs), func(vm int) bool { return p.unitOf[vm] == nil })
+		counts := make([]int, len(p.awake))
+		for _, vm := range vms {
+			counts[p.where(vm)]++
+		}
+		slices.SortStableFunc(vms, func(a, b int) int {
+			return cmp.Or(counts[p.where(b)]-counts[p.where(a)], cmp.Compare(p.unitOf[a].bulk, p.unitOf[b].bulk))
+		})
+		emptier := func(vm int) []int {
+			return p.hostsFor(p.unitOf[vm], func(host int) bool { return counts[host]+1 < counts[p.where(vm)] })
+		}
+		// Moving one VM is better than moving another out of the way first.
+		for _, attempt := range []func(*unit, []int, string) bool{p.moveToAny, p.relocate} {
+			before, mark := p.ledger.Broken(rule), len(p.moves)
+			progress = slices.ContainsFunc(vms, func(vm int) bool {
+				if counts[p.where(vm)] > 1 && attempt(p.unitOf[vm], emptier(vm), reason) && p.ledger.Broken(rule) < before {
+					return true
+				}
+				p.rollBack(mark)
+				return false
+			})
+			if progress {
+				break
+			}
+		}
+		for _, vm := range vms {
+			if hosts := emptier(vm); !progress && len(hosts) > 0 {
+				p.block(vm, reason, hosts)
+			}
+		}
+	}
+}
+
+// excess names a resource that a host is short of, and returns how much of it a
+// unit would free. The name is empty if the host is not overfull.
+func (p *planner) excess(host int) (what string, frees func(*unit) float64) {
+	for r := range cluster.Resource(len(cluster.Resources{})) {
+		if p.ledger.Overfull(host, r) {
+			return fmt.Sprintf("has promised more %s than it may", r), func(u *unit) (amount float64) {
+				for _, vm := range u.vms {
+					amount += float64(p.basis.VMs[vm].Size[r])
+				}
+				return amount
+			}
+		}
+	}
+	switch {
+	case p.overloads(host, demand{measured: load{memory: 1e-9}}):
+		return "is asked for more memory than it has", func(u *unit) float64 { return u.measured.memory }
+	case p.overloads(host, demand{measured: load{cpu: 1e-9}}):
+		return "is asked for more CPU than it has", func(u *unit) float64 { return u.measured.cpu }
+	}
+	return "", nil
+}
+
+// unload moves VMs off an overfull host: the smallest that is enough, or else the
+// one that helps most.
+func (p *planner) unload(host int) {
+	for what, frees := p.excess(host); what != ""; what, frees = p.excess(host) {
+		reason := p.basis.Hosts[host].ID + " " + what
+		units := slices.DeleteFunc(p.unitsOn(host), func(u *unit) bool { return frees(u) == 0 })
+		suffices := make(map[*unit]bool)
+		for _, u := range units {
+			s := sketch{planner: p}
+			s.lift(u.vms)
+			still, _ := p.excess(host)
+			suffices[u] = still == ""
+			s.erase()
+		}
+		rank := func(u *unit) float64 {
+			if suffices[u] {
+				return math.Inf(1)
+			}
+			return frees(u)
+		}
+		slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(rank(b), rank(a)) })
+		others := func(u *unit) []int {
+			return p.hostsFor(u, func(to int) bool { return to != host && !p.overloads(to, u.demand) })
+		}
+		if slices.ContainsFunc(units, func(u *unit) bool { return p.moveToAny(u, others(u), reason) }) ||
+			slices.ContainsFunc(units, func(u *unit) bool { return p.relocate(u, others(u), reason) }) {
+			continue
+		}
+		for _, u := range p.units {
+			if p.home(u) == host && frees(u) > 0 {
+				p.block(u.vms[0], reason, others(u))
+			}
+		}
+		return
+	}
+}
+
+// restoreSpares makes room for VMs that could not restart if their host failed.
+func (p *planner) restoreSpares() {
+	const tries = 32
+	if p.basis.SpareHosts == 0 {
+		return
+	}
+	p.keepSpares()
+	failures := p.ledger.Unsurvivable(p.awake)
+	for i, tried := 0, 0; i < len(failures) && tried < tries; i++ {
+		f := failures[i]
+		u := p.unitOf[f.VM]
+		reason := fmt.Sprintf("to leave room for %s to restart if its host fails", p.basis.VMs[f.VM].ID)
+		for _, host := range p.hostsFor(u, func(host int) bool { return p.awake[host] && !slices.Contains(f.Hosts, host) }) {
+			mark, errands := len(p.moves), p.makeRoom(u, host)
+			for j := range errands {
+				errands[j].reason = reason
+			}
+			if tried++; errands != nil && p.run(errands) {
+				if fewer := p.ledger.Unsurvivable(p.awake); len(fewer) < len(failures) {
+					failures, i, tried = fewer, -1, 0
+					break
+				}
+			}
+			if p.rollBack(mark); tried >= tries {
+				break
+			}
+		}
+	}
+	for _, f := range failures {
+		p.blocked[f.VM] = cmp.Or(p.blocked[f.VM], "no moves were found that keep the spare hosts: "+f.Reason)
+	}
+}

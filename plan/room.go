@@ -1,0 +1,169 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// hostsFor returns the usable hosts that pass a test, in the order that a unit
+// should try them: awake ones first, and of those the least loaded once it is there.
+func (p *planner) hostsFor(u *unit, allowed func(host int) bool) []int {
+	var hosts []int
+	ranks := make([]float64, len(p.awake))
+	for h := range p.awake {
+		if !p.basis.Hosts[h].Usable() || !allowed(h) {
+			continue
+		}
+		shares := p.demands[h].expected.plus(u.expected).times(p.inverse[h])
+		if hosts, ranks[h] = append(hosts, h), shares.square(); !p.awake[h] {
+			ranks[h] += 1e6
+		}
+		if p.overloads(h, u.demand) {
+			ranks[h] += 2e6
+		}
+	}
+	slices.SortFunc(hosts, func(a, b int) int { return cmp.Or(cmp.Compare(ranks[a], ranks[b]), a-b) })
+	return hosts
+}
+
+// moveToAny moves a unit to the first of some hosts that takes it as things stand.
+func (p *planner) moveToAny(u *unit, hosts []int, reason string) bool {
+	for _, to := range hosts {
+		if p.move(u, to, reason) {
+			p.awake[to] = true
+			return true
+		}
+	}
+	return false
+}
+
+// relocate is moveToAny that, failing that, moves other VMs out of the way.
+func (p *planner) relocate(u *unit, hosts []int, reason string) bool {
+	const tries = 16
+	if p.moveToAny(u, hosts, reason) {
+		return true
+	}
+	for _, to := range hosts[:min(len(hosts), tries)] {
+		mark := len(p.moves)
+		if errands := p.makeRoom(u, to); errands != nil && p.run(append(errands, errand{u, to, reason})) {
+			p.wakeTargets(mark)
+			return true
+		}
+		p.rollBack(mark)
+	}
+	return false
+}
+
+// sketch tries assignments that need not be reachable in that order, and undoes them.
+type sketch struct {
+	*planner
+	undo []cluster.Move
+}
+
+func (s *sketch) lift(vms []int) {
+	for _, vm := range vms {
+		s.undo = append(s.undo, cluster.Move{VM: vm, From: s.ledger.Host(vm)})
+		s.assign(vm, cluster.NoHost)
+	}
+}
+
+// drop puts lifted VMs on a host, all of them or none.
+func (s *sketch) drop(vms []int, to int) bool {
+	for i, vm := range vms {
+		if !s.ledger.FitsInGroup(vm, to) {
+			s.lift(vms[:i])
+			return false
+		}
+		s.assign(vm, to)
+	}
+	return true
+}
+
+func (s *sketch) erase() {
+	for _, m := range slices.Backward(s.undo) {
+		s.assign(m.VM, m.From)
+	}
+	s.undo = s.undo[:0]
+}
+
+// makeRoom returns the errands of other units after which u fits on a host, or nil.
+// They may go to the place that u leaves.
+func (p *planner) makeRoom(u *unit, host int) (errands []errand) {
+	arriving := slices.DeleteFunc(slices.Clone(u.vms), func(vm int) bool { return p.where(vm) == host })
+	if p.roomSearches--; p.roomSearches < 0 || slices.ContainsFunc(arriving, func(vm int) bool { return !p.ledger.Movable(vm) }) {
+		return nil
+	}
+	s := sketch{planner: p}
+	defer s.erase()
+	s.lift(arriving)
+	fits := func() bool {
+		fits := s.drop(arriving, host)
+		if fits {
+			s.lift(arriving)
+		}
+		return fits
+	}
+	reason := "to make room for " + p.basis.VMs[u.vms[0]].ID
+	evict := func(other *unit, mustSuffice bool) bool {
+		s.lift(other.vms)
+		for to := range p.awake {
+			if to == 0 && mustSuffice && !fits() {
+				break
+			}
+			if to != host && p.open(to) && !p.overloads(to, other.demand) && s.drop(other.vms, to) {
+				errands = append(errands, errand{other, to, reason})
+				return true
+			}
+		}
+		for _, vm := range other.vms {
+			p.assign(vm, host)
+		}
+		return false
+	}
+	// One small unit that is enough, or else large ones until there is room.
+	others := slices.DeleteFunc(p.unitsOn(host), func(other *unit) bool { return other == u })
+	if slices.ContainsFunc(others, func(other *unit) bool { return evict(other, true) }) {
+		return errands
+	}
+	for _, other := range slices.Backward(others) {
+		if evict(other, false) && fits() {
+			return errands
+		}
+	}
+	return nil
+}
+
+// unitsOn returns the units that can leave a host, smallest first.
+func (p *planner) unitsOn(host int) (units []*unit) {
+	for _, u := range p.units {
+		if p.where(u.vms[0]) == host && p.movable(u) {
+			units = append(units, u)
+		}
+	}
+	slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(a.bulk, b.bulk) })
+	return units
+}
+
+// packAll moves every unit of some errands, largest first, going back on its
+// choices until all fit or its steps run out. It changes nothing if it fails.
+func (p *planner) packAll(errands []errand, allowed func(host int) bool, steps *int) bool {
+	if len(errands) == 0 {
+		return true
+	}
+	e, mark := errands[0], len(p.moves)
+	*steps -= len(p.awake)
+	for _, to := range p.hostsFor(e.unit, allowed) {
+		if *steps < 0 || to == p.home(e.unit) || !p.move(e.unit, to, e.reason) {
+			continue
+		}
+		wasAwake := p.awake[to]
+		if p.awake[to] = true; p.packAll(errands[1:], allowed, steps) {
+			return true
+		}
+		p.awake[to] = wasAwake
+		p.rollBack(mark)
+	}
+	return false
+}
