@@ -122,7 +122,8 @@ func (l *Ledger) Fits(vm, host int) bool {
 	return l.HasRoom(vm, host) && (!l.vms[vm].bound || l.objection(vm, host, false) == noObjection)
 }
 
-// FitsInGroup is [Ledger.Fits] for a VM that those it must stay together with will follow.
+// FitsInGroup is [Ledger.Fits] for one step of a longer plan: those that the VM must
+// stay together with will follow, and one that is outside its pin may be parked.
 func (l *Ledger) FitsInGroup(vm, host int) bool {
 	return l.HasRoom(vm, host) && (!l.vms[vm].bound || l.objection(vm, host, true) == noObjection)
 }

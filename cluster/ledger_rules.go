@@ -57,13 +57,20 @@ func (l *Ledger) objection(vm, host int, groupFollows bool) int {
 	for _, i := range l.RulesOf(vm) {
 		rule := &l.snapshot.Rules[i]
 		switch {
-		case rule.Kind == Pin && !slices.Contains(rule.Hosts, host),
+		case rule.Kind == Pin && !slices.Contains(rule.Hosts, host) && !(groupFollows && l.strays(rule, vm)),
 			rule.Kind == Apart && !l.staysApart(rule, vm, host),
 			rule.Kind == Together && !groupFollows && !l.staysTogether(rule, vm, host):
 			return i
 		}
 	}
 	return noObjection
+}
+
+// strays reports whether a VM is outside a pin already. It may then be parked on
+// its way back, which breaks the pin no further.
+func (l *Ledger) strays(pin *Rule, vm int) bool {
+	host := l.vms[vm].host
+	return host != NoHost && !slices.Contains(pin.Hosts, host)
 }
 
 // staysApart allows a host with none of the others, or else one that leaves the

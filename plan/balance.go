@@ -17,7 +17,7 @@ const maxSwappers = 1500
 func (p *planner) balance(ctx context.Context) {
 	var units []*unit
 	for _, u := range p.units {
-		if p.movable(u) && p.open(p.home(u)) && !slices.ContainsFunc(u.vms, p.coolingDown) {
+		if p.movable(u) && p.open(p.home(u)) && p.pinsAllow(u, p.home(u)) && !slices.ContainsFunc(u.vms, p.coolingDown) {
 			units = append(units, u)
 		}
 	}
@@ -26,10 +26,7 @@ func (p *planner) balance(ctx context.Context) {
 		return
 	}
 	p.rollBack(mark)
-	if !p.annealed {
-		p.annealed = true
-		p.run(p.anneal(ctx, units))
-	}
+	p.run(p.anneal(ctx, units))
 	for p.improve(units, false) && ctx.Err() == nil {
 	}
 	for i := mark; i < len(p.moves); i++ {

@@ -15,6 +15,11 @@ func (p *planner) consolidate() error {
 		return err
 	}
 	now := p.current()
+	for i := range now.VMs {
+		if vm := &now.VMs[i]; vm.Fixed == "" && p.coolingDown(i) {
+			vm.Fixed = "it moved a short while ago"
+		}
+	}
 	round, err := policy.Plan(now)
 	if err == nil {
 		round = cluster.KeepSpares(now, round)
@@ -50,7 +55,7 @@ func (p *planner) consolidate() error {
 	return nil
 }
 
-// current returns the cluster as the plan so far leaves it, with the cooldown made a rule.
+// current returns the cluster as the plan so far leaves it.
 func (p *planner) current() *cluster.Snapshot {
 	s := *p.basis
 	s.Hosts, s.VMs = slices.Clone(s.Hosts), slices.Clone(s.VMs)
@@ -62,11 +67,7 @@ func (p *planner) current() *cluster.Snapshot {
 		}
 	}
 	for i := range s.VMs {
-		vm := &s.VMs[i]
-		vm.Host, vm.MovedAt = p.ledger.Host(i), 0
-		if vm.Fixed == "" && p.coolingDown(i) {
-			vm.Fixed = "it moved a short while ago"
-		}
+		s.VMs[i].Host, s.VMs[i].MovedAt = p.ledger.Host(i), 0
 	}
 	return &s
 }

@@ -54,6 +54,11 @@ func (p *planner) blockedVMs() (blocked []cluster.Blocked) {
 			}
 		}
 	}
+	for i, rule := range p.basis.Rules {
+		if p.ledger.Broken(i) > 0 && !slices.ContainsFunc(rule.VMs, func(vm int) bool { return p.blocked[vm] != "" }) {
+			p.blocked[rule.VMs[0]] = "no way was found to mend the rule " + p.basis.Describe(i) + " and keep the spare hosts"
+		}
+	}
 	for _, vm := range slices.Sorted(maps.Keys(p.blocked)) {
 		blocked = append(blocked, cluster.Blocked{VM: vm, Reason: p.blocked[vm]})
 	}

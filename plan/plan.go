@@ -91,29 +91,48 @@ func Make(ctx context.Context, s *cluster.Snapshot, options Options) (Result, er
 	p := newPlanner(basis, options)
 	result := Result{Basis: basis, Before: p.uses(), ImbalanceBefore: p.imbalance()}
 	for range maxPasses {
-		moves, awake := len(p.moves), slices.Clone(p.awake)
-		p.repair()
-		switch options.Goal {
-		case Balance:
-			p.balance(ctx)
-		case Energy:
-			if err := p.consolidate(); err != nil {
-				return Result{}, err
-			}
+		changed, err := p.pass(ctx)
+		if err != nil {
+			return Result{}, err
 		}
-		p.keepSpares()
-		if len(p.moves) <= moves && slices.Equal(awake, p.awake) {
+		if !changed {
 			break
 		}
 	}
+	p.start, p.startMark = basis, 0
+	p.keepSpares()
 	p.shorten()
-	result.Plan = cluster.Order(basis, p.plan())
+	result.Plan = cluster.Order(basis, p.planFrom(basis, 0))
 	result.Blocked = p.blockedVMs()
 	if err := cluster.Check(basis, result.Plan); err != nil {
 		return Result{}, fmt.Errorf("the plan fails its check: %w", err)
 	}
 	result.After, result.ImbalanceAfter, result.OutOfMoves, result.Notes = p.uses(), p.imbalance(), p.outOfMoves, p.notes()
 	return result, nil
+}
+
+// pass plans from where the last pass ended, as a new plan would. So once a pass
+// changes nothing, neither would planning again.
+func (p *planner) pass(ctx context.Context) (changed bool, err error) {
+	p.start, p.startMark, p.roomSearches = p.current(), len(p.moves), maxRoomSearches
+	p.repair()
+	switch p.Goal {
+	case Balance:
+		p.balance(ctx)
+	case Energy:
+		err = p.consolidate()
+	}
+	p.keepSpares()
+	for i := range p.start.VMs {
+		changed = changed || p.start.VMs[i].Host != p.ledger.Host(i)
+	}
+	if !changed {
+		p.rollBack(p.startMark)
+	}
+	for h, awake := range p.awake {
+		changed = changed || p.start.Hosts[h].State.Awake() != awake
+	}
+	return changed && ctx.Err() == nil, err
 }
 
 func (o *Options) basis(s *cluster.Snapshot) (*cluster.Snapshot, error) {

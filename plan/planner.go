@@ -29,7 +29,9 @@ type planner struct {
 	blocked map[int]string
 	// roomSearches is how many more times repairs may look for room behind other VMs.
 	roomSearches int
-	annealed     bool
+	// start is the cluster when this pass began, and startMark the moves until then.
+	start     *cluster.Snapshot
+	startMark int
 }
 
 // unit is the VMs that must stay together, and so move as one. Most are one VM.
@@ -44,11 +46,12 @@ const (
 	// bytesPerGain is the memory to copy for which the least gain is asked once more.
 	bytesPerGain = 32 * cluster.GiB
 	// leastPrice keeps a move from being made for a rounding error.
-	leastPrice = 1e-7
+	leastPrice      = 1e-7
+	maxRoomSearches = 20_000
 )
 
 func newPlanner(s *cluster.Snapshot, options Options) *planner {
-	p := &planner{Options: options, basis: s, ledger: cluster.NewLedger(s), demands: make([]demand, len(s.Hosts)), roomSearches: 20_000}
+	p := &planner{Options: options, basis: s, ledger: cluster.NewLedger(s), demands: make([]demand, len(s.Hosts))}
 	if p.MaxMoves < 0 {
 		p.MaxMoves = math.MaxInt
 	}
@@ -185,14 +188,15 @@ func (p *planner) overloads(host int, added demand) bool {
 	return shares.cpu > 1+1e-9 && added.measured.cpu > 0 || shares.memory > 1+1e-9 && added.measured.memory > 0
 }
 
-func (p *planner) plan() cluster.Plan {
-	plan := cluster.Plan{Moves: slices.Clone(p.moves)}
+// planFrom returns what leads from the cluster at a mark to where it is now.
+func (p *planner) planFrom(s *cluster.Snapshot, mark int) cluster.Plan {
+	plan := cluster.Plan{Moves: slices.Clone(p.moves[mark:])}
 	visited := make([]bool, len(p.awake))
-	for _, m := range p.moves {
+	for _, m := range plan.Moves {
 		visited[m.To] = true
 	}
 	for h, awake := range p.awake {
-		was := p.basis.Hosts[h].State.Awake()
+		was := s.Hosts[h].State.Awake()
 		if !was && (awake || visited[h]) {
 			plan.PowerOn = append(plan.PowerOn, h)
 		}
@@ -203,15 +207,15 @@ func (p *planner) plan() cluster.Plan {
 	return plan
 }
 
-// keepSpares gives up whatever of the plan would leave a failure unsurvivable.
+// keepSpares gives up whatever of this pass would leave a failure unsurvivable.
 func (p *planner) keepSpares() {
 	if p.basis.SpareHosts == 0 {
 		return
 	}
-	kept := cluster.KeepSpares(p.basis, p.plan())
-	p.rollBack(len(kept.Moves))
+	kept := cluster.KeepSpares(p.start, p.planFrom(p.start, p.startMark))
+	p.rollBack(p.startMark + len(kept.Moves))
 	for h := range p.awake {
-		p.awake[h] = p.basis.Hosts[h].State.Awake()
+		p.awake[h] = p.start.Hosts[h].State.Awake()
 	}
 	for _, h := range kept.PowerOn {
 		p.awake[h] = true

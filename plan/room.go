@@ -155,7 +155,7 @@ func (p *planner) packAll(errands []errand, allowed func(host int) bool, steps *
 	e, mark := errands[0], len(p.moves)
 	*steps -= len(p.awake)
 	for _, to := range p.hostsFor(e.unit, allowed) {
-		if *steps < 0 || to == p.home(e.unit) || !p.move(e.unit, to, e.reason) {
+		if *steps < 0 || !p.pinsAllow(e.unit, to) || !p.move(e.unit, to, e.reason) {
 			continue
 		}
 		wasAwake := p.awake[to]
