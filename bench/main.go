@@ -22,8 +22,11 @@ import (
 // suites holds each suite by name. A suite has a file of its own.
 var suites = map[string]func(context.Context, *bench) error{
 	"admission":     admission,
+	"balance":       balance,
 	"bnb":           bnbSuite,
 	"consolidation": consolidation,
+	"isaps":         isapsSuite,
+	"placement":     placement,
 	"simulation":    simulation,
 }
 

@@ -20,7 +20,8 @@ type Host struct {
 	KeepOn bool
 	// Labels holds what a driver knows of the host, such as its address.
 	Labels map[string]string
-	// FailureRate is how many times the host is expected to fail in a second.
+	// FailureRate is how many times the host is expected to fail in a second, or in
+	// the unit of time that a placement states.
 	FailureRate float64
 }
 

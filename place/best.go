@@ -29,7 +29,7 @@ func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, e
 	began, limited := time.Now(), ctx
 	if options.Time > 0 {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, options.Time)
+		limited, cancel = context.WithTimeout(ctx, options.Time-options.Time/10) // The rest is for level.
 		defer cancel()
 	}
 	winner, err := start(ctx, limited, p)
@@ -39,7 +39,7 @@ func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, e
 	steps := min(stepsPerRequest*len(p.Requests), mostSteps)
 	budget := cmp.Or(options.Effort, 1) * float64(min(usualSteps, mostRounds*steps))
 	steps = int(min(float64(steps), budget))
-	draws := newRand(b.seed)
+	draws, first := newRand(b.seed), winner
 	for round := 0; limited.Err() == nil; round++ {
 		done := float64(round*max(steps, 1)) / budget
 		if options.Time > 0 {
@@ -53,7 +53,23 @@ func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, e
 		}
 		winner = improve(limited, p, winner, draws, steps, round)
 	}
-	return Answer{Hosts: winner.hosts}, nil
+	return Answer{Hosts: level(ctx, p, winner, first, draws, steps/4)}, nil
+}
+
+// level gives back up to a tenth of the imbalance gained since the first answer, to
+// bring the peak from within the tolerance closer to the bound.
+func level(ctx context.Context, p *Problem, winner, first candidate, draws *rand.Rand, steps int) []int {
+	s := newSearch(calendarOf(p, winner.hosts), draws)
+	allowed := max(first.imbalance-winner.imbalance, 0) / 10
+	const stages = 16
+	for stage := 1.0; stage <= stages; stage++ {
+		s.run(ctx, steps/stages, func(m shift) bool { return m.levels() && s.drift+s.imbalanceChange(m) <= allowed*stage/stages })
+	}
+	s.fill(ctx)
+	if c := rate(p, s.hostOf); c.unplaced < winner.unplaced || c.peak < winner.peak {
+		return c.hosts
+	}
+	return winner.hosts
 }
 
 // candidate is an answer with what ranks it.
@@ -131,7 +147,7 @@ func improve(ctx context.Context, p *Problem, winner candidate, draws *rand.Rand
 	if round%2 == 0 {
 		s.trade(ctx, steps/2, winner.bound)
 	}
-	s.run(ctx, steps/4, func(m shift) bool { return m.load > 0 && m.to+m.load <= m.from || m.load < 0 && m.from-m.load <= m.to })
+	s.run(ctx, steps/4, shift.levels)
 	ceiling := rate(p, c.hostOf).ceiling() * (1 - rounding)
 	s.run(ctx, steps/4, func(m shift) bool { return max(m.from-m.load, m.to+m.load) <= ceiling && s.imbalanceChange(m) < 0 })
 	c.fill(ctx)

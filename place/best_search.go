@@ -14,7 +14,8 @@ type search struct {
 	*calendar
 	usage  *usage
 	draws  *rand.Rand
-	byLoad []int // the placed requests
+	byLoad []int   // the placed requests
+	drift  float64 // what the shifts so far have added to the imbalance
 }
 
 // shift is a move of a request, or its swap with another, that is being weighed.
@@ -23,6 +24,11 @@ type shift struct {
 	source, target int
 	from, to       float64 // the hosts' loads before it
 	load           float64 // what passes from source to target
+}
+
+// levels reports whether the shift leaves the two loads no further apart.
+func (m shift) levels() bool {
+	return m.load > 0 && m.to+m.load <= m.from || m.load < 0 && m.from-m.load <= m.to
 }
 
 func newSearch(c *calendar, draws *rand.Rand) *search {
@@ -101,6 +107,7 @@ func (s *search) try(m shift) {
 	if !s.fitsFor(m.request, m.target, m.other) || m.other >= 0 && !s.fitsFor(m.other, m.source, m.request) {
 		return
 	}
+	s.drift += s.imbalanceChange(m)
 	s.release(m.request)
 	s.Take(m.request, m.target)
 	if m.other >= 0 {

@@ -18,6 +18,8 @@ import (
 type Problem struct {
 	Hosts    []cluster.Host
 	Requests []workload.Request
+	// Allowed, if set, limits which hosts each request may go to. A Fleet's Fits replaces it.
+	Allowed func(request, host int) bool
 	// Fleet, if set, knows what the hosts hold already and decides what fits.
 	// Without one the hosts start empty.
 	Fleet Fleet
@@ -81,7 +83,8 @@ func (p *Problem) loads() []float64 {
 // permits reports whether a host could take a request if it held nothing else.
 func (p *Problem) permits(request, host int) bool {
 	r, h := &p.Requests[request], &p.Hosts[host]
-	return h.Usable() && (r.Host == "" || r.Host == h.ID) && r.Size.Within(h.Capacity())
+	return h.Usable() && (r.Host == "" || r.Host == h.ID) && r.Size.Within(h.Capacity()) &&
+		(p.Allowed == nil || p.Allowed(request, host))
 }
 
 func share(amount, of int64) float64 {

@@ -123,7 +123,7 @@ func (c *calendar) explain(request int) Unplaced {
 	case r.Host != "":
 		u.before = fmt.Sprintf("its promised host %s is too small or out of service", r.Host)
 	default:
-		u.before = "larger than any host in service: it needs " + needs(r.Size)
+		u.before = "larger than any host that it may use: it needs " + needs(r.Size)
 	}
 	return u
 }

@@ -31,7 +31,7 @@ func (f *admitFlags) sizeFleet(cmd *cobra.Command, problem *admit.Problem, polic
 	sizes, err := admit.Sizes(ctx, problem, policy, span.from, span.to, options)
 	meter.clear()
 	if errors.Is(err, context.Canceled) {
-		err = errAdmitInterrupted
+		err = errSearchInterrupted
 	} else if err != nil {
 		return err
 	}

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	exitFailure = 1
-	exitInput   = 2
+	exitFailure  = 1
+	exitInput    = 2
+	exitFindings = 3
 )
 
 var errInterrupted = errors.New("interrupted; the figures cover only the time simulated so far")
@@ -31,6 +32,9 @@ func newRoot() *cobra.Command {
 		newSimulate(),
 		newCompare(),
 		newAdmit(),
+		newPlace(),
+		newPlan(),
+		newCheck(),
 		newForecast(),
 		newRate(),
 		newGenerate(),
@@ -42,7 +46,7 @@ func newRoot() *cobra.Command {
 func Main() int { return Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr) }
 
 // Run runs one command line and returns its exit code: 0 when it did its job, 2
-// for bad input or usage, and 1 for any other failure.
+// for bad input or usage, 3 when check has findings, and 1 for any other failure.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRoot()
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -59,6 +63,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if errors.Is(err, errFindings) {
+		return exitFindings
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		fmt.Fprintln(stderr, "tonnage:", line)

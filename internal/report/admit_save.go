@@ -34,6 +34,10 @@ func (a Admission) summary() admissionSummary {
 // AdmissionsJSON prints one answer as an object, or several as its list "runs". It
 // writes a request at a time, since a million held as text would treble the memory.
 func AdmissionsJSON(out io.Writer, runs []Admission, several bool) error {
+	return streamRuns(out, runs, several)
+}
+
+func streamRuns[R interface{ stream(*jsonStream) }](out io.Writer, runs []R, several bool) error {
 	s := &jsonStream{out: bufio.NewWriterSize(out, 1<<16)}
 	if !several {
 		runs[0].stream(s)
@@ -58,6 +62,13 @@ type jsonStream struct {
 func (s *jsonStream) text(text string) {
 	_, _ = s.out.WriteString(text) // The buffer keeps the error for Flush.
 	s.midList = false
+}
+
+// open writes the fields of a summary, and starts a list after them.
+func (s *jsonStream) open(summary any, list string) {
+	head, err := json.MarshalIndent(summary, "", "  ")
+	s.err = cmp.Or(s.err, err)
+	s.text(strings.TrimSuffix(string(head), "\n}") + ",\n  \"" + list + "\": [")
 }
 
 func (s *jsonStream) item(value any) {
@@ -88,9 +99,7 @@ func (a Admission) stream(s *jsonStream) {
 		Reason   string `json:"reason"`
 		Earliest any    `json:"earliest_start,omitempty"`
 	}
-	head, err := json.MarshalIndent(a.summary(), "", "  ")
-	s.err = cmp.Or(s.err, err)
-	s.text(strings.TrimSuffix(string(head), "\n}") + ",\n  \"accepted\": [")
+	s.open(a.summary(), "accepted")
 	for i, slot := range a.Slots {
 		if slot.Host != cluster.NoHost {
 			s.item(accepted{a.Problem.Requests[i].ID, a.Problem.Hosts[slot.Host].ID, a.jsonTime(slot.Start)})
@@ -110,13 +119,20 @@ func (a Admission) stream(s *jsonStream) {
 // SaveAdmissions writes accepted.csv, rejected.csv and summary.json in a folder or,
 // for several answers, in a folder below it for each policy.
 func SaveAdmissions(folder string, runs []Admission, several bool) error {
+	return saveRuns(folder, runs, several, func(a Admission) string { return a.Policy })
+}
+
+func saveRuns[R interface{ save(folder string) error }](folder string, runs []R, several bool, policy func(R) string) error {
 	taken := map[string]bool{}
-	for _, a := range runs {
+	for _, run := range runs {
 		own := folder
 		if several {
-			own = filepath.Join(folder, folderName(a.Policy, taken))
+			own = filepath.Join(folder, folderName(policy(run), taken))
 		}
-		if err := a.save(own); err != nil {
+		if err := os.MkdirAll(own, 0o777); err != nil {
+			return err
+		}
+		if err := run.save(own); err != nil {
 			return err
 		}
 	}
@@ -124,9 +140,6 @@ func SaveAdmissions(folder string, runs []Admission, several bool) error {
 }
 
 func (a Admission) save(folder string) error {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return err
-	}
 	if err := source.WriteFile(filepath.Join(folder, "accepted.csv"), a.writeAccepted); err != nil {
 		return err
 	}
