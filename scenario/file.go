@@ -19,6 +19,8 @@ type file struct {
 	Shortfall   string             `yaml:"shortfall" enum:"report,wait,swap"`
 	SwapPenalty float64            `yaml:"swap_penalty" default:"4"`
 	Policy      string             `yaml:"policy" default:"best"`
+	Placement   string             `yaml:"placement"`
+	Rules       []form.Rule        `yaml:"rules"`
 	Interval    yamlfile.Duration  `yaml:"interval" default:"5m"`
 	Duration    *yamlfile.Duration `yaml:"duration"`
 }
@@ -37,6 +39,9 @@ type machine struct {
 type hostType struct {
 	machine
 	form.Power
+	Reserved    yamlfile.Bytes `yaml:"reserved_memory"`
+	Maintenance bool           `yaml:"maintenance"`
+	MaySleep    bool           `yaml:"may_sleep" default:"true"`
 }
 
 type vmType struct {

@@ -8,6 +8,7 @@ func (l *loader) checkHosts() {
 		h := &l.file.Hosts[i]
 		path := l.checkMachine(&h.machine, i, hosts)
 		h.Check(l.doc, path)
+		l.require(h.Reserved <= h.Memory, path+".reserved_memory", "it is more than the host's memory")
 		if h.Curve == nil {
 			l.warn(path, "these hosts have no power curve, so they draw nothing while on")
 		}
@@ -20,6 +21,7 @@ func (l *loader) hosts() []cluster.Host {
 	var hosts []cluster.Host
 	for _, h := range l.file.Hosts {
 		host := cluster.Host{Size: h.size(), Speed: h.Speed, Power: h.Model()}
+		host.Reserved, host.Maintenance, host.KeepOn = int64(h.Reserved), h.Maintenance, !h.MaySleep
 		for i := range h.count() {
 			host.ID = h.id(i)
 			hosts = append(hosts, host)

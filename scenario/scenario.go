@@ -12,6 +12,7 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/form"
 	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/place"
 	"github.com/tonnage/tonnage/sim"
 )
 
@@ -36,7 +37,8 @@ type Scenario struct {
 	// Warnings tell of input that was read but may not mean what its writer thinks.
 	Warnings []string
 
-	config sim.Config
+	config    sim.Config
+	placement string
 }
 
 // Load reads the scenario at path and the traces that it names. An error in the
@@ -67,6 +69,11 @@ func (s *Scenario) Config(policy string) (sim.Config, error) {
 	var err error
 	if config.Policy, err = consolidate.New(cmp.Or(policy, s.Policy), config.Seed); err != nil {
 		return sim.Config{}, fault.Input(err)
+	}
+	if s.placement != "" {
+		if config.Placement, err = place.New(s.placement, config.Seed); err != nil {
+			return sim.Config{}, fault.Input(err)
+		}
 	}
 	return config, nil
 }
@@ -103,6 +110,7 @@ func (l *loader) load() error {
 	}
 	config := &l.scenario.config
 	config.Tasks, config.Hosts, config.VMs = tasks, l.hosts(), l.vms(series)
+	l.addRules(config)
 	l.checkTaskVMs()
 	l.doubtUsage()
 	return l.doc.Err()
@@ -130,7 +138,10 @@ func (l *loader) readSettings() {
 	if _, err := consolidate.New(f.Policy, l.options.Seed); err != nil {
 		l.doc.Errorf("policy", "%w", err)
 	}
-	l.scenario.Policy = f.Policy
+	if _, err := place.New(f.Placement, l.options.Seed); f.Placement != "" && err != nil {
+		l.doc.Errorf("placement", "%w", err)
+	}
+	l.scenario.Policy, l.scenario.placement = f.Policy, f.Placement
 	l.scenario.config = sim.Config{
 		Overcommit:  f.Overcommit.Model(),
 		Migration:   l.migration(),

@@ -66,6 +66,9 @@ func (l *loader) vms(series []workload.Series) []sim.VM {
 	return append(vms, l.seriesVMs(series, blocks)...)
 }
 
+// blockOf returns the type of series i.
+func blockOf(i, series, types int) int { return i / ((series + types - 1) / types) }
+
 // seriesVMs deals the types out to the series in equal blocks, or without types
 // takes each size from the trace.
 func (l *loader) seriesVMs(series []workload.Series, types []sim.VM) []sim.VM {
@@ -75,8 +78,7 @@ func (l *loader) seriesVMs(series []workload.Series, types []sim.VM) []sim.VM {
 		s := &series[i]
 		switch {
 		case len(types) > 0:
-			block := (len(series) + len(types) - 1) / len(types)
-			vms[i] = types[i/block]
+			vms[i] = types[blockOf(i, len(series), len(types))]
 		case s.Size[cluster.CPU] > 0:
 			vms[i] = sim.VM{Size: s.Size, Speed: s.Speed}
 		default:

@@ -59,15 +59,23 @@ func (s *Simulation) arriveVMs() {
 	if feed.next < len(feed.order) {
 		s.kernel.Set(&feed.arrives, feed.order[feed.next].spec.arrival())
 	}
-	var free []*vm
+	var ruled, free []*vm
 	for _, v := range feed.order[first:feed.next] {
-		if !s.ruled(v) {
+		switch {
+		case !s.ruled(v):
 			free = append(free, v)
-		} else if v.life != present && v.life != refused {
+		case s.config.Placement != nil && s.groupOf[v.index] == nil:
+			ruled = append(ruled, v)
+		case v.life != present && v.life != refused:
 			s.placeRuled(v)
 		}
 	}
-	s.firstFit(free)
+	if s.config.Placement == nil {
+		s.firstFit(free)
+	} else {
+		s.placeByPolicy(ruled)
+		s.placeByPolicy(free)
+	}
 	if now == 0 && s.config.SpareHosts > 0 {
 		s.startSpares()
 	}
@@ -174,7 +182,7 @@ func (s *Simulation) roomiest() int {
 func (s *Simulation) place(v *vm, h *host) {
 	v.life = present
 	s.counts.VMsPlaced++
-	s.ledger.Assign(v.index, h.index)
+	s.assign(v, h.index)
 	s.expect(v, instructions(v.cores, v.speed))
 	s.rounds.admit(v)
 	if s.records != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/place"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -37,6 +38,9 @@ type Config struct {
 	SwapPenalty float64
 	// Policy consolidates the fleet; nil means [consolidate.None].
 	Policy consolidate.Policy
+	// Placement chooses the hosts of arriving VMs, but for together groups; nil means
+	// first fit by expected demand.
+	Placement place.Policy
 	// Interval is the time between the policy's rounds; zero means 5 minutes.
 	Interval time.Duration
 	// Duration ends the run; zero means when the last task or sample does.

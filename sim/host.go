@@ -39,6 +39,8 @@ type host struct {
 	sleepWhenEmpty bool
 	wakeWhenOff    bool
 	starts         int
+	// booked is the GiB x seconds of its VMs, kept only for a placement policy.
+	booked float64
 }
 
 // hostMeter holds a host's integrals from time 0 to since.

@@ -138,7 +138,7 @@ func (s *Simulation) land(m *move) {
 	s.detach(m.vm)
 	s.attach(m.vm, m.to)
 	m.vm.movedAt = m.planned
-	s.ledger.Assign(m.vm.index, m.to.index)
+	s.assign(m.vm, m.to.index)
 	if s.records != nil {
 		s.records.Moves[m.record].Finish = s.kernel.Now()
 	}

@@ -181,7 +181,7 @@ func (s *Simulation) leave(v *vm) {
 	s.expect(v, 0)
 	h := &s.hosts[s.ledger.Host(v.index)]
 	s.detach(v)
-	s.ledger.Assign(v.index, cluster.NoHost)
+	s.assign(v, cluster.NoHost)
 	if v.move != nil {
 		s.closeMove(v.move)
 	}

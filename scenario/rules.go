@@ -1,0 +1,78 @@
+package scenario
+
+import (
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/form"
+	"github.com/tonnage/tonnage/sim"
+)
+
+// addRules resolves the file's rules, in which a type's name stands for all its machines.
+func (l *loader) addRules(config *sim.Config) {
+	if len(l.file.Rules) == 0 || l.doc.Err() != nil {
+		return
+	}
+	fleet := cluster.Snapshot{Hosts: config.Hosts, VMs: make([]cluster.VM, len(config.VMs)), Overcommit: config.Overcommit}
+	for i := range config.VMs {
+		vm := &config.VMs[i]
+		fleet.VMs[i] = cluster.VM{ID: vm.ID, Host: cluster.NoHost, Size: vm.Size, Speed: vm.Speed}
+	}
+	hostsOf := make(map[string][]string)
+	for i := range l.file.Hosts {
+		hostsOf[l.file.Hosts[i].Name] = l.file.Hosts[i].ids()
+	}
+	vmsOf, rules := l.vmsByType(config.VMs), slices.Clone(l.file.Rules)
+	for i := range rules {
+		r := &rules[i]
+		r.Hosts = expand(r.Hosts, hostsOf)
+		for _, names := range []*[]string{&r.Apart, &r.Together, &r.Pin, &r.NeverMove} {
+			*names = expand(*names, vmsOf)
+		}
+	}
+	form.AddRules(l.doc, "rules", rules, &fleet)
+	config.Rules, config.SpareHosts = fleet.Rules, fleet.SpareHosts
+	for i := range config.VMs {
+		config.VMs[i].Fixed = fleet.VMs[i].Fixed
+	}
+}
+
+func (m *machine) ids() []string {
+	ids := make([]string, m.count())
+	for i := range ids {
+		ids[i] = m.id(i)
+	}
+	return ids
+}
+
+// vmsByType returns the ids of each type's VMs, those of the series that it sizes included.
+func (l *loader) vmsByType(vms []sim.VM) map[string][]string {
+	ids := make(map[string][]string)
+	var sizing []string
+	for i := range l.file.VMs {
+		if t := &l.file.VMs[i]; l.followsUsage(t) {
+			ids[t.Name], sizing = nil, append(sizing, t.Name)
+		} else {
+			ids[t.Name] = t.ids()
+			vms = vms[t.count():]
+		}
+	}
+	for i := 0; i < len(vms) && len(sizing) > 0; i++ {
+		name := sizing[blockOf(i, len(vms), len(sizing))]
+		ids[name] = append(ids[name], vms[i].ID)
+	}
+	return ids
+}
+
+// expand replaces the names of types by their ids. A list that was not given stays nil.
+func expand(names []string, types map[string][]string) []string {
+	ids := names[:0:0]
+	for _, name := range names {
+		if members, isType := types[name]; isType {
+			ids = append(ids, members...)
+		} else {
+			ids = append(ids, name)
+		}
+	}
+	return ids
+}
