@@ -49,6 +49,7 @@ type hostKeys struct {
 	Reserved    yamlfile.Bytes `yaml:"reserved_memory"`
 	Maintenance bool           `yaml:"maintenance"`
 	MaySleep    bool           `yaml:"may_sleep" default:"true"`
+	FailureRate float64        `yaml:"failure_rate"`
 }
 
 type vmKeys struct {

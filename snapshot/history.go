@@ -44,8 +44,8 @@ func parseSample(text string) (float32, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case share < 0 || math.IsInf(float64(float32(share)), 0):
-		return 0, errors.New("a sample is a share of the VM's size, from 0 up")
+	case math.IsInf(float64(float32(share)), 0):
+		return 0, errors.New("it is too large for a share of the VM's size")
 	case share > 0 && share < 1e-20 && !strings.HasSuffix(text, "%"):
 		// Down here, rounding twice can miss the nearest float32.
 		share, err = strconv.ParseFloat(text, 32)

@@ -121,9 +121,12 @@ func (r *reader) host(k *hostKeys, path string) cluster.Host {
 	k.Check(r.doc, path)
 	h := cluster.Host{
 		ID: k.ID, Size: k.size(), Power: k.Model(), Labels: r.labels(k.Labels, path),
-		Reserved: int64(k.Reserved), Maintenance: k.Maintenance, KeepOn: !k.MaySleep,
+		Reserved: int64(k.Reserved), Maintenance: k.Maintenance, KeepOn: !k.MaySleep, FailureRate: k.FailureRate,
 	}
 	form.Assign(&h.Speed, k.Speed)
+	if k.FailureRate < 0 {
+		r.doc.Errorf(path+".failure_rate", "it cannot be negative")
+	}
 	for state := range cluster.Unknown + 1 {
 		if state.String() == k.State {
 			h.State = state

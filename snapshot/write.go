@@ -36,6 +36,9 @@ func storable(s *cluster.Snapshot) error {
 		return errors.New(found[0].Text)
 	}
 	for i := range s.Hosts {
+		if rate := s.Hosts[i].FailureRate; !(rate >= 0 && rate <= math.MaxFloat64) {
+			return fmt.Errorf("host %q: its failure rate must be finite and not negative", s.Hosts[i].ID)
+		}
 		if err := storableLabels(s.Hosts[i].Labels); err != nil {
 			return fmt.Errorf("host %q: %w", s.Hosts[i].ID, err)
 		}
@@ -117,6 +120,7 @@ func hostObject(h *cluster.Host) object {
 	o.addIf(h.Reserved != 0, "reserved_memory", byteSize(h.Reserved))
 	optional(&o, "maintenance", h.Maintenance)
 	o = append(o, member{"may_sleep", !h.KeepOn})
+	optional(&o, "failure_rate", h.FailureRate)
 	curve := h.Power.Curve
 	if len(curve) == 1 {
 		curve = []float64{curve[0], curve[0]}

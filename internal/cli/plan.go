@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/plan"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+var errPlanInterrupted = errors.New("interrupted; the plan is safe, but a longer search may find a better one")
+
+type planFlags struct {
+	options   plan.Options
+	goal, out string
+	json      bool
+}
+
+func newPlan() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan SNAPSHOT",
+		Short: "Plan the moves that balance, pack, repair or drain a cluster",
+		Long: `Plan the moves that balance, pack, repair or drain a cluster. Nothing is moved.
+
+Goals, each of which first repairs broken rules and overfull hosts:
+  balance  even out the hosts' shares of CPU and memory
+  energy   empty hosts so that they can sleep
+  repair   move nothing else`,
+		Example: `  tonnage plan examples/cluster.yaml
+  tonnage plan examples/cluster.yaml --drain node-2 --out plan.json
+  tonnage plan examples/cluster.yaml --goal energy --max-moves 5`,
+		Args: arguments("SNAPSHOT"),
+	}
+	f := &planFlags{options: plan.DefaultOptions()}
+	flags := cmd.Flags()
+	flags.StringVar(&f.goal, "goal", "", "balance, energy or repair (default balance, or repair with --drain)")
+	flags.StringSliceVar(&f.options.Drain, "drain", nil, "empty this `host` for maintenance; may be repeated")
+	flags.IntVar(&f.options.MaxMoves, "max-moves", 0, "plan at most this many moves (default any number)")
+	flags.Var(shareFlag(&f.options.MinGain), "min-gain", "least that a move must improve the balance; 0 takes any gain")
+	flags.Var(durationFlag(&f.options.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it")
+	flags.StringVar(&f.options.Policy, "policy", f.options.Policy, "consolidation `policy` of the goal energy")
+	flags.Var(numberFlag(&f.options.Effort), "effort", "search for balance this many times the usual steps")
+	flags.StringVar(&f.out, "out", "", "save the plan in this `file`, as JSON")
+	addSeedFlag(cmd, &f.options.Seed)
+	addJSONFlag(cmd, &f.json)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
+	return cmd
+}
+
+// prepare fills in the defaults that depend on other flags.
+func (f *planFlags) prepare(cmd *cobra.Command, path string) error {
+	flags := cmd.Flags()
+	if flags.Changed("goal") {
+		f.options.Goal = plan.Goal(f.goal)
+	} else if len(f.options.Drain) > 0 {
+		f.options.Goal = plan.Repair
+	}
+	switch {
+	case f.options.MaxMoves < 0:
+		return fault.Inputf("--max-moves cannot be negative; leave it out for any number")
+	case flags.Changed("drain") && len(f.options.Drain) == 0:
+		return fault.Inputf("--drain is empty")
+	case f.options.Policy != plan.DefaultOptions().Policy && f.options.Goal != plan.Energy:
+		return fault.Inputf("--policy chooses how to consolidate, so it needs --goal energy")
+	case sameFile(path, f.out):
+		return fault.Inputf("--out would overwrite the snapshot")
+	case !flags.Changed("max-moves"):
+		f.options.MaxMoves = -1
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+func (f *planFlags) run(cmd *cobra.Command, path string) error {
+	if err := f.prepare(cmd, path); err != nil {
+		return err
+	}
+	s, warnings, err := snapshot.Read(path)
+	if err != nil {
+		return err
+	}
+	warn(cmd, warnings...)
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	result, err := plan.Make(ctx, s, f.options)
+	if err != nil {
+		return err
+	}
+	stored := report.StoredPlan(s, f.options, result)
+	write := func(w io.Writer) error { return snapshot.WritePlan(w, stored) }
+	if f.out != "" {
+		if err = source.WriteFile(f.out, write); err != nil {
+			err = fmt.Errorf("--out: %w", err)
+		}
+	}
+	if f.json {
+		err = errors.Join(err, write(cmd.OutOrStdout()))
+	} else {
+		err = errors.Join(err, report.PlanText(cmd.OutOrStdout(), stored))
+	}
+	if ctx.Err() != nil {
+		return errors.Join(err, errPlanInterrupted)
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/plan"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+// StoredPlan returns the planner's result for s in the form that is saved and shown.
+func StoredPlan(s *cluster.Snapshot, options plan.Options, r plan.Result) *snapshot.Plan {
+	figures := func(imbalance float64, uses []plan.HostUse) *snapshot.Figures {
+		f := &snapshot.Figures{Imbalance: imbalance}
+		for i, use := range uses {
+			f.Hosts = append(f.Hosts, snapshot.HostUse{ID: s.Hosts[i].ID, CPU: use.CPU, Memory: use.Memory, VMs: use.VMs, Awake: use.Awake})
+		}
+		return f
+	}
+	p := &snapshot.Plan{
+		Plan: r.Plan, Goal: string(options.Goal), Basis: s, OutOfMoves: r.OutOfMoves, Notes: r.Notes,
+		Before: figures(r.ImbalanceBefore, r.Before), After: figures(r.ImbalanceAfter, r.After),
+	}
+	for i := range s.Hosts {
+		if slices.Contains(options.Drain, s.Hosts[i].ID) {
+			p.Drain = append(p.Drain, i)
+		}
+	}
+	return p
+}
+
+// PlanText prints a plan from [StoredPlan]: the answer, the moves, the VMs that
+// cannot move, and every host before and after.
+func PlanText(w io.Writer, p *snapshot.Plan) error {
+	tables := []Table{planMoves(p)}
+	if len(p.Blocked) > 0 {
+		blocked := Table{Header: []string{"blocked", "on", "reason"}}
+		for _, b := range p.Blocked {
+			vm, host := &p.Basis.VMs[b.VM], "-"
+			if vm.Host != cluster.NoHost {
+				host = p.Basis.Hosts[vm.Host].ID
+			}
+			blocked.Rows = append(blocked.Rows, []string{vm.ID, host, b.Reason})
+		}
+		tables = append(tables, blocked)
+	}
+	for i, table := range append(tables, planHosts(p)) {
+		if i > 0 {
+			if _, err := io.WriteString(w, "\n"); err != nil {
+				return err
+			}
+		}
+		if err := table.Write(w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func planAnswer(p *snapshot.Plan) string {
+	var copied int64
+	for _, m := range p.Moves {
+		copied += p.Basis.VMs[m.VM].Size[cluster.Memory]
+	}
+	var answer []string
+	say := func(when bool, format string, args ...any) {
+		if when {
+			answer = append(answer, fmt.Sprintf(format, args...))
+		}
+	}
+	moves, stuck := len(p.Moves) > 0, len(p.Blocked) > 0 || p.OutOfMoves
+	say(moves, "%s, with %s of memory to copy.", numberOf(len(p.Moves), "move"), cluster.Memory.Format(copied))
+	say(!moves && !stuck, "Nothing is worth moving.")
+	say(!moves && stuck, "No move is planned.")
+	say(len(p.Blocked) > 0, "%s should move and cannot.", numberOf(len(p.Blocked), "VM"))
+	for _, host := range p.Drain {
+		left := p.After.Hosts[host].VMs
+		say(left == 0, "%s ends empty.", p.Basis.Hosts[host].ID)
+		say(left > 0, "%s still holds %s.", p.Basis.Hosts[host].ID, numberOf(left, "VM"))
+	}
+	say(len(p.PowerOff) > 0, "%s can then sleep.", numberOf(len(p.PowerOff), "host"))
+	say(moves && p.Goal == string(plan.Balance), "The imbalance goes from %s to %s.", Figure(p.Before.Imbalance), Figure(p.After.Imbalance))
+	say(p.OutOfMoves, "The budget of moves ran out.")
+	return strings.Join(answer, " ")
+}
+
+func numberOf(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return Count(n) + " " + thing + "s"
+}
+
+func planMoves(p *snapshot.Plan) Table {
+	s := p.Basis
+	t := Table{Title: planAnswer(p)}
+	if len(p.PowerOn) > 0 {
+		t.Title += "\nFirst power on " + strings.Join(hostIDs(s, p.PowerOn), ", ") + "."
+	}
+	if len(p.PowerOff) > 0 {
+		t.Notes = []string{"Then power off " + strings.Join(hostIDs(s, p.PowerOff), ", ") + "."}
+	}
+	if len(p.Moves) > 0 {
+		t.Header, t.Figures = []string{"#", "vm", "memory", "from", "to", "after", "reason"}, []int{0, 2}
+	}
+	for i, m := range p.Moves {
+		var after []string
+		for _, earlier := range m.After {
+			after = append(after, strconv.Itoa(earlier+1))
+		}
+		vm := &s.VMs[m.VM]
+		t.Rows = append(t.Rows, []string{
+			strconv.Itoa(i + 1), vm.ID, cluster.Memory.Format(vm.Size[cluster.Memory]),
+			s.Hosts[m.From].ID, s.Hosts[m.To].ID, strings.Join(after, ","), m.Reason,
+		})
+	}
+	return t
+}
+
+func hostIDs(s *cluster.Snapshot, hosts []int) []string {
+	ids := make([]string, len(hosts))
+	for i, host := range hosts {
+		ids[i] = s.Hosts[host].ID
+	}
+	return ids
+}
+
+func planHosts(p *snapshot.Plan) Table {
+	t := Table{
+		Header:  []string{"host", "vms", "after", "cpu", "after", "memory", "after", "state"},
+		Figures: []int{1, 2, 3, 4, 5, 6}, Notes: p.Notes,
+	}
+	for i, before := range p.Before.Hosts {
+		host, after := &p.Basis.Hosts[i], p.After.Hosts[i]
+		state := host.State.String()
+		switch {
+		case slices.Contains(p.PowerOn, i):
+			state += ", then on"
+		case slices.Contains(p.PowerOff, i):
+			state += ", then off"
+		}
+		if host.Maintenance || slices.Contains(p.Drain, i) {
+			state += ", in maintenance"
+		}
+		t.Rows = append(t.Rows, []string{
+			host.ID, Count(before.VMs), Count(after.VMs), Percent(before.CPU), Percent(after.CPU),
+			Percent(before.Memory), Percent(after.Memory), state,
+		})
+	}
+	return t
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+// Check is what is wrong with a cluster, or with a plan and the cluster that it leaves.
+type Check struct {
+	Version  int       `json:"version"`
+	OK       bool      `json:"ok"`
+	Findings []finding `json:"findings"`
+	// Notes are worth knowing, and no fault.
+	Notes []string `json:"notes"`
+	lead  string
+}
+
+type finding struct {
+	Kind  string   `json:"kind"`
+	Text  string   `json:"text"`
+	Hosts []string `json:"hosts"`
+	VMs   []string `json:"vms"`
+}
+
+// NewCheck checks s or, if p is not nil, the steps of p and the cluster after them.
+func NewCheck(s *cluster.Snapshot, p *snapshot.Plan) Check {
+	c := Check{Version: 1, Findings: []finding{}, Notes: []string{}, lead: "The cluster has"}
+	if p != nil {
+		after, err := cluster.Apply(p.Drained(s), p.Plan)
+		if err != nil {
+			c.lead = "The plan is not safe. With the cluster as it is now, that makes"
+			c.add(s, cluster.Finding{Kind: "unsafe-plan", Text: err.Error()})
+		} else {
+			s, c.lead = after, "Each step of the plan is safe. After it the cluster has"
+		}
+	}
+	for _, f := range cluster.Findings(s) {
+		c.add(s, f)
+	}
+	c.noteFailures(*s)
+	c.OK = len(c.Findings) == 0
+	return c
+}
+
+func (c *Check) add(s *cluster.Snapshot, f cluster.Finding) {
+	if f.Kind == cluster.Note {
+		c.Notes = append(c.Notes, f.Text)
+		return
+	}
+	vms := make([]string, len(f.VMs))
+	for i, vm := range f.VMs {
+		vms[i] = s.VMs[vm].ID
+	}
+	c.Findings = append(c.Findings, finding{f.Kind, f.Text, hostIDs(s, f.Hosts), vms})
+}
+
+// noteFailures tells of the failures that would not be survived, where no rule
+// makes them faults.
+func (c *Check) noteFailures(s cluster.Snapshot) {
+	if s.SpareHosts > 0 || len(s.Hosts) == 1 {
+		return
+	}
+	s.SpareHosts = 1
+	for _, f := range cluster.Findings(&s) {
+		if f.Kind == cluster.UnsurvivableFailure {
+			c.Notes = append(c.Notes, f.Text+" (a finding with --spare-hosts 1)")
+		}
+	}
+}
+
+// Table leads with the number of findings, and has a row for each.
+func (c Check) Table() Table {
+	t := Table{Title: c.lead + " no findings."}
+	if !c.OK {
+		t.Title = fmt.Sprintf("%s %s.", c.lead, numberOf(len(c.Findings), "finding"))
+	}
+	for _, f := range c.Findings {
+		t.Rows = append(t.Rows, []string{f.Kind, f.Text})
+	}
+	for _, note := range c.Notes {
+		t.Notes = append(t.Notes, "Note: "+note)
+	}
+	return t
+}
