@@ -1,0 +1,284 @@
+package cluster
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// fleetOf has hosts A, B, ... of some GiB, each with VMs of the sizes that follow.
+func fleetOf(hosts ...[]int64) *Snapshot {
+	s := &Snapshot{Migration: LiveMigration(), SpareHosts: 1}
+	for i, sizes := range hosts {
+		s.Hosts = append(s.Hosts, Host{ID: string(rune('A' + i)), Size: Resources{64 * Core, sizes[0] * GiB}})
+		for _, size := range sizes[1:] {
+			s.VMs = append(s.VMs, VM{ID: fmt.Sprint("v", len(s.VMs)), Host: i, Size: Resources{Core, size * GiB}})
+		}
+	}
+	return s
+}
+
+func randomFleet(random *rand.Rand) *Snapshot {
+	hosts := make([][]int64, 2+random.IntN(4))
+	for i := range hosts {
+		hosts[i] = []int64{8 + random.Int64N(3)*2}
+		for range random.IntN(4) {
+			hosts[i] = append(hosts[i], 1+random.Int64N(4))
+		}
+	}
+	s := fleetOf(hosts...)
+	s.SpareHosts = 1 + random.IntN(2)
+	for i := range s.Hosts {
+		h := &s.Hosts[i]
+		h.Size[CPU], h.Maintenance = (3+random.Int64N(4))*Core, random.IntN(10) == 0
+		if len(hosts[i]) == 1 {
+			h.State = State(random.IntN(2))
+		}
+	}
+	for i := range s.VMs {
+		if s.VMs[i].Size[CPU] += random.Int64N(2) * Core; random.IntN(12) == 0 {
+			s.VMs[i].Fixed = "a device"
+		}
+	}
+	for range min(random.IntN(4), len(s.VMs)) {
+		rule := Rule{Kind: RuleKind(random.IntN(3)), VMs: random.Perm(len(s.VMs))[:1+random.IntN(len(s.VMs))]}
+		if rule.Kind != Apart {
+			rule.VMs = rule.VMs[:min(len(rule.VMs), 2)]
+		}
+		if rule.Kind == Pin {
+			rule.Hosts = random.Perm(len(s.Hosts))[1:]
+		}
+		s.Rules = append(s.Rules, rule)
+	}
+	return s
+}
+
+// randomPlan is safe but for spare hosts.
+func randomPlan(random *rand.Rand, s *Snapshot) (p Plan) {
+	l, awake := NewLedger(s), s.awake()
+	for range min(len(s.VMs), 1) * random.IntN(40) {
+		vm, to := random.IntN(len(s.VMs)), random.IntN(len(s.Hosts))
+		if from := l.Host(vm); from != to && l.Fits(vm, to) {
+			if !awake[to] {
+				awake[to], p.PowerOn = true, append(p.PowerOn, to)
+			}
+			p.Moves = append(p.Moves, Move{VM: vm, From: from, To: to})
+			l.Assign(vm, to)
+		}
+	}
+	for host := range awake {
+		if awake[host] && l.Held(host) == 0 {
+			p.PowerOff = append(p.PowerOff, host)
+		}
+	}
+	return p
+}
+
+// survives tries every host for every VM.
+func survives(s *Snapshot, lost []int) bool {
+	bare := *s
+	bare.Rules = nil
+	l, groups := NewLedger(&bare), s.Groups()
+	var place func(vm int) bool
+	place = func(vm int) bool {
+		if vm == len(s.VMs) {
+			return true
+		}
+		from := s.VMs[vm].Host
+		if !slices.Contains(lost, from) || s.VMs[vm].Fixed != "" {
+			return place(vm + 1)
+		}
+		defer l.Assign(vm, from)
+		for to := range s.Hosts {
+			l.Assign(vm, from)
+			ok := s.Hosts[to].State == On && !slices.Contains(lost, to) && l.HasRoom(vm, to)
+			for _, r := range s.Rules {
+				ok = ok && (r.Kind != Pin || !slices.Contains(r.VMs, vm) || slices.Contains(r.Hosts, to))
+			}
+			for _, group := range groups {
+				for _, other := range group[:max(slices.Index(group, vm), 0)] {
+					ok = ok && (s.VMs[other].Host != from || s.VMs[other].Fixed != "" || l.Host(other) == to)
+				}
+			}
+			if l.Assign(vm, to); ok && place(vm+1) {
+				return true
+			}
+		}
+		return false
+	}
+	return place(0)
+}
+
+func TestUnsurvivableAgreesWithBruteForce(t *testing.T) {
+	verdicts := map[bool]int{}
+	for seed := range uint64(3000) {
+		s := randomFleet(rand.New(rand.NewPCG(seed, 0)))
+		failures := NewLedger(s).Unsurvivable(nil)
+		for a := range s.Hosts {
+			for b := a; b < len(s.Hosts) && (b == a || s.SpareHosts == 2); b++ {
+				lost := slices.Compact([]int{a, b})
+				got := !slices.ContainsFunc(failures, func(f Failure) bool { return subset(f.Hosts, lost) })
+				if verdicts[got]++; got != survives(s, lost) {
+					t.Fatalf("seed %d: losing %v is survived: %v; failures %v", seed, lost, got, failures)
+				}
+			}
+		}
+	}
+	if min(verdicts[true], verdicts[false]) < 1000 {
+		t.Errorf("the cases are lopsided: %v", verdicts)
+	}
+}
+
+func TestSurvivalCountsConfiguredMemory(t *testing.T) {
+	s := fleetOf([]int64{8, 0}, []int64{4, 0})
+	s.VMs[0].Size[Memory], s.VMs[1].Size[Memory], s.VMs[1].History.Memory = 1256*MiB, 2849*MiB, []float32{600.0 / 2849}
+	want := "[{[0] 0 v0 needs 1256 MiB of memory and B has 1247 MiB left, 9 MiB short}]"
+	if got := fmt.Sprint(NewLedger(s).Unsurvivable(nil)); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestSurvivalSearchesWhereFirstFitFails(t *testing.T) {
+	if failures := NewLedger(fleetOf([]int64{14, 3, 3, 2, 2, 2, 2}, []int64{7}, []int64{7})).Unsurvivable(nil); len(failures) > 0 {
+		t.Error(failures)
+	}
+}
+
+func TestManyHostsTryTheHeaviestSets(t *testing.T) {
+	s := fleetOf(slices.Repeat([][]int64{{8, 1}}, 200)...)
+	for _, host := range []int{150, 190} {
+		s.Hosts[host].Size[Memory], s.VMs[host].Size[Memory] = 64*GiB, 20*GiB
+	}
+	s.SpareHosts = 2
+	if failures := NewLedger(s).Unsurvivable(nil); len(failures) != 1 || !slices.Equal(failures[0].Hosts, []int{150, 190}) {
+		t.Error(failures)
+	}
+}
+
+func TestCheckGuardsSpares(t *testing.T) {
+	s := fleetOf([]int64{8, 6}, []int64{8, 6}, []int64{8})
+	if err := Check(s, Plan{PowerOff: []int{2}}); err == nil || !strings.Contains(err.Error(), "losing A would not be survived") {
+		t.Errorf("powering off the spare: %v", err)
+	}
+	s.Hosts[0].Maintenance = true
+	if err := Check(s, Plan{Moves: []Move{{VM: 0, From: 0, To: 2}}}); err != nil {
+		t.Errorf("draining onto the spare: %v", err)
+	}
+}
+
+func TestKeepSparesWakesOnlyWhatHelps(t *testing.T) {
+	s := fleetOf([]int64{8, 6}, []int64{32}, []int64{16}, []int64{8})
+	s.Hosts[1].State, s.Hosts[2].State, s.Hosts[3].State = Off, Off, Off
+	s.Rules = []Rule{{Kind: Pin, VMs: []int{0}, Hosts: []int{0, 3}}}
+	if p := KeepSpares(s, Plan{}); !slices.Equal(p.PowerOn, []int{3}) {
+		t.Errorf("woke %v", p.PowerOn)
+	}
+}
+
+func TestKeepSparesAlwaysPasses(t *testing.T) {
+	var refused, shortened int
+	for seed := range uint64(3000) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		s := randomFleet(random)
+		plan := randomPlan(random, s)
+		before, kept := fmt.Sprint(plan), KeepSpares(s, plan)
+		next, err := Apply(s, kept)
+		if err != nil || fmt.Sprint(plan) != before {
+			t.Fatalf("seed %d: %v; the plan was %s and is %v", seed, err, before, plan)
+		}
+		if again := KeepSpares(next, Plan{}); len(again.PowerOn) > 0 {
+			t.Fatalf("seed %d: %v should have been woken too", seed, again.PowerOn)
+		}
+		if Check(s, plan) != nil {
+			refused++
+		} else if len(kept.Moves) < len(plan.Moves) {
+			t.Fatalf("seed %d: a safe plan lost moves", seed)
+		}
+		shortened += min(len(plan.Moves)-len(kept.Moves), 1)
+	}
+	if shortened < 20 || refused < shortened+20 {
+		t.Errorf("only %d plans were refused, and %d shortened", refused, shortened)
+	}
+}
+
+func TestAnyExecutionThatHonoursAfterIsSafe(t *testing.T) {
+	overlaps := 0
+	for seed := range uint64(5000) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		s := randomFleet(random)
+		moves := Order(s, randomPlan(random, s)).Moves
+		for range 4 {
+			l, stage, running := NewLedger(s), make([]int, len(moves)), 0
+			for left := len(moves); left > 0; {
+				i := random.IntN(len(moves))
+				switch m := moves[i]; {
+				case stage[i] == 0 && !slices.ContainsFunc(m.After, func(j int) bool { return stage[j] < 2 }):
+					if err := l.checkMove(m, slices.Repeat([]bool{true}, len(s.Hosts))); err != nil {
+						t.Fatalf("seed %d, move %d: %v", seed, i, err)
+					}
+					l.Begin(m.VM, m.To)
+					stage[i], overlaps, running = 1, overlaps+min(running, 1), running+1
+				case stage[i] == 1 && random.IntN(3) == 0:
+					l.Assign(m.VM, m.To)
+					stage[i], left, running = 2, left-1, running-1
+				}
+			}
+		}
+	}
+	if overlaps < 10000 {
+		t.Errorf("only %d moves ran beside another", overlaps)
+	}
+}
+
+func TestApplyLeavesTheOriginal(t *testing.T) {
+	s := threeHosts()
+	s.Time = 7
+	next, err := Apply(s, Plan{PowerOn: []int{2}, Moves: []Move{{VM: 0, From: 0, To: 2}}, PowerOff: []int{0}})
+	if err != nil || next.VMs[0].Host != 2 || next.VMs[0].MovedAt != 7 || next.Hosts[0].State != Off || next.Hosts[2].State != On ||
+		s.VMs[0].Host != 0 || s.Hosts[0].State != On {
+		t.Errorf("%v: %+v from %+v", err, next, s)
+	}
+}
+
+func TestFindings(t *testing.T) {
+	for want, change := range map[string]func(*Snapshot){
+		"": func(*Snapshot) {},
+		"broken-rule: the rule apart (v0, v1) is broken: v0 is on A, v1 is on A":    func(s *Snapshot) { s.Rules = []Rule{{VMs: []int{0, 1}}} },
+		"broken-rule: the rule together (v0, v2) is broken: v0 is on A, v2 is on B": func(s *Snapshot) { s.Rules = []Rule{{Kind: Together, VMs: []int{0, 2}}} },
+		"broken-rule: the rule pin (v0, v2) to B is broken: v0 is on A":             func(s *Snapshot) { s.Rules = []Rule{{Kind: Pin, VMs: []int{0, 2}, Hosts: []int{1}}} },
+		"note: the rule apart (v0, v1, v2) has more VMs than there are usable hosts (2), so they are spread as evenly as possible: v0 is on A, v1 is on A": func(s *Snapshot) {
+			s.Rules = []Rule{{VMs: []int{0, 1, 2}}}
+		},
+		"overfull: A has promised 6 GiB of memory and may promise 5 GiB": func(s *Snapshot) { s.Hosts[0].Reserved = 3 * GiB },
+		"overfull: B has 64 cores of cpu and its VMs were measured to want 96 cores": func(s *Snapshot) {
+			s.Overcommit.CPU, s.VMs[2].Size[CPU], s.VMs[2].History.CPU = 4, 128*Core, []float32{0.75}
+		},
+		"stranded: B is in maintenance and still holds v2": func(s *Snapshot) { s.Hosts[1].Maintenance = true },
+		"stranded: B is off and still holds v2":            func(s *Snapshot) { s.Hosts[1].State = Off },
+		"unreachable: B cannot be reached":                 func(s *Snapshot) { s.Hosts[1].State = Unknown },
+		"unsurvivable: losing B would not be survived: v2 needs 4 GiB of memory and A has 2 GiB left, 2 GiB short": func(s *Snapshot) { s.SpareHosts = 1 },
+	} {
+		s := fleetOf([]int64{8, 3, 3}, []int64{16, 4})
+		s.SpareHosts = 0
+		change(s)
+		var got []string
+		for _, f := range Findings(s) {
+			got = append(got, f.Kind+": "+f.Text)
+		}
+		if strings.Join(got, "\n") != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func BenchmarkUnsurvivable(b *testing.B) {
+	s := fleetOf(slices.Repeat([][]int64{{128, 16, 16, 16, 16, 8, 8, 8, 8, 4, 2}}, 1000)...)
+	l := NewLedger(s)
+	for b.Loop() {
+		if len(l.Unsurvivable(nil)) > 0 {
+			b.Fatal("there is room")
+		}
+	}
+}

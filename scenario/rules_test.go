@@ -1,0 +1,37 @@
+package scenario
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestRulesReachTheConfig(t *testing.T) {
+	s, err := load(t, map[string]string{
+		"rules":     "[{apart: [w]}, {pin: [b, w-0], hosts: [h]}, {never_move: [a]}, {spare_hosts: 1}]",
+		"placement": "isaps", "hosts.h.reserved_memory": "1", "hosts.h.may_sleep": "false",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := s.Config("")
+	if got := fmt.Sprint(c.Rules); err != nil || got != "[{apart [0 1] [] } {pin [5 6 0] [0 1] }]" {
+		t.Fatalf("%s: %v", got, err)
+	}
+	if c.SpareHosts != 1 || c.VMs[4].Fixed == "" || c.VMs[5].Fixed != "" || c.Placement == nil || !c.Hosts[1].KeepOn || c.Hosts[1].Reserved != 1<<30 {
+		t.Errorf("%+v", c)
+	}
+}
+
+func TestBadRulesAreNamed(t *testing.T) {
+	for _, c := range [][3]string{
+		{"rules", "[{apart: [w, w-7]}]", `no VM "w-7"`},
+		{"rules", "[{apart: [w]}, {together: [w]}]", "w-0"},
+		{"placement", "isapz", "isaps"},
+		{"hosts.h.reserved_memory", "17", "more than the host's memory"},
+	} {
+		if _, err := load(t, map[string]string{c[0]: c[1]}); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%s: %v", c[1], err)
+		}
+	}
+}
