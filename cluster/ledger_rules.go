@@ -57,7 +57,7 @@ func (l *Ledger) objection(vm, host int, groupFollows bool) int {
 	for _, i := range l.RulesOf(vm) {
 		rule := &l.snapshot.Rules[i]
 		switch {
-		case rule.Kind == Pin && !slices.Contains(rule.Hosts, host) && !(groupFollows && l.strays(rule, vm)),
+		case rule.Kind == Pin && !slices.Contains(rule.Hosts, host) && (!groupFollows || !l.strays(rule, vm)),
 			rule.Kind == Apart && !l.staysApart(rule, vm, host),
 			rule.Kind == Together && !groupFollows && !l.staysTogether(rule, vm, host):
 			return i
