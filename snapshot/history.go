@@ -40,7 +40,10 @@ func parseSample(text string) (float32, error) {
 	case "null", "~", "gap":
 		return float32(math.NaN()), nil
 	}
-	share, err := units.Share(text)
+	share, err := units.Number(text) // Several times faster than Share.
+	if err != nil || share < 0 {
+		share, err = units.Share(text)
+	}
 	switch {
 	case err != nil:
 		return 0, err
