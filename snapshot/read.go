@@ -36,6 +36,11 @@ func Read(path string) (*cluster.Snapshot, []string, error) {
 
 func parse(name, text string, only map[int]bool) (*cluster.Snapshot, []string, error) {
 	rest, histories := lift(text, only)
+	squeezed := len(text) > maxPadded && len(histories.lists) > 0
+	if squeezed && rest[0] == '{' {
+		// Without this mark the YAML scanner holds every token, in case all of it is one key.
+		rest = "--- " + rest
+	}
 	var f file
 	doc, err := decode(name, rest, &f)
 	r := reader{doc: doc, histories: histories}
@@ -44,8 +49,8 @@ func parse(name, text string, only map[int]bool) (*cluster.Snapshot, []string, e
 		err = doc.Err()
 	}
 	switch {
-	case err != nil && len(text) > maxPadded && len(histories.lists) > 0:
-		return nil, nil, fmt.Errorf("%w\n%s: in a file this large, lines and columns leave out the samples of histories", err, name)
+	case err != nil && squeezed:
+		return nil, nil, fmt.Errorf("%w\n%s: in a file this large, trust the keys above: lines and columns leave out the histories", err, name)
 	case err != nil:
 		return nil, nil, err
 	case only == nil && len(histories.taken) < len(histories.lists):

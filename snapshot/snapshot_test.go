@@ -224,6 +224,7 @@ func FuzzRead(f *testing.F) {
 // BenchmarkMonth reads 10,000 VMs, each with a month of CPU samples 5 minutes apart.
 func BenchmarkMonth(b *testing.B) {
 	s := randomSnapshot(1, 10_000, 0)
+	s.Source = "" // Text that looks like a history makes Read start again.
 	month := randomSnapshot(1, 3, 8640).VMs[0].History.CPU
 	for i, share := range month {
 		month[i] = float32(math.Round(float64(share)*1000) / 1000)
