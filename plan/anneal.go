@@ -51,6 +51,10 @@ func (p *planner) anneal(ctx context.Context, units []*unit) (errands []errand) 
 	}
 	steps := int(cmp.Or(p.Effort, 1) * float64(min(stepsPerUnit*len(units), maxSteps)))
 	chains := make([]*chain, len(heats))
+	if len(units) > maxSwappers {
+		// A hot search has no time to cool among so many.
+		chains, steps = chains[:2], steps/2
+	}
 	_ = parallel.Each(len(chains), func(i int) error { // No search fails.
 		chains[i] = p.newChain(units, uint64(i))
 		chains[i].run(ctx, steps, typical*heats[i], typical*coldest)
