@@ -118,3 +118,16 @@ func TestBestProvesTemporalKnapsacks(t *testing.T) {
 		}
 	}
 }
+
+func TestNoWeightOutbidsAPromise(t *testing.T) {
+	size := cluster.Resources{cluster.Core}
+	problem := repack.Problem{Hosts: []cluster.Host{{ID: "h", Size: size}}, Cost: make([]float64, 3), Bound: 1e15, Requests: []workload.Request{
+		{ID: "promised", Finish: 1, Size: size, Weight: 1, Promised: true},
+		{ID: "rich", Finish: 1, Size: size, Weight: 1e12},
+		{ID: "later", Start: 1, Finish: 2, Size: size, Weight: 1},
+	}}
+	slots := []cluster.Slot{{}, {Host: cluster.NoHost}, {Start: 1}}
+	if got := repack.Improve(t.Context(), problem, slots, 1, repack.Budget{Effort: 0.01}); !slices.Equal(got, slots) {
+		t.Errorf("got %v, want %v", got, slots)
+	}
+}

@@ -13,7 +13,7 @@ const (
 	nowhere = -1
 	// delayChoices is how many later starts of a request a board offers.
 	delayChoices = 5
-	// promiseWeight, times a typical weight, keeps a promise from being traded away.
+	// promiseWeight, times a typical weight, makes a promise the last to be evicted.
 	promiseWeight = 1e9
 )
 
@@ -28,7 +28,8 @@ type option struct {
 	host   int32
 	pinned int32
 	// stamp is the last move that placed it.
-	stamp uint32
+	stamp    uint32
+	promised bool
 }
 
 // entry is a movable request.
@@ -137,7 +138,7 @@ func (b *board) movableSpans(s *search, local map[int]int32) []span {
 		}
 		o := option{size: s.packing.pack(r.Size), weight: r.Weight, cost: s.Cost[i], entry: int32(len(b.entries)), pinned: nowhere}
 		if r.Promised {
-			o.weight = promiseWeight * s.typical
+			o.weight, o.promised = promiseWeight*s.typical, true
 		}
 		if s.pinned[i] != cluster.NoHost {
 			o.pinned = local[slot.Host]

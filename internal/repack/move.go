@@ -18,8 +18,10 @@ const (
 // move is the change that is being tried. A request is forced on to a host; those
 // that it pushes out look for other room; then refused requests fill the gaps.
 type move struct {
-	number  uint32
-	gain    float64
+	number uint32
+	gain   float64
+	// broken counts the promises that have lost their place, which no gain makes up for.
+	broken  int
 	undo    []change
 	evicted []int32
 	// gaps holds, for each host that lost a request, the columns that it was in.
@@ -43,7 +45,7 @@ func (b *board) anneal(ctx context.Context, steps int64, temperature float64) {
 
 // try makes one move, and keeps it if it gains at least the threshold, which is negative.
 func (b *board) try(threshold float64) {
-	b.gain, b.undo, b.evicted, b.gaps = 0, b.undo[:0], b.evicted[:0], b.gaps[:0]
+	b.gain, b.broken, b.undo, b.evicted, b.gaps = 0, 0, b.undo[:0], b.evicted[:0], b.gaps[:0]
 	b.steps += 16
 	i, avoid := b.pick(), int32(nowhere)
 	if current := b.entries[b.options[i].entry].chosen; current != nowhere {
@@ -59,7 +61,7 @@ func (b *board) try(threshold float64) {
 		for _, g := range b.gaps {
 			b.refill(g)
 		}
-		if b.gain >= threshold {
+		if b.gain >= threshold && b.broken == 0 {
 			return
 		}
 	}
@@ -113,14 +115,23 @@ func (b *board) likelyHost(o *option, avoid int32) int32 {
 func (b *board) put(i, host int32) {
 	o := &b.options[i]
 	b.undo = append(b.undo, change{i, nowhere})
-	b.gain, o.stamp = b.gain+o.weight, b.number
+	o.stamp = b.number
+	if o.promised {
+		b.broken--
+	} else {
+		b.gain += o.weight
+	}
 	b.place(i, host)
 }
 
 func (b *board) lift(i int32) {
 	o := &b.options[i]
 	b.undo = append(b.undo, change{i, o.host})
-	b.gain -= o.weight
+	if o.promised {
+		b.broken++
+	} else {
+		b.gain -= o.weight
+	}
 	n := 0
 	for n < len(b.gaps) && b.gaps[n].host != o.host {
 		n++
