@@ -53,6 +53,20 @@ func TestOnlineBeatsFirstComeWhenRoomIsScarce(t *testing.T) {
 	}
 }
 
+func TestOnlineLearnsFromFewRequests(t *testing.T) {
+	var priced, first float64
+	for seed := range uint64(100) {
+		p := bidStream(seed, 80, 2, 1.5)
+		_, weight := admitChecked(t, p, online{})
+		priced += weight
+		_, weight = admitChecked(t, p, fcfs{})
+		first += weight
+	}
+	if priced < 1.01*first {
+		t.Errorf("online earns %.0f and fcfs %.0f", priced, first)
+	}
+}
+
 func TestOnlineTakesAllWhenRoomIsPlentiful(t *testing.T) {
 	slots, _ := admitChecked(t, bidStream(1, 2000, 10, 0.4), online{})
 	if i := slices.IndexFunc(slots, func(s cluster.Slot) bool { return s.Host == cluster.NoHost }); i >= 0 {

@@ -20,7 +20,7 @@ const (
 	// FirstCome accepts whatever fits.
 	FirstCome Mode = iota
 	// Priced also turns away requests that earn less than the room is likely to fetch
-	// from later ones. It acts as FirstCome until a request has found no room.
+	// from later ones. Room that is unlikely to fill costs nothing.
 	Priced
 )
 
@@ -149,7 +149,7 @@ func (d *Desk) decide(r *workload.Request) Decision {
 		if decision.Accepted() {
 			decision.Price = d.market.price(d.now, decision.Slot.Start, r)
 		}
-		d.market.observe(d.now, r, decision.Accepted())
+		d.market.observe(d.now, r)
 	}
 	if decision.Price > r.Weight {
 		decision.Refusal = Refusal{Cause: PassedOver, Earliest: decision.Slot.Start, EarliestHost: decision.Slot.Host}
@@ -171,13 +171,13 @@ func (d *Desk) opening(r *workload.Request) time.Duration {
 }
 
 // findRoom returns the earliest slot up to the latest start. Of the hosts that offer it,
-// it takes the first, or while room is scarce the one that r suits best.
+// it takes the first, or at a priced desk the one that r suits best.
 func (d *Desk) findRoom(r *workload.Request, latest time.Duration) cluster.Slot {
 	first, end := 0, len(d.lines)
 	if r.Host != "" {
 		first, end = d.named[r.Host], d.named[r.Host]+1
 	}
-	choosy := d.market != nil && d.market.scarce()
+	choosy := d.market != nil
 	best, bestWaste, from := cluster.Slot{Host: cluster.NoHost}, 0.0, d.opening(r)
 	for h := first; h < end; h++ {
 		start, fits := d.lines[h].Earliest(from, latest, r.Duration(), r.Size)

@@ -225,7 +225,12 @@ func (k *promiseKeeper) clash(i int, placed []int) string {
 		if shown := 8; len(ids) > shown {
 			ids = append(ids[:shown], fmt.Sprintf("and %d more", len(ids)-shown))
 		}
-		text := fmt.Sprintf("%q clashes with %s over the %s of host %q", r.ID, strings.Join(ids, ", "), resource, k.Hosts[h].ID)
+		short := resource.String()
+		if r.Size == (cluster.Resources{cluster.CPU: r.Size[cluster.CPU]}) {
+			// A size that is one number may be a share of a machine rather than cores.
+			short = "capacity"
+		}
+		text := fmt.Sprintf("%q clashes with %s over the %s of host %q", r.ID, strings.Join(ids, ", "), short, k.Hosts[h].ID)
 		if r.Host == "" && len(k.Hosts) > 1 {
 			text += ", and no other host has room"
 		}

@@ -91,7 +91,7 @@ func TestSolveRejectsBadInput(t *testing.T) {
 		"not promised":    func(r *workload.Request) { r.Host = "h1" },
 		`no host "x"`:     func(r *workload.Request) { r.Promised, r.Host = true, "x" },
 		"larger than any": func(r *workload.Request) { r.Promised, r.Size[cluster.CPU] = true, 9 },
-		`cannot all be kept: "b" clashes with "a" over the cpu of host "h0"`: func(r *workload.Request) { r.Promised, r.Host = true, "h0" },
+		`cannot all be kept: "b" clashes with "a" over the capacity of host "h0"`: func(r *workload.Request) { r.Promised, r.Host = true, "h0" },
 	} {
 		p := twoHalves()
 		spoil(&p.Requests[1])
