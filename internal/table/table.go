@@ -40,6 +40,7 @@ type field struct {
 	marks        evidence
 	times        timeKind
 	order        evidence
+	spelling     spelling
 }
 
 // Reader goes through the rows of a table. A column is addressed by its position

@@ -91,6 +91,48 @@ func splitDate(cell string) (day, clock, half, zone string) {
 
 // date reads a cell as a date. The kind is unseen if it is not one.
 func (r *Reader) date(col int, cell string) (time.Time, timeKind) {
+	f := &r.fields[col]
+	if f.spelling.layout != "" {
+		if date, err := time.Parse(f.spelling.layout, cell); err == nil {
+			return date.UTC(), f.spelling.kind
+		}
+	}
+	date, kind := r.anyDate(col, cell)
+	if kind != unseen && f.spelling.kind == unseen {
+		f.spelling = spelling{layoutOf(cell, date, f.order), kind}
+	}
+	return date, kind
+}
+
+// spelling is how a column's first date is written. Later ones are tried that way
+// first, which is several times faster than taking them apart.
+type spelling struct {
+	layout string
+	kind   timeKind
+}
+
+// layoutOf returns a layout that reads the cell as that date, or "" if no common one does.
+func layoutOf(cell string, date time.Time, order evidence) string {
+	days := []string{"2006-1-2", "2006/1/2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Mon, 2 Jan 2006"}
+	switch order {
+	case dayFirst:
+		days = append(days, "2/1/2006", "2-1-2006", "2/1/06")
+	case monthFirst:
+		days = append(days, "1/2/2006", "1-2-2006", "1/2/06")
+	}
+	for _, day := range days {
+		for _, clock := range []string{"", " 15:04", " 15:04:05", "T15:04", "T15:04:05", " 3:04 PM", " 3:04:05 PM"} {
+			for _, zone := range []string{"", "Z07:00", " Z07:00", "Z0700", " Z0700", "Z07", " UTC", " GMT"} {
+				if parsed, err := time.Parse(day+clock+zone, cell); err == nil && parsed.Equal(date) {
+					return day + clock + zone
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func (r *Reader) anyDate(col int, cell string) (time.Time, timeKind) {
 	day, clock, half, zone := splitDate(cell)
 	layouts := plainLayouts
 	switch {
@@ -163,9 +205,13 @@ func (r *Reader) layouts(col int, day string) []string {
 }
 
 func (r *Reader) surveyOrder(at int) (order evidence) {
-	matters := false
+	matters, seen := false, map[string]bool{}
 	for rows := r.start.fork(); rows.next(); {
+		if day, _, _ := strings.Cut(rows.cell(at), " "); seen[day] {
+			continue
+		}
 		if day, _, _, _ := splitDate(rows.cell(at)); eitherOrder.MatchString(day) {
+			seen[day] = true
 			first, firstOK := parseDay(day, dayFirstLayouts)
 			second, secondOK := parseDay(day, monthFirstLayouts)
 			order |= evidenceOf(firstOK, secondOK)
