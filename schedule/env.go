@@ -1,0 +1,342 @@
+package schedule
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/kernel"
+)
+
+// At one instant, jobs end before others arrive.
+const (
+	atFinish uint8 = iota
+	atArrival
+)
+
+// pastMemory is about how many arrivals [Past] remembers.
+const pastMemory = 64
+
+// Env runs the jobs of one set at a time, one decision a step. It is not safe for
+// concurrent use.
+type Env struct {
+	problem *Problem
+	sets    [][]int32
+	// ends is how each job ended. It is nil while training, which needs only the tally.
+	ends  []End
+	tally tally
+	state State
+
+	capacities []cluster.Resources
+	// perUnit turns an amount of each resource into its part of a job's mean share.
+	perUnit  [len(cluster.Resources{})]float64
+	kernel   kernel.Kernel
+	arriving []int32
+	arrival  kernel.Timer
+	overdue  kernel.Timer
+	idle     []*run
+	// reserved is the oldest job's reservation, if it has waited too long.
+	reserved Reservation
+	// firstDrop is the earliest time after which a waiting job may have to be dropped.
+	firstDrop   time.Duration
+	lastArrival time.Duration
+	// pressure is the sum of 1 / run time over the jobs in the system, and lost what
+	// has counted against the goal since the last step.
+	pressure, lost float64
+	err            error
+}
+
+// run is the timer of a running job.
+type run struct {
+	ends kernel.Timer
+	job  RunningJob
+}
+
+// NewEnv returns the environment of a problem, which it does not change.
+func NewEnv(p *Problem) (*Env, error) {
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	e := newEnv(p)
+	e.sets, e.ends = p.sets(), make([]End, len(p.Jobs))
+	return e, nil
+}
+
+func newEnv(p *Problem) *Env {
+	e := &Env{problem: p}
+	for i := range p.Hosts {
+		capacity := p.Hosts[i].Capacity()
+		e.capacities = append(e.capacities, capacity)
+		for r, size := range p.Hosts[i].Size {
+			e.state.Capacity[r] += min(size, capacity[r])
+		}
+	}
+	var used [len(e.perUnit)]bool
+	for i := range p.Jobs {
+		for r, size := range p.Jobs[i].Size {
+			used[r] = used[r] || size > 0 && e.state.Capacity[r] > 0
+		}
+	}
+	count := 0.0
+	for r := range used {
+		if used[r] {
+			count, e.perUnit[r] = count+1, 1/float64(e.state.Capacity[r])
+		} else {
+			e.state.Capacity[r] = 0
+		}
+	}
+	for r := range used {
+		e.perUnit[r] /= max(count, 1)
+	}
+	return e
+}
+
+// sets returns the jobs of each set in order of submission, and the sets in order of first mention.
+func (p *Problem) sets() (sets [][]int32) {
+	index, set := make(map[string]int), 0
+	for i := range p.Jobs {
+		if name := p.Jobs[i].Set; i == 0 || name != p.Jobs[i-1].Set {
+			var known bool
+			if set, known = index[name]; !known {
+				set, index[name], sets = len(sets), len(sets), append(sets, nil)
+			}
+		}
+		sets[set] = append(sets[set], int32(i))
+	}
+	for _, jobs := range sets {
+		slices.SortFunc(jobs, func(a, b int32) int { return cmp.Or(cmp.Compare(p.Jobs[a].Submit, p.Jobs[b].Submit), int(a-b)) })
+	}
+	return sets
+}
+
+// Sets returns how many independent sets the problem has.
+func (e *Env) Sets() int { return len(e.sets) }
+
+// Reset starts a set, counted from 0, on an empty cluster and runs to its first
+// decision. It returns nil if there is none.
+func (e *Env) Reset(set int) *State { return e.begin(e.sets[set]) }
+
+// begin starts any jobs, given in order of submission.
+func (e *Env) begin(jobs []int32) *State {
+	s := &e.state
+	*s = State{
+		Goal: cmp.Or(e.problem.Goal, Slowdown), Bounded: e.problem.Bounded, Capacity: s.Capacity, Free: s.Capacity,
+		FreeOn: append(s.FreeOn[:0], e.capacities...), Waiting: s.Waiting[:0], Running: s.Running[:0], Startable: s.Startable[:0],
+	}
+	e.kernel, e.arriving, e.tally = kernel.Kernel{}, jobs, tally{}
+	e.firstDrop, e.pressure, e.lost, e.err = horizon, 0, 0, nil
+	e.arrival, e.overdue = kernel.Timer{Priority: atArrival, Fire: e.arrive}, kernel.Timer{Priority: atArrival, Fire: func() {}}
+	if len(jobs) > 0 {
+		e.kernel.Set(&e.arrival, e.problem.Jobs[jobs[0]].Submit)
+	}
+	return e.nextDecision(true)
+}
+
+var errAction = errors.New("the action does not start a waiting job on a host where it may start now")
+
+// Step takes an action and runs to the next decision. The state is nil once the set
+// is over. The rewards of a set add up to minus its total slowdown or, under the
+// goal Deadlines, to minus its missed jobs. Waiting when nothing is left to happen
+// starts the oldest job that can.
+func (e *Env) Step(a Action) (next *State, reward float64, err error) {
+	s := &e.state
+	if len(s.Startable) == 0 {
+		return nil, 0, errors.New("the set is over")
+	}
+	if _, _, more := e.kernel.Next(); a.Job < 0 && !more {
+		a = s.Startable[0]
+	}
+	if a.Job >= 0 {
+		if !e.allows(a) {
+			return s, 0, errAction
+		}
+		e.start(a)
+	}
+	next = e.nextDecision(a.Job < 0)
+	reward, e.lost = -e.lost, 0
+	return next, reward, e.err
+}
+
+func (e *Env) allows(a Action) bool {
+	s, r := &e.state, &e.reserved
+	if a.Job >= len(s.Waiting) || a.Host < 0 || a.Host >= len(s.FreeOn) {
+		return false
+	}
+	j := &s.Waiting[a.Job]
+	return fits(&j.Size, &s.FreeOn[a.Host]) && (a.Host != r.Host || s.Now+j.Expected <= r.At || fits(&j.Size, &r.Spare))
+}
+
+func (e *Env) nextDecision(wait bool) *State {
+	for ; ; wait = true {
+		if wait && !e.advance() {
+			e.state.Startable = e.state.Startable[:0]
+			return nil
+		}
+		if e.findStartable(); len(e.state.Startable) > 0 {
+			return &e.state
+		}
+	}
+}
+
+// advance handles every event of the next instant.
+func (e *Env) advance() bool {
+	s := &e.state
+	now, _, more := e.kernel.Next()
+	if now > horizon {
+		e.err = fault.Inputf("the jobs would run past the year 250 of the clock")
+	}
+	if !more || e.err != nil {
+		return false
+	}
+	if s.Goal == Slowdown {
+		e.lost += e.pressure * float64(now-s.Now)
+	}
+	s.Now = now
+	for at := now; more && at == now; at, _, more = e.kernel.Next() {
+		e.kernel.Step()
+	}
+	if now > e.firstDrop {
+		e.dropLate()
+	}
+	return true
+}
+
+func (e *Env) arrive() {
+	s, index := &e.state, int(e.arriving[0])
+	if e.arriving = e.arriving[1:]; len(e.arriving) > 0 {
+		e.kernel.Set(&e.arrival, e.problem.Jobs[e.arriving[0]].Submit)
+	}
+	job := &e.problem.Jobs[index]
+	if !slices.ContainsFunc(e.capacities, job.Size.Within) {
+		e.end(index, End{Outcome: Rejected, Host: cluster.NoHost})
+		return
+	}
+	j := WaitingJob{Size: job.Size, Submit: job.Submit, Expected: cmp.Or(job.Expected, job.Runtime), Deadline: job.Deadline, Index: index}
+	s.Waiting = append(s.Waiting, j)
+	e.pressure += 1 / float64(job.Runtime)
+	if s.Goal == Deadlines && j.Deadline > 0 {
+		e.firstDrop = min(e.firstDrop, j.Deadline-j.Expected)
+	}
+
+	past, share := &s.Past, 0.0
+	for r, size := range j.Size {
+		share += float64(size) * e.perUnit[r]
+	}
+	if past.Arrived > 0 {
+		past.Gap += (float64(s.Now-e.lastArrival)/1e9 - past.Gap) / float64(min(past.Arrived, pastMemory))
+	}
+	past.Arrived, e.lastArrival = past.Arrived+1, s.Now
+	weight, seconds := 1/float64(min(past.Arrived, pastMemory)), float64(j.Expected)/1e9
+	past.Expected += weight * (seconds - past.Expected)
+	past.Work += weight * (seconds*share - past.Work)
+}
+
+func (e *Env) dropLate() {
+	s := &e.state
+	e.firstDrop = horizon
+	s.Waiting = slices.DeleteFunc(s.Waiting, func(j WaitingJob) bool {
+		switch {
+		case j.Deadline == 0:
+			return false
+		case s.Now+j.Expected <= j.Deadline:
+			e.firstDrop = min(e.firstDrop, j.Deadline-j.Expected)
+			return false
+		}
+		e.end(j.Index, End{Outcome: Missed, Host: cluster.NoHost})
+		return true
+	})
+}
+
+// findStartable first starts the jobs that have waited too long, and holds a
+// reservation for the oldest that cannot start yet.
+func (e *Env) findStartable() {
+	s := &e.state
+	e.reserved.Host = cluster.NoHost
+	for limit := e.problem.MaxWait; limit > 0; {
+		if len(s.Waiting) == 0 {
+			e.kernel.Cancel(&e.overdue)
+			break
+		}
+		if due := s.Waiting[0].Submit + limit; due > s.Now {
+			e.kernel.Set(&e.overdue, due)
+			break
+		}
+		host := s.Beside(0, &e.reserved)
+		if host == cluster.NoHost {
+			e.reserved = s.Reserve(0)
+			break
+		}
+		e.start(Action{0, host})
+	}
+	s.Startable = s.Startable[:0]
+	for i := range s.Waiting {
+		if len(s.FreeOn) == 1 && !fits(&s.Waiting[i].Size, &s.FreeOn[0]) {
+			continue
+		}
+		if host := s.Beside(i, &e.reserved); host != cluster.NoHost {
+			s.Startable = append(s.Startable, Action{i, host})
+		}
+	}
+}
+
+func (e *Env) start(a Action) {
+	s := &e.state
+	j := s.Waiting[a.Job]
+	s.Waiting = slices.Delete(s.Waiting, a.Job, a.Job+1)
+	r := e.newRun()
+	r.job = RunningJob{Size: j.Size, End: s.Now + j.Expected, Host: a.Host, Index: j.Index}
+	s.Running = slices.Insert(s.Running, sort.Search(len(s.Running), func(i int) bool { return s.Running[i].End > r.job.End }), r.job)
+	e.use(&r.job, -1)
+	finish := s.Now + e.problem.Jobs[j.Index].Runtime
+	e.kernel.Set(&r.ends, finish)
+	outcome := Postponed
+	if s.Now == j.Submit {
+		outcome = Scheduled
+	}
+	e.end(j.Index, End{Outcome: outcome, Host: a.Host, Start: s.Now, Finish: finish})
+}
+
+func (e *Env) use(j *RunningJob, sign int64) {
+	for r, size := range j.Size {
+		if e.state.FreeOn[j.Host][r] += sign * size; e.state.Capacity[r] > 0 {
+			e.state.Free[r] += sign * size
+		}
+	}
+}
+
+func (e *Env) newRun() *run {
+	if n := len(e.idle) - 1; n >= 0 {
+		r := e.idle[n]
+		e.idle = e.idle[:n]
+		return r
+	}
+	r := new(run)
+	r.ends = kernel.Timer{Priority: atFinish, Fire: func() {
+		s := &e.state
+		i := sort.Search(len(s.Running), func(i int) bool { return s.Running[i].End >= r.job.End })
+		for s.Running[i].Index != r.job.Index {
+			i++
+		}
+		s.Running = slices.Delete(s.Running, i, i+1)
+		e.use(&r.job, +1)
+		e.pressure -= 1 / float64(e.problem.Jobs[r.job.Index].Runtime)
+		e.idle = append(e.idle, r)
+	}}
+	return r
+}
+
+// end notes a job's fate, which is settled as soon as it starts.
+func (e *Env) end(index int, end End) {
+	missed := e.tally.missed
+	e.tally.add(&e.problem.Jobs[index], &end)
+	if e.state.Goal == Deadlines {
+		e.lost += float64(e.tally.missed - missed)
+	}
+	if e.ends != nil {
+		e.ends[index] = end
+	}
+}

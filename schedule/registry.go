@@ -1,0 +1,29 @@
+package schedule
+
+import "github.com/tonnage/tonnage/internal/registry"
+
+var policies = builtIn()
+
+func builtIn() *registry.Registry[Policy] {
+	r := new(registry.Registry[Policy])
+	return r
+}
+
+// New returns a new policy, chosen by a spec such as "sjf" or "best:model=mine.json".
+// The seed feeds any random choice that it makes.
+func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
+
+// Register offers a policy of your own to [New]. Each call of build must return a
+// new value. It panics if the name is taken, or holds anything but letters, digits,
+// '-', '_' and '.'.
+func Register(name, summary string, build func(seed uint64) Policy) {
+	policies.Add(Description{Name: name, Summary: summary},
+		func(_ registry.Values, seed uint64) (Policy, error) { return build(seed), nil })
+}
+
+// Description tells of one policy: its Name, a one-line Summary, the paper that
+// is its Source, and its Settings.
+type Description = registry.Description
+
+// Policies describes every policy that [New] knows.
+func Policies() []Description { return policies.List() }

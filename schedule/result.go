@@ -1,0 +1,199 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// Outcome is how a job ended.
+type Outcome string
+
+// The outcomes.
+const (
+	// Scheduled jobs started on arrival, and Postponed ones later.
+	Scheduled Outcome = "scheduled"
+	Postponed Outcome = "postponed"
+	// Missed jobs were dropped, as they could no longer meet their deadline.
+	Missed Outcome = "missed"
+	// Rejected jobs are larger than any host.
+	Rejected Outcome = "rejected"
+)
+
+// End is the fate of one job. Host is NoHost for one that never ran, which has a Reason.
+type End struct {
+	Outcome       Outcome
+	Host          int
+	Start, Finish time.Duration
+	Reason        string
+}
+
+// Result is a schedule that has passed the checker. Times are in seconds, and the
+// means are over the jobs that ran.
+type Result struct {
+	MeanSlowdown        float64 `json:"mean_slowdown"`
+	MeanBoundedSlowdown float64 `json:"mean_bounded_slowdown"`
+	// MeanCompletion is the mean of finish minus submit.
+	MeanCompletion float64 `json:"mean_completion"`
+	MeanWait       float64 `json:"mean_wait"`
+	Wait95         float64 `json:"wait_p95"`
+	LongestWait    float64 `json:"longest_wait"`
+	// MissedShare is the share of all jobs that were dropped or finished late.
+	MissedShare float64 `json:"missed_share"`
+	// Utilisation is the share of the CPU in use, from each set's first submit to its last finish.
+	Utilisation float64 `json:"utilisation"`
+	Scheduled   int     `json:"scheduled"`
+	Postponed   int     `json:"postponed"`
+	Missed      int     `json:"missed"`
+	Rejected    int     `json:"rejected"`
+	// Late counts the jobs that ran and finished after their deadline.
+	Late int `json:"late"`
+	// Ends has an entry for each of the problem's jobs.
+	Ends []End `json:"-"`
+}
+
+// Loss returns the figure that a problem's goal wants low.
+func (p *Problem) Loss(r *Result) float64 {
+	switch {
+	case p.Goal == Deadlines:
+		return r.MissedShare
+	case p.Bounded:
+		return r.MeanBoundedSlowdown
+	}
+	return r.MeanSlowdown
+}
+
+// tally holds the sums that a loss follows from.
+type tally struct {
+	jobs, ran, missed int
+	slowdown, bounded float64
+}
+
+func (t *tally) add(j *workload.Job, end *End) {
+	t.jobs++
+	if end.Outcome == Missed || j.Deadline > 0 && end.Finish > j.Deadline {
+		t.missed++
+	}
+	if end.Host != cluster.NoHost {
+		flow := float64(end.Finish - j.Submit)
+		t.ran++
+		t.slowdown += flow / float64(j.Runtime)
+		t.bounded += max(flow/float64(max(j.Runtime, ShortestRun)), 1)
+	}
+}
+
+func (t *tally) result() Result {
+	ran := float64(max(t.ran, 1))
+	return Result{MeanSlowdown: t.slowdown / ran, MeanBoundedSlowdown: t.bounded / ran, MissedShare: float64(t.missed) / float64(max(t.jobs, 1))}
+}
+
+// Run plays a policy through every set of a problem. It returns ctx's error if that
+// is cancelled first.
+func Run(ctx context.Context, p *Problem, policy Policy) (Result, error) {
+	e, err := NewEnv(p)
+	if err != nil {
+		return Result{}, err
+	}
+	for _, jobs := range e.sets {
+		if err := e.play(ctx, jobs, policy); err != nil {
+			return Result{}, err
+		}
+	}
+	return e.Result()
+}
+
+func (e *Env) play(ctx context.Context, jobs []int32, policy Policy) error {
+	for s, steps := e.begin(jobs), 0; s != nil; steps++ {
+		if steps%1024 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		action, err := policy.Choose(s)
+		if err == nil {
+			s, _, err = e.Step(action)
+		}
+		if err != nil {
+			return fmt.Errorf("at %ss: %w", units.Seconds(e.state.Now), err)
+		}
+	}
+	return e.err
+}
+
+// Result checks and sums up the sets that have been run to their end.
+func (e *Env) Result() (Result, error) { return e.problem.judge(e.sets, slices.Clone(e.ends)) }
+
+// judge checks the ends of the jobs and sums them up. It skips a set that is not over.
+func (p *Problem) judge(sets [][]int32, ends []End) (Result, error) {
+	var t tally
+	var waits []time.Duration
+	var bookings []cluster.Booking
+	var flow, used, span, cpu float64
+	counts := make(map[Outcome]int)
+	for _, jobs := range sets {
+		if slices.ContainsFunc(jobs, func(i int32) bool { return ends[i].Outcome == "" }) {
+			continue
+		}
+		first := p.Jobs[jobs[0]].Submit
+		last := first
+		bookings = bookings[:0]
+		for _, i := range jobs {
+			j, end := &p.Jobs[i], &ends[i]
+			t.add(j, end)
+			if counts[end.Outcome]++; end.Host == cluster.NoHost {
+				end.Reason = p.reason(j, end.Outcome)
+				continue
+			}
+			if end.Start < j.Submit || end.Finish != end.Start+j.Runtime {
+				return Result{}, fmt.Errorf("the schedule fails its check: %s starts before it arrives, or does not run for its time", j.ID)
+			}
+			bookings = append(bookings, cluster.Booking{ID: j.ID, Size: j.Size, Slot: cluster.Slot{Host: end.Host, Start: end.Start}, Finish: end.Finish})
+			waits, last = append(waits, end.Start-j.Submit), max(last, end.Finish)
+			flow += (end.Finish - j.Submit).Seconds()
+			used += float64(j.Size[cluster.CPU]) * j.Runtime.Seconds()
+		}
+		if err := cluster.CheckBookings(p.Hosts, bookings); err != nil {
+			return Result{}, fmt.Errorf("the schedule fails its check: %w", err)
+		}
+		span += (last - first).Seconds()
+	}
+	r := t.result()
+	r.Ends, r.Scheduled, r.Postponed, r.Missed, r.Rejected = ends, counts[Scheduled], counts[Postponed], counts[Missed], counts[Rejected]
+	r.Late = t.missed - r.Missed
+	if len(waits) == 0 {
+		return r, nil
+	}
+	slices.Sort(waits)
+	for _, wait := range waits {
+		r.MeanWait += wait.Seconds()
+	}
+	for i := range p.Hosts {
+		cpu += float64(p.Hosts[i].Size[cluster.CPU])
+	}
+	r.MeanWait, r.MeanCompletion, r.Utilisation = r.MeanWait/float64(t.ran), flow/float64(t.ran), used/(cpu*span)
+	r.Wait95, r.LongestWait = waits[(95*len(waits)+99)/100-1].Seconds(), waits[len(waits)-1].Seconds()
+	return r, nil
+}
+
+func (p *Problem) reason(j *workload.Job, outcome Outcome) string {
+	if outcome == Missed {
+		if latest := j.Deadline - cmp.Or(j.Expected, j.Runtime); latest >= j.Submit {
+			return fmt.Sprintf("to meet its deadline it had to start within %s s of arriving, and it did not", units.Seconds(latest-j.Submit))
+		}
+		return "it could not meet its deadline even by starting on arrival"
+	}
+	for i, size := range j.Size {
+		r, most := cluster.Resource(i), int64(0)
+		for h := range p.Hosts {
+			most = max(most, p.Hosts[h].Capacity()[r])
+		}
+		if size > most {
+			return fmt.Sprintf("it needs %s of %s, and there is at most %s", r.Format(size), r, r.Format(most))
+		}
+	}
+	return "no one host has enough of every resource that it needs"
+}

@@ -1,0 +1,94 @@
+// Package schedule decides which waiting job starts now. It holds one environment,
+// the standard policies, and learned ones with their training.
+//
+// [Run] plays a policy through a [Problem]. To train an agent of your own, drive an
+// [Env] with Reset and Step.
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// Goal is what a schedule is judged by.
+type Goal string
+
+// The goals.
+const (
+	// Slowdown runs every job that can fit, and wants (finish - submit) / run time low.
+	Slowdown Goal = "slowdown"
+	// Deadlines drops a job once it is not expected to finish in time, and wants few missed.
+	Deadlines Goal = "deadlines"
+)
+
+// Problem is jobs and what they run on.
+type Problem struct {
+	// Hosts holds one host for a pool. A job runs on one host.
+	Hosts []cluster.Host
+	// Jobs may be in any order. Each set runs by itself, on an empty cluster.
+	Jobs []workload.Job
+	// Goal is Slowdown if empty.
+	Goal Goal
+	// MaxWait, if set, gives the oldest job a reservation once it has waited that long.
+	MaxWait time.Duration
+	// Bounded says that slowdown is judged as is usual for HPC logs: run times under
+	// [ShortestRun] count as that long.
+	Bounded bool
+}
+
+// ShortestRun is the least run time that bounded slowdown divides by.
+const ShortestRun = 10 * time.Second
+
+// Policy chooses, in a state where some job can start, what to do. It leaves the
+// state as it found it. One value serves one goroutine, and may be used for one
+// set after another.
+type Policy interface {
+	Choose(s *State) (Action, error)
+}
+
+// Action starts the job with an index in [State.Waiting] on a host, or waits.
+type Action struct{ Job, Host int }
+
+// Wait returns the action that starts nothing until a job arrives or ends.
+func Wait() Action { return Action{Job: -1, Host: cluster.NoHost} }
+
+// horizon keeps every sum of times within the clock.
+const horizon = 250 * 365 * 24 * time.Hour
+
+// Validate returns the first thing that makes the problem meaningless.
+func (p *Problem) Validate() error {
+	switch {
+	case len(p.Hosts) == 0:
+		return fault.Inputf("there is nothing to run the jobs on")
+	case p.Goal != "" && p.Goal != Slowdown && p.Goal != Deadlines:
+		return fault.Inputf("unknown goal %q; choose from slowdown, deadlines", p.Goal)
+	case p.MaxWait < 0 || p.MaxWait > horizon/10:
+		return fault.Inputf("the longest wait must be from 0 to 25 years")
+	}
+	if err := (&cluster.Snapshot{Hosts: p.Hosts}).Validate(); err != nil {
+		return fault.Input(err)
+	}
+	for i := range p.Jobs {
+		if err := validateJob(&p.Jobs[i]); err != nil {
+			return fault.Input(fmt.Errorf("job %q: %w", p.Jobs[i].ID, err))
+		}
+	}
+	return nil
+}
+
+func validateJob(j *workload.Job) error {
+	switch {
+	case j.Runtime <= 0 || j.Expected < 0 || max(j.Runtime, j.Expected) > horizon/10:
+		return errors.New("its run time must be above 0 and under 25 years")
+	case j.Submit < 0 || j.Deadline < 0 || max(j.Submit, j.Deadline) > horizon:
+		return errors.New("its times must be from 0 to 250 years")
+	case !(cluster.Resources{}).Within(j.Size):
+		return errors.New("its size cannot be negative")
+	}
+	return nil
+}

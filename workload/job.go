@@ -1,0 +1,21 @@
+package workload
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// Job is batch work that holds its resources from start to finish.
+type Job struct {
+	ID string
+	// Set names the independent run that the job belongs to; it may be empty.
+	Set    string
+	Submit time.Duration
+	// Runtime is how long it really takes, and Expected what a scheduler is told.
+	// An Expected of zero means Runtime.
+	Runtime, Expected time.Duration
+	// Deadline is when it must have finished; zero means never.
+	Deadline time.Duration
+	Size     cluster.Resources
+}
