@@ -16,9 +16,15 @@ linters:
     depguard:
       rules:
         base:
-          files: ["**/cluster/*.go", "**/internal/kernel/*.go", "**/internal/timeline/*.go", "!$test"]
+          files: ["**/cluster/*.go", "**/internal/kernel/*.go", "!$test"]
           deny:
             - {pkg: github.com/tonnage/tonnage, desc: the base imports nothing of ours}
+        timeline:
+          list-mode: lax
+          files: ["**/internal/timeline/*.go", "!$test"]
+          allow: [github.com/tonnage/tonnage/cluster]
+          deny:
+            - {pkg: github.com/tonnage/tonnage, desc: the timeline builds on cluster alone}
         models:
           list-mode: lax
           files: ["**/power/*.go", "**/forecast/*.go", "**/workload/*.go", "**/driver/**/*.go", "**/apply/*.go", "!$test"]

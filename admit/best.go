@@ -86,13 +86,12 @@ func (p *Problem) firstAnswers(ctx context.Context, options Options) (answers []
 		effort = max(options.Time.Seconds()/8, 0.25)
 	}
 	answers = make([]Answer, baselines+2)
-	prove := func(i int, solve func(context.Context, []cluster.Host, []workload.Request, float64) ([]cluster.Slot, bool)) error {
+	prove := func(i int, solve func(context.Context, []cluster.Host, []workload.Request, float64) ([]cluster.Slot, bool)) {
 		answers[i].Slots, answers[i].Optimal = solve(hurried, p.Hosts, p.Requests, effort)
-		return nil
 	}
 	jobs := []func() error{
-		func() error { return prove(baselines, exact.Solve) },
-		func() error { return prove(baselines+1, lanes.Solve) },
+		func() error { prove(baselines, exact.Solve); return nil },
+		func() error { prove(baselines+1, lanes.Solve); return nil },
 		func() (err error) { answers[0], err = sawis{}.Admit(ctx, p, options); return err },
 		func() (err error) { answers[1], err = fcfs{}.Admit(ctx, p, options); return err },
 		func() error { relaxation = relax.Solve(ctx, p.Hosts, p.Requests); return nil },

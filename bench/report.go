@@ -35,7 +35,11 @@ func (r *report) judge(what string, measured float64, target string, met bool) {
 	if math.IsNaN(measured) {
 		verdict = "not measured"
 	}
-	r.rows = append(r.rows, fmt.Sprintf("%s\t%.4g\t%s\t%s", what, measured, target, verdict))
+	figure := fmt.Sprintf("%.4g", measured)
+	if math.Abs(measured) >= 1000 {
+		figure = fmt.Sprintf("%.0f", measured)
+	}
+	r.rows = append(r.rows, fmt.Sprintf("%s\t%s\t%s\t%s", what, figure, target, verdict))
 }
 
 func (r *report) render(suite string) string {
