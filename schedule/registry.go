@@ -6,6 +6,7 @@ var policies = builtIn()
 
 func builtIn() *registry.Registry[Policy] {
 	r := new(registry.Registry[Policy])
+	addBaselines(r)
 	return r
 }
 

@@ -97,3 +97,9 @@ func (s *State) Beside(job int, r *Reservation) int {
 func fits(size, room *cluster.Resources) bool {
 	return (room[0]-size[0])|(room[1]-size[1])|(room[2]-size[2])|(room[3]-size[3]) >= 0
 }
+
+// spares reports whether an action is not expected to delay a reservation.
+func (s *State) spares(a Action, r *Reservation) bool {
+	j := &s.Waiting[a.Job]
+	return a.Host != r.Host || s.Now+j.Expected <= r.At || fits(&j.Size, &r.Spare)
+}

@@ -50,7 +50,8 @@ type rowTimes [requestBooked + 1]time.Duration
 func (f *requestRows) readTimes(r *table.Reader, request *workload.Request) {
 	t := f.readTimeCells(r)
 	if len(f.Requests) == 0 {
-		f.learnClock(r)
+		clock := clockOf(r, requestStart)
+		f.Clock = Clock{Unit: cmp.Or(clock.Unit, f.Clock.Unit), Zone: clock.Zone}
 	}
 	for _, col := range [...]int{requestFinish, requestBooked} {
 		if !r.Empty(col) && r.Dated(col) != r.Dated(requestStart) {
@@ -155,18 +156,19 @@ func (f *requestRows) countTicks(r *table.Reader, col int) {
 	}
 }
 
-// learnClock takes the zone, or the header's unit, from the first start.
-func (f *requestRows) learnClock(r *table.Reader) {
-	text := r.Text(requestStart)
-	if r.Dated(requestStart) {
-		f.Clock.Zone = time.UTC
+// clockOf takes the zone, or the header's unit, from a time that has just been read.
+func clockOf(r *table.Reader, col int) (c Clock) {
+	text := r.Text(col)
+	if r.Dated(col) {
+		c.Zone = time.UTC
 		if date, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1)); err == nil {
 			_, offset := date.Zone()
-			f.Clock.Zone = time.FixedZone("", offset)
+			c.Zone = time.FixedZone("", offset)
 		}
-	} else if _, unit, ok := strings.Cut(r.Value(requestStart), " "); ok && !strings.HasSuffix(text, unit) {
-		f.Clock.Unit, _ = units.Duration("1 " + unit) // Reading the start has reported a bad unit.
+	} else if _, unit, ok := strings.Cut(r.Value(col), " "); ok && !strings.HasSuffix(text, unit) {
+		c.Unit, _ = units.Duration("1 " + unit) // Reading the time has reported a bad unit.
 	}
+	return c
 }
 
 // periods returns how many of the periods that a price pays for are in d.

@@ -1,0 +1,101 @@
+package schedule
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/registry"
+)
+
+func addBaselines(r *registry.Registry[Policy]) {
+	add := func(policy Policy, name, summary, source string) {
+		r.Add(Description{Name: name, Summary: summary, Source: source},
+			func(registry.Values, uint64) (Policy, error) { return policy, nil })
+	}
+	const deepRM = "Mao, Alizadeh, Menache and Kandula"
+	add(fcfs{}, "fcfs", "the oldest job that fits", "")
+	add(sjf{}, "sjf", "the shortest job that fits", "")
+	add(ljf{}, "ljf", "the longest job that fits", "")
+	add(edf{}, "edf", "the job with the earliest deadline that fits", "")
+	add(packer{}, "packer", "the job whose size best matches what is free", deepRM)
+	add(tetris{}, "tetris", "packer and sjf, with equal weight", "Grandl, Ananthanarayanan, Kandula, Rao and Akella")
+	r.Add(Description{Name: "random", Summary: "any job that fits"}, func(_ registry.Values, seed uint64) (Policy, error) {
+		return random{rand.New(rand.NewPCG(seed, 0))}, nil
+	})
+	add(fifo{}, "fifo", "strictly in order of arrival", "")
+	add(easy{}, "easy", "the oldest job holds a reservation, and others fill in around it", "Lifka")
+	addRanked(r, wfp3, Description{Name: "wfp3", Summary: "large jobs that have waited long for their length first", Source: "Tang, Lan, Desai and Buettner"})
+	addRanked(r, f1, Description{Name: "f1", Summary: "small, short and old jobs first, by a fitted formula", Source: "Carastan-Santos and de Camargo"})
+}
+
+// least returns the startable job with the lowest key, and of those the oldest.
+func least[K cmp.Ordered](s *State, key func(a Action, j *WaitingJob) K) Action {
+	best := s.Startable[0]
+	lowest := key(best, &s.Waiting[best.Job])
+	for _, a := range s.Startable[1:] {
+		if k := key(a, &s.Waiting[a.Job]); k < lowest {
+			best, lowest = a, k
+		}
+	}
+	return best
+}
+
+type fcfs struct{}
+
+func (fcfs) Choose(s *State) (Action, error) { return s.Startable[0], nil }
+
+type sjf struct{}
+
+func (sjf) Choose(s *State) (Action, error) {
+	return least(s, func(_ Action, j *WaitingJob) time.Duration { return j.Expected }), nil
+}
+
+type ljf struct{}
+
+func (ljf) Choose(s *State) (Action, error) {
+	return least(s, func(_ Action, j *WaitingJob) time.Duration { return -j.Expected }), nil
+}
+
+type edf struct{}
+
+func (edf) Choose(s *State) (Action, error) {
+	return least(s, func(_ Action, j *WaitingJob) time.Duration { return cmp.Or(j.Deadline, horizon+1) }), nil
+}
+
+type packer struct{}
+
+func (packer) Choose(s *State) (Action, error) {
+	return least(s, func(a Action, _ *WaitingJob) float64 { return -alignment(s, a) }), nil
+}
+
+// alignment is the dot product of a job's size and what its host has free, in cores
+// and GiB, so that whole sizes tie exactly.
+func alignment(s *State, a Action) (sum float64) {
+	for r, unit := range [...]float64{cluster.CPU: float64(cluster.Core), cluster.Memory: float64(cluster.GiB), cluster.Storage: float64(cluster.GiB)} {
+		// A host that does not track a resource has more of it free than all the others together.
+		if free := s.FreeOn[a.Host][r]; free <= s.Capacity[r] {
+			sum += float64(float64(s.Waiting[a.Job].Size[r]) / unit * (float64(free) / unit))
+		}
+	}
+	return sum
+}
+
+type tetris struct{}
+
+func (tetris) Choose(s *State) (Action, error) {
+	largest, shortest := 0.0, horizon
+	for _, a := range s.Startable {
+		largest, shortest = max(largest, alignment(s, a)), min(shortest, s.Waiting[a.Job].Expected)
+	}
+	return least(s, func(a Action, j *WaitingJob) float64 {
+		return -(alignment(s, a)/cmp.Or(largest, 1) + float64(shortest)/float64(j.Expected))
+	}), nil
+}
+
+type random struct{ source *rand.Rand }
+
+func (r random) Choose(s *State) (Action, error) {
+	return s.Startable[r.source.IntN(len(s.Startable))], nil
+}

@@ -1,0 +1,174 @@
+package trace
+
+import (
+	"cmp"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// The columns of a table of jobs.
+const (
+	jobID = iota
+	jobSubmit
+	jobRuntime
+	jobCPU
+	jobMemory
+	jobStorage
+	jobDeadline
+	jobSet
+	jobExpected
+)
+
+var jobColumns = []table.Column{
+	jobID:       {Name: "id", Aliases: []string{"job", "job_id"}, Required: true},
+	jobSubmit:   {Name: "submit", Aliases: []string{"submit_time", "submitted", "arrival", "arrival_time"}, Required: true},
+	jobRuntime:  {Name: "runtime", Aliases: []string{"duration"}, Required: true},
+	jobCPU:      required(cpuColumn),
+	jobMemory:   memoryColumn,
+	jobStorage:  storageColumn,
+	jobDeadline: {Name: "deadline", Aliases: []string{"due"}},
+	jobSet:      {Name: "set"},
+	jobExpected: {Name: "expected", Aliases: []string{"expected_runtime", "estimate", "time_limit"}},
+}
+
+// maxSlack is far above any slack that makes a deadline bind.
+const maxSlack = 1e6
+
+// JobOptions says how to read jobs.
+type JobOptions struct {
+	// Slack, if set, gives each job without a deadline one: its submit time plus Slack
+	// times its expected run time. It is at least 1.
+	Slack float64
+}
+
+// JobFile is the jobs of a file, in the order of its rows.
+type JobFile struct {
+	Jobs []workload.Job
+	// Capacity is the machine that an SWF header gives, or else zero. The jobs of such
+	// a log take no memory, so its memory is a token GiB.
+	Capacity cluster.Resources
+	// Log says that the file is an HPC log, which is judged by bounded slowdown.
+	Log   bool
+	Clock Clock
+}
+
+// Jobs reads batch jobs, and returns them with warnings.
+//
+// The file is an SWF log (.swf, packed or not), the output of Slurm's sacct, or a
+// table with the columns id, submit, runtime and cpu. These are optional: memory,
+// storage, deadline, expected (the run time that a scheduler is told), and set,
+// which splits the file into independent runs.
+func Jobs(path string, options JobOptions) (JobFile, []string, error) {
+	if slack := options.Slack; slack != 0 && !(slack >= 1 && slack <= maxSlack) {
+		return JobFile{}, nil, fault.Inputf("the slack must be from 1 to a million: below 1 no job could meet its deadline")
+	}
+	var f JobFile
+	warnings, err := f.read(path)
+	if err != nil {
+		return JobFile{}, nil, err
+	}
+	if len(f.Jobs) == 0 {
+		return JobFile{}, nil, fault.Inputf("%s", strings.Join(append([]string{path + " has no jobs"}, warnings...), "\n"))
+	}
+	if options.Slack > 0 {
+		f.addDeadlines(options.Slack)
+	}
+	return f, warnings, nil
+}
+
+func (f *JobFile) read(path string) ([]string, error) {
+	var r *table.Reader
+	var err error
+	switch name := strings.ToLower(source.File{Name: path}.Base()); {
+	case strings.HasSuffix(name, ".swf"):
+		return f.readSWF(path)
+	case strings.HasSuffix(name, ".xlsx"):
+		r, err = table.Open(path, jobColumns...)
+	default:
+		var file source.File
+		if file, err = source.Read(path); err != nil {
+			return nil, err
+		}
+		r, err = table.New(file, jobColumns...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.Ignored(), f.readTable(r)
+}
+
+func (f *JobFile) readSWF(path string) ([]string, error) {
+	log, warnings, err := readSWF(path)
+	if f.Log = true; log.processors > 0 {
+		f.Capacity = cluster.Resources{cluster.CPU: int64(log.processors) * cluster.Core, cluster.Memory: cluster.GiB}
+	}
+	f.Jobs = make([]workload.Job, len(log.jobs))
+	for i, j := range log.jobs {
+		f.Jobs[i] = workload.Job{
+			ID: j.id, Submit: j.submit, Runtime: j.run, Expected: j.requested,
+			Size: cluster.Resources{cluster.CPU: int64(j.processors) * cluster.Core},
+		}
+	}
+	return warnings, err
+}
+
+func (f *JobFile) readTable(r *table.Reader) error {
+	lines := make(map[[2]string]int)
+	for r.Next() {
+		j := workload.Job{ID: r.Text(jobID), Set: r.Text(jobSet), Size: readSize(r, jobCPU)}
+		key := [2]string{j.Set, j.ID}
+		switch {
+		case j.ID == "":
+			r.Fail(jobID, "the cell is empty: give each job an id")
+		case j.Set == "" && r.Has(jobSet) && len(f.Jobs) > 0 && f.Jobs[0].Set != "":
+			r.Fail(jobSet, "the cell is empty: name the set on every row")
+		case lines[key] > 0:
+			r.Fail(jobID, "%.60q is also on line %d: give each job of a set its own id", j.ID, lines[key])
+		}
+		lines[key] = r.Line()
+		readJobTimes(r, &j)
+		if len(f.Jobs) == 0 {
+			f.Clock = clockOf(r, jobSubmit)
+		}
+		f.Jobs = append(f.Jobs, j)
+	}
+	return r.Err()
+}
+
+func readJobTimes(r *table.Reader, j *workload.Job) {
+	if j.Submit = r.Time(jobSubmit); j.Submit < 0 {
+		r.Fail(jobSubmit, "%.60q is before 0, or before 1970", r.Text(jobSubmit))
+	}
+	if j.Runtime = r.Duration(jobRuntime); j.Runtime == 0 {
+		r.Fail(jobRuntime, "a job must run for some time")
+	}
+	if !r.Empty(jobExpected) {
+		j.Expected = r.Duration(jobExpected)
+	}
+	if r.Empty(jobDeadline) {
+		return
+	}
+	switch j.Deadline = r.Time(jobDeadline); {
+	case r.Dated(jobDeadline) != r.Dated(jobSubmit):
+		r.Fail(jobDeadline, "of %.60q and the submit time, %.60q, only one is a date: write them one way", r.Text(jobDeadline), r.Text(jobSubmit))
+	case j.Deadline <= j.Submit:
+		r.Fail(jobDeadline, "%.60q is not after the submit time, %.60q: give the time by which the job must finish, or leave the cell empty", r.Text(jobDeadline), r.Text(jobSubmit))
+	}
+}
+
+func (f *JobFile) addDeadlines(slack float64) {
+	const longest = float64(100 * 365 * 24 * time.Hour)
+	for i := range f.Jobs {
+		if j := &f.Jobs[i]; j.Deadline == 0 {
+			allowed := time.Duration(min(math.Round(slack*float64(cmp.Or(j.Expected, j.Runtime))), longest))
+			j.Deadline = j.Submit + min(allowed, math.MaxInt64-j.Submit)
+		}
+	}
+}
