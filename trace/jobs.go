@@ -96,6 +96,9 @@ func (f *JobFile) read(path string) ([]string, error) {
 		if file, err = source.Read(path); err != nil {
 			return nil, err
 		}
+		if isSacct(file.Text) {
+			return f.readSacct(file)
+		}
 		r, err = table.New(file, jobColumns...)
 	}
 	if err != nil {
