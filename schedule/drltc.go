@@ -2,12 +2,14 @@ package schedule
 
 import (
 	"context"
+	_ "embed"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/neural"
+	"github.com/tonnage/tonnage/internal/registry"
 )
 
 // drltc picks a slot of its picture, or waits. The network gives each tile a score for
@@ -51,6 +53,33 @@ func loadDRLTC(m *Model) (Policy, error) {
 		return nil, fault.Inputf("the model has a weight beyond a million, which no training gives; train it again")
 	}
 	return d, nil
+}
+
+// docs/drltc.md has the command that makes this.
+//
+//go:embed drltc_model.json
+var builtInDRLTC []byte
+
+func addDRLTC(r *registry.Registry[Policy]) {
+	r.Add(Description{
+		Name: "drltc", Summary: "a convolutional network reads an image of the pool and of the first jobs by deadline, and may wait",
+		Source:   "DRLTC, after DeepRM (Mao et al., 2016) and DeepRM2 (Ye et al., 2018)",
+		Settings: []registry.Setting{{Name: "model", Kind: registry.Path, Help: "a model from tonnage train --policy drltc, in place of the built-in one"}},
+	}, func(v registry.Values, _ uint64) (Policy, error) {
+		path := v.Text("model")
+		read := ReadModel
+		if path == "" {
+			read = func(string) (*Model, error) { return parseModel("the built-in model", builtInDRLTC) }
+		}
+		m, err := read(path)
+		if err != nil {
+			return nil, err
+		}
+		if m.Policy != "drltc" {
+			return nil, fault.Inputf("%s is a model for %s", path, m.Policy)
+		}
+		return m.New()
+	})
 }
 
 // Choose takes the likeliest choice.

@@ -6,6 +6,8 @@ var policies = builtIn()
 
 func builtIn() *registry.Registry[Policy] {
 	r := new(registry.Registry[Policy])
+	addBest(r)
+	addDRLTC(r)
 	addBaselines(r)
 	return r
 }

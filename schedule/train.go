@@ -19,7 +19,10 @@ type learner struct {
 }
 
 func learners() map[string]learner {
-	return map[string]learner{}
+	return map[string]learner{
+		"best":  {trainScorer, loadScorer},
+		"drltc": {trainDRLTC, loadDRLTC},
+	}
 }
 
 func learnerOf(policy string) (learner, error) {

@@ -153,3 +153,8 @@ func (r *rectifier) gate(to, from []float32) []float32 {
 	}
 	return to
 }
+
+// AddScaled adds scale times the first len(sum) values to sum.
+func AddScaled(sum []float32, scale float32, values []float32) {
+	blas32.Implementation().Saxpy(len(sum), scale, values, 1, sum, 1)
+}
