@@ -51,8 +51,7 @@ type JobOptions struct {
 // JobFile is the jobs of a file, in the order of its rows.
 type JobFile struct {
 	Jobs []workload.Job
-	// Capacity is the machine that an SWF header gives, or else zero. The jobs of such
-	// a log take no memory, so its memory is a token GiB.
+	// Capacity is the machine that an SWF header gives, or else zero.
 	Capacity cluster.Resources
 	// Log says that the file is an HPC log, which is judged by bounded slowdown.
 	Log   bool
@@ -110,7 +109,7 @@ func (f *JobFile) read(path string) ([]string, error) {
 func (f *JobFile) readSWF(path string) ([]string, error) {
 	log, warnings, err := readSWF(path)
 	if f.Log = true; log.processors > 0 {
-		f.Capacity = cluster.Resources{cluster.CPU: int64(log.processors) * cluster.Core, cluster.Memory: cluster.GiB}
+		f.Capacity = cluster.Resources{cluster.CPU: int64(log.processors) * cluster.Core}
 	}
 	f.Jobs = make([]workload.Job, len(log.jobs))
 	for i, j := range log.jobs {

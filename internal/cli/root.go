@@ -33,6 +33,8 @@ func newRoot() *cobra.Command {
 		newCompare(),
 		newAdmit(),
 		newPlace(),
+		newSchedule(),
+		newTrain(),
 		newPlan(),
 		newCheck(),
 		newForecast(),

@@ -1,0 +1,100 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/schedule"
+)
+
+// scheduleSummary is a Schedule without its jobs, and with times in the file's unit.
+type scheduleSummary struct {
+	Version int           `json:"version"`
+	Policy  string        `json:"policy"`
+	Goal    schedule.Goal `json:"goal"`
+	schedule.Result
+	Bound       *float64 `json:"bound,omitempty"`
+	Optimal     *bool    `json:"optimal,omitempty"`
+	Interrupted bool     `json:"interrupted,omitempty"`
+}
+
+func (s Schedule) summary() scheduleSummary {
+	sum := scheduleSummary{summaryVersion, s.Policy, cmp.Or(s.Problem.Goal, schedule.Slowdown), s.Result, s.Bound, nil, s.Interrupted}
+	if s.Bound != nil {
+		sum.Optimal = &s.Optimal
+	}
+	for _, seconds := range []*float64{&sum.MeanCompletion, &sum.MeanWait, &sum.Wait95, &sum.LongestWait} {
+		*seconds = s.inUnit(*seconds)
+	}
+	return sum
+}
+
+// SchedulesJSON prints one schedule as an object, or several as its list "runs".
+func SchedulesJSON(out io.Writer, runs []Schedule, several bool) error {
+	return streamRuns(out, runs, several)
+}
+
+func (s Schedule) stream(out *jsonStream) {
+	type job struct {
+		Set     string           `json:"set"`
+		ID      string           `json:"id"`
+		Outcome schedule.Outcome `json:"outcome"`
+		Start   any              `json:"start"`
+		Finish  any              `json:"finish"`
+		Host    string           `json:"host,omitempty"`
+		Reason  string           `json:"reason,omitempty"`
+	}
+	at := func(t time.Duration) any {
+		if s.File.Clock.Zone != nil {
+			return s.File.Clock.Format(t)
+		}
+		return json.Number(s.File.Clock.Format(t))
+	}
+	out.open(s.summary(), "jobs")
+	for i, end := range s.Ends {
+		entry := job{Set: s.Problem.Jobs[i].Set, ID: s.Problem.Jobs[i].ID, Outcome: end.Outcome, Reason: end.Reason}
+		if end.Host != cluster.NoHost {
+			entry.Start, entry.Finish, entry.Host = at(end.Start), at(end.Finish), s.Problem.Hosts[end.Host].ID
+		}
+		out.item(entry)
+	}
+	out.text("\n  ]\n}")
+}
+
+// SaveSchedules writes jobs.csv and summary.json in a folder or, for several
+// schedules, in a folder below it for each policy.
+func SaveSchedules(folder string, runs []Schedule, several bool) error {
+	return saveRuns(folder, runs, several, func(s Schedule) string { return s.Policy })
+}
+
+func (s Schedule) save(folder string) error {
+	if err := source.WriteFile(filepath.Join(folder, "jobs.csv"), s.writeJobs); err != nil {
+		return err
+	}
+	return source.WriteFile(filepath.Join(folder, "summary.json"), func(w io.Writer) error { return JSON(w, s.summary()) })
+}
+
+func (s Schedule) writeJobs(out io.Writer) error {
+	w := table.NewWriter(out, "set", "id", "outcome", "host", "submit", "start", "finish", "deadline", "reason")
+	for i, end := range s.Ends {
+		j := &s.Problem.Jobs[i]
+		var host, start, finish, deadline string
+		if end.Host != cluster.NoHost {
+			host, start, finish = s.Problem.Hosts[end.Host].ID, s.File.Clock.Format(end.Start), s.File.Clock.Format(end.Finish)
+		}
+		if j.Deadline > 0 {
+			deadline = s.File.Clock.Format(j.Deadline)
+		}
+		for _, cell := range [...]string{j.Set, j.ID, string(end.Outcome), host, s.File.Clock.Format(j.Submit), start, finish, deadline, end.Reason} {
+			w.Text(cell)
+		}
+		w.EndRow()
+	}
+	return w.Flush()
+}
