@@ -14,12 +14,12 @@ import (
 const (
 	// drltcUpdates is how many updates there are at effort 1. Each sums the gradients of
 	// drltcLessons lessons, of at most lessonJobs jobs, and the first lesson foresees them.
-	drltcUpdates = 600
+	drltcUpdates = 400
 	drltcLessons = 8
 	lessonJobs   = 100
 	// imitationShare is the part of the training that copies SJF.
 	imitationShare = 0.05
-	drltcRate      = 0.01
+	drltcRate      = 0.03
 	// The model is tried drltcChecks times on the first drltcExamJobs held-back jobs.
 	drltcChecks   = 20
 	drltcExamJobs = 10_000
