@@ -42,8 +42,7 @@ type Env struct {
 	// reserved is the oldest job's reservation, if it has waited too long.
 	reserved Reservation
 	// firstDrop is the earliest time after which a waiting job may have to be dropped.
-	firstDrop   time.Duration
-	lastArrival time.Duration
+	firstDrop time.Duration
 	// pressure is the sum of 1 / run time over the jobs in the system, and lost what
 	// has counted against the goal since the last step.
 	pressure, lost float64
@@ -227,9 +226,9 @@ func (e *Env) arrive() {
 		share += float64(size) * e.perUnit[r]
 	}
 	if past.Arrived > 0 {
-		past.Gap += (float64(s.Now-e.lastArrival)/1e9 - past.Gap) / float64(min(past.Arrived, pastMemory))
+		past.Gap += (float64(s.Now-past.Latest)/1e9 - past.Gap) / float64(min(past.Arrived, pastMemory))
 	}
-	past.Arrived, e.lastArrival = past.Arrived+1, s.Now
+	past.Arrived, past.Latest = past.Arrived+1, s.Now
 	weight, seconds := 1/float64(min(past.Arrived, pastMemory)), float64(j.Expected)/1e9
 	past.Expected += weight * (seconds - past.Expected)
 	past.Work += weight * (seconds*share - past.Work)

@@ -71,12 +71,14 @@ func (p *Problem) Loss(r *Result) float64 {
 
 // tally holds the sums that a loss follows from.
 type tally struct {
-	jobs, ran, missed int
-	slowdown, bounded float64
+	jobs, ran, missed, postponed int
+	slowdown, bounded            float64
 }
 
 func (t *tally) add(j *workload.Job, end *End) {
-	t.jobs++
+	if t.jobs++; end.Outcome == Postponed {
+		t.postponed++
+	}
 	if end.Outcome == Missed || j.Deadline > 0 && end.Finish > j.Deadline {
 		t.missed++
 	}

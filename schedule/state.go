@@ -45,6 +45,8 @@ type RunningJob struct {
 // Past sums up the jobs that have arrived so far, recent ones counting most.
 type Past struct {
 	Arrived int
+	// Latest is when the last of them did.
+	Latest time.Duration
 	// Expected and Gap are the mean expected run time and time between arrivals, in seconds.
 	Expected, Gap float64
 	// Work is the mean of expected seconds times the share of the cluster, averaged

@@ -12,9 +12,21 @@ import (
 )
 
 func newGenerate() *cobra.Command {
-	return group("generate", "Write seeded tasks or usage as CSV",
+	return group("generate", "Write seeded tasks, jobs or usage as CSV",
 		"  tonnage generate usage --vms 200 --out usage.csv",
-		newGenerateTasks(), newGenerateUsage())
+		newGenerateTasks(), newGenerateJobs(), newGenerateUsage())
+}
+
+func newGenerateJobs() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "jobs",
+		Short:   "Write sets of jobs with deadlines, for a pool of cpu=20,memory=20,storage=20",
+		Example: "  tonnage generate jobs --count 20000 --logs 0 --out jobs.csv",
+	}
+	mix := workload.JobMix{Logs: 0.25}
+	cmd.Flags().IntVar(&mix.Jobs, "count", 10_000, "number of jobs")
+	cmd.Flags().Var(shareFlag(&mix.Logs), "logs", "share of the jobs in sets like the log of an HPC machine")
+	return generator(cmd, func(seed uint64) ([]workload.Job, error) { return mix.Generate(seed) }, report.JobsCSV)
 }
 
 func newGenerateTasks() *cobra.Command {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/table"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -13,6 +14,14 @@ func TasksCSV(w io.Writer, tasks []workload.Task) error {
 	return sheet[workload.Task]{"id,submit,length,cpu", func(r row, t *workload.Task) {
 		r.text(t.ID).times(t.Submit).numbers(t.Length).counts(t.Cores)
 	}}.of(tasks)(w)
+}
+
+// JobsCSV writes generated jobs in the form that tonnage schedule reads.
+func JobsCSV(w io.Writer, jobs []workload.Job) error {
+	return sheet[workload.Job]{"set,id,submit,runtime,expected,deadline,cpu,memory,storage", func(r row, j *workload.Job) {
+		r.text(j.Set, j.ID).times(j.Submit, j.Runtime, j.Expected, j.Deadline).numbers(float64(j.Size[cluster.CPU])/float64(cluster.Core),
+			float64(j.Size[cluster.Memory])/float64(cluster.GiB), float64(j.Size[cluster.Storage])/float64(cluster.GiB))
+	}}.of(jobs)(w)
 }
 
 // UsageCSV writes generated series in the form that a scenario reads. Shares go

@@ -1,0 +1,126 @@
+package schedule
+
+import (
+	"embed"
+	"encoding/json"
+	"math"
+	"sync"
+
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/registry"
+)
+
+// The network is a linear term beside one layer of rectified units.
+const (
+	hiddenUnits = 8
+	// The weights are the linear term's, then each unit's, then the units' outputs.
+	weightCount = features + hiddenUnits*features + hiddenUnits
+)
+
+type network [weightCount]float32
+
+func dot(w, f *[features]float32) float32 {
+	var a, b, c, d float32
+	for i := 0; i < features; i += 4 {
+		a, b, c, d = a+w[i]*f[i], b+w[i+1]*f[i+1], c+w[i+2]*f[i+2], d+w[i+3]*f[i+3]
+	}
+	return a + b + c + d
+}
+
+func (n *network) score(f *[features]float32) float32 {
+	score := dot((*[features]float32)(n[:features]), f)
+	for unit, output := range n[weightCount-hiddenUnits:] {
+		x := dot((*[features]float32)(n[(unit+1)*features:]), f)
+		score += output * (x + math.Float32frombits(math.Float32bits(x)&^(1<<31))) / 2
+	}
+	return score
+}
+
+// scorer is the policy "best". It starts the job with the highest score if that is
+// positive or the cluster is empty, and otherwise waits.
+type scorer struct {
+	// network is nil for the built-in model of the state's goal.
+	network *network
+	view    view
+}
+
+func (p *scorer) Choose(s *State) (Action, error) {
+	n := p.network
+	if n == nil {
+		var err error
+		if n, err = builtInNetworks[s.Goal](); err != nil {
+			return Wait(), err
+		}
+	}
+	best, most := Wait(), float32(0)
+	if len(s.Running) == 0 {
+		if best, most = s.Startable[0], -math.MaxFloat32; len(s.Startable) == 1 {
+			return best, nil
+		}
+	}
+	p.view.read(s)
+	var f [features]float32
+	for i := range p.view.candidates {
+		c := &p.view.candidates[i]
+		p.view.describe(c, &f)
+		if score := n.score(&f); score > most {
+			best, most = c.Action, score
+		}
+	}
+	return best, nil
+}
+
+func loadScorer(m *Model) (Policy, error) {
+	if m.Shape["features"] != features || m.Shape["hidden"] != hiddenUnits || len(m.Weights) != weightCount {
+		return nil, fault.Inputf("the model does not have the shape of one for best: train it again")
+	}
+	return &scorer{network: (*network)(m.Weights)}, nil
+}
+
+// docs/learning.md has the commands that make these.
+//
+//go:embed best_slowdown.json best_deadlines.json
+var builtInModels embed.FS
+
+var builtInNetworks = map[Goal]func() (*network, error){
+	Slowdown:  builtInNetwork("best_slowdown.json"),
+	Deadlines: builtInNetwork("best_deadlines.json"),
+}
+
+func builtInNetwork(name string) func() (*network, error) {
+	return sync.OnceValues(func() (*network, error) {
+		var m Model
+		text, err := builtInModels.ReadFile(name)
+		if err == nil {
+			err = json.Unmarshal(text, &m)
+		}
+		if err != nil {
+			return nil, err
+		}
+		policy, err := loadScorer(&m)
+		if err != nil {
+			return nil, err
+		}
+		return policy.(*scorer).network, nil
+	})
+}
+
+func addBest(r *registry.Registry[Policy]) {
+	r.Add(Description{
+		Name: "best", Summary: "a small trained network scores each job that could start, and may wait",
+		Settings: []registry.Setting{{Name: "model", Kind: registry.Path, Help: "a model from tonnage train, in place of the built-in one"}},
+	}, func(v registry.Values, _ uint64) (Policy, error) {
+		path := v.Text("model")
+		if path == "" {
+			return new(scorer), nil
+		}
+		m, err := ReadModel(path)
+		if err != nil {
+			return nil, err
+		}
+		if m.Policy != "best" {
+			return nil, fault.Inputf("%s is a model for %s", path, m.Policy)
+		}
+		return m.New()
+	})
+}

@@ -1,0 +1,214 @@
+package schedule
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/internal/parallel"
+)
+
+const (
+	// The size of the trial changes to the weights, of a step, and of their decay.
+	trialSize, stepSize, decay = 0.1, 0.15, 0.002
+	// A trial plays about trialJobs, in episodes of at most episodeJobs.
+	trialJobs, episodeJobs = 500, 1024
+	// pairs is how many directions a generation tries, each both ways on the same jobs.
+	pairs = 64
+	// generations is how many there are at effort 1.
+	generations = 600
+	// checks is how often the model is tried on the held-back jobs, of which it plays
+	// at most heldBackJobs.
+	checks       = 24
+	heldBackJobs = 60_000
+	// Held-back episodes are longer, to show up a model that lets the queue grow.
+	examJobs = 8 * episodeJobs
+)
+
+// course is jobs to draw episodes from.
+type course struct {
+	sets [][]int32
+	// ends holds the running total of the sets' sizes.
+	ends []int
+	// players holds an environment for each core.
+	players chan *player
+}
+
+type player struct {
+	env    *Env
+	scorer scorer
+}
+
+func newCourse(p *Problem) *course {
+	c := &course{sets: p.sets(), players: make(chan *player, runtime.GOMAXPROCS(0))}
+	total := 0
+	for _, jobs := range c.sets {
+		total += len(jobs)
+		c.ends = append(c.ends, total)
+	}
+	for range cap(c.players) {
+		c.players <- &player{env: newEnv(p)}
+	}
+	return c
+}
+
+// draw returns episodes of about some jobs in all: whole sets, or stretches of long ones.
+func (c *course) draw(random *rand.Rand, jobs, longest int) (episodes [][]int32) {
+	for jobs > 0 {
+		set, _ := slices.BinarySearch(c.ends, 1+random.IntN(c.ends[len(c.ends)-1]))
+		episode := c.sets[set]
+		if len(episode) > longest {
+			episode = episode[random.IntN(len(episode)-longest+1):][:longest]
+		}
+		episodes, jobs = append(episodes, episode), jobs-len(episode)
+	}
+	return episodes
+}
+
+// play returns how a network does on some episodes, and the fault that training
+// lowers. Slowdowns span orders of magnitude, so for them it is the mean logarithm.
+func (c *course) play(ctx context.Context, n *network, episodes [][]int32) (point CurvePoint, fault float64, err error) {
+	p := <-c.players
+	defer func() { c.players <- p }()
+	p.scorer.network = n
+	var jobs float64
+	for _, episode := range episodes {
+		if err := p.env.play(ctx, episode, &p.scorer); err != nil {
+			return point, 0, err
+		}
+		result, size := p.env.tally.result(), float64(len(episode))
+		loss := p.env.problem.Loss(&result)
+		point.Loss, point.Slowdown = point.Loss+size*loss, point.Slowdown+size*result.MeanSlowdown
+		if p.env.problem.Goal != Deadlines {
+			loss = math.Log(max(loss, 1))
+		}
+		fault += size * loss
+		point.Postponed, jobs = point.Postponed+p.env.tally.postponed, jobs+size
+	}
+	point.Loss, point.Slowdown = point.Loss/jobs, point.Slowdown/jobs
+	point.Reward = -point.Loss
+	return point, fault / jobs, nil
+}
+
+// evolution is natural evolution strategies: it tries small changes to the weights
+// in mirrored pairs, and follows their weighted sum by Adam. It needs no gradient,
+// so it can train the very policy that is played, waiting and all.
+type evolution struct {
+	course                     *course
+	random                     *rand.Rand
+	weights, average           [weightCount]float64
+	momentum, spread           [weightCount]float64
+	generation, episodesPlayed int
+}
+
+func newEvolution(p *Problem, seed uint64) *evolution {
+	e := &evolution{course: newCourse(p), random: rand.New(rand.NewPCG(seed, 0))}
+	for i := features; i < weightCount; i++ {
+		e.weights[i] = 0.2 * e.random.NormFloat64()
+	}
+	// It begins near shortest job first, willing to start anything.
+	e.weights[fBias], e.weights[fLength], e.weights[fDelays] = 1.5, -0.5, -0.3
+	e.average = e.weights
+	return e
+}
+
+func networkOf(weights, change *[weightCount]float64, scale float64) *network {
+	n := new(network)
+	for i := range n {
+		n[i] = float32(weights[i] + scale*change[i])
+	}
+	return n
+}
+
+// step runs one generation. Done, from 0 to 1, shrinks the steps towards the end.
+func (e *evolution) step(ctx context.Context, done float64) error {
+	var changes [pairs][weightCount]float64
+	var episodes [pairs][][]int32
+	var gains [pairs]float64
+	for i := range pairs {
+		for j := range weightCount {
+			changes[i][j] = e.random.NormFloat64()
+		}
+		episodes[i] = e.course.draw(e.random, trialJobs, episodeJobs)
+		e.episodesPlayed += 2 * len(episodes[i])
+	}
+	err := parallel.Each(pairs, func(i int) error {
+		for _, sign := range [...]float64{1, -1} {
+			_, fault, err := e.course.play(ctx, networkOf(&e.weights, &changes[i], sign*trialSize), episodes[i])
+			if err != nil {
+				return err
+			}
+			gains[i] -= sign * fault
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	// One disastrous episode must not steer a whole generation.
+	sizes := gains
+	for i, gain := range gains {
+		sizes[i] = math.Abs(gain)
+	}
+	slices.Sort(sizes[:])
+	typical := sizes[pairs*6/10]
+	e.generation++
+	for j := range weightCount {
+		var slope float64
+		for i, gain := range gains {
+			slope += min(max(gain/(typical+1e-30), -3), 3) * changes[i][j] / pairs
+		}
+		e.momentum[j] += 0.1 * (slope - e.momentum[j])
+		e.spread[j] += max(0.01, 1/float64(e.generation)) * (slope*slope - e.spread[j])
+		e.weights[j] += stepSize * (1 - 0.9*done) * (e.momentum[j]/(math.Sqrt(e.spread[j])+1e-9) - decay*e.weights[j])
+		e.average[j] += max(0.03, 4/float64(e.generation+3)) * (e.weights[j] - e.average[j])
+	}
+	return nil
+}
+
+func trainScorer(ctx context.Context, train, heldBack *Problem, options TrainOptions) (*Model, []CurvePoint, error) {
+	began, e, exam := time.Now(), newEvolution(train, options.Seed), newCourse(heldBack)
+	questions := exam.draw(e.random, min(len(heldBack.Jobs), heldBackJobs), examJobs)
+	if options.Time > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, options.Time)
+		defer cancel()
+	}
+	var curve []CurvePoint
+	var best *network
+	least := math.Inf(1)
+	check := func() error {
+		n := networkOf(&e.average, &e.average, 0)
+		// This runs even after Ctrl-C, so that the latest model gets its chance.
+		point, fault, err := exam.play(context.WithoutCancel(ctx), n, questions)
+		point.Phase, point.Episodes = "evolution", e.episodesPlayed
+		if curve = append(curve, point); fault <= least {
+			best, least = n, fault
+		}
+		return err
+	}
+	for done := 0.0; done < 1 && ctx.Err() == nil; {
+		if done*checks >= float64(len(curve)) {
+			if err := check(); err != nil {
+				return nil, nil, err
+			}
+		}
+		if err := e.step(ctx, done); err != nil && ctx.Err() == nil {
+			return nil, nil, err
+		}
+		if done = float64(e.generation) / (generations * options.Effort); options.Time > 0 {
+			done = float64(time.Since(began)) / float64(options.Time)
+		}
+		if options.Progress != nil {
+			options.Progress(min(done, 1), curve[len(curve)-1])
+		}
+	}
+	if err := check(); err != nil {
+		return nil, nil, err
+	}
+	shape := map[string]float64{"features": features, "hidden": hiddenUnits}
+	return &Model{Shape: shape, Weights: best[:], TrainedOn: TrainedOn{Episodes: e.episodesPlayed}}, curve, nil
+}

@@ -1,0 +1,94 @@
+package workload
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// JobPool is how many cores, GiB of memory and GiB of storage [JobMix] sizes its jobs for.
+const JobPool = 20
+
+const maxJobs = 10_000_000
+
+// JobMix generates independent sets of jobs with deadlines, of varied length and load.
+// Most sets are many short jobs and a few long ones that each lean on one resource,
+// as in the DeepRM experiments. The others are like the log of an HPC machine, with
+// run times and sizes that span orders of magnitude, and run times overestimated.
+type JobMix struct {
+	// Jobs is about how many there are in all.
+	Jobs int
+	// Logs is the share of them that are in sets like an HPC log.
+	Logs float64
+}
+
+// Generate returns the jobs for a seed.
+func (m JobMix) Generate(seed uint64) ([]Job, error) {
+	if m.Jobs < 1 || m.Jobs > maxJobs || !(m.Logs >= 0 && m.Logs <= 1) {
+		return nil, fmt.Errorf("there must be from 1 to %d jobs, and a share of logs from 0 to 1", maxJobs)
+	}
+	random := rand.New(rand.NewPCG(seed, 0))
+	var jobs []Job
+	var inLogs, inLongSets float64
+	for set := 0; len(jobs) < m.Jobs; set++ {
+		size, load, draw := 1000, 0.5+0.35*random.Float64(), leaningJob
+		switch total := float64(len(jobs) + size); {
+		case inLogs+500 < m.Logs*total:
+			inLogs, load, draw = inLogs+float64(size), load+0.1, loggedJob(random)
+		case inLongSets+1000 < (total-inLogs)/2:
+			inLongSets += float64(size)
+		default:
+			size, load = 30+random.IntN(70), 0.5+0.7*random.Float64()
+		}
+		jobs = append(jobs, jobSet(random, strconv.Itoa(set), min(size, m.Jobs-len(jobs)), load, draw)...)
+	}
+	return jobs, nil
+}
+
+// jobSet spreads jobs over whole seconds so that they offer a load.
+func jobSet(random *rand.Rand, name string, size int, load float64, draw func(*rand.Rand) Job) []Job {
+	jobs := make([]Job, size)
+	var work, now float64
+	for i := range jobs {
+		jobs[i] = draw(random)
+		work += jobs[i].Runtime.Seconds() * float64(jobs[i].Size[cluster.CPU]) / float64(JobPool*cluster.Core)
+	}
+	for i := range jobs {
+		j := &jobs[i]
+		j.ID, j.Set, j.Submit = strconv.Itoa(i), name, time.Duration(now)*time.Second
+		j.Deadline = j.Submit + time.Duration(math.Ceil(j.Expected.Seconds()*(1.5+2.5*random.Float64())))*time.Second
+		now += random.ExpFloat64() * work / float64(size) / load
+	}
+	return jobs
+}
+
+func leaningJob(random *rand.Rand) (j Job) {
+	if j.Runtime = time.Duration(1+random.IntN(3)) * time.Second; random.IntN(5) == 0 {
+		j.Runtime = time.Duration(10+random.IntN(6)) * time.Second
+	}
+	j.Expected = j.Runtime
+	dominant := random.IntN(3)
+	for r, unit := range [...]int64{cluster.Core, cluster.GiB, cluster.GiB} {
+		if j.Size[r] = (1 + random.Int64N(2)) * unit; r == dominant {
+			j.Size[r] = (5 + random.Int64N(6)) * unit
+		}
+	}
+	return j
+}
+
+// loggedJob returns the jobs of one imaginary machine.
+func loggedJob(random *rand.Rand) func(*rand.Rand) Job {
+	spread, padding := 1+1.5*random.Float64(), 3*float64(random.IntN(2))
+	return func(random *rand.Rand) (j Job) {
+		seconds := min(10+math.Exp(6+spread*random.NormFloat64()), 100_000)
+		j.Runtime = time.Duration(seconds) * time.Second
+		j.Expected = time.Duration(seconds*math.Exp(padding*random.Float64())) * time.Second
+		halvings := max(random.IntN(8), random.IntN(8))
+		j.Size = cluster.Resources{JobPool * cluster.Core >> halvings, JobPool * cluster.GiB >> halvings, JobPool * cluster.GiB >> halvings}
+		return j
+	}
+}
