@@ -25,6 +25,7 @@ var suites = map[string]func(context.Context, *bench) error{
 	"balance":       balance,
 	"bnb":           bnbSuite,
 	"consolidation": consolidation,
+	"drltc":         drltcSuite,
 	"fleet":         fleet,
 	"isaps":         isapsSuite,
 	"placement":     placement,

@@ -55,7 +55,7 @@ func newAcademy(p *Problem, seed uint64) *academy {
 
 // lesson draws a set, or a stretch of a long one.
 func (a *academy) lesson() *Problem {
-	jobs := a.course.draw(a.random, 1)[0]
+	jobs := a.course.draw(a.random, 1, episodeJobs)[0]
 	if len(jobs) > lessonJobs {
 		jobs = jobs[a.random.IntN(len(jobs)-lessonJobs+1):][:lessonJobs]
 	}
