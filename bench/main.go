@@ -1,7 +1,7 @@
 // Bench measures tonnage against its targets, beside its peers. Run it from the
 // top of the repository:
 //
-//	go run ./bench [-shared DIR] [SUITE...]
+//	go run ./bench [-shared DIR] [-train DURATION] [SUITE...]
 //
 // With no suite it runs them all. It exits with 1 if a target is missed.
 package main
@@ -28,6 +28,9 @@ var suites = map[string]func(context.Context, *bench) error{
 	"drltc":         drltcSuite,
 	"fleet":         fleet,
 	"isaps":         isapsSuite,
+	"jobs":          jobsSuite,
+	"logs":          logsSuite,
+	"lublin":        lublinSuite,
 	"placement":     placement,
 	"simulation":    simulation,
 }

@@ -161,12 +161,11 @@ func (e *Env) Step(a Action) (next *State, reward float64, err error) {
 }
 
 func (e *Env) allows(a Action) bool {
-	s, r := &e.state, &e.reserved
+	s := &e.state
 	if a.Job >= len(s.Waiting) || a.Host < 0 || a.Host >= len(s.FreeOn) {
 		return false
 	}
-	j := &s.Waiting[a.Job]
-	return fits(&j.Size, &s.FreeOn[a.Host]) && (a.Host != r.Host || s.Now+j.Expected <= r.At || fits(&j.Size, &r.Spare))
+	return fits(&s.Waiting[a.Job].Size, &s.FreeOn[a.Host]) && s.spares(a, &e.reserved)
 }
 
 func (e *Env) nextDecision(wait bool) *State {

@@ -88,7 +88,7 @@ func (s *State) Reserve(job int) Reservation {
 func (s *State) Beside(job int, r *Reservation) int {
 	j := &s.Waiting[job]
 	for host := range s.FreeOn {
-		if fits(&j.Size, &s.FreeOn[host]) && (host != r.Host || s.Now+j.Expected <= r.At || fits(&j.Size, &r.Spare)) {
+		if fits(&j.Size, &s.FreeOn[host]) && s.spares(Action{job, host}, r) {
 			return host
 		}
 	}
