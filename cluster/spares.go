@@ -43,12 +43,63 @@ func (s *Snapshot) describeFailure(f Failure) string {
 // KeepSpares fits a plan that was made without regard to [Snapshot.SpareHosts] to
 // them. It drops power-offs, then powers hosts on, until no further host would
 // help; so it also wakes the spares that the snapshot lacks. If the checker would
-// still refuse the plan, it drops moves from the end. A plan that is unsafe for
-// another reason comes back as it is. The snapshot must be valid.
+// still refuse the plan, it drops moves from the end. It also drops the moves that
+// only empty a host which then stays on. A plan that is unsafe for another reason
+// comes back as it is. The snapshot must be valid.
 func KeepSpares(s *Snapshot, p Plan) Plan {
 	if s.SpareHosts == 0 {
 		return p
 	}
+	kept := fitSpares(s, p)
+	for _, host := range p.PowerOff {
+		leaves := func(move Move) bool { return move.From == host }
+		if slices.Contains(kept.PowerOff, host) || !slices.ContainsFunc(kept.Moves, leaves) {
+			continue
+		}
+		calmer := kept
+		calmer.Moves = slices.DeleteFunc(slices.Clone(kept.Moves), leaves)
+		for i := range calmer.Moves {
+			calmer.Moves[i].After = nil
+		}
+		if !asGood(s, calmer, kept) {
+			continue
+		}
+		// A host that was woken only to take those VMs may stay asleep.
+		for _, woken := range kept.PowerOn {
+			fewer := calmer
+			fewer.PowerOn = slices.DeleteFunc(slices.Clone(calmer.PowerOn), func(h int) bool { return h == woken })
+			if asGood(s, fewer, calmer) {
+				calmer = fewer
+			}
+		}
+		if slices.ContainsFunc(kept.Moves, func(move Move) bool { return len(move.After) > 0 }) {
+			calmer = Order(s, calmer)
+		}
+		kept = calmer
+	}
+	return kept
+}
+
+// asGood reports whether a plan is safe and leaves no fault that another would not.
+func asGood(s *Snapshot, p, other Plan) bool {
+	after, err := Apply(s, p)
+	if err != nil {
+		return false
+	}
+	left := Findings(after)
+	if len(left) == 0 {
+		return true
+	}
+	if after, err = Apply(s, other); err != nil {
+		return false
+	}
+	anyway := Findings(after)
+	return !slices.ContainsFunc(left, func(f Finding) bool {
+		return f.Kind != Note && !slices.ContainsFunc(anyway, func(g Finding) bool { return f.Text == g.Text })
+	})
+}
+
+func fitSpares(s *Snapshot, p Plan) Plan {
 	l := new(Ledger)
 	for drop, shorter := 0, p; ; {
 		l.Reset(s)

@@ -193,7 +193,7 @@ func TestKeepSparesAlwaysPasses(t *testing.T) {
 		}
 		if Check(s, plan) != nil {
 			refused++
-		} else if len(kept.Moves) < len(plan.Moves) {
+		} else if len(kept.Moves) < len(plan.Moves) && len(kept.PowerOff) == len(plan.PowerOff) {
 			t.Fatalf("seed %d: a safe plan lost moves", seed)
 		}
 		shortened += min(len(plan.Moves)-len(kept.Moves), 1)

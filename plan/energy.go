@@ -29,10 +29,7 @@ func (p *planner) consolidate() error {
 		return fmt.Errorf("policy %s: %w", p.Policy, err)
 	}
 	mark := len(p.moves)
-	for _, m := range round.Moves {
-		p.moves = append(p.moves, m)
-		p.assign(m.VM, m.To)
-	}
+	p.redo(round.Moves)
 	// Half of a host's moves would save nothing, so the budget cuts between hosts.
 	if keep := p.MaxMoves - mark; keep < len(round.Moves) {
 		for keep > 0 && round.Moves[keep].From == round.Moves[keep-1].From {

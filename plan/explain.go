@@ -59,13 +59,31 @@ func (p *planner) blockedVMs() (blocked []cluster.Blocked) {
 			p.blocked[rule.VMs[0]] = "no way was found to mend the rule " + p.basis.Describe(i) + " and keep the spare hosts"
 		}
 	}
+	for _, f := range p.failures() {
+		if p.blocked[f.VM] == "" && !p.moved(f.VM) {
+			p.blocked[f.VM] = "no moves were found that keep the spare hosts: " + f.Reason
+		}
+	}
 	for _, vm := range slices.Sorted(maps.Keys(p.blocked)) {
 		blocked = append(blocked, cluster.Blocked{VM: vm, Reason: p.blocked[vm]})
 	}
 	return blocked
 }
 
+// failures returns those that the plan leaves unsurvivable, if spare hosts are asked for.
+func (p *planner) failures() []cluster.Failure {
+	if p.basis.SpareHosts == 0 {
+		return nil
+	}
+	return p.ledger.Unsurvivable(p.awake)
+}
+
+func (p *planner) moved(vm int) bool { return p.ledger.Host(vm) != p.basis.VMs[vm].Host }
+
 func (p *planner) notes() (notes []string) {
+	if failures := p.failures(); len(failures) > 0 {
+		notes = append(notes, "After the plan the cluster lacks its spare hosts: "+failures[0].Reason+".")
+	}
 	var usable, unmeasured, cooling int
 	for i := range p.basis.Hosts {
 		if p.basis.Hosts[i].Usable() {

@@ -80,9 +80,9 @@ type HostUse struct {
 // maxPasses bounds how often the planner goes over its own result.
 const maxPasses = 12
 
-// Make plans for a goal. Unless the budget runs out, planning again once the plan
-// has been carried out gives no moves. If ctx is cancelled, the search for balance
-// stops at the best plan so far.
+// Make plans for a goal. Unless the budget runs out, or the cluster lacks its spare
+// hosts, planning again once the plan has been carried out gives no moves. If ctx is
+// cancelled, the search for balance stops at the best plan so far.
 func Make(ctx context.Context, s *cluster.Snapshot, options Options) (Result, error) {
 	basis, err := options.basis(s)
 	if err != nil {

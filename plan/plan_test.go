@@ -93,6 +93,9 @@ func TestSmallCases(t *testing.T) {
 			s.VMs[1].Fixed, s.VMs[2].Fixed, s.VMs[3].Fixed = "test", "test", "test"
 		}), balance},
 		{"energy", "c1>A b1>A B- C-", layout(row{100, 30, 30}, row{100, 20}, row{100, 10}), energy},
+		{"a host that stays on as the spare keeps its VMs", "", change(layout(row{100, 30, 30}, row{100, 20}), func(s *cluster.Snapshot) { s.SpareHosts = 1 }), energy},
+		{"a drain that costs the spare blocks no VM that it moves", "a1>B", change(layout(row{100, 30}, row{100}), func(s *cluster.Snapshot) { s.SpareHosts = 1 }), options(plan.Repair, "A")},
+		{"and the others still sleep", "c1>A C-", change(layout(row{100, 30, 30}, row{100, 20}, row{100, 10}), func(s *cluster.Snapshot) { s.SpareHosts = 1 }), energy},
 		{"energy within a budget", "c1>A C-", layout(row{100, 30, 30}, row{100, 10, 10}, row{100, 10}), budget(energy, 2)},
 	} {
 		if got := brief(c.s, mustPlan(t, c.s, c.options)); got != c.want {
@@ -171,6 +174,13 @@ func TestLawsOnRandomClusters(t *testing.T) {
 		after, err := cluster.Apply(s, r.Plan)
 		if err != nil {
 			t.Fatal(err)
+		}
+		if err := cluster.CheckOrder(s, r.Plan); err != nil {
+			fail("%v", err)
+		}
+		lacksSpares := slices.ContainsFunc(cluster.Findings(after), func(f cluster.Finding) bool { return f.Kind == cluster.UnsurvivableFailure })
+		if lacksSpares != strings.Contains(strings.Join(r.Notes, " "), "lacks its spare hosts") {
+			fail("the notes %q are wrong about the spare hosts", r.Notes)
 		}
 		ledger := cluster.NewLedger(after)
 		for rule := range s.Rules {

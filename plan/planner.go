@@ -175,6 +175,14 @@ func (p *planner) rollBack(mark int) {
 	p.moves = p.moves[:mark]
 }
 
+// redo adds moves that are known to fit.
+func (p *planner) redo(moves []cluster.Move) {
+	for _, m := range moves {
+		p.assign(m.VM, m.To)
+	}
+	p.moves = append(p.moves, moves...)
+}
+
 // wakeTargets notes that the hosts which moves from a mark on go to are woken.
 func (p *planner) wakeTargets(mark int) {
 	for _, m := range p.moves[mark:] {
@@ -213,7 +221,8 @@ func (p *planner) keepSpares() {
 		return
 	}
 	kept := cluster.KeepSpares(p.start, p.planFrom(p.start, p.startMark))
-	p.rollBack(p.startMark + len(kept.Moves))
+	p.rollBack(p.startMark)
+	p.redo(kept.Moves)
 	for h := range p.awake {
 		p.awake[h] = p.start.Hosts[h].State.Awake()
 	}

@@ -243,7 +243,4 @@ func (p *planner) restoreSpares() {
 			}
 		}
 	}
-	for _, f := range failures {
-		p.blocked[f.VM] = cmp.Or(p.blocked[f.VM], "no moves were found that keep the spare hosts: "+f.Reason)
-	}
 }

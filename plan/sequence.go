@@ -82,10 +82,7 @@ func (p *planner) shorten() {
 	p.rollBack(0)
 	if !p.run(errands) || len(p.moves) >= len(long) || !p.endsLike(long) {
 		p.rollBack(0)
-		for _, m := range long {
-			p.assign(m.VM, m.To)
-		}
-		p.moves = long
+		p.redo(long)
 	}
 	p.outOfMoves = outOfMoves
 }

@@ -50,7 +50,7 @@ type host struct {
 	capacity float64
 	awake    bool
 	vms      int
-	// movable counts the VMs that are not moving already.
+	// movable counts the VMs that a search may choose.
 	movable int
 	// peak is the highest foreseen load, from 0.
 	peak float64
@@ -86,9 +86,18 @@ func (f *fleet) reset() {
 			f.hosts[target].vms++
 		} else if f.home[vm] = s.VMs[vm].Host; f.home[vm] != cluster.NoHost {
 			f.hosts[f.home[vm]].vms++
-			f.hosts[f.home[vm]].movable++
+			if f.movable(vm) {
+				f.hosts[f.home[vm]].movable++
+			}
 		}
 	}
+}
+
+// movable leaves out the VMs of a together rule, since a search moves each VM alone.
+func (f *fleet) movable(vm int) bool {
+	return f.ledger.Movable(vm) && !slices.ContainsFunc(f.ledger.RulesOf(vm), func(rule int) bool {
+		return f.snapshot.Rules[rule].Kind == cluster.Together
+	})
 }
 
 func (f *fleet) load(host int) []float64 { return f.loads[host*f.outlook.Slots:][:f.outlook.Slots] }
@@ -195,7 +204,7 @@ func (f *fleet) nextSource(visited []int) int {
 
 func (f *fleet) busiestFirst(host int) (vms []int) {
 	for vm, home := range f.home {
-		if home == host && f.ledger.Target(vm) == cluster.NoHost {
+		if home == host && f.movable(vm) {
 			vms = append(vms, vm)
 		}
 	}

@@ -28,7 +28,11 @@ type finding struct {
 func NewCheck(s *cluster.Snapshot, p *snapshot.Plan) Check {
 	c := Check{Version: 1, Findings: []finding{}, Notes: []string{}, lead: "The cluster has"}
 	if p != nil {
-		after, err := cluster.Apply(p.Drained(s), p.Plan)
+		drained := p.Drained(s)
+		after, err := cluster.Apply(drained, p.Plan)
+		if err == nil {
+			err = cluster.CheckOrder(drained, p.Plan)
+		}
 		if err != nil {
 			c.lead = "The plan is not safe. With the cluster as it is now, that makes"
 			c.add(s, cluster.Finding{Kind: "unsafe-plan", Text: err.Error()})
