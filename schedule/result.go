@@ -132,7 +132,7 @@ func (e *Env) Result() (Result, error) { return e.problem.judge(e.sets, slices.C
 // judge checks the ends of the jobs and sums them up. It skips a set that is not over.
 func (p *Problem) judge(sets [][]int32, ends []End) (Result, error) {
 	var t tally
-	var waits []time.Duration
+	waits := make([]time.Duration, 0, len(ends))
 	var bookings []cluster.Booking
 	var flow, used, span, cpu float64
 	counts := make(map[Outcome]int)
@@ -142,7 +142,7 @@ func (p *Problem) judge(sets [][]int32, ends []End) (Result, error) {
 		}
 		first := p.Jobs[jobs[0]].Submit
 		last := first
-		bookings = bookings[:0]
+		bookings = slices.Grow(bookings[:0], len(jobs))
 		for _, i := range jobs {
 			j, end := &p.Jobs[i], &ends[i]
 			t.add(j, end)

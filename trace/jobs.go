@@ -129,8 +129,8 @@ func (f *JobFile) readTable(r *table.Reader) error {
 		switch {
 		case j.ID == "":
 			r.Fail(jobID, "the cell is empty: give each job an id")
-		case j.Set == "" && r.Has(jobSet) && len(f.Jobs) > 0 && f.Jobs[0].Set != "":
-			r.Fail(jobSet, "the cell is empty: name the set on every row")
+		case len(f.Jobs) > 0 && (j.Set == "") != (f.Jobs[0].Set == ""):
+			r.Fail(jobSet, "of this row and the first, only one names its set: name it on every row")
 		case lines[key] > 0:
 			r.Fail(jobID, "%.60q is also on line %d: give each job of a set its own id", j.ID, lines[key])
 		}

@@ -75,6 +75,7 @@ func TestJobsRefusals(t *testing.T) {
 		head + "a,5,1,1,4\n":                              "not after the submit time",
 		head + "a,5,1,1,2026-01-01\n":                     "only one is a date",
 		"JobID|Elapsed|AllocCPUS\n1|1:00|1":               "no field Submit",
+		"set," + head + ",a,0,1,1,\nx,b,0,1,1,":           "only one names its set",
 		"1|2026-01-05T10:00:00|4\n":                       "with no header, the fields must be",
 		"JobID|Submit|Elapsed|NCPUS\n1|yesterday|01:00|1": "SLURM_TIME_FORMAT",
 		"JobID|Submit|Elapsed|NCPUS|ReqMem\n1|2026-01-05T10:00:00|01:00|1|1Gn": "add the field NNodes",

@@ -49,7 +49,8 @@ type swfJob struct {
 var swfMachine = regexp.MustCompile(`(?i)^;\s*Max(Procs|Nodes)\s*:\s*(\d{1,9})\b`)
 
 func parseSWF(file source.File) (swfLog, error) {
-	var log swfLog
+	// A row takes at least two bytes a field, so empty lines set no room aside.
+	log := swfLog{jobs: make([]swfJob, 0, min(strings.Count(file.Text, "\n")+1, len(file.Text)/(2*swfFields)))}
 	number := 0
 	for line := range strings.Lines(file.Text) {
 		number++
