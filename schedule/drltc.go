@@ -106,8 +106,9 @@ func (d *drltc) weigh(s *State) bool {
 			d.chances[i], choices = 1, choices+1
 		}
 	}
-	// On an idle cluster, with no arrival in sight, a wait could last for any time.
-	if choices == 0 || len(s.Running) > 0 || len(d.upcoming) > 0 {
+	// On an idle cluster, with no arrival in sight, a wait could last for any time. And
+	// with jobs out of sight that could start, it would hold up what it has not weighed.
+	if (len(s.Running) > 0 || len(d.upcoming) > 0) && len(s.Startable) <= imageSlots {
 		d.chances[n], choices = 1, choices+1
 	}
 	if choices == 1 {

@@ -113,7 +113,7 @@ func (a *apprentice) Choose(s *State) (Action, error) {
 // shortest returns the slot that SJF would start.
 func (a *apprentice) shortest() (choice int) {
 	for i, slot := range a.slots {
-		if best := a.slots[choice]; !slot.masked() && (best.masked() || slot.job.Expected < best.job.Expected) {
+		if !slot.masked() && slot.job.Expected < a.slots[choice].job.Expected {
 			choice = i
 		}
 	}

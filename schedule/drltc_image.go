@@ -41,6 +41,15 @@ type slot struct {
 
 func (s slot) masked() bool { return s.start.Job < 0 }
 
+// before puts the jobs that can start first. By deadline alone, a long queue fills
+// the slots with jobs that do not fit, and the cluster idles.
+func (s slot) before(other slot) bool {
+	if s.masked() != other.masked() {
+		return other.masked()
+	}
+	return byDeadline(s.job, other.job) < 0
+}
+
 // picture is what drltc sees of a state.
 type picture struct {
 	step time.Duration
@@ -69,7 +78,7 @@ func (v *picture) foresee(p *Problem, jobs []int32) {
 	slices.SortFunc(v.upcoming, func(a, b WaitingJob) int { return byDeadline(&a, &b) })
 }
 
-// fill puts the first jobs by deadline into the slots.
+// fill puts the first jobs into the slots.
 func (v *picture) fill(s *State) {
 	v.slots = v.slots[:0]
 	startable := s.Startable
@@ -95,7 +104,7 @@ func (v *picture) fill(s *State) {
 
 func (v *picture) offer(s slot) {
 	at := len(v.slots)
-	for at > 0 && byDeadline(s.job, v.slots[at-1].job) < 0 {
+	for at > 0 && s.before(v.slots[at-1]) {
 		at--
 	}
 	if at < imageSlots {

@@ -141,14 +141,14 @@ func TestDRLTCPicture(t *testing.T) {
 	for _, slot := range v.slots {
 		jobs, starts = append(jobs, slot.job.Index), append(starts, slot.start.Job)
 	}
-	if !slices.Equal(jobs, []int{3, 2, 1}) || !slices.Equal(starts, []int{-1, 1, -1}) {
+	if !slices.Equal(jobs, []int{2, 3, 1}) || !slices.Equal(starts, []int{1, -1, -1}) {
 		t.Fatalf("the slots hold jobs %v, and start %v", jobs, starts)
 	}
 	pixels := v.draw(state)
 	for tile, want := range map[int][]float32{
 		3*poolBlocks + 2: {1, 1, 0.5, 0, 1, 1, 0.5, 0, 0, 0, 0, 0},
-		3 * jobBlocks:    {0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0},
-		3*jobBlocks + 1:  {1, 0.5, 0, 0, 0.5, 0.25, 0, 0, 0, 0, 0, 0},
+		3*jobBlocks + 1:  {0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0},
+		3 * jobBlocks:    {1, 0.5, 0, 0, 0.5, 0.25, 0, 0, 0, 0, 0, 0},
 	} {
 		if got := pixels[tile*tileSize:][:len(want)]; !slices.Equal(got, want) {
 			t.Errorf("tile %d begins %v, want %v", tile, got, want)
