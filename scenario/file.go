@@ -12,6 +12,7 @@ type file struct {
 	Hosts       []hostType         `yaml:"hosts,required"`
 	VMs         []vmType           `yaml:"vms"`
 	Tasks       *taskSource        `yaml:"tasks"`
+	Binding     string             `yaml:"binding" enum:"round-robin,min-min,max-min,genetic"`
 	Usage       *usageSource       `yaml:"usage"`
 	Utilisation *utilisation       `yaml:"utilisation"`
 	Overcommit  form.Overcommit    `yaml:"overcommit"`

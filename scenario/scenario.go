@@ -146,6 +146,7 @@ func (l *loader) readSettings() {
 		Overcommit:  f.Overcommit.Model(),
 		Migration:   l.migration(),
 		Shortfall:   map[string]sim.Shortfall{"wait": sim.Wait, "swap": sim.Swap}[f.Shortfall],
+		Binding:     map[string]sim.Binding{"min-min": sim.MinMin, "max-min": sim.MaxMin, "genetic": sim.Genetic}[f.Binding],
 		SwapPenalty: f.SwapPenalty,
 		Interval:    time.Duration(f.Interval),
 		Seed:        l.options.Seed,

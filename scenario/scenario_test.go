@@ -36,7 +36,7 @@ func load(t *testing.T, set map[string]string) (*Scenario, error) {
 }
 
 func TestEveryPartReachesTheConfig(t *testing.T) {
-	s, err := load(t, map[string]string{"shortfall": "swap", "overcommit.cpu": "unlimited"})
+	s, err := load(t, map[string]string{"shortfall": "swap", "binding": "max-min", "overcommit.cpu": "unlimited"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,6 +57,7 @@ func TestEveryPartReachesTheConfig(t *testing.T) {
 		{*c.Migration, cluster.Migration{LinkShare: 0.5, Parallel: 4, HoldSource: true}},
 		{c.Tasks[2].Detail.Memory.Use, workload.Constant(0.5)},
 		{c.Shortfall, sim.Swap},
+		{c.Binding, sim.MaxMin},
 		{c.Overcommit, cluster.Overcommit{CPU: cluster.Unlimited()}},
 		{c.Interval, 5 * time.Minute},
 		{s.Policy, "best"},

@@ -22,7 +22,9 @@ type Config struct {
 	Hosts []cluster.Host
 	VMs   []VM
 	// Tasks may be in any order. They run on the VMs that have no usage series.
-	Tasks      []workload.Task
+	Tasks []workload.Task
+	// Binding gives a VM to each task that names none.
+	Binding    Binding
 	Overcommit cluster.Overcommit
 	// Rules bind first placement and every policy. They index VMs and Hosts.
 	Rules []cluster.Rule
@@ -45,7 +47,7 @@ type Config struct {
 	Interval time.Duration
 	// Duration ends the run; zero means when the last task or sample does.
 	Duration time.Duration
-	// Seed feeds the random utilisation models.
+	// Seed feeds the random utilisation models and the genetic binding.
 	Seed uint64
 	// Records asks for [Result.Records]: a row for each task, VM, host and move.
 	Records bool

@@ -20,6 +20,8 @@ type taskFeed struct {
 	arrives kernel.Timer
 	vms     []*vm
 	byID    map[string]*vm
+	// binder is nil under RoundRobin.
+	binder *binder
 	// askMemory says that some task asks for memory, so VMs have a history of it.
 	askMemory bool
 
@@ -76,6 +78,7 @@ func (s *Simulation) feedTasks() error {
 			return cmp.Or(cmp.Compare(tasks[a].Submit, tasks[b].Submit), cmp.Compare(a, b))
 		})
 	}
+	feed.binder = s.newBinder()
 	feed.arrives = kernel.Timer{Priority: atTaskArrival, Fire: s.submitTask}
 	s.kernel.Set(&feed.arrives, tasks[feed.index(0)].Submit)
 	return nil
@@ -105,6 +108,9 @@ func (s *Simulation) submitTask() {
 		s.kernel.Set(&feed.arrives, s.config.Tasks[feed.index(rank+1)].Submit)
 	}
 	v, t := s.vmOf(index), &s.config.Tasks[index]
+	if feed.binder != nil {
+		v = s.boundVM(rank)
+	}
 	cores := int64(t.Cores) * cluster.Core
 	if reason := s.refusal(v, t); reason != "" {
 		s.endTask(rank, Rejected, reason)

@@ -56,6 +56,8 @@ func (c *Config) validate(fleet *cluster.Snapshot) error {
 		return errors.New("the interval and the duration must be from 0 to 100 years")
 	case !nonNegative(c.SwapPenalty):
 		return errors.New("the swap penalty cannot be negative")
+	case c.Binding > Genetic:
+		return errors.New("the binding of tasks to VMs is unknown")
 	case c.Shortfall > Swap:
 		return errors.New("the effect of a memory shortfall is unknown")
 	case len(c.Tasks) > math.MaxInt32:
