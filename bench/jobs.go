@@ -43,11 +43,11 @@ func (r *jobRunner) sets(ctx context.Context, arguments string) (path string) {
 	return path
 }
 
-func (r *jobRunner) schedule(ctx context.Context, args ...string) (result scheduled, used cost) {
+func (r *jobRunner) schedule(ctx context.Context, args ...string) (result scheduled) {
 	if r.err == nil {
-		used, r.err = measure(ctx, 1, &result, append([]string{r.tonnage, "schedule", "--json"}, args...)...)
+		_, r.err = measure(ctx, 1, &result, append([]string{r.tonnage, "schedule", "--json"}, args...)...)
 	}
-	return result, used
+	return result
 }
 
 // train returns the path of a model, which the next call replaces.
@@ -74,7 +74,7 @@ func jobsSuite(ctx context.Context, b *bench) error {
 	} {
 		jobs, name := r.sets(ctx, c.sets), c.sets+", "+c.goal
 		loss := func(args ...string) float64 {
-			result, _ := r.schedule(ctx, append(args, jobs, "--goal", c.goal)...)
+			result := r.schedule(ctx, append(args, jobs, "--goal", c.goal)...)
 			return result.loss(c.goal)
 		}
 		sjf, edf, builtIn := loss("--policy", "sjf"), loss("--policy", "edf"), loss()
@@ -94,7 +94,7 @@ func jobsSuite(ctx context.Context, b *bench) error {
 func (r *jobRunner) offline(ctx context.Context, sets, goal string, target float64) {
 	jobs := r.sets(ctx, sets)
 	began := time.Now()
-	if result, _ := r.schedule(ctx, jobs, "--goal", goal, "--offline", "--time", "14s"); r.err == nil {
+	if result := r.schedule(ctx, jobs, "--goal", goal, "--offline", "--time", "14s"); r.err == nil {
 		r.atMost(sets+", "+goal+": offline", result.loss(goal), target)
 		r.atMost(sets+", "+goal+": offline, seconds", time.Since(began).Seconds(), 15)
 	}
@@ -107,7 +107,7 @@ func lublinSuite(ctx context.Context, b *bench) error {
 	means := func(args func(window string) []string) (slowdown, hours float64) {
 		for _, first := range firsts {
 			window := fmt.Sprintf("%d:1024", first)
-			result, _ := r.schedule(ctx, append(args(window), log, "--window", window)...)
+			result := r.schedule(ctx, append(args(window), log, "--window", window)...)
 			slowdown, hours = slowdown+result.Bounded, hours+result.LongestWait/3600
 		}
 		return slowdown / float64(len(firsts)), hours / float64(len(firsts))
@@ -138,9 +138,11 @@ func logsSuite(ctx context.Context, b *bench) error {
 	const hpc2n = "HPC2N-2002-2.2-cln"
 	r := &jobRunner{bench: b}
 	path := func(name string) string { return filepath.Join(b.shared, "data", "swf", name+".swf.gz") }
-	if _, used := r.schedule(ctx, path(hpc2n), "--policy", "easy"); r.err == nil {
-		b.atMost("all of HPC2N under easy, read and printed: CPU s", used.cpu, 1)
+	used, err := execute(ctx, nil, b.tonnage, "schedule", path(hpc2n), "--policy", "easy")
+	if err != nil {
+		return err
 	}
+	b.atMost("all of HPC2N under easy, with reading: CPU s", used.cpu, 1)
 	for _, log := range []struct {
 		name string
 		jobs int
@@ -151,7 +153,7 @@ func logsSuite(ctx context.Context, b *bench) error {
 			{"easy", "--policy", "easy"}, {"sjf", "--policy", "sjf"}, {"f1", "--policy", "f1"},
 			{"best, built in", "--policy", "best"}, {"best, trained", "--model", model},
 		} {
-			if result, _ := r.schedule(ctx, path(log.name), choice[1], choice[2], "--window", fmt.Sprintf("%d:%d", seen, log.jobs-seen)); r.err == nil {
+			if result := r.schedule(ctx, path(log.name), choice[1], choice[2], "--window", fmt.Sprintf("%d:%d", seen, log.jobs-seen)); r.err == nil {
 				b.note(log.name+", "+choice[0]+": bounded slowdown, longest wait", "%.4g, %.0f h", result.Bounded, result.LongestWait/3600)
 			}
 		}

@@ -21,6 +21,10 @@ const (
 // pastMemory is about how many arrivals [Past] remembers.
 const pastMemory = 64
 
+// longQueue is the length from which it pays to close a gap in the queue from the
+// front, though that gives up reusing its memory.
+const longQueue = 64
+
 // Env runs the jobs of one set at a time, one decision a step. It is not safe for
 // concurrent use.
 type Env struct {
@@ -271,20 +275,37 @@ func (e *Env) findStartable() {
 		e.start(Action{0, host})
 	}
 	s.Startable = s.Startable[:0]
+	if len(s.FreeOn) == 1 {
+		s.findStartableInPool(&e.reserved)
+		return
+	}
 	for i := range s.Waiting {
-		if len(s.FreeOn) == 1 && !fits(&s.Waiting[i].Size, &s.FreeOn[0]) {
-			continue
-		}
 		if host := s.Beside(i, &e.reserved); host != cluster.NoHost {
 			s.Startable = append(s.Startable, Action{i, host})
 		}
 	}
 }
 
+// findStartableInPool is the innermost loop of a replay with a long queue.
+func (s *State) findStartableInPool(reserved *Reservation) {
+	free, waiting, startable := s.FreeOn[0], s.Waiting, s.Startable
+	for i := range waiting {
+		if a := (Action{i, 0}); fits(&waiting[i].Size, &free) && s.spares(a, reserved) {
+			startable = append(startable, a)
+		}
+	}
+	s.Startable = startable
+}
+
 func (e *Env) start(a Action) {
 	s := &e.state
 	j := s.Waiting[a.Job]
-	s.Waiting = slices.Delete(s.Waiting, a.Job, a.Job+1)
+	if behind := len(s.Waiting) - a.Job; behind > a.Job+longQueue {
+		copy(s.Waiting[1:], s.Waiting[:a.Job])
+		s.Waiting = s.Waiting[1:]
+	} else {
+		s.Waiting = slices.Delete(s.Waiting, a.Job, a.Job+1)
+	}
 	r := e.newRun()
 	r.job = RunningJob{Size: j.Size, End: s.Now + j.Expected, Host: a.Host, Index: j.Index}
 	s.Running = slices.Insert(s.Running, sort.Search(len(s.Running), func(i int) bool { return s.Running[i].End > r.job.End }), r.job)
