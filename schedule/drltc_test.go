@@ -93,9 +93,8 @@ func TestDRLTCGradientMatchesFiniteDifferences(t *testing.T) {
 	for i := range d.weights { // Biases of 0 would put empty pixels on a rectifier's corner.
 		d.weights[i] += float32(random.NormFloat64() / 20)
 	}
-	s := e.Reset(0)
-	s, _, _ = e.Step(s.Startable[0])
-	s, _, _ = e.Step(Wait())
+	_, _, _ = e.Step(e.Reset(0).Startable[0])
+	s, _, _ := e.Step(Wait())
 	for _, choice := range []int{1, len(s.Waiting)} {
 		gradient := make([]float32, len(d.weights))
 		d.weigh(s)
@@ -206,7 +205,7 @@ func TestDRLTCModelFiles(t *testing.T) {
 		sure(0, m.Write(file))
 		sure(0, file.Close())
 		_, err := New("drltc:model="+path, 1)
-		if (err == nil) != (want == "") || err != nil && !(fault.IsInput(err) && strings.Contains(err.Error(), want)) {
+		if (err == nil) != (want == "") || err != nil && (!fault.IsInput(err) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
