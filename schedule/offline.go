@@ -160,14 +160,14 @@ func (o *offline) perJob(most, least float64) float64 {
 func (o *offline) search(ctx context.Context, options OfflineOptions, began time.Time) {
 	effort := cmp.Or(options.Effort, 1)
 	passes := math.Ceil(offlinePasses * effort)
-	moves := o.perJob(150, 2) * offlinePasses * effort / passes
+	moves := o.perJob(350, 2) * offlinePasses * effort / passes
 	done := func(pass float64) float64 { return pass / passes }
 	if options.Time > 0 {
 		limit := time.Duration(searchShare * float64(options.Time))
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, began.Add(limit))
 		defer cancel()
-		moves, done = o.perJob(50, 2), func(float64) float64 { return float64(time.Since(began)) / float64(limit) }
+		moves, done = o.perJob(150, 2), func(float64) float64 { return float64(time.Since(began)) / float64(limit) }
 	}
 	hasCost := func(s timetable.Set) bool { return s.Cost() > 0 }
 	for pass := 0.0; done(pass) < 1 && ctx.Err() == nil && slices.ContainsFunc(o.sets, hasCost); pass++ {

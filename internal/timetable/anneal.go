@@ -12,7 +12,7 @@ import (
 )
 
 // mostLifted is how many jobs one move may book again.
-const mostLifted = 12
+const mostLifted = 16
 
 // annealer lifts a few jobs that compete for the same time, and books them again in
 // another order, each as early as it fits.
@@ -21,6 +21,10 @@ type annealer struct {
 	plan   []cluster.Slot
 	board  board
 	random *rand.Rand
+	// tick divides every time of the jobs, so no start needs to be finer.
+	tick time.Duration
+	// urge multiplies the cost of each job, as the search sees it.
+	urge   []float64
 	lifted []lifted
 	rivals []int
 }
@@ -33,7 +37,13 @@ type lifted struct {
 
 // anneal leaves the best plan that it meets in the window.
 func (w *window) anneal(ctx context.Context, moves int) {
-	a := annealer{jobs: w.Jobs, plan: slices.Clone(w.Plan), board: newBoard(w.Hosts), random: rand.New(rand.NewPCG(w.seed, 1))}
+	a := annealer{jobs: w.Jobs, plan: slices.Clone(w.Plan), random: rand.New(rand.NewPCG(w.seed, 1))}
+	a.tick, a.urge = tick(w.Jobs), slices.Repeat([]float64{1}, len(w.Jobs))
+	profiles := make([]*profile, len(w.Hosts))
+	for h, capacity := range w.Hosts {
+		profiles[h] = newProfile(capacity)
+		a.board = append(a.board, profiles[h])
+	}
 	for _, i := range w.fixed {
 		a.board.add(&w.whole.Jobs[i], w.whole.Plan[i])
 	}
@@ -44,6 +54,10 @@ func (w *window) anneal(ctx context.Context, moves int) {
 	best, heat := cost, w.heat()
 	for move := 0; move < moves && best > 1e-12 && (move%64 != 0 || ctx.Err() == nil); move++ {
 		temperature := heat * (1 - float64(move)/float64(moves))
+		if move%64 == 0 {
+			profiles[move/64%len(profiles)].tidy()
+			a.press()
+		}
 		a.lift()
 		if cost += a.rebook(temperature * a.random.ExpFloat64()); cost <= best {
 			best = cost
@@ -52,8 +66,12 @@ func (w *window) anneal(ctx context.Context, moves int) {
 	}
 }
 
-// heat is the first temperature: half of the median cost among jobs that have one.
+// heat is the first temperature: half of the median cost among jobs that have one, or
+// less. It is low where jobs may be left out, as press then keeps the search moving.
 func (w *window) heat() float64 {
+	if slices.ContainsFunc(w.Jobs, func(j Job) bool { return j.Optional }) {
+		return 0.1
+	}
 	var costs []float64
 	for i, at := range w.Plan {
 		if cost := w.Jobs[i].cost(at); cost > 0 {
@@ -84,9 +102,10 @@ func (a *annealer) lift() {
 		from += time.Duration(a.random.Int64N(int64(until-from-length) + 1))
 		until = from + time.Duration(a.random.Int64N(int64(length))) + 1
 	}
+	running := a.random.IntN(2) == 0
 	a.rivals = a.rivals[:0]
 	for i := range a.jobs {
-		if a.jobs[i].Release <= until && a.end(i) >= from && i != first {
+		if a.jobs[i].Release < until && i != first && a.end(i) > from && (!running || a.plan[i].Start < until) {
 			a.rivals = append(a.rivals, i)
 		}
 	}
@@ -99,14 +118,18 @@ func (a *annealer) lift() {
 	a.order()
 }
 
-// order sorts the lifted jobs at random or roughly by length, and often puts the
+// order sorts the lifted jobs at random or roughly by urgency, and often puts the
 // chosen one first or last.
 func (a *annealer) order() {
-	byLength := a.random.IntN(4) > 0
+	urgentFirst := a.random.IntN(4) > 0
 	for k := range a.lifted {
 		l := &a.lifted[k]
-		if l.key = 0.2 + a.random.Float64(); byLength {
-			l.key *= float64(a.jobs[l.job].Length)
+		j := &a.jobs[l.job]
+		switch l.key = 0.2 + a.random.Float64(); {
+		case urgentFirst && j.Optional:
+			l.key = float64(j.Release) + l.key*float64(j.Latest-j.Release)
+		case urgentFirst:
+			l.key *= float64(j.Length)
 		}
 	}
 	switch a.random.IntN(4) {
@@ -122,12 +145,14 @@ func (a *annealer) order() {
 func (a *annealer) rebook(allowance float64) (change float64) {
 	for _, l := range a.lifted {
 		a.board.remove(&a.jobs[l.job], a.plan[l.job])
-		change -= a.jobs[l.job].cost(a.plan[l.job])
+		cost := a.jobs[l.job].cost(a.plan[l.job])
+		change, allowance = change-cost, allowance+cost*a.urge[l.job]
 	}
 	for k := range a.lifted {
 		l, j := &a.lifted[k], &a.jobs[a.lifted[k].job]
 		l.to = a.slot(j)
-		if change += j.cost(l.to); change > allowance || l.to.Host == cluster.NoHost && !j.Optional {
+		cost := j.cost(l.to)
+		if change, allowance = change+cost, allowance-cost*a.urge[l.job]; allowance < 0 || l.to.Host == cluster.NoHost && !j.Optional {
 			a.undo(k)
 			return 0
 		}
@@ -139,8 +164,17 @@ func (a *annealer) rebook(allowance float64) (change float64) {
 	return change
 }
 
-// slot now and then tries one host alone, as the earliest host is not always the best.
+// slot often starts an optional job late, which costs nothing and may leave room, and
+// now and then tries one host alone, as the earliest host is not always the best.
 func (a *annealer) slot(j *Job) cluster.Slot {
+	if j.Optional && a.random.IntN(8) < 5 {
+		later := *j
+		steps := int64((j.Latest - j.Release) / a.tick)
+		later.Release += a.tick * time.Duration(min(steps, a.random.Int64N(steps+steps/4+1)))
+		if at := a.board.earliest(&later, a.random.IntN(len(a.board)), len(a.board)); at.Host != cluster.NoHost {
+			return at
+		}
+	}
 	hosts := len(a.board)
 	if hosts == 1 {
 		return a.board.earliest(j, 0, 1)
@@ -158,5 +192,27 @@ func (a *annealer) undo(booked int) {
 	}
 	for _, l := range a.lifted {
 		a.board.add(&a.jobs[l.job], a.plan[l.job])
+	}
+}
+
+// tick returns the greatest common divisor of the releases and lengths.
+func tick(jobs []Job) (tick time.Duration) {
+	for i := range jobs {
+		for _, t := range []time.Duration{jobs[i].Release, jobs[i].Length} {
+			for t > 0 {
+				tick, t = t, tick%t
+			}
+		}
+	}
+	return tick
+}
+
+// press makes a job dearer the longer it stays out, until others give way to it. A
+// bare count of such jobs is flat almost everywhere, and gives the search no lead.
+func (a *annealer) press() {
+	for i, at := range a.plan {
+		if a.urge[i] += (1 - a.urge[i]) / 20; at.Host == cluster.NoHost {
+			a.urge[i] += 0.5
+		}
 	}
 }

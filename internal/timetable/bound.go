@@ -52,17 +52,45 @@ func (s *Set) groups() (groups []Set) {
 	return groups
 }
 
-// shares holds a number for each resource.
-type shares [len(cluster.Resources{})]float64
+// views is how many limits each resource gives: its amount, and that a host holds at
+// most k jobs that each take over 1/(k+1) of it, for k from 1 to 3.
+const views = 4
 
-// relaxation pools the hosts and swaps their capacity for a price on each resource
+// shares holds a number for each limit.
+type shares [views * len(cluster.Resources{})]float64
+
+// need is the share of one limit that a job takes.
+type need struct {
+	limit int
+	share float64
+}
+
+func (s *Set) needs(j *Job) (needs []need) {
+	for r, size := range j.Size {
+		total, largest := 0.0, int64(1)
+		for _, host := range s.Hosts {
+			total, largest = total+float64(host[r]), max(largest, host[r])
+		}
+		if size > 0 {
+			needs = append(needs, need{r * views, float64(size) / total})
+		}
+		for k := int64(1); k < views && size < math.MaxInt64/views; k++ {
+			if parts := ((k+1)*size - 1) / largest; parts > 0 {
+				needs = append(needs, need{r*views + int(k), float64(parts) / float64(int(k)*len(s.Hosts))})
+			}
+		}
+	}
+	return needs
+}
+
+// relaxation pools the hosts and swaps their capacity for a price on each limit
 // in each cell of time, so that each job picks its start alone. Whatever the prices,
 // what the jobs pay less the worth of the capacity is a lower bound.
 type relaxation struct {
 	set *Set
 	// edges bound the cells. All is free in the cell that the last one begins.
 	edges   []time.Duration
-	sizes   []shares
+	needs   [][]need
 	choices [][]choice
 	// price is for a whole cell, before the sum of the prices of earlier cells, and
 	// slope the recent excess of use.
@@ -83,23 +111,13 @@ type point struct {
 
 func relax(s *Set) *relaxation {
 	x := &relaxation{set: s}
-	var capacity shares
-	for _, host := range s.Hosts {
-		for r, size := range host {
-			capacity[r] += float64(size)
-		}
-	}
 	for i, start := range s.starts() {
 		j := &s.Jobs[i]
 		x.edges = append(x.edges, j.Release, j.Release+j.Length, start, start+j.Length)
 		if j.Optional {
 			x.edges = append(x.edges, j.Latest, j.Latest+j.Length)
 		}
-		var size shares
-		for r := range size {
-			size[r] = float64(j.Size[r]) / max(capacity[r], 1)
-		}
-		x.sizes = append(x.sizes, size)
+		x.needs = append(x.needs, s.needs(j))
 	}
 	slices.Sort(x.edges)
 	x.edges = slices.Compact(x.edges)
@@ -165,7 +183,8 @@ func (x *relaxation) value() (value float64) {
 		if value += paid; c == nil {
 			continue
 		}
-		for r, size := range x.sizes[i] {
+		for _, n := range x.needs[i] {
+			r, size := n.limit, n.share
 			for cell := c.from.cell; cell < c.until.cell; cell++ {
 				x.used[cell][r] += size
 			}
@@ -187,7 +206,8 @@ func (x *relaxation) cheapest(job int) (least float64, best *choice) {
 			break
 		}
 		paid, a, b := c.cost, c.from, c.until
-		for r, size := range &x.sizes[job] {
+		for _, n := range x.needs[job] {
+			r, size := n.limit, n.share
 			paid += size * (x.before[b.cell][r] + b.part*x.price[b.cell][r] - x.before[a.cell][r] - a.part*x.price[a.cell][r])
 		}
 		if paid < least {

@@ -128,7 +128,11 @@ func orderBy[K cmp.Ordered](keys []K) []int {
 }
 
 // board is the timeline of each host.
-type board []*timeline.Timeline
+type board []interface {
+	Add(start, finish time.Duration, size cluster.Resources)
+	Remove(start, finish time.Duration, size cluster.Resources)
+	Earliest(from, latest, length time.Duration, size cluster.Resources) (time.Duration, bool)
+}
 
 func newBoard(hosts []cluster.Resources) board {
 	b := make(board, len(hosts))
