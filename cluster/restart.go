@@ -75,7 +75,7 @@ func (r *restart) gather() {
 		if host == NoHost {
 			continue
 		}
-		if r.room[host] = r.room[host].Sub(v.promise); s.VMs[vm].Fixed != "" {
+		if r.room[host] = r.room[host].Sub(v.promise); l.tied(vm) {
 			continue
 		}
 		slot := len(r.refugees[host])
@@ -96,6 +96,14 @@ func (r *restart) gather() {
 			}
 		}
 	}
+}
+
+// tied reports whether a VM is meant to run on one host only. No spare could help it.
+func (l *Ledger) tied(vm int) bool {
+	return l.snapshot.VMs[vm].Fixed != "" || slices.ContainsFunc(l.RulesOf(vm), func(rule int) bool {
+		r := &l.snapshot.Rules[rule]
+		return r.Kind == Pin && len(r.Hosts) == 1
+	})
 }
 
 // weight grows with what a host has and with what it holds.

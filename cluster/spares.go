@@ -42,10 +42,11 @@ func (s *Snapshot) describeFailure(f Failure) string {
 
 // KeepSpares fits a plan that was made without regard to [Snapshot.SpareHosts] to
 // them. It drops power-offs, then powers hosts on, until no further host would
-// help; so it also wakes the spares that the snapshot lacks. If the checker would
-// still refuse the plan, it drops moves from the end. It also drops the moves that
-// only empty a host which then stays on. A plan that is unsafe for another reason
-// comes back as it is. The snapshot must be valid.
+// help; so it also wakes the spares that the snapshot lacks. While a failure is not
+// survived, no usable host is powered off. If the checker would still refuse the
+// plan, it drops moves from the end. It also drops the moves that only empty a host
+// which then stays on. A plan that is unsafe for another reason comes back as it is.
+// The snapshot must be valid.
 func KeepSpares(s *Snapshot, p Plan) Plan {
 	if s.SpareHosts == 0 {
 		return p
@@ -95,7 +96,9 @@ func asGood(s *Snapshot, p, other Plan) bool {
 	}
 	anyway := Findings(after)
 	return !slices.ContainsFunc(left, func(f Finding) bool {
-		return f.Kind != Note && !slices.ContainsFunc(anyway, func(g Finding) bool { return f.Text == g.Text })
+		return f.Kind != Note && !slices.ContainsFunc(anyway, func(g Finding) bool {
+			return f.Text == g.Text || f.Kind == UnsurvivableFailure && g.Kind == f.Kind && slices.Equal(f.Hosts, g.Hosts)
+		})
 	})
 }
 
@@ -106,6 +109,13 @@ func fitSpares(s *Snapshot, p Plan) Plan {
 		awake, err := l.replaySteps(shorter)
 		if err == nil {
 			kept, safe := l.addSpares(shorter, awake)
+			if !safe {
+				// Counting failures would let every VM pile onto a host that is vital already.
+				kept.PowerOff = slices.DeleteFunc(slices.Clone(kept.PowerOff), func(host int) bool {
+					awake[host] = s.Hosts[host].Usable()
+					return awake[host]
+				})
+			}
 			if safe || l.checkSpares(awake) == nil {
 				return kept
 			}

@@ -23,7 +23,7 @@ type Failure struct {
 //
 // VMs count by configured size, where they are once the moves under way have
 // landed. Overcommit ratios, cores, pins and together groups hold; apart yields
-// in an emergency, and fixed VMs are left out.
+// in an emergency, and VMs that are fixed or pinned to one host are left out.
 //
 // Every set of hosts of a size is tried if there are at most 2,000 of them.
 // Beyond that it tries as many among the heaviest hosts, and each other host

@@ -81,13 +81,16 @@ func survives(s *Snapshot, lost []int) bool {
 	bare := *s
 	bare.Rules = nil
 	l, groups := NewLedger(&bare), s.Groups()
+	tied := func(vm int) bool {
+		return s.VMs[vm].Fixed != "" || slices.ContainsFunc(s.Rules, func(r Rule) bool { return len(r.Hosts) == 1 && slices.Contains(r.VMs, vm) })
+	}
 	var place func(vm int) bool
 	place = func(vm int) bool {
 		if vm == len(s.VMs) {
 			return true
 		}
 		from := s.VMs[vm].Host
-		if !slices.Contains(lost, from) || s.VMs[vm].Fixed != "" {
+		if !slices.Contains(lost, from) || tied(vm) {
 			return place(vm + 1)
 		}
 		defer l.Assign(vm, from)
@@ -99,7 +102,7 @@ func survives(s *Snapshot, lost []int) bool {
 			}
 			for _, group := range groups {
 				for _, other := range group[:max(slices.Index(group, vm), 0)] {
-					ok = ok && (s.VMs[other].Host != from || s.VMs[other].Fixed != "" || l.Host(other) == to)
+					ok = ok && (s.VMs[other].Host != from || tied(other) || l.Host(other) == to)
 				}
 			}
 			if l.Assign(vm, to); ok && place(vm+1) {
