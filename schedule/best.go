@@ -67,7 +67,23 @@ func (p *scorer) Choose(s *State) (Action, error) {
 			best, most = c.Action, score
 		}
 	}
+	if best.Job < 0 {
+		return overdue(s), nil
+	}
 	return best, nil
+}
+
+// patience is how many times its expected run time a job that fits may be held back.
+// Training sees only stretches of a stream, where holding a job for good looks cheap.
+const patience = 4
+
+func overdue(s *State) Action {
+	for _, a := range s.Startable {
+		if j := &s.Waiting[a.Job]; (s.Now-j.Submit)/patience > j.Expected {
+			return a
+		}
+	}
+	return Wait()
 }
 
 func loadScorer(m *Model) (Policy, error) {

@@ -118,12 +118,12 @@ func TestAModelOpensWholeOrSaysWhyNot(t *testing.T) {
 		t.Fatalf("got %+v, %v", m, err)
 	}
 	for want, text := range map[string]string{
-		"m is not a model":  `{"version": 1}`,
-		"m is damaged (":    file[:len(file)/2],
-		"checksum":          strings.Replace(file, `"weights":[`, `"weights":[1,`, 1),
-		"upgrade it":        strings.Replace(file, `"version":1`, `"version":2`, 1),
+		"m is not a model":   `{"version": 1}`,
+		"m is damaged (":     file[:len(file)/2],
+		"checksum":           strings.Replace(file, `"weights":[`, `"weights":[1,`, 1),
+		"upgrade it":         strings.Replace(file, `"version":1`, `"version":2`, 1),
 		"not have the shape": strings.Replace(file, `"hidden":8`, `"hidden":9`, 1),
-		"has no model":      strings.Replace(file, `"best"`, `"sjf"`, 1),
+		"has no model":       strings.Replace(file, `"best"`, `"sjf"`, 1),
 	} {
 		if _, err := parseModel("m", []byte(text)); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

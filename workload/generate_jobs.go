@@ -38,7 +38,7 @@ func (m JobMix) Generate(seed uint64) ([]Job, error) {
 		size, load, draw := 1000, 0.5+0.35*random.Float64(), leaningJob
 		switch total := float64(len(jobs) + size); {
 		case inLogs+500 < m.Logs*total:
-			inLogs, load, draw = inLogs+float64(size), load+0.1, loggedJob(random)
+			inLogs, load, draw = inLogs+float64(size), 0.3+0.6*random.Float64(), loggedJob(random)
 		case inLongSets+1000 < (total-inLogs)/2:
 			inLongSets += float64(size)
 		default:
@@ -80,14 +80,22 @@ func leaningJob(random *rand.Rand) (j Job) {
 	return j
 }
 
-// loggedJob returns the jobs of one imaginary machine.
+// loggedJob returns the jobs of one imaginary machine. Its users repeat themselves,
+// and on most machines they ask for too long and have jobs that fail at once.
 func loggedJob(random *rand.Rand) func(*rand.Rand) Job {
-	spread, padding := 1+1.5*random.Float64(), 3*float64(random.IntN(2))
-	return func(random *rand.Rand) (j Job) {
+	spread, padding, smallest := 1+1.5*random.Float64(), 1.5*float64(random.IntN(3)), 7+random.IntN(5)
+	var j Job
+	return func(random *rand.Rand) Job {
+		if j.Runtime > 0 && random.IntN(3) == 0 {
+			return j
+		}
 		seconds := min(10+math.Exp(6+spread*random.NormFloat64()), 100_000)
 		j.Runtime = time.Duration(seconds) * time.Second
 		j.Expected = time.Duration(seconds*math.Exp(padding*random.Float64())) * time.Second
-		halvings := max(random.IntN(8), random.IntN(8))
+		if padding > 0 && random.IntN(5) == 0 {
+			j.Runtime = time.Duration(10+random.IntN(50)) * time.Second
+		}
+		halvings := max(random.IntN(smallest), random.IntN(smallest))
 		j.Size = cluster.Resources{JobPool * cluster.Core >> halvings, JobPool * cluster.GiB >> halvings, JobPool * cluster.GiB >> halvings}
 		return j
 	}
