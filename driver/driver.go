@@ -1,0 +1,59 @@
+// Package driver is what tonnage asks of a real cluster. Its subpackages speak to
+// each kind; none of them decides anything.
+//
+// A driver's snapshot is on the Unix clock. CPU is limited by measured use and
+// memory by configured size, since real clusters promise more vCPUs than they have
+// cores. No host may sleep until the operator says so. Secrets never appear in a
+// snapshot or an error.
+package driver
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// Source reads a cluster. It is safe for concurrent use.
+type Source interface {
+	// Snapshot returns the running VMs with their present use and, where the source
+	// keeps one, that much history. A host that does not answer is Unknown, never
+	// empty. What was left out or had to be assumed is in the snapshot's Warnings.
+	Snapshot(ctx context.Context, history time.Duration) (*cluster.Snapshot, error)
+	Close() error
+}
+
+// Cluster is a source whose VMs can be moved.
+type Cluster interface {
+	Source
+	// Move asks for a live migration and returns when the cluster has answered for
+	// it. A nil error does not mean that the VM has arrived: ask Locate. A move may
+	// go on after ctx is cancelled, or the process has ended.
+	Move(ctx context.Context, vm, from, to string) error
+	// Locate says where a VM runs now. It is cheap enough to call every second.
+	Locate(ctx context.Context, vm string) (Location, error)
+}
+
+// Location is where a VM is.
+type Location struct {
+	// Host is empty if the VM runs on no host that answered.
+	Host string
+	// Moving says that a migration of it is under way or has been asked for.
+	Moving bool
+}
+
+// Switch is a cluster that can power its own hosts off and on.
+type Switch interface {
+	// CanSleep returns why a host must stay on, such as quorum or the lack of a way
+	// to wake it, or nil.
+	CanSleep(ctx context.Context, host string) error
+	PowerOff(ctx context.Context, host string) error
+	PowerOn(ctx context.Context, host string) error
+}
+
+// ErrMissing is wrapped by Locate's error when every host answered and none has the VM.
+var ErrMissing = errors.New("the VM is on no host")
+
+// ErrNoWake is wrapped by CanSleep's error when nothing else keeps the host on.
+var ErrNoWake = errors.New("there is no way to wake it")
