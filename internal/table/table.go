@@ -138,6 +138,14 @@ func (r *Reader) ExpectDecimalPoint() { r.pointIsDecimal = true }
 // Err returns the first error met.
 func (r *Reader) Err() error { return r.err }
 
+// TakeErr returns the error in a cell of the current row and forgets it, so that
+// the caller can report the row and read on.
+func (r *Reader) TakeErr() error {
+	err := r.err
+	r.err = nil
+	return err
+}
+
 // Name returns the file's name as errors give it.
 func (r *Reader) Name() string { return r.name }
 

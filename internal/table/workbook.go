@@ -3,9 +3,11 @@ package table
 import (
 	"cmp"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,28 +22,79 @@ import (
 // maxCells bounds a sheet's cells, empty ones included, as each takes memory.
 const maxCells = 4_000_000
 
-// openWorkbook reads the first sheet that has the columns.
-func openWorkbook(path string, columns []Column) (*Reader, error) {
-	book, err := excelize.OpenFile(path, excelize.Options{
+// Workbook is an open .xlsx file, for callers that need several of its sheets.
+type Workbook struct {
+	path string
+	file *excelize.File
+}
+
+// OpenWorkbook opens an .xlsx file. Its readers outlive Close.
+func OpenWorkbook(path string) (*Workbook, error) {
+	file, err := excelize.OpenFile(path, excelize.Options{
 		RawCellValue: true, UnzipSizeLimit: MaxWorkbook, UnzipXMLSizeLimit: MaxWorkbook,
 	})
 	if err != nil {
 		return nil, fault.Inputf("cannot read %s as a workbook: %w", path, err)
 	}
+	return &Workbook{path, file}, nil
+}
+
+// Close releases the file.
+func (w *Workbook) Close() error { return w.file.Close() }
+
+// ErrNoSheet is wrapped by the error of [Workbook.Sheet] when no sheet has the name.
+var ErrNoSheet = errors.New("there is no sheet")
+
+// Sheet reads the header of the sheet with this name, however it is spelled.
+// The reader's lines are the sheet's rows.
+func (w *Workbook) Sheet(name string, columns ...Column) (*Reader, error) {
+	sheets := w.file.GetSheetList()
+	at := slices.IndexFunc(sheets, func(sheet string) bool { return key(sheet) == key(name) })
+	if at < 0 {
+		return nil, fault.Inputf("%s: %w %q: found %.200q", w.path, ErrNoSheet, name, strings.Join(sheets, ", "))
+	}
+	file, err := w.asText(sheets[at])
+	if err != nil {
+		return nil, err
+	}
+	return newSheetReader(file, columns)
+}
+
+func (w *Workbook) asText(name string) (source.File, error) {
+	text, err := (&sheet{book: w.file, name: name, formats: map[int]format{}}).text()
+	if err != nil {
+		return source.File{}, fault.Inputf("cannot read sheet %q of %s: %w", name, w.path, err)
+	}
+	return source.File{Name: w.path + "/" + name, Text: text}, nil
+}
+
+func newSheetReader(file source.File, columns []Column) (*Reader, error) {
+	r, err := New(file, columns...)
+	if err == nil {
+		r.ExpectDecimalPoint()
+	}
+	return r, err
+}
+
+// openWorkbook reads the first sheet that has the columns.
+func openWorkbook(path string, columns []Column) (*Reader, error) {
+	book, err := OpenWorkbook(path)
+	if err != nil {
+		return nil, err
+	}
 	defer book.Close()
 	var firstErr error
-	sheets := book.GetSheetList()
+	sheets := book.file.GetSheetList()
 	for _, name := range sheets {
-		text, err := (&sheet{book: book, name: name, formats: map[int]format{}}).text()
+		file, err := book.asText(name)
 		if err != nil {
-			return nil, fault.Inputf("cannot read sheet %q of %s: %w", name, path, err)
+			return nil, err
 		}
-		r, err := New(source.File{Name: path + "/" + name, Text: text}, columns...)
+		r, err := newSheetReader(file, columns)
 		if err != nil {
 			firstErr = cmp.Or(firstErr, err)
 			continue
 		}
-		r.pointIsDecimal = true
 		if len(sheets) > 1 {
 			r.ignored = append(r.ignored, fmt.Sprintf("%s: of its %d sheets, only %q is read", path, len(sheets), name))
 		}

@@ -1,0 +1,103 @@
+// Package rvtools reads a VMware inventory from a workbook that RVTools exported.
+// It changes nothing, and gives one sample of use and no history.
+package rvtools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/table"
+)
+
+// New returns the source for an .xlsx file, which is read at each snapshot.
+func New(path string) driver.Source { return workbook(path) }
+
+type workbook string
+
+func (workbook) Close() error { return nil }
+
+func (w workbook) Snapshot(ctx context.Context, _ time.Duration) (*cluster.Snapshot, error) {
+	path := string(w)
+	book, err := table.OpenWorkbook(path)
+	if err != nil {
+		return nil, err
+	}
+	defer book.Close()
+	in := &inventory{book: book, hostAt: map[string][]int{}, vmsNamed: map[string][]int{}, s: &cluster.Snapshot{
+		Source:     "rvtools:" + filepath.Base(path),
+		Step:       5 * time.Minute, // nominal: there is one sample
+		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited()},
+		Migration:  cluster.LiveMigration(),
+	}}
+	for _, read := range []func() error{in.readHosts, in.readVMs, in.readCPU, in.readMemory, in.readTime} {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := read(); err != nil {
+			return nil, err
+		}
+	}
+	in.pin()
+	if err := in.s.Validate(); err != nil {
+		return nil, fault.Inputf("%s: %w", path, err)
+	}
+	return in.s, nil
+}
+
+// inventory is a snapshot in the making.
+type inventory struct {
+	book     *table.Workbook
+	s        *cluster.Snapshot
+	hosts    []place          // beside s.Hosts
+	vms      []guest          // beside s.VMs
+	hostAt   map[string][]int // by name in lower case
+	vmsNamed map[string][]int
+}
+
+func (in *inventory) warn(format string, args ...any) {
+	in.s.Warnings = append(in.s.Warnings, fmt.Sprintf(format, args...))
+}
+
+// warnAt reports something about the current row.
+func (in *inventory) warnAt(r *table.Reader, format string, args ...any) {
+	in.warn("%s:%d: %s", r.Name(), r.Line(), fmt.Sprintf(format, args...))
+}
+
+// faulty reports a bad cell in the current row, with what follows from it.
+func (in *inventory) faulty(r *table.Reader, format string, args ...any) bool {
+	err := r.TakeErr()
+	if err != nil {
+		in.warn("%v; %s", err, fmt.Sprintf(format, args...))
+	}
+	return err != nil
+}
+
+// readTime takes the latest export's time: a merged workbook has a row for each vCenter.
+func (in *inventory) readTime() error {
+	r, err := in.book.Sheet("vMetaData", table.Column{Name: "xlsx creation datetime", Required: true})
+	if errors.Is(err, table.ErrNoSheet) {
+		return nil
+	}
+	if err == nil {
+		for r.Next() {
+			at := r.Time(0)
+			if !r.Dated(0) {
+				r.Fail(0, "it is not a date")
+			}
+			if !in.faulty(r, "this time is not used") {
+				in.s.Time = max(in.s.Time, at)
+			}
+		}
+		err = r.Err()
+	}
+	if err != nil {
+		in.warn("%v; the export's time is not known", err)
+	}
+	return nil
+}
