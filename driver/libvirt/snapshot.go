@@ -1,0 +1,229 @@
+package libvirt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	virt "github.com/digitalocean/go-libvirt"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// step is how long the one sample of each VM is taken to stand for.
+const step = 5 * time.Minute
+
+// census gathers a snapshot.
+type census struct {
+	*Cluster
+	snapshot *cluster.Snapshot
+	surveys  []*survey // nil for a host that did not answer
+	failures []error
+	// processors holds each guest's, and lacking what each host lacks of them.
+	processors map[*guest]processor
+	lacking    []map[processor]string
+}
+
+// Snapshot returns the running and paused VMs, with their CPU use over about a second.
+// libvirt keeps no history. It fails only if no host answers.
+func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster.Snapshot, error) {
+	n := &census{Cluster: c, surveys: make([]*survey, len(c.daemons)), failures: make([]error, len(c.daemons))}
+	n.surveyHosts(ctx)
+	if err := errors.Join(n.compareProcessors(ctx), ctx.Err()); err != nil {
+		return nil, err
+	}
+	n.snapshot = &cluster.Snapshot{
+		Time: time.Duration(time.Now().Unix()) * time.Second, Step: step,
+		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited()}, Migration: cluster.LiveMigration(),
+	}
+	n.addHosts()
+	if !slices.Contains(n.failures, nil) {
+		return nil, fmt.Errorf("no libvirt host answered: %s", strings.Join(n.snapshot.Warnings, "; "))
+	}
+	n.addVMs()
+	if history > 0 {
+		n.warn("libvirt keeps no history, so it gives only each VM's present use")
+	}
+	return n.snapshot, nil
+}
+
+func (n *census) warn(format string, args ...any) {
+	n.snapshot.Warnings = append(n.snapshot.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (n *census) surveyHosts(ctx context.Context) {
+	ctx, cancel := within(ctx, surveyTimeout)
+	defer cancel()
+	n.onEach(func(i int, d *daemon) { n.surveys[i], n.failures[i] = ask(ctx, d, surveyHost) })
+}
+
+// compareProcessors asks each host once about each distinct processor.
+func (n *census) compareProcessors(ctx context.Context) error {
+	n.processors, n.lacking = map[*guest]processor{}, make([]map[processor]string, len(n.daemons))
+	distinct := map[processor]string{}
+	for _, s := range n.surveys {
+		if s == nil {
+			continue
+		}
+		for _, g := range s.guests {
+			p, err := processorOf(g, s)
+			if err != nil {
+				return err
+			}
+			n.processors[g], distinct[p] = p, ""
+		}
+	}
+	ctx, cancel := within(ctx, surveyTimeout)
+	defer cancel()
+	n.onEach(func(i int, d *daemon) {
+		if n.failures[i] != nil {
+			return
+		}
+		n.lacking[i], n.failures[i] = ask(ctx, d, func(conn *virt.Libvirt) (lacking map[processor]string, err error) {
+			lacking = maps.Clone(distinct)
+			for p := range distinct {
+				if lacking[p], err = n.surveys[i].lacks(conn, p); err != nil {
+					return nil, err
+				}
+			}
+			return lacking, nil
+		})
+	})
+	return nil
+}
+
+func (n *census) addHosts() {
+	var addresses []string
+	for i, d := range n.daemons {
+		// A host needs a size, even when nothing is known of it.
+		host := cluster.Host{
+			ID: d.id, KeepOn: true, Labels: map[string]string{"uri": d.address},
+			Size: cluster.Resources{cluster.CPU: cluster.Core, cluster.Memory: cluster.GiB},
+		}
+		if s := n.surveys[i]; s != nil {
+			host.Size = s.size
+		}
+		if err := n.failures[i]; err != nil {
+			host.State = cluster.Unknown
+			n.warn("host %s did not answer, so its size and VMs are unknown (%v)", d.id, err)
+		}
+		n.snapshot.Hosts, addresses = append(n.snapshot.Hosts, host), append(addresses, d.address)
+	}
+	n.snapshot.Source = strings.Join(addresses, ",")
+}
+
+func (n *census) addVMs() {
+	byName := map[string][]*guest{}
+	for i, s := range n.surveys {
+		if s == nil {
+			continue
+		}
+		for _, g := range s.guests {
+			g.host = i
+			byName[g.Name] = append(byName[g.Name], g)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		guests := byName[name]
+		if source, target := endsOfMove(guests); source != nil {
+			n.snapshot.Moving = append(n.snapshot.Moving, cluster.Move{VM: len(n.snapshot.VMs), From: source.host, To: target.host})
+			n.addVM(source, "")
+			continue
+		}
+		for _, g := range guests {
+			switch {
+			case len(guests) > 1:
+				g.Name += "@" + n.daemons[g.host].id
+				n.warn("more than one host runs a VM named %s; %s will not be moved", name, g.Name)
+				n.addVM(g, "another VM has its name")
+			case g.presence != settled:
+				n.addVM(g, "it is moving, and the other end of the move was not seen")
+			default:
+				n.addVM(g, "")
+			}
+		}
+	}
+}
+
+// endsOfMove returns nils unless the guests are one VM, seen at both ends of a move.
+func endsOfMove(guests []*guest) (source, target *guest) {
+	if len(guests) == 2 && guests[0].UUID == guests[1].UUID && guests[0].presence != guests[1].presence {
+		if guests[0].presence == leaving || guests[1].presence == arriving {
+			return guests[0], guests[1]
+		}
+		return guests[1], guests[0]
+	}
+	return nil, nil
+}
+
+func (n *census) addVM(g *guest, fixed string) {
+	d := demandsOf(&g.Domain, n.surveys[g.host].pools, n.sharedPaths)
+	vm := g.vm()
+	if vm.Fixed = cmp.Or(fixed, d.fixed); vm.Fixed == "" {
+		n.pin(len(n.snapshot.VMs), g, d.needs)
+	}
+	if len(vm.History.CPU) == 0 {
+		n.warn("the CPU use of %s could not be measured, so its size stands in", vm.ID)
+	}
+	n.snapshot.VMs = append(n.snapshot.VMs, vm)
+}
+
+// pin keeps a VM off the hosts that answered and cannot run it. VMs with the same
+// reasons and hosts share a rule.
+func (n *census) pin(vm int, g *guest, needs []need) {
+	var hosts []int
+	var reasons []string
+	for host := range n.daemons {
+		var missing []string
+		if host != g.host && n.failures[host] == nil {
+			missing = n.missingOn(host, g, needs)
+		}
+		if reasons = append(reasons, missing...); len(missing) == 0 {
+			hosts = append(hosts, host)
+		}
+	}
+	if len(reasons) == 0 {
+		return
+	}
+	slices.Sort(reasons)
+	name := "needs " + strings.Join(slices.Compact(reasons), ", ")
+	for i := range n.snapshot.Rules {
+		if rule := &n.snapshot.Rules[i]; rule.Name == name && slices.Equal(rule.Hosts, hosts) {
+			rule.VMs = append(rule.VMs, vm)
+			return
+		}
+	}
+	n.snapshot.Rules = append(n.snapshot.Rules, cluster.Rule{Kind: cluster.Pin, VMs: []int{vm}, Hosts: hosts, Name: name})
+}
+
+func (n *census) missingOn(host int, g *guest, needs []need) []string {
+	var missing []string
+	target := n.surveys[host]
+	for _, needed := range needs {
+		if !target.offers[needed] {
+			missing = append(missing, needed.name)
+		}
+	}
+	if len(missing) > 0 {
+		// A list that a daemon withholds matters only once a VM is kept away.
+		for _, warning := range target.warnings {
+			n.warn("host %s %s", n.daemons[host].id, warning)
+		}
+		target.warnings = nil
+	}
+	if lacking := n.lacking[host][n.processors[g]]; lacking != "" {
+		missing = append(missing, lacking)
+	}
+	if target.capabilities.Host.UUID == n.surveys[g.host].capabilities.Host.UUID {
+		missing = append(missing, "a target with another host_uuid")
+	}
+	if n.daemons[host].peer.Host == "" && n.daemons[g.host].uri.Host != "" {
+		missing = append(missing, "a peer URI for "+n.daemons[host].id)
+	}
+	return missing
+}

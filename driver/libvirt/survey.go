@@ -1,0 +1,183 @@
+package libvirt
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"time"
+
+	virt "github.com/digitalocean/go-libvirt"
+	"libvirt.org/go/libvirtxml"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+const (
+	// readingGap is the least time between the two readings of CPU time.
+	readingGap = time.Second
+	// balloonAge is the oldest report of a guest's memory that is believed. A balloon
+	// that is not polled keeps repeating what the guest said as it booted.
+	balloonAge = 10 * time.Minute
+)
+
+// survey is what one host said of itself.
+type survey struct {
+	size         cluster.Resources
+	capabilities libvirtxml.Caps
+	guests       []*guest
+	// offers holds the networks, interfaces and pools that VMs can use there.
+	offers   map[need]bool
+	pools    []libvirtxml.StoragePool
+	warnings []string
+}
+
+// guest is a running or paused VM as one host sees it.
+type guest struct {
+	libvirtxml.Domain
+	host          int
+	presence      presence
+	before, after reading
+}
+
+// reading is a guest's statistics at one instant.
+type reading struct {
+	domain virt.Domain
+	at     time.Time
+	values map[string]int64
+}
+
+func surveyHost(conn *virt.Libvirt) (*survey, error) {
+	first, err := readGuests(conn)
+	if err != nil {
+		return nil, err
+	}
+	due := time.After(readingGap)
+	s := &survey{offers: map[need]bool{}}
+	if err := errors.Join(s.readNode(conn), s.readOffers(conn)); err != nil {
+		return nil, err
+	}
+	if len(first) > 0 {
+		<-due
+	}
+	second, err := readGuests(conn)
+	if err != nil {
+		return nil, err
+	}
+	for uuid, after := range second {
+		g := &guest{before: first[uuid], after: after}
+		if err := g.describe(conn); err != nil {
+			return nil, fmt.Errorf("VM %s: %w", after.domain.Name, err)
+		}
+		if g.presence != absent {
+			s.guests = append(s.guests, g)
+			s.offerInterfacesOf(g)
+		}
+	}
+	return s, nil
+}
+
+func (s *survey) readNode(conn *virt.Libvirt) error {
+	_, kib, threads, _, _, _, _, _, err := conn.NodeGetInfo()
+	if err != nil {
+		return err
+	}
+	s.size = cluster.Resources{cluster.CPU: int64(threads) * cluster.Core, cluster.Memory: int64(kib) * cluster.KiB}
+	text, err := conn.ConnectGetCapabilities()
+	if err != nil {
+		return err
+	}
+	return s.capabilities.Unmarshal(text)
+}
+
+func readGuests(conn *virt.Libvirt) (map[virt.UUID]reading, error) {
+	const stats = virt.DomainStatsState | virt.DomainStatsCPUTotal | virt.DomainStatsBalloon | virt.DomainStatsVCPU
+	const flags = virt.ConnectGetAllDomainsStatsActive | virt.ConnectGetAllDomainsStatsNowait
+	records, err := conn.ConnectGetAllDomainStats(nil, uint32(stats), uint32(flags))
+	readings, now := map[virt.UUID]reading{}, time.Now()
+	for _, record := range records {
+		readings[record.Dom.UUID] = reading{record.Dom, now, numbers(record.Params)}
+	}
+	return readings, err
+}
+
+// describe leaves a guest absent if it has gone since it was listed.
+func (g *guest) describe(conn *virt.Libvirt) error {
+	text, err := conn.DomainGetXMLDesc(g.after.domain, 0)
+	if virt.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := g.parse(text); err != nil {
+		return err
+	}
+	g.presence, err = presenceOf(conn, g.after.domain)
+	return err
+}
+
+// parse reads a running guest's definition. That shows a card on a network as plugged
+// into the bridge behind it, which may differ on a target, so the network is put back.
+func (g *guest) parse(text string) error {
+	var live struct {
+		Cards []struct {
+			Source struct {
+				Network string `xml:"network,attr"`
+			} `xml:"source"`
+		} `xml:"devices>interface"`
+	}
+	if err := errors.Join(g.Unmarshal(text), xml.Unmarshal([]byte(text), &live)); err != nil {
+		return err
+	}
+	if g.Devices == nil {
+		g.Devices = &libvirtxml.DomainDeviceList{}
+	}
+	for i, card := range live.Cards {
+		if source := g.Devices.Interfaces[i].Source; card.Source.Network != "" && source.Hostdev == nil {
+			*source = libvirtxml.DomainInterfaceSource{Network: &libvirtxml.DomainInterfaceSourceNetwork{Network: card.Source.Network}}
+		}
+	}
+	return nil
+}
+
+func (g *guest) vm() cluster.VM {
+	now := g.after.values
+	// A balloon can give memory back to its guest at any time, so the maximum is the promise.
+	vcpus, kib := max(now["vcpu.current"], 1), now["balloon.maximum"]
+	if kib == 0 && g.Memory != nil {
+		kib = int64(g.Memory.Value)
+	}
+	vm := cluster.VM{
+		ID: g.Name, Host: g.host,
+		Size:   cluster.Resources{cluster.CPU: vcpus * cluster.Core, cluster.Memory: kib * cluster.KiB},
+		Labels: map[string]string{"uuid": g.UUID},
+	}
+	if virt.DomainState(now["state.state"]) == virt.DomainPaused {
+		vm.Labels["state"] = "paused"
+	}
+	if cores, ok := coresUsed(g.before, g.after); ok {
+		vm.History.CPU = []float32{float32(min(cores/float64(vcpus), 1))}
+	}
+	if used, ok := kibUsed(g.after); ok && kib > 0 {
+		vm.History.Memory = []float32{float32(min(float64(used)/float64(kib), 1))}
+	}
+	return vm
+}
+
+// coresUsed fails if the counter restarted, as it does with each new QEMU process.
+func coresUsed(before, after reading) (float64, bool) {
+	from, hadFrom := before.values["cpu.time"]
+	to, hadTo := after.values["cpu.time"]
+	if !hadFrom || !hadTo || to < from || before.domain.ID != after.domain.ID {
+		return 0, false
+	}
+	return float64(to-from) / float64(after.at.Sub(before.at)), true
+}
+
+func kibUsed(r reading) (int64, bool) {
+	free, ok := r.values["balloon.usable"]
+	if !ok {
+		free, ok = r.values["balloon.unused"]
+	}
+	fresh := r.at.Sub(time.Unix(r.values["balloon.last-update"], 0)) < balloonAge
+	return max(r.values["balloon.current"]-free, 0), ok && fresh
+}
