@@ -25,6 +25,8 @@ type Snapshot struct {
 	// SpareHosts is how many hosts may fail at once, with room left on the others
 	// that are awake for their VMs to restart.
 	SpareHosts int
+	// MinHostsOn is how many hosts a power-off must leave awake, such as for quorum.
+	MinHostsOn int
 	// Source says where the snapshot was taken. It never holds a secret.
 	Source string
 	// Warnings lists what its source left out or left in doubt.

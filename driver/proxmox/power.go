@@ -1,0 +1,195 @@
+package proxmox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/driver"
+)
+
+// shutdownTime is how long a node that was told to shut down may still look online.
+const shutdownTime = 15 * time.Minute
+
+// quorum holds the nodes' votes. A QDevice is not counted on.
+type quorum struct {
+	quorate bool
+	// local is the node that serves the API.
+	local  string
+	online map[string]bool
+	votes  map[string]int
+	needed int
+}
+
+func (c *Cluster) quorum(ctx context.Context) (*quorum, error) {
+	var rows []struct {
+		Type, Name             string
+		Quorate, Online, Local number
+	}
+	var members []struct {
+		Name  string
+		Votes *number `json:"quorum_votes"`
+	}
+	if err := cmp.Or(c.get(ctx, "/cluster/status", &rows), c.get(ctx, "/cluster/config/nodes", &members)); err != nil {
+		return nil, err
+	}
+	// A node on its own has no row for a cluster.
+	q := &quorum{quorate: true, online: map[string]bool{}, votes: map[string]int{}}
+	for _, row := range rows {
+		switch row.Type {
+		case "cluster":
+			q.quorate = row.Quorate != 0
+		case "node":
+			q.online[row.Name], q.votes[row.Name] = row.Online != 0, 1
+			if row.Local != 0 {
+				q.local = row.Name
+			}
+		}
+	}
+	for _, member := range members {
+		if member.Votes != nil {
+			q.votes[member.Name] = int(*member.Votes)
+		}
+	}
+	total := 0
+	for _, votes := range q.votes {
+		total += votes
+	}
+	q.needed = total/2 + 1
+	return q, nil
+}
+
+// fewestNodes is how many nodes hold a majority, whichever they are.
+func (q *quorum) fewestNodes() int {
+	held := 0
+	for i, votes := range slices.Sorted(maps.Values(q.votes)) {
+		if held += votes; held >= q.needed {
+			return i + 1
+		}
+	}
+	return len(q.votes)
+}
+
+// CanSleep returns why a node must stay on: quorum, the API, guests that are on it
+// or may be, or the lack of a wake-on-LAN address.
+func (c *Cluster) CanSleep(ctx context.Context, host string) error {
+	if err := c.checkQuorum(ctx, host); err != nil {
+		return err
+	}
+	if err := c.checkEmpty(ctx, host); err != nil {
+		return err
+	}
+	var config struct{ WakeOnLAN string }
+	if err := c.get(ctx, nodePath(host, "config"), &config); err != nil {
+		return err
+	}
+	if cmp.Or(option(config.WakeOnLAN, ""), option(config.WakeOnLAN, "mac")) == "" {
+		return fmt.Errorf("%w: set its address with `pvenode config set -wakeonlan MAC`", driver.ErrNoWake)
+	}
+	return nil
+}
+
+func (c *Cluster) checkQuorum(ctx context.Context, host string) error {
+	q, err := c.quorum(ctx)
+	switch {
+	case err != nil:
+		return err
+	case !q.quorate:
+		return errors.New("the cluster is not quorate")
+	case !q.online[host]:
+		return errors.New("it is not an online node of the cluster")
+	case host == q.local:
+		return errors.New("it serves the API")
+	}
+	left := 0
+	for node, votes := range q.votes {
+		if since, told := c.stopping.Load(node); told && time.Since(since.(time.Time)) < shutdownTime {
+			continue
+		}
+		if q.online[node] && node != host {
+			left += votes
+		}
+	}
+	if left < q.needed {
+		return fmt.Errorf("quorum needs %d votes, and %d would be left", q.needed, left)
+	}
+	return nil
+}
+
+func (c *Cluster) checkEmpty(ctx context.Context, host string) error {
+	if cause, err := c.blindSpot(ctx); err != nil {
+		return err
+	} else if cause != "" {
+		return errors.New("it may run guests that are hidden: " + cause)
+	}
+	var tasks []task
+	if err := c.get(ctx, "/cluster/tasks", &tasks); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(tasks, func(t task) bool { return t.Node == host && t.EndTime == 0 }); i >= 0 {
+		return fmt.Errorf("a task runs on it (%s)", tasks[i].Type)
+	}
+	in, err := c.inventory(ctx, "?type=vm")
+	if err != nil {
+		return err
+	}
+	for _, guest := range in.guests {
+		if guest.Node == host && guest.active() {
+			return fmt.Errorf("guest %s is on it", guest.vmid())
+		}
+		if c.moving(guest, tasks) {
+			return fmt.Errorf("guest %s is migrating, and may be bound for it", guest.vmid())
+		}
+	}
+	// The cluster's view lags by 10 s; the node's own does not.
+	for _, kind := range []string{"qemu", "lxc"} {
+		var guests []struct {
+			VMID   number
+			Status string
+		}
+		if err := c.get(ctx, nodePath(host, kind), &guests); err != nil {
+			return err
+		}
+		for _, guest := range guests {
+			if guest.Status != "stopped" {
+				return fmt.Errorf("guest %.0f is on it", guest.VMID)
+			}
+		}
+	}
+	return nil
+}
+
+// PowerOff shuts a node down, unless CanSleep objects. A way to wake it is the
+// caller's concern, who may have another.
+func (c *Cluster) PowerOff(ctx context.Context, host string) error {
+	c.power.Lock()
+	defer c.power.Unlock()
+	if err := c.CanSleep(ctx, host); err != nil && !errors.Is(err, driver.ErrNoWake) {
+		return err
+	}
+	err := c.call(ctx, http.MethodPost, nodePath(host, "status"), url.Values{"command": {"shutdown"}}, nil)
+	// After any other error the node may have obeyed.
+	if !refused(err, http.StatusForbidden) {
+		c.stopping.Store(host, time.Now())
+	}
+	return err
+}
+
+// PowerOn has the node that serves the API send a wake-on-LAN packet.
+func (c *Cluster) PowerOn(ctx context.Context, host string) error {
+	q, err := c.quorum(ctx)
+	if err == nil {
+		err = c.call(ctx, http.MethodPost, nodePath(host, "wakeonlan"), nil, nil)
+	}
+	// A node that is still on its way down does not hear the packet.
+	if err == nil && !q.online[host] {
+		c.stopping.Delete(host)
+	}
+	return err
+}

@@ -1,0 +1,225 @@
+package proxmox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// standIn is the size of a node or guest for which the API gives none.
+var standIn = cluster.Resources{cluster.CPU: cluster.Core, cluster.Memory: cluster.MiB}
+
+// survey is a snapshot in the making. Its guests are in the order of the VMs.
+type survey struct {
+	*cluster.Snapshot
+	guests   []resource
+	storages map[string][]resource
+	hostOf   map[string]int
+}
+
+func (s *survey) warn(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
+
+// fix keeps a VM where it is, for the first reason given.
+func (s *survey) fix(vm int, reason string) { s.VMs[vm].Fixed = cmp.Or(s.VMs[vm].Fixed, reason) }
+
+// Snapshot returns the nodes, the guests that are not stopped, and what limits their moves.
+func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster.Snapshot, error) {
+	in, err := c.inventory(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	if len(in.nodes) == 0 {
+		return nil, fmt.Errorf("%s lists no nodes", c.address)
+	}
+	s := &survey{storages: in.storages, hostOf: map[string]int{}, Snapshot: &cluster.Snapshot{
+		Time: time.Duration(time.Now().Unix()) * time.Second, Step: time.Minute, Source: "proxmox://" + c.address,
+		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited()}, Migration: cluster.LiveMigration(),
+	}}
+	for _, node := range in.nodes {
+		c.addHost(s, node)
+	}
+	for _, guest := range in.guests {
+		if guest.active() {
+			c.addGuest(s, guest)
+		}
+	}
+	for _, read := range []func(context.Context, *survey) error{c.readRights, c.readQuorum, c.readOptions, c.readTies, c.readHA} {
+		if err := read(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	s.readTags()
+	s.settleRules()
+	if history > 0 {
+		c.readHistory(ctx, s, history)
+	}
+	if err := cmp.Or(ctx.Err(), s.Validate()); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Source, err)
+	}
+	return s.Snapshot, nil
+}
+
+func sizeOf(r resource) (size cluster.Resources, known bool) {
+	if r.MaxCPU <= 0 || r.MaxMem <= 0 {
+		return standIn, false
+	}
+	return cluster.Resources{cluster.CPU: int64(float64(r.MaxCPU) * float64(cluster.Core)), cluster.Memory: int64(r.MaxMem)}, true
+}
+
+func (c *Cluster) addHost(s *survey, node resource) {
+	size, known := sizeOf(node)
+	host := cluster.Host{ID: node.Node, Size: size, KeepOn: true, Maintenance: node.HAState == "maintenance"}
+	if known {
+		c.sizes.Store(node.Node, size)
+	} else if last, ok := c.sizes.Load(node.Node); ok {
+		host.Size = last.(cluster.Resources)
+	} else {
+		host.Labels = map[string]string{"size": "unknown"}
+	}
+	switch {
+	case node.Status != "online":
+		host.State = cluster.Unknown
+		s.warn("node %s is %s: nothing moves to or from it", node.Node, cmp.Or(node.Status, "unknown"))
+	case !known:
+		host.State = cluster.Unknown
+		s.warn("the size of node %s is hidden: the token lacks Sys.Audit on /nodes/%[1]s", node.Node)
+	}
+	s.hostOf[node.Node] = len(s.Hosts)
+	s.Hosts = append(s.Hosts, host)
+}
+
+func (c *Cluster) addGuest(s *survey, guest resource) {
+	host, listed := s.hostOf[guest.Node]
+	if !listed {
+		s.warn("guest %s is left out: its node %q is not in the cluster", guest.vmid(), guest.Node)
+		return
+	}
+	size, known := sizeOf(guest)
+	vm := cluster.VM{ID: guest.vmid(), Host: host, Size: size, Labels: map[string]string{"kind": "vm"}}
+	if guest.Type == "lxc" {
+		vm.Labels["kind"] = "container"
+	}
+	if guest.Name != "" {
+		vm.Labels["name"] = guest.Name
+	}
+	switch {
+	case !known:
+		vm.Fixed, vm.Labels["size"] = "Proxmox has no statistics for it", "unknown"
+		if s.Hosts[host].State == cluster.On {
+			s.Hosts[host].State = cluster.Unknown
+			s.warn("node %s counts as unknown: the size of its guest %s is not known", guest.Node, vm.ID)
+		}
+	case guest.Status != "running":
+		vm.Fixed = "its status is " + cmp.Or(guest.Status, "unknown")
+	case guest.Lock != "":
+		vm.Fixed = "it is locked (" + guest.Lock + ")"
+	case guest.Type == "lxc" && !c.restartContainers:
+		vm.Fixed = "a container restarts when it moves"
+	case guest.HAState != "" && guest.HAState != "started" && guest.HAState != "ignored":
+		vm.Fixed = "its HA state is " + guest.HAState
+	}
+	if guest.migrating() {
+		s.warn("guest %s is migrating, and the room that it takes on its target is not counted", vm.ID)
+	}
+	if known && guest.CPU != nil {
+		vm.History.CPU = []float32{share(float64(*guest.CPU))}
+	}
+	if known && guest.Mem != nil {
+		vm.History.Memory = []float32{share(float64(cmp.Or(guest.MemHost, *guest.Mem) / guest.MaxMem))}
+	}
+	s.VMs, s.guests = append(s.VMs, vm), append(s.guests, guest)
+}
+
+// share cuts off the emulator's own use, which can take a guest past its size.
+func share(value float64) float32 { return float32(min(max(value, 0), 1)) }
+
+func (c *Cluster) readRights(ctx context.Context, s *survey) error {
+	cause, err := c.blindSpot(ctx)
+	if cause != "" {
+		s.warn("guests may be missing, and nodes fuller than they look: %s", cause)
+	}
+	return err
+}
+
+func (c *Cluster) readQuorum(ctx context.Context, s *survey) error {
+	q, err := c.quorum(ctx)
+	if refused(err, http.StatusForbidden) {
+		s.MinHostsOn = len(s.Hosts)
+		s.warn("quorum is hidden, so every node must stay on: the token lacks Sys.Audit on /")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if !q.quorate {
+		s.warn("the cluster is not quorate: nothing can move until a majority of its nodes is online")
+	}
+	s.MinHostsOn = q.fewestNodes()
+	return nil
+}
+
+func (c *Cluster) readOptions(ctx context.Context, s *survey) error {
+	var options struct{ CRS any }
+	if err := c.get(ctx, "/cluster/options", &options); err != nil && !refused(err, http.StatusForbidden) {
+		return err
+	}
+	const key = "ha-auto-rebalance"
+	setting := option(fmt.Sprint(options.CRS), key)
+	if parsed, ok := options.CRS.(map[string]any); ok {
+		setting = fmt.Sprint(parsed[key])
+	}
+	if setting == "1" || setting == "true" {
+		s.warn("Proxmox's own rebalancer is on (%s), and may undo the moves of HA guests", key)
+	}
+	return nil
+}
+
+// eachGuest asks about the guests on nodes that answer, a few at a time, and
+// returns each one's error. A node that has timed out is not asked again.
+func (s *survey) eachGuest(ask func(vm int) error) []error {
+	errs, slots := make([]error, len(s.VMs)), make(chan struct{}, atOnce)
+	var asking sync.WaitGroup
+	var silent sync.Map
+	for vm := range s.VMs {
+		host := s.VMs[vm].Host
+		if s.Hosts[host].State == cluster.Unknown {
+			continue
+		}
+		slots <- struct{}{}
+		asking.Go(func() {
+			defer func() { <-slots }()
+			if err, ok := silent.Load(host); ok {
+				errs[vm] = err.(error)
+				return
+			}
+			const nodeUnreachable = 595
+			if errs[vm] = ask(vm); errors.Is(errs[vm], context.DeadlineExceeded) || refused(errs[vm], nodeUnreachable) {
+				silent.Store(host, errs[vm])
+			}
+		})
+	}
+	asking.Wait()
+	return errs
+}
+
+// warnOf makes one warning of the guests' errors.
+func (s *survey) warnOf(errs []error, effect string) {
+	var ids []string
+	for vm, err := range errs {
+		if err != nil {
+			ids = append(ids, s.VMs[vm].ID)
+		}
+	}
+	if len(ids) > 0 {
+		s.warn("%s for %d of the guests (%.80s): %v", effect, len(ids), strings.Join(ids, ", "), cmp.Or(errs...))
+	}
+}
