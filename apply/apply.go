@@ -1,0 +1,212 @@
+// Package apply carries a plan out on a real cluster. It trusts only what it sees
+// there, and keeps a journal, so a run that is killed can simply be repeated.
+package apply
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/state"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+// What zero means in [Options].
+const (
+	DefaultParallel    = 2
+	DefaultMoveTimeout = 30 * time.Minute
+)
+
+const (
+	pollInterval = time.Second
+	// grace is how long a cluster may take to show a request that it has taken.
+	grace        = 10 * time.Second
+	powerTimeout = 15 * time.Minute
+)
+
+// Options says how to carry a plan out.
+type Options struct {
+	// State is the folder of the lock and the journal. Every run on one cluster must use the same.
+	State string
+	// Act allows changes. Without it, Run only reads the cluster.
+	Act bool
+	// Parallel is the most moves under way at once.
+	Parallel int
+	// MoveTimeout is how long a VM may take to be seen on its target.
+	MoveTimeout time.Duration
+	// MayStart, if set, is asked before each move and power-off; false defers it.
+	MayStart func() bool
+	// Progress, if set, is told of each step that starts or ends, one call at a time.
+	Progress func(Step)
+}
+
+// ErrChanged is wrapped by Run's error when the cluster is not the one that was planned for.
+var ErrChanged = errors.New("the cluster has changed since the plan was made")
+
+// Run wakes the plan's hosts, moves its VMs, and powers its hosts off, leaving out
+// what is done already. Power needs a cluster that is also a [driver.Switch].
+//
+// It returns no steps if it refuses the whole plan. Otherwise it returns them all,
+// with an error if any failed, was refused or was interrupted. Moves under way when
+// ctx is cancelled may go on, and the next run waits for them.
+func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Options) ([]Step, error) {
+	digest, err := validate(p, options)
+	if err != nil {
+		return nil, fault.Input(err)
+	}
+	options.Parallel, options.MoveTimeout = cmp.Or(options.Parallel, DefaultParallel), cmp.Or(options.MoveTimeout, DefaultMoveTimeout)
+	r := &run{Options: options, cluster: c, plan: p, folder: state.Folder(options.State), steps: stepsOf(p), holding: make(map[int]bool)}
+	if r.Act {
+		unlock, err := r.folder.Lock("apply")
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+	}
+	if r.journal, err = r.folder.Journal(digest); err != nil {
+		return nil, err
+	}
+	defer r.journal.Close()
+	now, err := r.resume(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.Act {
+		err = r.act(ctx)
+	} else {
+		r.preview(ctx, now)
+	}
+	if ctx.Err() != nil {
+		return r.steps, fmt.Errorf("interrupted (%w); moves under way may go on, and the same command finishes the rest", ctx.Err())
+	}
+	return r.steps, errors.Join(err, failures(r.steps))
+}
+
+// validate returns the digest by which the journal knows a sound plan.
+func validate(p *snapshot.Plan, options Options) (string, error) {
+	if options.State == "" || options.Parallel < 0 || options.MoveTimeout < 0 {
+		return "", errors.New("a run needs a state folder, and no negative limit")
+	}
+	digest := sha256.New()
+	if err := snapshot.WritePlan(digest, p); err != nil {
+		return "", err
+	}
+	basis := p.Drained(p.Basis)
+	err := cluster.Check(basis, p.Plan)
+	if err == nil {
+		err = cluster.CheckOrder(basis, p.Plan)
+	}
+	if err != nil {
+		return "", fmt.Errorf("the plan is not safe: %w", err)
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil)), nil
+}
+
+type run struct {
+	Options
+	cluster driver.Cluster
+	plan    *snapshot.Plan
+	folder  state.Folder
+	journal *state.Journal
+	// steps holds the plan's power-ons, moves and power-offs, in that order.
+	steps []Step
+	// holding has the steps whose VMs may hold room on both hosts.
+	holding map[int]bool
+}
+
+func (r *run) act(ctx context.Context) error {
+	for i := range r.steps {
+		// What is found done must be on record before a later step hides the evidence.
+		if r.steps[i].Status == DoneBefore && r.journal.Last[i].Stage != state.Done {
+			if err := r.record(i, state.Done); err != nil {
+				return err
+			}
+		}
+	}
+	for _, phase := range []func(context.Context) error{r.wakeHosts, r.moveVMs, r.sleepHosts} {
+		if err := phase(ctx); err != nil || ctx.Err() != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// preview marks the steps that a run would refuse as things stand.
+func (r *run) preview(ctx context.Context, now view) {
+	for i, step := range r.steps {
+		if step.Status != Planned {
+			continue
+		}
+		var err error
+		if step.Action == PowerOff {
+			err = cmp.Or(now.keepsOn(step.Host), r.canSleep(ctx, step.Host))
+		} else if _, ok := r.cluster.(driver.Switch); !ok && step.Action == PowerOn {
+			err = errNoSwitch
+		}
+		if err != nil {
+			r.set(i, Refused, err.Error())
+		}
+	}
+}
+
+func (r *run) set(i int, status Status, cause string) {
+	r.steps[i].Status, r.steps[i].Cause = status, cause
+	if r.Act && r.Progress != nil {
+		r.Progress(r.steps[i])
+	}
+}
+
+func (r *run) record(i int, stage state.Stage) error {
+	step := r.steps[i]
+	if stage == state.Done && step.Action == Move {
+		if err := r.folder.Update(func(m state.Memory) { m.Moved[step.VM] = time.Now().UTC() }); err != nil {
+			return err
+		}
+	}
+	return r.journal.Add(i, stage, step.String())
+}
+
+// end settles a step that was started. One that was interrupted stays under way.
+func (r *run) end(ctx context.Context, i int, cause error) error {
+	switch {
+	case cause == nil:
+		r.set(i, Done, "")
+		return r.record(i, state.Done)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	r.set(i, Failed, cause.Error())
+	return r.journal.Add(i, state.Failed, r.steps[i].String()+": "+cause.Error())
+}
+
+// deferred marks a step that may not start now.
+func (r *run) deferred(i int) bool {
+	if r.MayStart == nil || r.MayStart() {
+		return false
+	}
+	r.set(i, Deferred, "it may not start at this time")
+	return true
+}
+
+// poll calls done until it is true or the time is up, and reports which.
+func poll(ctx context.Context, limit time.Duration, done func() bool) bool {
+	for deadline := time.Now().Add(limit); ctx.Err() == nil; {
+		if done() {
+			return true
+		}
+		if !time.Now().Before(deadline) {
+			break
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollInterval):
+		}
+	}
+	return false
+}

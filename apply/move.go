@@ -1,0 +1,86 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/state"
+)
+
+var (
+	// errUnseen is a move that may yet land, so its room stays held.
+	errUnseen     = errors.New("the VM was not seen on its target")
+	errNeverAsked = errors.New("the cluster shows no sign of the request")
+)
+
+// move asks for a move and follows it to its end.
+func (r *run) move(ctx context.Context, i int, step Step) error {
+	ctx, cancel := context.WithTimeout(ctx, r.MoveTimeout)
+	defer cancel()
+	refusal := r.cluster.Move(ctx, step.VM, step.From, step.Host)
+	if ctx.Err() != nil {
+		return fmt.Errorf("%w within %s, and may still be moving", errUnseen, r.MoveTimeout)
+	}
+	if refusal != nil {
+		// Only the answer may have been lost.
+		err := r.follow(ctx, step, refusal, 0)
+		if err != nil && !errors.Is(err, refusal) {
+			err = fmt.Errorf("%w; %w", refusal, err)
+		}
+		return err
+	}
+	// Without this entry, a later run only waits less before it asks again.
+	_ = r.journal.Add(i, state.Asked, step.String())
+	return r.follow(ctx, step, nil, 0)
+}
+
+// rejoin follows a move that an earlier run started.
+func (r *run) rejoin(ctx context.Context, i int, step Step) error {
+	ctx, cancel := context.WithTimeout(ctx, r.MoveTimeout)
+	defer cancel()
+	patience, last := grace, r.journal.Last[i]
+	if last.Stage == state.Asked {
+		patience = max(grace, r.MoveTimeout-time.Since(last.Time))
+	}
+	return r.follow(ctx, step, errNeverAsked, min(patience, r.MoveTimeout-2*pollInterval))
+}
+
+// follow waits for a VM to rest on its target. One that rests on its source for
+// longer than patience gives the error idle; if that is nil, the cluster has agreed
+// to the move and may take until the end of ctx to begin it.
+func (r *run) follow(ctx context.Context, step Step, idle error, patience time.Duration) (err error) {
+	since, sighting := time.Now(), "it could not be located"
+	ended := poll(ctx, r.MoveTimeout, func() bool {
+		at, lost := r.cluster.Locate(ctx, step.VM)
+		switch {
+		case errors.Is(lost, driver.ErrMissing):
+			err = lost
+			return time.Since(since) >= grace
+		case ctx.Err() != nil && lost != nil:
+		case lost != nil:
+			sighting = lost.Error()
+		case at.Moving:
+			since, patience, sighting = time.Now(), grace, "it is still moving"
+			if idle == nil || errors.Is(idle, errNeverAsked) {
+				idle = fmt.Errorf("the move ended with the VM still on %s", step.From)
+			}
+		case at.Host == step.Host:
+			err = nil
+			return true
+		case at.Host == step.From:
+			err, sighting = idle, "the cluster took the request, but it is still on "+step.From
+			return idle != nil && time.Since(since) >= patience
+		case at.Host != "":
+			err = fmt.Errorf("the VM turned up on %s", at.Host)
+			return true
+		}
+		return false
+	})
+	if ended {
+		return err
+	}
+	return fmt.Errorf("%w within %s: %s", errUnseen, r.MoveTimeout, sighting)
+}

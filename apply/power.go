@@ -1,0 +1,204 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/state"
+)
+
+var errNoSwitch = errors.New("this cluster cannot switch its hosts")
+
+// await waits for a host to reach a state.
+func (r *run) await(ctx context.Context, host string, goal cluster.State, limit time.Duration) error {
+	var err error
+	poll(ctx, limit, func() bool {
+		var now view
+		if now, err = r.look(ctx); err == nil && now.state(host) != goal {
+			err = fmt.Errorf("the host is not %s after %s", goal, limit)
+		}
+		return err == nil
+	})
+	return cmp.Or(ctx.Err(), err)
+}
+
+// wakeHosts asks all the hosts before it waits for any, so they boot side by side.
+func (r *run) wakeHosts(ctx context.Context) error {
+	for i := range r.plan.PowerOn {
+		if r.steps[i].done() {
+			continue
+		}
+		if err := r.wake(ctx, i); err != nil {
+			return err
+		}
+	}
+	for i := range r.plan.PowerOn {
+		if r.steps[i].Status == UnderWay {
+			if err := r.end(ctx, i, r.await(ctx, r.steps[i].Host, cluster.On, powerTimeout)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) wake(ctx context.Context, i int) error {
+	power, ok := r.cluster.(driver.Switch)
+	if !ok {
+		r.set(i, Refused, errNoSwitch.Error())
+		return nil
+	}
+	host := r.steps[i].Host
+	r.set(i, UnderWay, "")
+	if r.pending(i) && r.await(ctx, host, cluster.On, r.patience(i)) == nil {
+		return nil
+	}
+	if r.plan.Basis.Hosts[r.plan.PowerOn[i]].State == cluster.ShuttingDown {
+		// A host that is still going down would miss the call.
+		if err := r.await(ctx, host, cluster.Off, powerTimeout); err != nil {
+			return r.end(ctx, i, err)
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err := r.record(i, state.Begun); err != nil {
+		return err
+	}
+	if err := power.PowerOn(ctx, host); err != nil {
+		return r.end(ctx, i, err)
+	}
+	return r.record(i, state.Asked)
+}
+
+// patience is how long to wait for a host that an earlier run may have switched.
+func (r *run) patience(i int) time.Duration {
+	limit, last := time.Minute, r.journal.Last[i]
+	if last.Stage == state.Asked {
+		limit = powerTimeout
+	}
+	return limit - time.Since(last.Time)
+}
+
+// sleepHosts lets each host go down before it judges the next, as quorum needs.
+func (r *run) sleepHosts(ctx context.Context) error {
+	for i, step := range r.steps {
+		if step.Action != PowerOff || step.done() || ctx.Err() != nil {
+			continue
+		}
+		needed := slices.IndexFunc(r.steps[:i], func(other Step) bool {
+			return other.From == step.Host && !other.done() || other.Action != Move && other.Status == Failed
+		})
+		if needed >= 0 && step.Status == Planned {
+			r.set(i, Held, fmt.Sprintf("it needs the step %q, which is not done", r.steps[needed]))
+		} else if err := r.sleep(ctx, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) sleep(ctx context.Context, i int) error {
+	host := r.steps[i].Host
+	forget := func(m state.Memory) { delete(m.Asleep, host) }
+	if r.pending(i) {
+		if err := r.await(ctx, host, cluster.Off, r.patience(i)); err == nil || ctx.Err() != nil {
+			return r.end(ctx, i, err)
+		}
+		if err := r.folder.Update(forget); err != nil {
+			return err
+		}
+	}
+	// The look at the host comes last, so that it is as fresh as can be.
+	means := r.canSleep(ctx, host)
+	now, err := r.lookAhead(ctx)
+	if err == nil {
+		err = cmp.Or(now.keepsOn(host), now.needs(host), means)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		r.set(i, Refused, err.Error())
+		return nil
+	} else if r.deferred(i) {
+		return nil
+	}
+	h := now.Hosts[now.hosts[host]]
+	if err := r.record(i, state.Begun); err != nil {
+		return err
+	}
+	sleeper := state.Sleeper{Since: time.Now().UTC(), Size: h.Size, Speed: h.Speed, Reserved: h.Reserved}
+	if err := r.folder.Update(func(m state.Memory) { m.Asleep[host] = sleeper }); err != nil {
+		return err
+	}
+	r.set(i, UnderWay, "")
+	cause := r.powerOff(ctx, i)
+	if cause != nil && ctx.Err() == nil {
+		err = r.folder.Update(forget)
+	}
+	return errors.Join(err, r.end(ctx, i, cause))
+}
+
+func (r *run) powerOff(ctx context.Context, i int) error {
+	host := r.steps[i].Host
+	power, ok := r.cluster.(driver.Switch)
+	if !ok {
+		return errNoSwitch
+	}
+	if err := power.PowerOff(ctx, host); err != nil {
+		// A host that goes down at once cuts the connection that asked it to.
+		if r.await(ctx, host, cluster.Off, grace) != nil {
+			return err
+		}
+		return nil
+	}
+	return errors.Join(r.record(i, state.Asked), r.await(ctx, host, cluster.Off, powerTimeout))
+}
+
+func (r *run) canSleep(ctx context.Context, host string) error {
+	if power, ok := r.cluster.(driver.Switch); ok {
+		return power.CanSleep(ctx, host)
+	}
+	return errNoSwitch
+}
+
+// keepsOn returns why a host must stay on even when it is empty.
+func (v view) keepsOn(host string) error {
+	if v.state(host) != cluster.On {
+		return fmt.Errorf("the host is %s", v.state(host))
+	}
+	if v.Hosts[v.hosts[host]].KeepOn {
+		return errors.New("it is not allowed to sleep")
+	}
+	for _, other := range v.Hosts {
+		if other.State == cluster.Unknown {
+			return fmt.Errorf("no host sleeps while %s cannot be reached", other.ID)
+		}
+	}
+	return nil
+}
+
+// needs returns why the VMs need a host.
+func (v view) needs(id string) error {
+	ledger, host := cluster.NewLedger(v.Snapshot), v.hosts[id]
+	if held := ledger.Held(host); held > 0 {
+		return fmt.Errorf("it is not empty: the number of VMs on it is %d", held)
+	}
+	if v.SpareHosts == 0 || !v.Hosts[host].Usable() {
+		return nil
+	}
+	awake := make([]bool, len(v.Hosts))
+	for i := range awake {
+		awake[i] = i != host && v.Hosts[i].State == cluster.On
+	}
+	if failures := ledger.Unsurvivable(awake); len(failures) > 0 {
+		return fmt.Errorf("it is needed as a spare: without it, losing %s would not be survived", v.Hosts[failures[0].Hosts[0]].ID)
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/state"
+)
+
+type landing struct {
+	step int
+	err  error
+}
+
+// window keeps up to Parallel moves going. Only its own goroutine touches the steps.
+type window struct {
+	*run
+	landed chan landing
+	flying int
+	// group numbers, from 1, the VMs that must stay together.
+	group map[string]int
+}
+
+func (r *run) moveVMs(ctx context.Context) (err error) {
+	w := window{run: r, landed: make(chan landing), group: make(map[string]int)}
+	for n, vms := range r.plan.Basis.Groups() {
+		for _, vm := range vms {
+			w.group[r.plan.Basis.VMs[vm].ID] = n + 1
+		}
+	}
+	for i, step := range r.steps {
+		if step.Action == Move && step.Status == UnderWay {
+			w.launch(ctx, i, r.rejoin)
+		}
+	}
+	for {
+		if err == nil {
+			err = w.fill(ctx)
+		}
+		if w.flying == 0 {
+			return err
+		}
+		l := <-w.landed
+		w.flying--
+		if errors.Is(l.err, errNeverAsked) {
+			delete(r.holding, l.step)
+			r.steps[l.step].Status = Planned
+			continue
+		}
+		if !errors.Is(l.err, errUnseen) {
+			delete(r.holding, l.step)
+		}
+		err = errors.Join(err, r.end(ctx, l.step, l.err))
+	}
+}
+
+func (w *window) launch(ctx context.Context, i int, follow func(context.Context, int, Step) error) {
+	w.flying++
+	w.holding[i] = true
+	w.set(i, UnderWay, "")
+	go func(step Step) { w.landed <- landing{i, follow(ctx, i, step)} }(w.steps[i])
+}
+
+// fill starts the moves that are ready, in the plan's order, while there is room.
+func (w *window) fill(ctx context.Context) error {
+	first := len(w.plan.PowerOn)
+	for i := first; i < first+len(w.plan.Moves) && w.flying < w.Parallel && ctx.Err() == nil; i++ {
+		if w.steps[i].Status != Planned || !w.ready(i) {
+			continue
+		}
+		if err := w.check(ctx, w.steps[i]); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			w.set(i, Refused, err.Error())
+			continue
+		}
+		if w.deferred(i) {
+			continue
+		}
+		if err := w.record(i, state.Begun); err != nil {
+			return err
+		}
+		w.launch(ctx, i, w.move)
+	}
+	return nil
+}
+
+// ready reports whether a move has nothing to wait for, and holds back one that would wait in vain.
+func (w *window) ready(i int) bool {
+	step, first := w.steps[i], len(w.plan.PowerOn)
+	var needs []int
+	for _, earlier := range w.plan.Moves[i-first].After {
+		needs = append(needs, first+earlier)
+	}
+	for j, wake := range w.steps[:first] {
+		if wake.Host == step.Host {
+			needs = append(needs, j)
+		}
+	}
+	ready := true
+	for _, j := range append(needs, w.stuckMates(i)...) {
+		if w.steps[j].stopped() {
+			w.set(i, Held, fmt.Sprintf("it needs the step %q, which is not done", w.steps[j]))
+			return false
+		}
+		ready = ready && w.steps[j].done()
+	}
+	return ready && !(w.plan.InTurn && slices.ContainsFunc(w.steps, func(other Step) bool {
+		return other.Action == Move && other.Status == UnderWay &&
+			(other.From == step.From || other.From == step.Host || other.Host == step.From || other.Host == step.Host)
+	}))
+}
+
+// stuckMates returns the moves given up among the VMs that this one must stay with,
+// unless some of them have left already.
+func (w *window) stuckMates(i int) (stuck []int) {
+	group := w.group[w.steps[i].VM]
+	if group == 0 {
+		return nil
+	}
+	for j, other := range w.steps {
+		if w.group[other.VM] != group || other.Status == Planned {
+			continue
+		}
+		if !other.stopped() {
+			return nil
+		}
+		stuck = append(stuck, j)
+	}
+	return stuck
+}
+
+// check judges a move against the cluster as it is now.
+func (r *run) check(ctx context.Context, step Step) error {
+	now, err := r.lookAhead(ctx)
+	if err != nil {
+		return err
+	}
+	for _, host := range []string{step.From, step.Host} {
+		if now.state(host) != cluster.On {
+			return fmt.Errorf("the host %s is %s", host, now.state(host))
+		}
+	}
+	if now.place(step.VM) != step.From {
+		return fmt.Errorf("the VM no longer runs on %s", step.From)
+	}
+	at, err := r.cluster.Locate(ctx, step.VM)
+	ledger, vm, to := cluster.NewLedger(now.Snapshot), now.vms[step.VM], now.hosts[step.Host]
+	switch {
+	case err != nil:
+		return err
+	case at.Moving || at.Host != step.From || ledger.Target(vm) != cluster.NoHost:
+		return errors.New("something else is moving the VM")
+	case !ledger.FitsInGroup(vm, to):
+		return errors.New(ledger.Obstacle(vm, to))
+	}
+	return nil
+}
+
+// lookAhead returns a fresh snapshot in which the drained hosts are in maintenance
+// and this run's moves hold room on both hosts, whatever the driver shows of them.
+func (r *run) lookAhead(ctx context.Context) (view, error) {
+	now, err := r.look(ctx)
+	if err != nil {
+		return now, err
+	}
+	basis := r.plan.Basis
+	for _, host := range r.plan.Drain {
+		if i, ok := now.hosts[basis.Hosts[host].ID]; ok {
+			now.Hosts[i].Maintenance = true
+		}
+	}
+	for i := range r.holding {
+		step := r.steps[i]
+		from, hasFrom := now.hosts[step.From]
+		to, hasTo := now.hosts[step.Host]
+		if !hasFrom || !hasTo {
+			return now, fmt.Errorf("a host of the step %q is gone", step)
+		}
+		vm, ok := now.vms[step.VM]
+		if !ok { // Hosts are not all read at one instant, so it can slip between them.
+			vm, now.VMs = len(now.VMs), append(now.VMs, basis.VMs[r.plan.Moves[i-len(r.plan.PowerOn)].VM])
+		}
+		now.VMs[vm].Host = from
+		now.Moving = append(slices.DeleteFunc(now.Moving, func(m cluster.Move) bool { return m.VM == vm }), cluster.Move{VM: vm, From: from, To: to})
+	}
+	return now, nil
+}
