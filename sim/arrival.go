@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -19,6 +20,7 @@ type vmFeed struct {
 	turn         int
 	awaitingBoot map[*host][]*vm
 	firstRefusal string
+	hosts        map[string]*host
 }
 
 func (v *VM) arrival() time.Duration {
@@ -28,18 +30,29 @@ func (v *VM) arrival() time.Duration {
 	return v.Arrive
 }
 
-func (s *Simulation) feedVMs() {
+func (s *Simulation) feedVMs() error {
 	feed := &s.arrivals
+	feed.hosts = make(map[string]*host, len(s.hosts))
+	for i := range s.hosts {
+		h := &s.hosts[i]
+		if feed.hosts[h.spec.ID] = h; s.config.StartAwake && h.spec.State.Awake() {
+			s.wake(h)
+		}
+	}
 	if len(s.vms) == 0 {
-		return
+		return nil
 	}
 	for i := range s.vms {
+		if spec := s.vms[i].spec; spec.Host != "" && feed.hosts[spec.Host] == nil {
+			return fmt.Errorf("VM %q: there is no host %q", spec.ID, spec.Host)
+		}
 		feed.order = append(feed.order, &s.vms[i])
 	}
 	slices.SortStableFunc(feed.order, func(a, b *vm) int { return cmp.Compare(a.spec.arrival(), b.spec.arrival()) })
 	feed.awaitingBoot = make(map[*host][]*vm)
 	feed.arrives = kernel.Timer{Priority: atVMArrival, Fire: s.arriveVMs}
 	s.kernel.Set(&feed.arrives, feed.order[0].spec.arrival())
+	return nil
 }
 
 // shape is what makes two VMs alike to placement.
@@ -54,7 +67,11 @@ func (s *Simulation) arriveVMs() {
 	feed, now := &s.arrivals, s.kernel.Now()
 	first := feed.next
 	for ; feed.next < len(feed.order) && feed.order[feed.next].spec.arrival() == now; feed.next++ {
-		s.arrive(feed.order[feed.next])
+		v := feed.order[feed.next]
+		s.arrive(v)
+		if h := feed.hosts[v.spec.Host]; h != nil && (now == 0 || s.ledger.Fits(v.index, h.index)) {
+			s.place(v, h)
+		}
 	}
 	if feed.next < len(feed.order) {
 		s.kernel.Set(&feed.arrives, feed.order[feed.next].spec.arrival())
@@ -62,11 +79,12 @@ func (s *Simulation) arriveVMs() {
 	var ruled, free []*vm
 	for _, v := range feed.order[first:feed.next] {
 		switch {
+		case v.life == present:
 		case !s.ruled(v):
 			free = append(free, v)
 		case s.config.Placement != nil && s.groupOf[v.index] == nil:
 			ruled = append(ruled, v)
-		case v.life != present && v.life != refused:
+		case v.life != refused:
 			s.placeRuled(v)
 		}
 	}

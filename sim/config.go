@@ -20,7 +20,9 @@ type Config struct {
 	// Hosts start on if a VM is placed there at time 0, if they are needed as spares
 	// or if they are to be kept on; and off otherwise.
 	Hosts []cluster.Host
-	VMs   []VM
+	// StartAwake also starts the hosts whose State is awake, though they are empty.
+	StartAwake bool
+	VMs        []VM
 	// Tasks may be in any order. They run on the VMs that have no usage series.
 	Tasks []workload.Task
 	// Binding gives a VM to each task that names none.
@@ -31,6 +33,8 @@ type Config struct {
 	// SpareHosts is how many hosts could fail at once with room left awake for their
 	// VMs. Spares are turned on at time 0 and at each round, under any policy.
 	SpareHosts int
+	// MinHostsOn is how many hosts a policy must leave awake, as for a quorum.
+	MinHostsOn int
 	// Migration is how moves behave; nil means [cluster.LiveMigration].
 	Migration *cluster.Migration
 	// Shortfall is what a lack of memory does.
@@ -71,6 +75,9 @@ type VM struct {
 	MinMemory int64
 	// MemoryShares weighs the VM when ballooning divides the rest; zero means 1.
 	MemoryShares float64
+	// Host, if set, is the id of the host that the VM starts on. At time 0 it goes
+	// there even if it does not fit, as in a real cluster; later, only if it does.
+	Host string
 	// Fixed says why the VM never moves once placed, and is empty if it may.
 	Fixed string
 }

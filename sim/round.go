@@ -54,7 +54,7 @@ func (s *Simulation) startRounds() error {
 	r.active = true
 	r.snapshot = cluster.Snapshot{
 		Step: config.Interval, Hosts: slices.Clone(config.Hosts), Overcommit: config.Overcommit, Migration: s.migration,
-		SpareHosts: config.SpareHosts,
+		SpareHosts: config.SpareHosts, MinHostsOn: config.MinHostsOn,
 	}
 	r.timer = kernel.Timer{Priority: atRound, Fire: s.runRound}
 	s.kernel.Set(&r.timer, config.Interval)

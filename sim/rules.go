@@ -15,7 +15,7 @@ func (s *Simulation) applyRules(fleet *cluster.Snapshot) {
 		}
 	}
 	for i := range s.hosts {
-		if h := &s.hosts[i]; h.spec.KeepOn && h.spec.State != cluster.Unknown {
+		if h := &s.hosts[i]; h.spec.KeepOn && h.spec.State != cluster.Unknown && !s.config.StartAwake {
 			s.wake(h)
 		}
 	}

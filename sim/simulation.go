@@ -109,7 +109,9 @@ func New(config Config) (*Simulation, error) {
 	if err := s.feedTasks(); err != nil {
 		return nil, fault.Input(err)
 	}
-	s.feedVMs()
+	if err := s.feedVMs(); err != nil {
+		return nil, fault.Input(err)
+	}
 	if err := s.startRounds(); err != nil {
 		return nil, err
 	}

@@ -37,8 +37,11 @@ func newRoot() *cobra.Command {
 		newTrain(),
 		newPlan(),
 		newCheck(),
+		newApply(),
 		newForecast(),
 		newRate(),
+		newSnapshot(),
+		newReplay(),
 		newGenerate(),
 		newVersion(),
 	)

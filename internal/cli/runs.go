@@ -28,10 +28,19 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	flags.StringVar(&f.options.Tasks, "tasks", "", "read the tasks from this CSV or SWF `file`, in place of the scenario's")
 	flags.StringVar(&f.options.Usage, "usage", "", "read the usage trace at this `path`, in place of the scenario's")
 	flags.Var(settingsFlag(f.options.Set), "set", "change a key of the scenario, such as hosts.0.count=50 (repeatable)")
-	flags.StringVar(&f.out, "out", "", "write the results as CSV and JSON files in this `folder`")
+	f.addOutputFlags(cmd)
+	return f
+}
+
+func (f *runFlags) addOutputFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.out, "out", "", "write the results as CSV and JSON files in this `folder`")
 	addSeedFlag(cmd, &f.options.Seed)
 	addJSONFlag(cmd, &f.json)
-	return f
+}
+
+// runnable gives the simulation of something under a policy.
+type runnable interface {
+	Config(policy string) (sim.Config, error)
 }
 
 func (f *runFlags) load(cmd *cobra.Command, path string) (*scenario.Scenario, error) {
@@ -43,7 +52,7 @@ func (f *runFlags) load(cmd *cobra.Command, path string) (*scenario.Scenario, er
 }
 
 // run simulates the scenario under each policy, on all cores.
-func (f *runFlags) run(cmd *cobra.Command, s *scenario.Scenario, policies []string) ([]report.Run, error) {
+func (f *runFlags) run(cmd *cobra.Command, s runnable, policies []string) ([]report.Run, error) {
 	configs, err := f.prepare(s, policies)
 	if err != nil {
 		return nil, err
@@ -67,7 +76,7 @@ func (f *runFlags) run(cmd *cobra.Command, s *scenario.Scenario, policies []stri
 }
 
 // prepare finds a wrong policy or folder before any time is spent on a run.
-func (f *runFlags) prepare(s *scenario.Scenario, policies []string) ([]sim.Config, error) {
+func (f *runFlags) prepare(s runnable, policies []string) ([]sim.Config, error) {
 	configs := make([]sim.Config, len(policies))
 	for i, policy := range policies {
 		var err error

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/replay"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/sim"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+// history is a snapshot's past, as something to run policies on.
+type history struct {
+	config sim.Config
+}
+
+func (h history) Config(policy string) (config sim.Config, err error) {
+	config = h.config
+	config.Policy, err = consolidate.New(policy, config.Seed)
+	return config, err
+}
+
+func newReplay() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "replay SNAPSHOT",
+		Short: "Show what each policy would have saved on a cluster's own history",
+		Example: `  tonnage replay snapshot.json
+  tonnage replay snapshot.json --power 110,400 --price 0.31 --policy best,best:risk=0.1%`,
+		Args: arguments("SNAPSHOT"),
+	}
+	run, flags := new(runFlags), cmd.Flags()
+	var options replay.Options
+	price := 0.25
+	policies := flags.StringSlice("policy", []string{"best", "thr-mmt", "lr-mmt"}, "consolidation `policies` to set beside none")
+	curve := flags.StringSlice("power", nil, "`watts` of every host at evenly spaced loads, such as 110,400 for idle and full")
+	flags.Var(numberFlag(&price), "price", "price of a kWh, in any currency")
+	flags.Var(durationFlag(&options.Interval), "interval", "time between rounds (default 5m, or the history's step if longer)")
+	run.addOutputFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if options.Curve, err = parseCurve(*curve); err != nil {
+			return err
+		}
+		s, warnings, err := snapshot.Read(args[0])
+		if err != nil {
+			return err
+		}
+		warn(cmd, warnings...)
+		config, assumptions, err := replay.Config(s, options)
+		if err != nil {
+			return fmt.Errorf("%s: %w", args[0], err)
+		}
+		config.Seed = run.options.Seed
+		chosen := slices.DeleteFunc(*policies, func(spec string) bool {
+			return strings.TrimSpace(spec) == "" || strings.EqualFold(strings.TrimSpace(spec), "none")
+		})
+		runs, err := run.run(cmd, history{config}, append([]string{"none"}, chosen...))
+		if err != nil {
+			return err
+		}
+		result := report.NewReplay(runs, price, assumptions)
+		err = show(cmd, run.json, result, result.Table())
+		if run.out != "" {
+			err = errors.Join(err, report.Comparison{Runs: runs}.Save(run.out, config.Seed))
+		}
+		return errors.Join(err, interruption(runs))
+	}
+	return cmd
+}
+
+func parseCurve(points []string) (curve []float64, err error) {
+	for _, point := range points {
+		watts, err := units.Watts(point)
+		if err != nil {
+			return nil, fault.Inputf("--power: %w", err)
+		}
+		curve = append(curve, watts)
+	}
+	if len(curve) == 1 || !slices.IsSorted(curve) {
+		return nil, fault.Inputf("--power needs at least the watts at idle and at full load, rising, such as 110,400")
+	}
+	return curve, nil
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/site"
+	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+func newSnapshot() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "snapshot SOURCE",
+		Short: "Read a real cluster into a snapshot",
+		Long:  "Read a real cluster into a snapshot. Nothing in the cluster is changed.\n\n" + sourceHelp,
+		Example: `  tonnage snapshot proxmox://pve.example.org --history 30d --out snapshot.json
+  tonnage snapshot qemu+ssh://a/system,qemu+ssh://b/system --site site.yaml --out snapshot.json
+  tonnage snapshot rvtools.xlsx --json`,
+		Args: arguments("SOURCE"),
+	}
+	options := addSiteFlags(cmd)
+	var history time.Duration
+	var asJSON bool
+	var folder string
+	addStateFlag(cmd, &folder)
+	cmd.Flags().Var(durationFlag(&history), "history", "how much history to take, where the source has any (default 7d)")
+	out := cmd.Flags().String("out", "", "save the snapshot in this `file`, as JSON")
+	addJSONFlag(cmd, &asJSON)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		cluster, err := site.Open(args[0], *options)
+		if err != nil {
+			return err
+		}
+		defer cluster.Close()
+		if !cmd.Flags().Changed("history") {
+			history = cluster.History()
+		}
+		if folder, err = stateFolder(folder, cluster); err != nil {
+			return err
+		}
+		s, err := apply.Remember(cluster, folder).Snapshot(cmd.Context(), history)
+		if err != nil {
+			return err
+		}
+		warn(cmd, s.Warnings...)
+		write := func(w io.Writer) error { return snapshot.Write(w, s) }
+		if *out != "" {
+			if err := source.WriteFile(*out, write); err != nil {
+				return fmt.Errorf("--out: %w", err)
+			}
+		}
+		if asJSON {
+			return write(cmd.OutOrStdout())
+		}
+		return report.SnapshotTable(s, *out).Write(cmd.OutOrStdout())
+	}
+	return cmd
+}

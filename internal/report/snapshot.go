@@ -1,0 +1,47 @@
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// SnapshotTable sums up a snapshot by host. Saved is where it was stored, if anywhere.
+func SnapshotTable(s *cluster.Snapshot, saved string) Table {
+	t := Table{Header: []string{"Host", "State", "Cores", "Memory", "VMs", "CPU used", "Memory promised", "May sleep"}, Figures: []int{2, 3, 4, 5, 6}}
+	ledger, used := cluster.NewLedger(s), make([]float64, len(s.Hosts))
+	var samples, fixed int
+	for i := range s.VMs {
+		vm := &s.VMs[i]
+		if samples = max(samples, len(vm.History.CPU)); vm.Host != cluster.NoHost {
+			used[vm.Host] += vm.Demand()
+		}
+		if vm.Fixed != "" {
+			fixed++
+		}
+	}
+	for i := range s.Hosts {
+		h := &s.Hosts[i]
+		state, maySleep := h.State.String(), "yes"
+		if h.Maintenance {
+			state += ", maintenance"
+		}
+		if h.KeepOn {
+			maySleep = "no"
+		}
+		t.Rows = append(t.Rows, []string{
+			h.ID, state, Figure(float64(h.Size[cluster.CPU]) / float64(cluster.Core)), cluster.Memory.Format(h.Size[cluster.Memory]),
+			Count(ledger.Held(i)), Percent(used[i] / h.MIPS()), Percent(ledger.Promised(i, cluster.Memory)), maySleep,
+		})
+	}
+	past := "no history"
+	if samples > 1 {
+		past = Span((time.Duration(samples) * s.Step).Seconds()) + " of history"
+	}
+	t.Title = fmt.Sprintf("%s hosts and %s VMs, of which %s cannot move, with %s rules and %s.", Count(len(s.Hosts)), Count(len(s.VMs)), Count(fixed), Count(len(s.Rules)), past)
+	if t.Notes = []string{"Saved " + saved + "."}; saved == "" {
+		t.Notes[0] = "Nothing was saved: give --out FILE, or --json to print the snapshot."
+	}
+	return t
+}

@@ -1,0 +1,140 @@
+package site
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/driver"
+)
+
+const commandTimeout = 2 * time.Minute
+
+// ways is how the site file says to switch a host.
+type ways struct {
+	sleep, wake []string
+	lan         *wakeOnLAN
+}
+
+func (s *Site) waysOf(host string) ways {
+	w := ways{sleep: s.file.AllHosts.SleepCommand, wake: s.file.AllHosts.WakeCommand}
+	for _, k := range s.file.Hosts {
+		if k.ID != host {
+			continue
+		}
+		if len(k.SleepCommand) > 0 {
+			w.sleep = k.SleepCommand
+		}
+		if len(k.WakeCommand) > 0 || k.WakeOnLAN != nil {
+			w.wake, w.lan = k.WakeCommand, k.WakeOnLAN
+		}
+	}
+	return w
+}
+
+// CanSleep implements [driver.Switch]. It checks the means; whether the host is
+// allowed to sleep, and empty, is in the snapshot.
+func (s *Site) CanSleep(ctx context.Context, host string) error {
+	w := s.waysOf(host)
+	for _, command := range [][]string{w.sleep, w.wake} {
+		if len(command) == 0 {
+			continue
+		}
+		if _, err := exec.LookPath(command[0]); err != nil {
+			return fmt.Errorf("its command cannot be run: %w", err)
+		}
+	}
+	canWake := len(w.wake) > 0 || w.lan != nil
+	if own, ok := s.driver.(driver.Switch); ok {
+		if err := own.CanSleep(ctx, host); !canWake || !errors.Is(err, driver.ErrNoWake) {
+			return err
+		}
+		return nil
+	}
+	switch {
+	case !canWake:
+		return fmt.Errorf("%w: give it wake_on_lan or wake_command in the site file", driver.ErrNoWake)
+	case len(w.sleep) == 0:
+		return errors.New("there is no way to power it off: give it sleep_command in the site file")
+	}
+	return nil
+}
+
+// PowerOff implements [driver.Switch].
+func (s *Site) PowerOff(ctx context.Context, host string) error {
+	if err := s.CanSleep(ctx, host); err != nil {
+		return err
+	}
+	if own, ok := s.driver.(driver.Switch); ok && len(s.waysOf(host).sleep) == 0 {
+		return own.PowerOff(ctx, host)
+	}
+	return run(ctx, s.waysOf(host).sleep, host)
+}
+
+// PowerOn implements [driver.Switch].
+func (s *Site) PowerOn(ctx context.Context, host string) error {
+	w := s.waysOf(host)
+	own, ok := s.driver.(driver.Switch)
+	switch {
+	case len(w.wake) > 0:
+		return run(ctx, w.wake, host)
+	case w.lan != nil:
+		return w.lan.send(ctx)
+	case ok:
+		return own.PowerOn(ctx, host)
+	}
+	return driver.ErrNoWake
+}
+
+// run runs a command without a shell. Its arguments may hold a password, so an
+// error names only the program, and quotes its output with them blanked.
+func run(ctx context.Context, command []string, host string) error {
+	if strings.HasPrefix(host, "-") {
+		return fmt.Errorf("the host's id %q would be taken for an option", host)
+	}
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	var arguments []string
+	for _, argument := range command[1:] {
+		arguments = append(arguments, strings.ReplaceAll(argument, "{host}", host))
+	}
+	cmd := exec.CommandContext(ctx, command[0], arguments...)
+	cmd.WaitDelay = time.Second
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		return strings.HasPrefix(setting, ProxmoxTokenVariable+"=") || strings.HasPrefix(setting, PrometheusTokenVariable+"=")
+	})
+	output, err := cmd.CombinedOutput()
+	if err == nil {
+		return nil
+	}
+	said := strings.TrimSpace(string(output))
+	for _, argument := range arguments {
+		if len(argument) > 2 && argument != host {
+			said = strings.ReplaceAll(said, argument, "...")
+		}
+	}
+	return fmt.Errorf("%s failed (%w): %.300q", command[0], err, said)
+}
+
+// send broadcasts the magic packet: six bytes of ones, and the MAC sixteen times.
+func (w *wakeOnLAN) send(ctx context.Context) error {
+	mac, err := net.ParseMAC(w.MAC)
+	if err != nil {
+		return err
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "udp", cmp.Or(w.Address, "255.255.255.255:9"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.Write(append(bytes.Repeat([]byte{0xff}, 6), bytes.Repeat(mac, 16)...))
+	return err
+}
