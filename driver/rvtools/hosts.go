@@ -27,9 +27,8 @@ func (in *inventory) readHosts() error {
 	if !r.Has(colCluster) {
 		in.warn("%s has no column Cluster, so each VM is pinned to its host", r.Name())
 	}
-	taken := ids{}
 	for r.Next() {
-		in.addHost(r, taken)
+		in.addHost(r)
 	}
 	if r.Err() == nil && len(in.hosts) == 0 {
 		return fault.Inputf("%s", strings.Join(append([]string{r.Name() + " has no host that can be read"},
@@ -38,7 +37,7 @@ func (in *inventory) readHosts() error {
 	return r.Err()
 }
 
-func (in *inventory) addHost(r *table.Reader, taken ids) {
+func (in *inventory) addHost(r *table.Reader) {
 	at := placeOf(r)
 	if at.host == "" {
 		r.Fail(colHost, "the cell is empty")
@@ -57,12 +56,32 @@ func (in *inventory) addHost(r *table.Reader, taken ids) {
 		in.warnAt(r, "host %q is listed again; this row is left out", at.host)
 		return
 	}
-	if host.ID = taken.unique(at.host); host.ID != at.host {
+	if host.ID = in.hostIDs.unique(at.host); host.ID != at.host {
 		in.warnAt(r, "another vCenter has a host %q; this one is called %q", at.host, host.ID)
 	}
+	in.keepHost(at, host)
+}
+
+func (in *inventory) keepHost(at place, host cluster.Host) {
 	name := strings.ToLower(at.host)
 	in.hostAt[name] = append(in.hostAt[name], len(in.hosts))
 	in.hosts, in.s.Hosts = append(in.hosts, at), append(in.s.Hosts, host)
+}
+
+// addStandIn adds a host that only vInfo names, still without a size. As it is
+// Unknown, checks report it and plans leave its VMs alone.
+func (in *inventory) addStandIn(at place) int {
+	peer := slices.IndexFunc(in.hosts, func(host place) bool {
+		return strings.EqualFold(host.cluster, at.cluster) && agree(host.datacenter, at.datacenter) && agree(host.server, at.server)
+	})
+	if peer >= 0 {
+		at.server, at.datacenter = in.hosts[peer].server, in.hosts[peer].datacenter
+	}
+	in.keepHost(at, cluster.Host{
+		ID: in.hostIDs.unique(at.host), State: cluster.Unknown, Speed: in.s.Hosts[max(peer, 0)].Speed, KeepOn: true,
+		Labels: labels("cluster", at.cluster, "datacenter", at.datacenter),
+	})
+	return len(in.hosts) - 1
 }
 
 func (in *inventory) findHost(at place) int {
@@ -98,11 +117,9 @@ func (in *inventory) pin() {
 		rule := &rules[ruleOf[at.pool()]]
 		rule.Hosts = append(rule.Hosts, host)
 	}
-	for vm, g := range in.vms {
-		if g.peer != cluster.NoHost {
-			rule := &rules[ruleOf[in.hosts[g.peer].pool()]]
-			rule.VMs = append(rule.VMs, vm)
-		}
+	for vm := range in.s.VMs {
+		rule := &rules[ruleOf[in.hosts[in.s.VMs[vm].Host].pool()]]
+		rule.VMs = append(rule.VMs, vm)
 	}
 	in.s.Rules = slices.DeleteFunc(rules, func(rule cluster.Rule) bool { return len(rule.VMs) == 0 })
 }

@@ -29,7 +29,7 @@ func (w workbook) Snapshot(ctx context.Context, _ time.Duration) (*cluster.Snaps
 		return nil, err
 	}
 	defer book.Close()
-	in := &inventory{book: book, hostAt: map[string][]int{}, vmsNamed: map[string][]int{}, s: &cluster.Snapshot{
+	in := &inventory{book: book, hostIDs: ids{}, hostAt: map[string][]int{}, vmsNamed: map[string][]int{}, s: &cluster.Snapshot{
 		Source:     "rvtools:" + filepath.Base(path),
 		Step:       5 * time.Minute, // nominal: there is one sample
 		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited()},
@@ -57,6 +57,7 @@ type inventory struct {
 	hosts    []place          // beside s.Hosts
 	vms      []guest          // beside s.VMs
 	hostAt   map[string][]int // by name in lower case
+	hostIDs  ids
 	vmsNamed map[string][]int
 }
 

@@ -147,7 +147,9 @@ func TestUntidyRowsAreReported(t *testing.T) {
 	warns(t, s, `vHost:6: host "a" is listed again`, `vHost:7: column "Speed"`, `vInfo:9: column "CPUs"`, `vInfo:10: column "Powerstate"`,
 		`vInfo:11: VM "lost" runs on "e"`, `vInfo:12: VM "far" repeats row 6`, "vCPU:2: several", `vCPU:3: column "Overall"`,
 		`no row for VM "lone" (vInfo row 7)`, `no sheet "vMemory"`)
-	equal(t, []int{len(s.Hosts), len(s.VMs), s.VMs[4].Host, len(s.VMs[2].History.CPU)}, []int{4, 5, cluster.NoHost, 0})
+	equal(t, []int{len(s.Hosts), len(s.VMs), s.VMs[4].Host, len(s.VMs[2].History.CPU)}, []int{5, 5, 4, 0})
+	equal(t, s.Hosts[4].State, cluster.Unknown)
+	equal(t, s.Describe(0), "pin (web, web#2, lost) to a, b, e [vSphere cluster prod]")
 }
 
 func TestWhatCannotBeReadIsAnError(t *testing.T) {
@@ -166,10 +168,13 @@ func TestPublicSample(t *testing.T) {
 	s, err := rvtools.New(testenv.Shared(t, "data/inventory/rvtools-migration-planner-example1.xlsx")).Snapshot(t.Context(), 0)
 	must(t, err)
 	var cores, memory int64
-	for _, host := range s.Hosts {
+	for _, host := range s.Hosts[:7] {
 		cores, memory = cores+host.Size[cluster.CPU]/cluster.Core, memory+host.Size[cluster.Memory]/cluster.MiB
 	}
-	equal(t, []int64{int64(len(s.Hosts)), cores, memory, int64(len(s.VMs))}, []int64{7, 224, 1832579, 2})
+	equal(t, []int64{int64(len(s.Hosts)), cores, memory, int64(len(s.VMs))}, []int64{9, 224, 1832579, 2})
+	for _, vm := range s.VMs {
+		equal(t, s.Hosts[vm.Host].State, cluster.Unknown)
+	}
 	equal(t, s.VMs[0].Size, cluster.Resources{3 * cluster.Core, 3526 * cluster.MiB})
 	equal(t, s.VMs[1].Size, cluster.Resources{13 * cluster.Core, 34321 * cluster.MiB})
 	equal(t, math.Round(s.VMs[1].Demand()), 3304.0)

@@ -1,8 +1,8 @@
 package rvtools
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/table"
@@ -36,8 +36,6 @@ type guest struct {
 	place
 	id  string
 	row int
-	// peer is its host or, failing that, one of its cluster, or NoHost.
-	peer int
 }
 
 func (in *inventory) readVMs() error {
@@ -70,7 +68,6 @@ func (in *inventory) addVM(r *table.Reader, taken ids) {
 		r.Fail(colVM, "the cell is empty")
 	}
 	vm := cluster.VM{
-		Host:   in.findHost(g.place),
 		Size:   cluster.Resources{positive(r, colCPUs, units.Cores), positive(r, colMemory, mebibytes)},
 		Labels: labels("name", name, "vm_id", g.id),
 	}
@@ -90,21 +87,18 @@ func (in *inventory) addVM(r *table.Reader, taken ids) {
 		vm.Fixed = "its connection state is " + state
 		in.warnAt(r, "VM %q is %s, so it is not moved", vm.ID, state)
 	}
-	if g.peer = vm.Host; vm.Host == cluster.NoHost {
-		g.peer = in.findPeer(g.place)
-		in.warnAt(r, "VM %q runs on %q, which is not in vHost, so it has no host in the snapshot", vm.ID, g.host)
+	if g.host == "" {
+		g.host = "unnamed host of " + cmp.Or(g.cluster, "no cluster")
 	}
-	if g.peer == cluster.NoHost {
-		vm.Fixed = "neither its host nor its cluster is in vHost"
+	if vm.Host = in.findHost(g.place); vm.Host == cluster.NoHost {
+		vm.Host = in.addStandIn(g.place)
 	}
-	vm.Speed = in.s.Hosts[max(g.peer, 0)].Speed
+	host := &in.s.Hosts[vm.Host]
+	if vm.Speed = host.Speed; host.State == cluster.Unknown {
+		host.Size[cluster.CPU] += vm.Size[cluster.CPU]
+		host.Size[cluster.Memory] += vm.Size[cluster.Memory]
+		in.warnAt(r, "VM %q runs on %q, which is not in vHost: that host is marked unknown, and sized to hold just its VMs", vm.ID, g.host)
+	}
 	in.vmsNamed[name] = append(in.vmsNamed[name], len(in.vms))
 	in.vms, in.s.VMs = append(in.vms, g), append(in.s.VMs, vm)
-}
-
-func (in *inventory) findPeer(at place) int {
-	return slices.IndexFunc(in.hosts, func(host place) bool {
-		return at.cluster != "" && strings.EqualFold(host.cluster, at.cluster) &&
-			agree(host.datacenter, at.datacenter) && agree(host.server, at.server)
-	})
 }
