@@ -2,6 +2,7 @@ package libvirt
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"libvirt.org/go/libvirtxml"
@@ -63,7 +64,8 @@ func (d *demands) fix(reason string) { d.fixed = cmp.Or(d.fixed, reason) }
 
 func (d *demands) addDisk(source *libvirtxml.DomainDiskSource) {
 	switch {
-	case source == nil, source.Network != nil:
+	case source == nil, reflect.ValueOf(*source).IsZero(): // an empty drive, or the end of a chain
+	case source.Network != nil:
 	case source.File != nil:
 		d.addFile("disk", source.File.File)
 	case source.Block != nil:
