@@ -22,8 +22,14 @@ func Check(s *Snapshot, p Plan) error {
 // ledger as the cluster will be when every move has ended.
 func (l *Ledger) Replay(p Plan) error {
 	awake, err := l.replaySteps(p)
-	if err != nil || l.snapshot.SpareHosts == 0 {
+	if err != nil {
 		return err
+	}
+	if l.snapshot.tooManyOff(p) > 0 {
+		return fmt.Errorf("the plan powers off too many hosts: %d must stay on", l.snapshot.MinHostsOn)
+	}
+	if l.snapshot.SpareHosts == 0 {
+		return nil
 	}
 	return l.checkSpares(awake)
 }
@@ -49,7 +55,7 @@ func Apply(s *Snapshot, p Plan) (*Snapshot, error) {
 	return &next, nil
 }
 
-// replaySteps checks all but the spare hosts, and returns which hosts end awake.
+// replaySteps checks all but the hosts that must stay on, and returns which hosts end awake.
 func (l *Ledger) replaySteps(p Plan) ([]bool, error) {
 	s := l.snapshot
 	awake := s.awake()

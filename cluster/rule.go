@@ -63,6 +63,9 @@ func (s *Snapshot) validateRules() error {
 	if s.SpareHosts < 0 {
 		return errors.New("the number of spare hosts cannot be negative")
 	}
+	if s.MinHostsOn < 0 {
+		return errors.New("the number of hosts that stay on cannot be negative")
+	}
 	for i, r := range s.Rules {
 		switch {
 		case r.Kind > Pin:

@@ -215,9 +215,9 @@ func (p *planner) planFrom(s *cluster.Snapshot, mark int) cluster.Plan {
 	return plan
 }
 
-// keepSpares gives up whatever of this pass would leave a failure unsurvivable.
+// keepSpares gives up whatever of this pass would leave a failure unsurvivable, or too few hosts on.
 func (p *planner) keepSpares() {
-	if p.basis.SpareHosts == 0 {
+	if p.basis.SpareHosts == 0 && p.basis.MinHostsOn == 0 {
 		return
 	}
 	kept := cluster.KeepSpares(p.start, p.planFrom(p.start, p.startMark))

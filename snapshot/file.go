@@ -21,6 +21,7 @@ type file struct {
 	Step       yamlfile.Duration `yaml:"step"`
 	Overcommit form.Overcommit   `yaml:"overcommit"`
 	Migration  form.Migration    `yaml:"migration"`
+	MinHostsOn int               `yaml:"min_hosts_on"`
 	Hosts      []hostKeys        `yaml:"hosts,required"`
 	VMs        []vmKeys          `yaml:"vms"`
 	Moving     []moveKeys        `yaml:"moving"`

@@ -94,11 +94,14 @@ func (r *reader) read(f *file) {
 	r.warned = map[string]bool{}
 	s := &cluster.Snapshot{
 		Source: f.Source, Warnings: f.Warnings, Time: time.Duration(f.Time), Step: time.Duration(f.Step),
-		Overcommit: f.Overcommit.Model(), Migration: f.Migration.Model(r.doc, r.root+"migration"),
+		Overcommit: f.Overcommit.Model(), Migration: f.Migration.Model(r.doc, r.root+"migration"), MinHostsOn: f.MinHostsOn,
 	}
 	r.s = s
 	if len(f.Hosts) == 0 {
 		r.doc.Errorf(r.root+"hosts", "a snapshot needs at least one host")
+	}
+	if f.MinHostsOn < 0 {
+		r.doc.Errorf(r.root+"min_hosts_on", "it cannot be negative")
 	}
 	for i := range f.Hosts {
 		s.Hosts = append(s.Hosts, r.host(&f.Hosts[i], form.Item(r.root+"hosts", i)))

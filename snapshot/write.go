@@ -71,6 +71,7 @@ func snapshotPage(s *cluster.Snapshot, withHistory bool) page {
 	o.addIf(len(s.Warnings) > 0, "warnings", s.Warnings)
 	o.addIf(s.Time != 0, "time", date(s.Time))
 	o.addIf(s.Step != 0, "step", seconds(s.Step))
+	optional(&o, "min_hosts_on", s.MinHostsOn)
 	var overcommit object
 	overcommit.addIf(s.Overcommit.CPU != 0, "cpu", ratio(s.Overcommit.CPU))
 	overcommit.addIf(s.Overcommit.Memory != 0, "memory", ratio(s.Overcommit.Memory))
