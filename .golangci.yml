@@ -27,10 +27,20 @@ linters:
             - {pkg: github.com/tonnage/tonnage, desc: the timeline builds on cluster alone}
         models:
           list-mode: lax
-          files: ["**/power/*.go", "**/forecast/*.go", "**/workload/*.go", "**/driver/**/*.go", "**/apply/*.go", "!$test"]
+          files: ["**/power/*.go", "**/forecast/*.go", "**/workload/*.go", "**/driver/**/*.go", "!$test"]
           allow: [github.com/tonnage/tonnage/cluster, github.com/tonnage/tonnage/internal]
           deny:
             - {pkg: github.com/tonnage/tonnage, desc: models and drivers build on cluster alone}
+        executor:
+          list-mode: lax
+          files: ["**/apply/*.go", "!$test"]
+          allow:
+            - github.com/tonnage/tonnage/cluster
+            - github.com/tonnage/tonnage/driver$
+            - github.com/tonnage/tonnage/internal
+            - github.com/tonnage/tonnage/snapshot
+          deny:
+            - {pkg: github.com/tonnage/tonnage, desc: the executor decides nothing and knows no kind of cluster}
         readers:
           list-mode: lax
           files: ["**/trace/*.go", "!$test"]

@@ -81,7 +81,8 @@ func (c *comparison) compareVMs() {
 	for _, then := range c.then.VMs {
 		route, planned := c.routes[then.ID]
 		i, ok := c.now.vms[then.ID]
-		if c.note(!ok && !route.moving, "the VM %s is not running", then.ID); !ok || route.moving {
+		hidden := !ok && c.then.place(then.ID) != "" && c.now.state(c.then.place(then.ID)) == cluster.Unknown
+		if c.note(!ok && !route.moving && !hidden, "the VM %s is not running", then.ID); !ok || route.moving {
 			continue
 		}
 		now, place, expected := &c.now.VMs[i], c.now.place(then.ID), cmp.Or(route.host, c.then.place(then.ID))
@@ -137,7 +138,10 @@ func (c *comparison) comparePins() {
 	}
 	then, now := c.then.pinned(hosts), c.now.pinned(hosts)
 	for _, vm := range c.then.VMs {
-		if before, after := then(vm.ID), now(vm.ID); !c.routes[vm.ID].started && !slices.Equal(before, after) {
+		if _, seen := c.now.vms[vm.ID]; !seen || c.routes[vm.ID].started {
+			continue
+		}
+		if before, after := then(vm.ID), now(vm.ID); !slices.Equal(before, after) {
 			c.note(true, "the VM %s may run on [%s], not [%s]", vm.ID, strings.Join(after, ", "), strings.Join(before, ", "))
 		}
 	}
@@ -147,12 +151,8 @@ func (c *comparison) comparePins() {
 func (v view) pinned(hosts []string) func(vm string) []string {
 	ledger := cluster.NewLedger(v.Snapshot)
 	return func(id string) []string {
-		vm, ok := v.vms[id]
-		if !ok {
-			return nil
-		}
 		allowed := hosts
-		for _, i := range ledger.RulesOf(vm) {
+		for _, i := range ledger.RulesOf(v.vms[id]) {
 			if rule := &v.Rules[i]; rule.Kind == cluster.Pin {
 				allowed = slices.DeleteFunc(slices.Clone(allowed), func(host string) bool { return !slices.Contains(rule.Hosts, v.hosts[host]) })
 			}

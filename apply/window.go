@@ -71,6 +71,10 @@ func (w *window) fill(ctx context.Context) error {
 		if w.steps[i].Status != Planned || !w.ready(i) {
 			continue
 		}
+		if w.takenAlong(ctx, w.steps[i]) {
+			w.launch(ctx, i, w.rejoin)
+			continue
+		}
 		if err := w.check(ctx, w.steps[i]); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
@@ -86,6 +90,16 @@ func (w *window) fill(ctx context.Context) error {
 		w.launch(ctx, i, w.move)
 	}
 	return nil
+}
+
+// takenAlong reports whether the cluster is itself moving a VM after those that it
+// must stay with, as Proxmox's HA manager does.
+func (w *window) takenAlong(ctx context.Context, step Step) bool {
+	if w.group[step.VM] == 0 {
+		return false
+	}
+	at, err := w.cluster.Locate(ctx, step.VM)
+	return err == nil && (at.Moving || at.Host == step.Host)
 }
 
 // ready reports whether a move has nothing to wait for, and holds back one that would wait in vain.

@@ -38,6 +38,15 @@ Goals, each of which first repairs broken rules and overfull hosts:
   tonnage plan examples/cluster.yaml --goal energy --max-moves 5`,
 		Args: arguments("SNAPSHOT"),
 	}
+	f := addPlanFlags(cmd)
+	cmd.Flags().StringVar(&f.out, "out", "", "save the plan in this `file`, as JSON")
+	addJSONFlag(cmd, &f.json)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
+	return cmd
+}
+
+// addPlanFlags adds the flags that say what to plan for.
+func addPlanFlags(cmd *cobra.Command) *planFlags {
 	f := &planFlags{options: plan.DefaultOptions()}
 	flags := cmd.Flags()
 	flags.StringVar(&f.goal, "goal", "", "balance, energy or repair (default balance, or repair with --drain)")
@@ -47,11 +56,8 @@ Goals, each of which first repairs broken rules and overfull hosts:
 	flags.Var(durationFlag(&f.options.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it")
 	flags.StringVar(&f.options.Policy, "policy", f.options.Policy, "consolidation `policy` of the goal energy")
 	flags.Var(numberFlag(&f.options.Effort), "effort", "search for balance this many times the usual steps")
-	flags.StringVar(&f.out, "out", "", "save the plan in this `file`, as JSON")
 	addSeedFlag(cmd, &f.options.Seed)
-	addJSONFlag(cmd, &f.json)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
-	return cmd
+	return f
 }
 
 // prepare fills in the defaults that depend on other flags.

@@ -38,6 +38,7 @@ func newRoot() *cobra.Command {
 		newPlan(),
 		newCheck(),
 		newApply(),
+		newWatch(),
 		newForecast(),
 		newRate(),
 		newSnapshot(),

@@ -73,7 +73,7 @@ func (f Folder) Journal(plan string) (*Journal, error) {
 		}
 		if number > 1 {
 			j.Last[content.Step] = content.Entry
-		} else if err := CheckVersion(j.path, content.Version); err != nil {
+		} else if err := checkVersion(j.path, content.Version); err != nil {
 			return nil, err
 		} else if content.Plan != plan {
 			return j, nil

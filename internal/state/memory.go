@@ -50,7 +50,7 @@ func (f Folder) Memory() (Memory, error) {
 	if m.Asleep == nil {
 		m.Asleep = make(map[string]Sleeper)
 	}
-	return m, CheckVersion(path, m.Version)
+	return m, checkVersion(path, m.Version)
 }
 
 // Update changes the memory under a brief lock of its own, so that a command that

@@ -69,8 +69,8 @@ func (f Folder) Lock(job string) (unlock func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// CheckVersion refuses a file of the folder that this release did not write.
-func CheckVersion(path string, found int) error {
+// checkVersion refuses a file of the folder that this release did not write.
+func checkVersion(path string, found int) error {
 	if found != version {
 		return fault.Inputf("%s has version %d, and this tonnage reads version %d", path, found, version)
 	}

@@ -1,0 +1,313 @@
+package apply_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fakecluster"
+	"github.com/tonnage/tonnage/internal/state"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+type rig struct {
+	*testing.T
+	*fakecluster.Cluster
+	options apply.Options
+}
+
+// bubble runs a test on a clock that jumps whenever all wait.
+func bubble(t *testing.T, name string, c *fakecluster.Cluster, test func(r *rig)) {
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			test(&rig{t, c, apply.Options{State: t.TempDir(), Act: true, MoveTimeout: 2 * time.Minute}})
+			if len(c.Faults) > 0 {
+				t.Errorf("unsafe requests: %q", c.Faults)
+			}
+		})
+	})
+}
+
+func (r *rig) plan(p cluster.Plan) *snapshot.Plan {
+	s, err := apply.Remember(r.Cluster, r.options.State).Snapshot(r.Context(), 0)
+	if err != nil {
+		r.Fatal(err)
+	}
+	return &snapshot.Plan{Plan: cluster.Order(s, p), Basis: s}
+}
+
+// run expects an error with the given words, or none, and then the statuses.
+func (r *rig) run(p *snapshot.Plan, words string, statuses ...apply.Status) {
+	r.Helper()
+	steps, err := apply.Run(r.Context(), r.Cluster, p, r.options)
+	if (err == nil) != (words == "") || !strings.Contains(fmt.Sprint(err), words) {
+		r.Fatalf("error %v, want %q", err, words)
+	}
+	for i, status := range statuses {
+		if steps[i].Status != status {
+			r.Errorf("%s: %s (%s), want %s", steps[i], steps[i].Status, steps[i].Cause, status)
+		}
+	}
+}
+
+func (r *rig) asked(want ...string) {
+	r.Helper()
+	if !slices.Equal(r.Changes, want) {
+		r.Errorf("asked for %q, want %q", r.Changes, want)
+	}
+}
+
+func moves(list ...[3]int) (p cluster.Plan) {
+	for _, m := range list {
+		p.Moves = append(p.Moves, cluster.Move{VM: m[0], From: m[1], To: m[2]})
+	}
+	return p
+}
+
+func failing(call string) func(string) error {
+	return func(got string) error {
+		if got == call {
+			return errors.New("the cluster said no")
+		}
+		return nil
+	}
+}
+
+// chain has b wait for the room that a frees, and c wait for nothing.
+func chain() (*fakecluster.Cluster, cluster.Plan) {
+	return fakecluster.New(4, [2]int{1, 6}, [2]int{0, 6}, [2]int{3, 1}), moves([3]int{0, 1, 2}, [3]int{1, 0, 1}, [3]int{2, 3, 2})
+}
+
+// A kill is the folder as it was at one call to the cluster, with a torn line added.
+func TestKilledAtEveryPoint(t *testing.T) {
+	for point, killed := 0, true; killed; point++ {
+		// a is parked on the woken host and comes back, so its place proves nothing.
+		c := fakecluster.New(4, [2]int{0, 6}, [2]int{3, 2})
+		bubble(t, fmt.Sprint(point), c, func(r *rig) {
+			r.run(r.plan(cluster.Plan{PowerOff: []int{2}}), "")
+			steps := moves([3]int{0, 0, 2}, [3]int{1, 3, 1}, [3]int{0, 2, 0})
+			steps.PowerOn, steps.PowerOff = []int{2}, []int{3}
+			p, left := r.plan(steps), r.TempDir()
+			ctx, kill := context.WithCancel(r.Context())
+			defer kill()
+			calls, seen := 0, make(map[string]bool)
+			killed = false
+			c.Hook = func(call string) error {
+				// Of the polls, one in each ten seconds is enough.
+				key := fmt.Sprint(call, len(c.Changes), len(c.Truth.Moving), time.Now().Unix()/10)
+				if !seen[key] && !killed {
+					if seen[key], killed = true, calls == point; killed {
+						copyFolder(r.T, r.options.State, left)
+						kill()
+					}
+					calls++
+				}
+				return nil
+			}
+			if _, err := apply.Run(ctx, c, p, r.options); (err != nil) != killed {
+				r.Fatalf("killed %v, error %v", killed, err)
+			}
+			if c.Hook = nil; killed {
+				r.options.State = left
+			}
+			r.run(p, "")
+			r.run(p, "", slices.Repeat([]apply.Status{apply.DoneBefore}, 5)...)
+			slices.Sort(c.Changes)
+			r.asked("move a 0", "move a 2", "move b 1", "off 2", "off 3", "on 2")
+		})
+	}
+}
+
+func copyFolder(t *testing.T, from, to string) {
+	for name, torn := range map[string]string{"journal.jsonl": `{"step":1,"sta`, "memory.json": ""} {
+		text, err := os.ReadFile(filepath.Join(from, name))
+		if err = errors.Join(err, os.WriteFile(filepath.Join(to, name), append(text, torn...), 0o600)); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestKilledBeforeTheAnswerIsRecorded(t *testing.T) {
+	c, steps := chain()
+	bubble(t, "", c, func(r *rig) {
+		r.options.Parallel = 1
+		p := r.plan(steps)
+		ctx, kill := context.WithTimeout(r.Context(), 5*time.Second)
+		defer kill()
+		if _, err := apply.Run(ctx, c, p, r.options); err == nil {
+			r.Fatal("the run was not cut short")
+		}
+		path := filepath.Join(r.options.State, "journal.jsonl")
+		text, _ := os.ReadFile(path)
+		if err := os.WriteFile(path, text[:strings.Index(string(text), `"asked"`)], 0o600); err != nil {
+			r.Fatal(err)
+		}
+		r.run(p, "", apply.Done, apply.Done, apply.Done)
+		r.asked("move a 2", "move b 1", "move c 2")
+	})
+}
+
+func TestARequestIsNotAMove(t *testing.T) {
+	c, steps := chain()
+	bubble(t, "late", c, func(r *rig) {
+		c.Quiet, r.options.Parallel = true, 1
+		r.run(r.plan(steps), "", apply.Done, apply.Done, apply.Done)
+		if waited := c.Times[1].Sub(c.Times[0]); waited < fakecluster.Duration {
+			r.Errorf("the second move began after %s", waited)
+		}
+	})
+	c, steps = chain()
+	bubble(t, "never", c, func(r *rig) {
+		c.Quiet, c.Stuck = true, "a"
+		r.run(r.plan(steps), "still on 1", apply.Failed, apply.Held, apply.Done)
+	})
+	c, steps = chain()
+	bubble(t, "refused, then repeated", c, func(r *rig) {
+		p := r.plan(steps)
+		c.Hook = failing("move a 2")
+		r.run(p, "the cluster said no", apply.Failed, apply.Held, apply.Done)
+		c.Hook = nil
+		r.run(p, "", apply.Done, apply.Done, apply.DoneBefore)
+	})
+}
+
+func TestWindow(t *testing.T) {
+	for peak, inTurn := range map[int]bool{3: false, 1: true} {
+		c := fakecluster.New(2, [2]int{0, 1}, [2]int{0, 1}, [2]int{0, 1}, [2]int{0, 1})
+		bubble(t, fmt.Sprint(inTurn), c, func(r *rig) {
+			steps := moves([3]int{0, 0, 1}, [3]int{1, 0, 1}, [3]int{2, 0, 1}, [3]int{3, 0, 1})
+			steps.InTurn, r.options.Parallel = inTurn, 3
+			if r.run(r.plan(steps), ""); c.Peak != peak {
+				r.Errorf("%d moves at once, want %d", c.Peak, peak)
+			}
+		})
+	}
+	c := fakecluster.New(2, [2]int{0, 1}, [2]int{0, 1}, [2]int{0, 1})
+	bubble(t, "slides past a slow move", c, func(r *rig) {
+		c.Stuck = "a"
+		r.run(r.plan(moves([3]int{0, 0, 1}, [3]int{1, 0, 1}, [3]int{2, 0, 1})), "not seen")
+		if waited := c.Times[2].Sub(c.Times[0]); waited > time.Minute {
+			r.Errorf("the third move waited %s", waited)
+		}
+	})
+}
+
+func TestChangedCluster(t *testing.T) {
+	for words, change := range map[string]func(s *cluster.Snapshot){
+		"":                          func(s *cluster.Snapshot) { s.VMs[0].History.CPU = []float32{0.9} },
+		"the VM c is on 0, not 3":   func(s *cluster.Snapshot) { s.VMs[2].Host = 0 },
+		"the VM c is not running":   func(s *cluster.Snapshot) { s.VMs = s.VMs[:2] },
+		"the VM z is new":           func(s *cluster.Snapshot) { s.VMs = append(s.VMs, cluster.VM{ID: "z"}) },
+		"the memory of the VM a":    func(s *cluster.Snapshot) { s.VMs[0].Size[cluster.Memory] /= 2 },
+		"the host 2 is unknown":     func(s *cluster.Snapshot) { s.Hosts[2].State = cluster.Off },
+		"has gone into maintenance": func(s *cluster.Snapshot) { s.Hosts[2].Maintenance = true },
+		"rule apart (a, c) is new":  func(s *cluster.Snapshot) { s.Rules = []cluster.Rule{{VMs: []int{2, 0}}} },
+		"the VM a may run on [1], n": func(s *cluster.Snapshot) {
+			s.Rules = []cluster.Rule{{Kind: cluster.Pin, VMs: []int{0}, Hosts: []int{1}}}
+		},
+	} {
+		c, steps := chain()
+		bubble(t, words, c, func(r *rig) {
+			p := r.plan(steps)
+			change(c.Truth)
+			if r.run(p, words); words != "" {
+				r.asked()
+			}
+		})
+	}
+}
+
+func TestEachMoveIsCheckedAgain(t *testing.T) {
+	c := fakecluster.New(2, [2]int{0, 4}, [2]int{0, 4}, [2]int{1, 1})
+	bubble(t, "", c, func(r *rig) {
+		p := r.plan(moves([3]int{0, 0, 1}, [3]int{1, 0, 1}))
+		// After a's check, c grows so that b fits only if a is overlooked.
+		c.Hook = func(call string) error {
+			if call == "locate a" {
+				c.Truth.VMs[2].Size[cluster.Memory] = 3 * cluster.GiB
+			}
+			return nil
+		}
+		r.run(p, "memory", apply.Done, apply.Refused)
+	})
+}
+
+func TestPowerOffGuards(t *testing.T) {
+	for words, change := range map[string]func(c *fakecluster.Cluster){
+		"not allowed to sleep": func(c *fakecluster.Cluster) { c.Truth.Hosts[1].KeepOn = true },
+		"not empty":            func(c *fakecluster.Cluster) { c.Truth.VMs[0].Host = 1 },
+		"as a spare":           func(c *fakecluster.Cluster) { c.Truth.SpareHosts = 2 },
+		"2 cannot be reached":  func(c *fakecluster.Cluster) { c.Truth.Hosts[2].State = cluster.Off },
+		"quorum":               nil,
+	} {
+		c := fakecluster.New(3, [2]int{0, 4})
+		bubble(t, words, c, func(r *rig) {
+			c.Hook = func(call string) error {
+				if call == "ask 1" && change == nil {
+					return errors.New("quorum")
+				} else if call == "ask 1" {
+					change(c)
+				}
+				return nil
+			}
+			r.run(r.plan(cluster.Plan{PowerOff: []int{1}}), words, apply.Refused)
+			r.asked()
+		})
+	}
+}
+
+func TestRemember(t *testing.T) {
+	c := fakecluster.New(2, [2]int{1, 4})
+	bubble(t, "", c, func(r *rig) {
+		steps := moves([3]int{0, 1, 0})
+		steps.PowerOff = []int{1}
+		r.run(r.plan(steps), "")
+		s := r.plan(cluster.Plan{}).Basis
+		if s.Hosts[1].State != cluster.Off || s.Hosts[1].Size != s.Hosts[0].Size || s.VMs[0].MovedAt == 0 {
+			r.Errorf("host %+v, VM %+v", s.Hosts[1], s.VMs[0])
+		}
+		// Once it was woken by hand, its silence is a failure.
+		for _, state := range [][2]cluster.State{{cluster.On, cluster.On}, {cluster.Off, cluster.Unknown}} {
+			c.Truth.Hosts[1].State = state[0]
+			if got := r.plan(cluster.Plan{}).Basis.Hosts[1].State; got != state[1] {
+				r.Errorf("the host is %s, want %s", got, state[1])
+			}
+		}
+	})
+}
+
+func TestPreviewOnlyReads(t *testing.T) {
+	c, steps := chain()
+	bubble(t, "", c, func(r *rig) {
+		steps.PowerOff, r.options.Act, c.Hook = []int{3}, false, failing("ask 3")
+		r.run(r.plan(steps), "said no", apply.Planned, apply.Planned, apply.Planned, apply.Refused)
+		r.asked()
+		if files, _ := os.ReadDir(r.options.State); len(files) > 0 {
+			r.Errorf("it wrote %v", files)
+		}
+	})
+}
+
+func TestTwoRunsAtOnce(t *testing.T) {
+	c, steps := chain()
+	bubble(t, "", c, func(r *rig) {
+		p, second := r.plan(steps), make(chan error, 1)
+		time.AfterFunc(5*time.Second, func() {
+			_, err := apply.Run(r.Context(), c, p, r.options)
+			second <- err
+		})
+		r.run(p, "")
+		if err := <-second; !errors.Is(err, state.ErrBusy) || len(c.Changes) != 3 {
+			r.Errorf("the second run gave %v, and the cluster saw %q", err, c.Changes)
+		}
+	})
+}

@@ -1,0 +1,93 @@
+package watch
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/plan"
+)
+
+// Monitor holds a watch's metrics and health.
+type Monitor struct {
+	registry                              *prometheus.Registry
+	rounds, steps                         *prometheus.CounterVec
+	hosts                                 *prometheus.GaugeVec
+	vms, moves, blocked, imbalance, clock prometheus.Gauge
+	healthy                               atomic.Bool
+}
+
+// NewMonitor returns the monitor of a watch that has had no round yet.
+func NewMonitor() *Monitor {
+	m := &Monitor{registry: prometheus.NewRegistry()}
+	add := promauto.With(m.registry)
+	gauge := func(name, help string) prometheus.Gauge {
+		return add.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	}
+	m.rounds = add.NewCounterVec(prometheus.CounterOpts{Name: "tonnage_rounds_total", Help: "Rounds, by how they ended."}, []string{"result"})
+	m.steps = add.NewCounterVec(prometheus.CounterOpts{Name: "tonnage_steps_total", Help: "Steps of applied plans, by how they ended."}, []string{"action", "status"})
+	m.hosts = add.NewGaugeVec(prometheus.GaugeOpts{Name: "tonnage_hosts", Help: "Hosts in each power state."}, []string{"state"})
+	m.vms = gauge("tonnage_vms", "Running VMs, with those last seen on unreachable hosts.")
+	m.moves = gauge("tonnage_planned_moves", "Moves in the latest plan.")
+	m.blocked = gauge("tonnage_blocked_vms", "VMs that should move and cannot.")
+	m.imbalance = gauge("tonnage_imbalance", "Variance of the hosts' shares of CPU plus that of memory.")
+	m.clock = gauge("tonnage_last_plan_timestamp_seconds", "When the latest plan was made.")
+	m.rounds.WithLabelValues("ok")
+	m.rounds.WithLabelValues("failed")
+	return m
+}
+
+func (m *Monitor) planned(r plan.Result) {
+	var counts [cluster.Unknown + 1]float64
+	for i := range r.Basis.Hosts {
+		counts[r.Basis.Hosts[i].State]++
+	}
+	for state, count := range counts {
+		m.hosts.WithLabelValues(cluster.State(state).String()).Set(count)
+	}
+	m.vms.Set(float64(len(r.Basis.VMs)))
+	m.moves.Set(float64(len(r.Moves)))
+	m.blocked.Set(float64(len(r.Blocked)))
+	m.imbalance.Set(r.ImbalanceBefore)
+	m.clock.SetToCurrentTime()
+}
+
+func (m *Monitor) handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if m.healthy.Load() {
+			fmt.Fprintln(w, "ok")
+		} else {
+			http.Error(w, "the latest round made no plan; see the log", http.StatusServiceUnavailable)
+		}
+	})
+	return mux
+}
+
+// Serve answers /metrics and /healthz on a loopback address until stop is called.
+func (m *Monitor) Serve(address string) (bound string, stop func(), err error) {
+	host, port, _ := net.SplitHostPort(address)
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	if ip, err := netip.ParseAddr(host); err != nil || !ip.IsLoopback() {
+		return "", nil, fault.Inputf("%q is not a loopback address with a port, such as 127.0.0.1:9750", address)
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return "", nil, fault.Input(err)
+	}
+	server := &http.Server{Handler: m.handler(), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }()
+	return listener.Addr().String(), func() { _ = server.Close() }, nil
+}
