@@ -27,6 +27,7 @@ func TestRealDaemons(t *testing.T) {
 	r := rig{open(t, Config{Hosts: []Host{{ID: "a", URI: a.URI}, {ID: "b", URI: b.URI}}, Tunnelled: true}), a, b}
 	a.Run(t, libvirttest.Guest{Name: "web"})
 	t.Run("snapshot", r.testSnapshot)
+	t.Run("ssh", r.testSSH)
 	t.Run("local disk", r.testLocalDisk)
 	t.Run("network", r.testNetwork)
 	t.Run("processors", r.testProcessors)
