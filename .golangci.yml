@@ -28,7 +28,7 @@ linters:
         models:
           list-mode: lax
           files: ["**/power/*.go", "**/forecast/*.go", "**/workload/*.go", "**/driver/**/*.go", "!$test"]
-          allow: [github.com/tonnage/tonnage/cluster, github.com/tonnage/tonnage/internal]
+          allow: [github.com/tonnage/tonnage/cluster, github.com/tonnage/tonnage/driver, github.com/tonnage/tonnage/internal]
           deny:
             - {pkg: github.com/tonnage/tonnage, desc: models and drivers build on cluster alone}
         executor:

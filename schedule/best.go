@@ -75,7 +75,7 @@ func (p *scorer) Choose(s *State) (Action, error) {
 
 // patience is how many times its expected run time a job that fits may be held back.
 // Training sees only stretches of a stream, where holding a job for good looks cheap.
-const patience = 4
+const patience = 8
 
 func overdue(s *State) Action {
 	for _, a := range s.Startable {

@@ -13,7 +13,7 @@ import (
 
 const (
 	// The size of the trial changes to the weights, of a step, and of their decay.
-	trialSize, stepSize, decay = 0.1, 0.15, 0.002
+	trialSize, stepSize, decay = 0.12, 0.16, 0.002
 	// A trial plays about trialJobs, in episodes of at most episodeJobs.
 	trialJobs, episodeJobs = 500, 1024
 	// pairs is how many directions a generation tries, each both ways on the same jobs.
@@ -30,6 +30,7 @@ const (
 
 // course is jobs to draw episodes from.
 type course struct {
+	goal Goal
 	sets [][]int32
 	// ends holds the running total of the sets' sizes.
 	ends []int
@@ -43,7 +44,7 @@ type player struct {
 }
 
 func newCourse(p *Problem) *course {
-	c := &course{sets: p.sets(), players: make(chan *player, runtime.GOMAXPROCS(0))}
+	c := &course{goal: p.Goal, sets: p.sets(), players: make(chan *player, runtime.GOMAXPROCS(0))}
 	total := 0
 	for _, jobs := range c.sets {
 		total += len(jobs)
@@ -68,8 +69,15 @@ func (c *course) draw(random *rand.Rand, jobs, longest int) (episodes [][]int32)
 	return episodes
 }
 
-// play returns how a network does on some episodes, and the fault that training
-// lowers. Slowdowns span orders of magnitude, so for them it is the mean logarithm.
+// scaled makes losses comparable between episodes: slowdowns span orders of magnitude.
+func (c *course) scaled(loss float64) float64 {
+	if c.goal == Deadlines {
+		return loss
+	}
+	return math.Log(max(loss, 1))
+}
+
+// play returns how a network does on some episodes, and the mean of their scaled losses.
 func (c *course) play(ctx context.Context, n *network, episodes [][]int32) (point CurvePoint, fault float64, err error) {
 	p := <-c.players
 	defer func() { c.players <- p }()
@@ -82,10 +90,7 @@ func (c *course) play(ctx context.Context, n *network, episodes [][]int32) (poin
 		result, size := p.env.tally.result(), float64(len(episode))
 		loss := p.env.problem.Loss(&result)
 		point.Loss, point.Slowdown = point.Loss+size*loss, point.Slowdown+size*result.MeanSlowdown
-		if p.env.problem.Goal != Deadlines {
-			loss = math.Log(max(loss, 1))
-		}
-		fault += size * loss
+		fault += size * c.scaled(loss)
 		point.Postponed, jobs = point.Postponed+p.env.tally.postponed, jobs+size
 	}
 	point.Loss, point.Slowdown = point.Loss/jobs, point.Slowdown/jobs
@@ -137,11 +142,11 @@ func (e *evolution) step(ctx context.Context, done float64) error {
 	}
 	err := parallel.Each(pairs, func(i int) error {
 		for _, sign := range [...]float64{1, -1} {
-			_, fault, err := e.course.play(ctx, networkOf(&e.weights, &changes[i], sign*trialSize), episodes[i])
+			point, _, err := e.course.play(ctx, networkOf(&e.weights, &changes[i], sign*trialSize), episodes[i])
 			if err != nil {
 				return err
 			}
-			gains[i] -= sign * fault
+			gains[i] -= sign * e.course.scaled(point.Loss)
 		}
 		return nil
 	})
@@ -154,7 +159,7 @@ func (e *evolution) step(ctx context.Context, done float64) error {
 		sizes[i] = math.Abs(gain)
 	}
 	slices.Sort(sizes[:])
-	typical := sizes[pairs*6/10]
+	typical := sizes[pairs*8/10]
 	e.generation++
 	for j := range weightCount {
 		var slope float64

@@ -18,9 +18,6 @@ const (
 	atArrival
 )
 
-// pastMemory is about how many arrivals [Past] remembers.
-const pastMemory = 64
-
 // longQueue is the length from which it pays to close a gap in the queue from the
 // front, though that gives up reusing its memory.
 const longQueue = 64
@@ -36,13 +33,11 @@ type Env struct {
 	state State
 
 	capacities []cluster.Resources
-	// perUnit turns an amount of each resource into its part of a job's mean share.
-	perUnit  [len(cluster.Resources{})]float64
-	kernel   kernel.Kernel
-	arriving []int32
-	arrival  kernel.Timer
-	overdue  kernel.Timer
-	idle     []*run
+	kernel     kernel.Kernel
+	arriving   []int32
+	arrival    kernel.Timer
+	overdue    kernel.Timer
+	idle       []*run
 	// reserved is the oldest job's reservation, if it has waited too long.
 	reserved Reservation
 	// firstDrop is the earliest time after which a waiting job may have to be dropped.
@@ -78,22 +73,16 @@ func newEnv(p *Problem) *Env {
 			e.state.Capacity[r] += min(size, capacity[r])
 		}
 	}
-	var used [len(e.perUnit)]bool
+	var used [len(cluster.Resources{})]bool
 	for i := range p.Jobs {
 		for r, size := range p.Jobs[i].Size {
 			used[r] = used[r] || size > 0 && e.state.Capacity[r] > 0
 		}
 	}
-	count := 0.0
 	for r := range used {
-		if used[r] {
-			count, e.perUnit[r] = count+1, 1/float64(e.state.Capacity[r])
-		} else {
+		if !used[r] {
 			e.state.Capacity[r] = 0
 		}
-	}
-	for r := range used {
-		e.perUnit[r] /= max(count, 1)
 	}
 	return e
 }
@@ -158,10 +147,25 @@ func (e *Env) Step(a Action) (next *State, reward float64, err error) {
 			return s, 0, errAction
 		}
 		e.start(a)
+	} else if s.Goal == Deadlines {
+		e.setLastCall()
 	}
 	next = e.nextDecision(a.Job < 0)
 	reward, e.lost = -e.lost, 0
 	return next, reward, e.err
+}
+
+// setLastCall has a policy that waits asked again at the last moment that a job can start.
+func (e *Env) setLastCall() {
+	s, first := &e.state, horizon
+	for _, a := range s.Startable {
+		if j := &s.Waiting[a.Job]; j.Deadline-j.Expected > s.Now {
+			first = min(first, j.Deadline-j.Expected)
+		}
+	}
+	if first < horizon {
+		e.kernel.Set(&e.lastCall, first)
+	}
 }
 
 func (e *Env) allows(a Action) bool {
@@ -218,23 +222,11 @@ func (e *Env) arrive() {
 		return
 	}
 	j := WaitingJob{Size: job.Size, Submit: job.Submit, Expected: cmp.Or(job.Expected, job.Runtime), Deadline: job.Deadline, Index: index}
-	s.Waiting = append(s.Waiting, j)
+	s.Arrive(j)
 	e.pressure += 1 / float64(job.Runtime)
 	if s.Goal == Deadlines && j.Deadline > 0 {
 		e.firstDrop = min(e.firstDrop, j.Deadline-j.Expected)
 	}
-
-	past, share := &s.Past, 0.0
-	for r, size := range j.Size {
-		share += float64(size) * e.perUnit[r]
-	}
-	if past.Arrived > 0 {
-		past.Gap += (float64(s.Now-past.Latest)/1e9 - past.Gap) / float64(min(past.Arrived, pastMemory))
-	}
-	past.Arrived, past.Latest = past.Arrived+1, s.Now
-	weight, seconds := 1/float64(min(past.Arrived, pastMemory)), float64(j.Expected)/1e9
-	past.Expected += weight * (seconds - past.Expected)
-	past.Work += weight * (seconds*share - past.Work)
 }
 
 func (e *Env) dropLate() {

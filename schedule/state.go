@@ -54,6 +54,29 @@ type Past struct {
 	Work float64
 }
 
+// pastMemory is about how many arrivals [Past] remembers.
+const pastMemory = 64
+
+// Arrive adds a job that arrives now to Waiting and to Past. It is for whatever
+// keeps a state, and not for policies.
+func (s *State) Arrive(j WaitingJob) {
+	s.Waiting = append(s.Waiting, j)
+	past := &s.Past
+	var share, resources float64
+	for r, capacity := range s.Capacity {
+		if capacity > 0 {
+			share, resources = share+float64(j.Size[r])/float64(capacity), resources+1
+		}
+	}
+	if past.Arrived > 0 {
+		past.Gap += (float64(s.Now-past.Latest)/1e9 - past.Gap) / float64(min(past.Arrived, pastMemory))
+	}
+	past.Arrived, past.Latest = past.Arrived+1, s.Now
+	weight, seconds := 1/float64(min(past.Arrived, pastMemory)), float64(j.Expected)/1e9
+	past.Expected += weight * (seconds - past.Expected)
+	past.Work += weight * (seconds*share/max(resources, 1) - past.Work)
+}
+
 // Reservation is where and when a waiting job is first expected to fit.
 type Reservation struct {
 	Host int
