@@ -19,7 +19,7 @@ const (
 	fAlignment // how well it matches what is free
 	fWaited    // its slowdown so far, as a logarithm
 	fSlack     // the time to spare before its deadline, against the recent mean
-	fLastCall  // whether it would be dropped before the next job ends
+	fLastCall  // whether it must start now, or before the next job ends
 	fHeldSoon  // the most that it and running jobs would hold a short while from now
 	fHeldLong  // and halfway through its run
 	fNextEnd   // the time until the next job ends, against its own
@@ -198,8 +198,10 @@ func (v *view) describe(c *candidate, f *[features]float32) {
 	f[fLeft], f[fAlignment] = 2*(1-used.most()), 6*c.share.dot(v.free)/v.resources
 	f[fHeldLong] = 2*v.heldAfter(expected/2).plus(c.share).most() - 1
 	f[fLastCall], f[fHeldSoon], f[fHeldFar], f[fOverlap], f[fDelays] = 0, 0, 0, 0, 0
-	if slack < float32(v.nextEnd) {
-		f[fLastCall] = 1
+	if slack == 0 && v.Goal == Deadlines {
+		f[fLastCall] = 2
+	} else if slack < float32(v.nextEnd) && v.Goal == Deadlines {
+		f[fLastCall] = 0.5
 	}
 	if expected > v.mean/2 {
 		f[fHeldSoon] = 2 * v.heldSoon.plus(c.share).most()

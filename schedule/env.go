@@ -37,6 +37,7 @@ type Env struct {
 	arriving   []int32
 	arrival    kernel.Timer
 	overdue    kernel.Timer
+	lastCall   kernel.Timer
 	idle       []*run
 	// reserved is the oldest job's reservation, if it has waited too long.
 	reserved Reservation
@@ -122,6 +123,7 @@ func (e *Env) begin(jobs []int32) *State {
 	e.kernel, e.arriving, e.tally = kernel.Kernel{}, jobs, tally{}
 	e.firstDrop, e.pressure, e.lost, e.err = horizon, 0, 0, nil
 	e.arrival, e.overdue = kernel.Timer{Priority: atArrival, Fire: e.arrive}, kernel.Timer{Priority: atArrival, Fire: func() {}}
+	e.lastCall = e.overdue
 	if len(jobs) > 0 {
 		e.kernel.Set(&e.arrival, e.problem.Jobs[jobs[0]].Submit)
 	}

@@ -54,7 +54,8 @@ type Policy interface {
 // Action starts the job with an index in [State.Waiting] on a host, or waits.
 type Action struct{ Job, Host int }
 
-// Wait returns the action that starts nothing until a job arrives or ends.
+// Wait returns the action that starts nothing until a job arrives or ends or, under
+// the goal Deadlines, until the last moment that one which fits can start.
 func Wait() Action { return Action{Job: -1, Host: cluster.NoHost} }
 
 // horizon keeps every sum of times within the clock.
