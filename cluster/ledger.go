@@ -150,7 +150,7 @@ func (l *Ledger) Obstacle(vm, host int) string {
 	switch {
 	case machine.Maintenance:
 		return machine.ID + " is in maintenance"
-	case machine.State == Unknown:
+	case h.cores < 0:
 		return machine.ID + " cannot be reached"
 	case v.cores > h.cores:
 		return fmt.Sprintf("%s has %s and the VM has %s", machine.ID, CPU.Format(h.cores), CPU.Format(v.cores))

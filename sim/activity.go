@@ -94,7 +94,7 @@ func (s *Simulation) readUse(a *activity) {
 
 // regrant passes a VM's memory and bandwidth on to its tasks.
 func (s *Simulation) regrant(v *vm) {
-	if v.spec.Usage != nil {
+	if v.spec.Usage != nil || v.job != nil {
 		return
 	}
 	grant := func(h *hold, amount int64) {

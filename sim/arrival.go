@@ -39,17 +39,19 @@ func (s *Simulation) feedVMs() error {
 			s.wake(h)
 		}
 	}
-	if len(s.vms) == 0 {
-		return nil
-	}
+	feed.awaitingBoot = make(map[*host][]*vm)
 	for i := range s.vms {
 		if spec := s.vms[i].spec; spec.Host != "" && feed.hosts[spec.Host] == nil {
 			return fmt.Errorf("VM %q: there is no host %q", spec.ID, spec.Host)
 		}
-		feed.order = append(feed.order, &s.vms[i])
+		if s.vms[i].job == nil {
+			feed.order = append(feed.order, &s.vms[i])
+		}
+	}
+	if len(feed.order) == 0 {
+		return nil
 	}
 	slices.SortStableFunc(feed.order, func(a, b *vm) int { return cmp.Compare(a.spec.arrival(), b.spec.arrival()) })
-	feed.awaitingBoot = make(map[*host][]*vm)
 	feed.arrives = kernel.Timer{Priority: atVMArrival, Fire: s.arriveVMs}
 	s.kernel.Set(&feed.arrives, feed.order[0].spec.arrival())
 	return nil
@@ -61,23 +63,32 @@ type shape struct {
 	speed float64
 }
 
-// arriveVMs places all VMs that arrive now. Those under a rule go first, as they
-// have fewer hosts to choose from.
+// arriveVMs places all VMs that arrive now.
 func (s *Simulation) arriveVMs() {
 	feed, now := &s.arrivals, s.kernel.Now()
 	first := feed.next
 	for ; feed.next < len(feed.order) && feed.order[feed.next].spec.arrival() == now; feed.next++ {
 		v := feed.order[feed.next]
 		s.arrive(v)
-		if h := feed.hosts[v.spec.Host]; h != nil && (now == 0 || s.ledger.Fits(v.index, h.index)) {
+		if v.spec.OnDemand {
+			v.life = parked
+		} else if h := feed.hosts[v.spec.Host]; h != nil && h.state != cluster.Unknown && (now == 0 && !v.spec.Reserved || s.ledger.Fits(v.index, h.index)) {
 			s.place(v, h)
 		}
 	}
 	if feed.next < len(feed.order) {
 		s.kernel.Set(&feed.arrives, feed.order[feed.next].spec.arrival())
 	}
+	s.findHosts(slices.DeleteFunc(slices.Clone(feed.order[first:feed.next]), func(v *vm) bool { return v.spec.OnDemand }))
+	if now == 0 && s.config.SpareHosts > 0 {
+		s.startSpares()
+	}
+}
+
+// findHosts places VMs, those under a rule first, as they have fewer hosts to choose from.
+func (s *Simulation) findHosts(vms []*vm) {
 	var ruled, free []*vm
-	for _, v := range feed.order[first:feed.next] {
+	for _, v := range vms {
 		switch {
 		case v.life == present:
 		case !s.ruled(v):
@@ -93,9 +104,6 @@ func (s *Simulation) arriveVMs() {
 	} else {
 		s.placeByPolicy(ruled)
 		s.placeByPolicy(free)
-	}
-	if now == 0 && s.config.SpareHosts > 0 {
-		s.startSpares()
 	}
 }
 
@@ -183,7 +191,7 @@ func (s *Simulation) nextThatFits(v *vm) *host {
 // roomiest returns the host that best explains a refusal: the least promised.
 func (s *Simulation) roomiest() int {
 	fullness := func(h int) float64 {
-		if !s.hosts[h].spec.Usable() {
+		if !s.hosts[h].spec.Usable() || s.hosts[h].state == cluster.Unknown {
 			return math.Inf(1)
 		}
 		return max(s.ledger.Promised(h, cluster.CPU), s.ledger.Promised(h, cluster.Memory))
@@ -198,14 +206,22 @@ func (s *Simulation) roomiest() int {
 }
 
 func (s *Simulation) place(v *vm, h *host) {
-	v.life = present
-	s.counts.VMsPlaced++
+	reason := "first placement"
+	switch {
+	case v.life == down:
+		s.counts.VMRestarts, reason = s.counts.VMRestarts+1, "its host failed"
+	case v.life == parked:
+		reason = "scaling out"
+	default:
+		s.counts.VMsPlaced++
+	}
+	v.life, v.placedAt = present, s.kernel.Now()
 	s.assign(v, h.index)
 	s.expect(v, instructions(v.cores, v.speed))
 	s.rounds.admit(v)
-	if s.records != nil {
+	if s.records != nil && v.job == nil {
 		now := s.kernel.Now()
-		s.records.Moves = append(s.records.Moves, MoveRecord{VM: v.spec.ID, To: h.spec.ID, Start: now, Finish: now, Reason: "first placement"})
+		s.records.Moves = append(s.records.Moves, MoveRecord{VM: v.spec.ID, To: h.spec.ID, Start: now, Finish: now, Reason: reason})
 	}
 	if s.wake(h); h.state == cluster.On {
 		s.power(v, h)
@@ -215,6 +231,10 @@ func (s *Simulation) place(v *vm, h *host) {
 }
 
 func (s *Simulation) refuse(v *vm, reason string) {
+	// Only a VM's first try for a host is final.
+	if len(s.jobs.state.Running) > 0 && s.displaceJobs(v) || v.life == down || v.life == parked {
+		return
+	}
 	v.life, v.refusal = refused, reason
 	if s.counts.VMsRejected++; s.counts.VMsRejected == 1 {
 		s.arrivals.firstRefusal = v.spec.ID + ": " + reason

@@ -47,6 +47,13 @@ type Config struct {
 	// Placement chooses the hosts of arriving VMs, but for together groups; nil means
 	// first fit by expected demand.
 	Placement place.Policy
+	// Batch, Failures, Autoscale and Tariff are each left out by their zero value.
+	Batch     Batch
+	Failures  Failures
+	Autoscale Autoscale
+	Tariff    Tariff
+	// Refused is how many reservations admission turned away; the result repeats it.
+	Refused int
 	// Interval is the time between the policy's rounds; zero means 5 minutes.
 	Interval time.Duration
 	// Duration ends the run; zero means when the last task or sample does.
@@ -78,6 +85,14 @@ type VM struct {
 	// Host, if set, is the id of the host that the VM starts on. At time 0 it goes
 	// there even if it does not fit, as in a real cluster; later, only if it does.
 	Host string
+	// OnDemand says that a VM for tasks runs only while autoscaling needs it. Tasks
+	// that name no VM then go to the least busy one.
+	OnDemand bool
+	// MaxCPU, if set, is the most vCPUs, in millionths, that autoscaling may grow it to.
+	MaxCPU int64
+	// Reserved says that the VM stands for a reservation, which earns Revenue if it gets a host.
+	Reserved bool
+	Revenue  float64
 	// Fixed says why the VM never moves once placed, and is empty if it may.
 	Fixed string
 }

@@ -39,6 +39,7 @@ type host struct {
 	sleepWhenEmpty bool
 	wakeWhenOff    bool
 	starts         int
+	failedUntil    time.Duration
 	// booked is the GiB x seconds of its VMs, kept only for a placement policy.
 	booked float64
 }
@@ -48,6 +49,8 @@ type hostMeter struct {
 	since                         time.Duration
 	wattNanoseconds               float64
 	powered, occupied, overloaded time.Duration
+	// loadNanoseconds sums the share of CPU in use.
+	loadNanoseconds float64
 }
 
 func (s *Simulation) buildHosts() {
@@ -64,11 +67,11 @@ func (s *Simulation) buildHosts() {
 	}
 }
 
-func (h *host) watts() float64 {
+func (h *host) watts(load float64) float64 {
 	power := &h.spec.Power
 	switch h.state {
 	case cluster.On:
-		return power.Watts(float64(h.wanted[cluster.CPU]) / float64(h.capacity[cluster.CPU]))
+		return power.Watts(load)
 	case cluster.Booting:
 		return power.Boot.Watts
 	case cluster.ShuttingDown:
@@ -88,8 +91,10 @@ func (h *host) integrate(m *hostMeter, now time.Duration) {
 		return
 	}
 	m.since = now
-	m.wattNanoseconds += h.watts() * float64(elapsed)
-	if h.state != cluster.Off {
+	load := float64(min(h.wanted[cluster.CPU], h.capacity[cluster.CPU])) / float64(h.capacity[cluster.CPU])
+	m.wattNanoseconds += h.watts(load) * float64(elapsed)
+	m.loadNanoseconds += load * float64(elapsed)
+	if h.state != cluster.Off && h.state != cluster.Unknown {
 		m.powered += elapsed
 	}
 	if len(h.vms) > 0 {

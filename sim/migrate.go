@@ -34,17 +34,33 @@ type move struct {
 func (s *Simulation) roomFreed(h *host) {
 	for len(h.waiting) > 0 {
 		m := h.waiting[0]
-		if m.vm.life == present && (m.blocked || !s.ledger.FitsInGroup(m.vm.index, h.index)) {
+		stands := m.vm.life == present && (m.blocked || s.ledger.Host(m.vm.index) == m.from.index)
+		if stands && (m.blocked || !s.ledger.FitsInGroup(m.vm.index, h.index)) {
 			break
 		}
 		h.waiting = h.waiting[1:]
-		if m.vm.life == present {
+		if stands {
 			s.beginMove(m)
 		} else {
 			s.counts.MovesDropped++
 		}
 	}
 	s.sleepIfEmpty(h)
+	if len(s.outages.homeless) > 0 {
+		s.kernel.Set(&s.outages.retry, s.kernel.Now())
+	}
+	if len(s.jobs.state.Waiting) > 0 {
+		s.kernel.Set(&s.jobs.decides, s.kernel.Now())
+	}
+}
+
+// dropWaiting forgets the planned moves that hold no room yet.
+func (s *Simulation) dropWaiting() {
+	for i := range s.hosts {
+		h := &s.hosts[i]
+		s.counts.MovesDropped += len(h.waiting)
+		h.waiting = nil
+	}
 }
 
 func (s *Simulation) beginMove(m *move) {
@@ -97,6 +113,12 @@ func (s *Simulation) dropIfQueued(m *move) {
 	if m.copying || m.from.state != cluster.On || m.to.state != cluster.On || !s.migration.HoldSource || s.groupOf[m.vm.index] != nil {
 		return
 	}
+	s.callOff(m)
+}
+
+// callOff leaves a VM on its source.
+func (s *Simulation) callOff(m *move) {
+	s.touch(m.vm)
 	m.from.expected += m.vm.watch.expected
 	m.to.expected -= m.vm.watch.expected
 	s.ledger.Assign(m.vm.index, m.from.index)

@@ -38,6 +38,10 @@ func (s *Simulation) beginSwitch(h *host, state cluster.State, takes cluster.Tra
 
 func (s *Simulation) endSwitch(h *host) {
 	h.account(s.kernel.Now())
+	if h.state == cluster.Unknown {
+		s.repairHost(h)
+		return
+	}
 	if h.state == cluster.ShuttingDown {
 		h.state = cluster.Off
 		if h.wakeWhenOff {
@@ -48,7 +52,7 @@ func (s *Simulation) endSwitch(h *host) {
 	}
 	h.state = cluster.On
 	for _, v := range s.arrivals.awaitingBoot[h] {
-		if v.life == present {
+		if v.life == present && v.host == nil && s.ledger.Host(v.index) == h.index {
 			s.power(v, h)
 		}
 	}

@@ -47,6 +47,36 @@ type Result struct {
 	VMsPlaced       int     `json:"vms_placed"`
 	VMsRejected     int     `json:"vms_rejected"`
 
+	// FacilityKWh is EnergyKWh times the PUE. Cost and CarbonKg follow from it.
+	FacilityKWh float64 `json:"facility_kwh"`
+	Cost        float64 `json:"cost"`
+	CarbonKg    float64 `json:"carbon_kg"`
+	// Revenue is earned by the reservations that were served. Broken ones were
+	// accepted, and then found no host.
+	Revenue             float64 `json:"revenue"`
+	ReservationsServed  int     `json:"reservations_served"`
+	ReservationsBroken  int     `json:"reservations_broken"`
+	ReservationsRefused int     `json:"reservations_refused"`
+
+	// DeadlinesMissed counts the jobs that were dropped or late, and MissedShare is their share.
+	DeadlinesMissed int     `json:"deadlines_missed"`
+	MissedShare     float64 `json:"missed_share"`
+	MeanSlowdown    float64 `json:"mean_slowdown"`
+	JobsFinished    int     `json:"jobs_finished"`
+	JobsRejected    int     `json:"jobs_rejected"`
+	JobsUnfinished  int     `json:"jobs_unfinished"`
+	JobRestarts     int     `json:"job_restarts"`
+
+	HostFailures int `json:"host_failures"`
+	VMRestarts   int `json:"vm_restarts"`
+	// Downtime is the seconds from VMs' losing their host until they ran again, summed.
+	Downtime float64 `json:"downtime"`
+	// LostWork is the millions of instructions that tasks and jobs had to do again.
+	LostWork  float64 `json:"lost_work"`
+	ScaleOuts int     `json:"scale_outs"`
+	ScaleIns  int     `json:"scale_ins"`
+	Resizes   int     `json:"resizes"`
+
 	// Counters holds what a policy counts of its own work, such as search nodes, if
 	// it has the method Counters() map[string]int64.
 	Counters map[string]int64 `json:"counters,omitempty"`
@@ -84,10 +114,13 @@ type Records struct {
 	Tasks []TaskRecord
 	VMs   []VMRecord
 	Hosts []HostRecord
+	Jobs  []JobRecord
 	// Moves is in order of start, and includes each VM's first placement.
 	Moves []MoveRecord
 	// Timeline divides the run into at most 2,000 periods.
 	Timeline []Period
+	// Heat holds the ends of at most 200 coarser periods, for [HostRecord.Loads].
+	Heat []time.Duration
 }
 
 // TaskRecord is the fate of one task.
@@ -99,6 +132,13 @@ type TaskRecord struct {
 	Start, Finish time.Duration
 	// Memory and Bandwidth are nil for a task that asked for neither.
 	Memory, Bandwidth *Balance
+}
+
+// JobRecord is the fate of one job: an outcome of package schedule, or "unfinished".
+type JobRecord struct {
+	ID, Host              string
+	Outcome, Reason       string
+	Submit, Start, Finish time.Duration
 }
 
 // VMRecord is the fate of one VM. One that was still running at the end counts as finished.
@@ -117,6 +157,9 @@ type HostRecord struct {
 	EnergyKWh           float64
 	Powered, Overloaded time.Duration
 	Starts              int
+	// Loads has an entry for each period of [Records.Heat]: the host's mean share of
+	// CPU in use while it was on, or -1 if it was mostly off.
+	Loads []float32
 }
 
 // MoveRecord is one move. From is empty for a VM's first placement, and Finish is

@@ -28,7 +28,8 @@ type rounds struct {
 }
 
 func (r *rounds) admit(v *vm) {
-	if r.active {
+	if r.active && !v.listed {
+		v.listed = true
 		r.vms = append(r.vms, v)
 	}
 }
@@ -38,6 +39,9 @@ func (s *Simulation) startRounds() error {
 	if r.knownEnd = config.Duration; r.knownEnd == 0 {
 		if n := len(config.Tasks); n > 0 {
 			r.knownEnd = config.Tasks[s.tasks.index(int32(n-1))].Submit
+		}
+		if n := len(s.jobs.order); n > 0 {
+			r.knownEnd = max(r.knownEnd, s.jobs.order[n-1].job.Submit)
 		}
 		for i := range config.VMs {
 			if usage := config.VMs[i].Usage; usage != nil {
@@ -99,14 +103,14 @@ func (s *Simulation) takeSnapshot() {
 	r := &s.rounds
 	snapshot := &r.snapshot
 	snapshot.Time = s.kernel.Now()
+	s.dropWaiting()
 	for i := range s.hosts {
 		h := &s.hosts[i]
-		s.counts.MovesDropped += len(h.waiting)
-		h.waiting, h.sleepWhenEmpty = nil, false
+		h.sleepWhenEmpty = false
 		snapshot.Hosts[i].State = h.seenState()
 	}
 	known := len(r.vms)
-	r.vms = slices.DeleteFunc(r.vms, func(v *vm) bool { return v.life != present })
+	r.vms = slices.DeleteFunc(r.vms, func(v *vm) bool { v.listed = v.life == present; return !v.listed })
 	changed := len(r.vms) != known || known != len(snapshot.VMs)
 	snapshot.VMs, snapshot.Moving = slices.Grow(snapshot.VMs[:0], len(r.vms))[:len(r.vms)], snapshot.Moving[:0]
 	for i, v := range r.vms {
@@ -117,6 +121,7 @@ func (s *Simulation) takeSnapshot() {
 		s.measure(v)
 		seen := &snapshot.VMs[i]
 		*seen = v.spec.model()
+		seen.Size[cluster.CPU] = v.cores
 		seen.Host, seen.MovedAt, v.seenAs = s.ledger.Host(v.index), v.movedAt, i
 		seen.History = cluster.History{CPU: slices.Clip(v.watch.history.CPU), Memory: slices.Clip(v.watch.history.Memory)}
 		if m := v.move; m != nil {

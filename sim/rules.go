@@ -35,7 +35,7 @@ func (s *Simulation) placeRuled(v *vm) {
 			home = other.move.to
 		case other.life == present:
 			home = &s.hosts[s.ledger.Host(i)]
-		case other.spec.arrival() == s.kernel.Now():
+		case other.life == down, other.life == unborn && other.spec.arrival() == s.kernel.Now():
 			now = append(now, other)
 		case other.spec.arrival() > s.kernel.Now():
 			later = append(later, other)
@@ -131,7 +131,7 @@ func (s *Simulation) startSpares() {
 // seenState is the state that a policy is told.
 func (h *host) seenState() cluster.State {
 	switch {
-	case h.spec.State == cluster.Unknown:
+	case h.spec.State == cluster.Unknown, h.state == cluster.Unknown:
 		return cluster.Unknown
 	case h.wakeWhenOff:
 		return cluster.Booting

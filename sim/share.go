@@ -65,7 +65,9 @@ func (s *Simulation) wantCPU(v *vm) {
 	busy, h := min(v.load, v.cores), v.host
 	asked := instructions(busy, v.speed)
 	if h == nil {
-		v.cpu.asked = asked
+		if v.cpu.asked = asked; v.job != nil {
+			v.cpu.asked = 0 // A job that waits for a boot is late, not unserved.
+		}
 		return
 	}
 	h.account(s.kernel.Now())

@@ -16,6 +16,7 @@ const (
 	atSample
 	atVMArrival
 	atTaskArrival
+	atScale
 	atRound
 )
 
@@ -43,6 +44,11 @@ type Simulation struct {
 	arrivals vmFeed
 	calendar calendar
 	rounds   rounds
+	jobs     jobFeed
+	outages  outages
+	// scaler is nil unless the fleet scales out.
+	scaler *scaler
+	bill   bill
 
 	// touched holds the VMs that the current event changed, and contended the
 	// hosts that must divide a resource again because of it.
@@ -56,7 +62,8 @@ type Simulation struct {
 	stuckSince time.Duration
 	counts     Result
 	records    *Records
-	timeline   timeline
+	timeline   logbook[reading]
+	heat       heat
 
 	// end is the time that the figures run to, once done is set.
 	end  time.Duration
@@ -93,6 +100,12 @@ func Run(ctx context.Context, config Config) (Result, error) {
 // New returns a simulation at time 0, before any event.
 func New(config Config) (*Simulation, error) {
 	config.applyDefaults()
+	if len(config.Hosts) > 0 {
+		if err := config.Batch.validate(config.Hosts); err != nil {
+			return nil, fault.Input(err)
+		}
+		config.VMs = config.withJobVMs()
+	}
 	s := &Simulation{config: config, migration: *config.Migration, stuckSince: Never}
 	fleet := config.fleet()
 	if err := config.validate(fleet); err != nil {
@@ -101,17 +114,21 @@ func New(config Config) (*Simulation, error) {
 	s.ledger = cluster.NewLedger(fleet)
 	if config.Records {
 		s.records = &Records{Tasks: make([]TaskRecord, len(config.Tasks))}
-		s.timeline.step = config.Interval
+		s.timeline.step, s.heat.step = config.Interval, config.Interval
 	}
 	s.buildHosts()
 	s.buildVMs()
 	s.applyRules(fleet)
+	s.feedJobs()
 	if err := s.feedTasks(); err != nil {
 		return nil, fault.Input(err)
 	}
 	if err := s.feedVMs(); err != nil {
 		return nil, fault.Input(err)
 	}
+	s.scheduleFailures()
+	s.startAutoscaling()
+	s.bill = s.billUntil(bill{}, 0)
 	if err := s.startRounds(); err != nil {
 		return nil, err
 	}
@@ -148,6 +165,7 @@ func (s *Simulation) Step() bool {
 	if s.records != nil {
 		s.recordPeriods(at)
 	}
+	s.billBefore(at)
 	s.kernel.Step()
 	s.settle()
 	return s.err == nil
@@ -155,33 +173,42 @@ func (s *Simulation) Step() bool {
 
 func (s *Simulation) nothingLeft(next time.Duration) bool {
 	feed := &s.tasks
-	if s.seriesLeft > 0 || feed.next < len(s.config.Tasks) {
+	if s.seriesLeft > 0 || feed.next < len(s.config.Tasks) || s.jobs.next < len(s.jobs.vms) {
 		return false
 	}
-	if feed.ended == len(s.config.Tasks) {
+	jobsLeft := s.jobs.ended < len(s.jobs.vms)
+	if feed.ended == len(s.config.Tasks) && !jobsLeft {
 		// VMs due at time 0 are placed even when there is nothing to run.
 		return next > 0 || s.kernel.Now() > 0
 	}
-	if feed.stalled == 0 || feed.stalled < feed.running || s.arrivals.next < len(s.vms) {
+	if feed.stalled < feed.running || len(s.jobs.state.Running) > 0 || s.arrivals.next < len(s.arrivals.order) {
 		s.stuckSince = Never
 		return false
 	}
-	if s.config.Shortfall == Report && len(s.arrivals.awaitingBoot) == 0 {
+	if feed.stalled > 0 && s.config.Shortfall == Report && !jobsLeft && len(s.outages.homeless)+len(s.arrivals.awaitingBoot) == 0 {
 		// Memory holds nothing back, so these tasks use no CPU and no move can help.
 		return next > s.kernel.Now()
 	}
 	if s.stuckSince == Never {
 		s.stuckSince = s.kernel.Now()
 	}
-	return s.kernel.Now()-s.stuckSince > patience
+	return s.kernel.Now()-s.stuckSince > patience && (s.outages.hostsDown == 0 || s.kernel.Now()-s.stuckSince > 30*patience)
 }
 
 func (s *Simulation) stop(end time.Duration) bool {
 	if s.records != nil {
 		s.recordPeriods(end)
 	}
+	s.billBefore(end)
 	s.done, s.end = true, end
 	return false
+}
+
+// billBefore settles the bill at each change of tariff up to a time.
+func (s *Simulation) billBefore(at time.Duration) {
+	for s.bill.due <= at {
+		s.bill = s.billUntil(s.bill, s.bill.due)
+	}
 }
 
 func (s *Simulation) fail(err error) bool {

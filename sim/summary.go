@@ -45,6 +45,10 @@ func (s *Simulation) Result() Result {
 	}
 	s.sumHosts(&result, now)
 	s.sumVMs(&result, now)
+	s.sumJobs(&result, now)
+	bill := s.billUntil(s.bill, now)
+	result.FacilityKWh, result.Cost, result.CarbonKg = bill.facilityKWh, bill.cost, bill.grams/1000
+	result.ReservationsRefused, result.LostWork = s.config.Refused, s.outages.lostWork
 	result.FloorKWh = s.floorKWh(now)
 	result.SLAV = result.SLATAH * result.PDM
 	result.MeanFlow = share(s.tasks.flowNanoseconds/1e9, float64(result.TasksFinished))
@@ -69,6 +73,7 @@ func (s *Simulation) sumHosts(result *Result, now time.Duration) {
 		overloaded += m.overloaded.Seconds()
 		if r := result.Records; r != nil {
 			r.Hosts = append(r.Hosts, HostRecord{ID: h.spec.ID, EnergyKWh: kWh, Powered: m.powered, Overloaded: m.overloaded, Starts: h.starts})
+			r.Hosts[i].Loads = s.heat.loads(i, m, now)
 		}
 	}
 	result.MeanHostsOn = share(powered, now.Seconds())
@@ -87,7 +92,15 @@ func (s *Simulation) sumVMs(result *Result, now time.Duration) {
 		if lostToMoves += v.lostToMoves; v.slowed {
 			lostToMoves += s.migration.Slowdown * float64(v.cpu.granted) * float64(now-v.since)
 		}
-		if r := result.Records; r != nil {
+		if result.Downtime += v.downFor.Seconds(); v.downSince != Never {
+			result.Downtime += (now - v.downSince).Seconds()
+		}
+		if v.spec.Reserved && v.refusal != "" {
+			result.ReservationsBroken++
+		} else if v.spec.Reserved && v.life != unborn {
+			result.ReservationsServed, result.Revenue = result.ReservationsServed+1, result.Revenue+v.spec.Revenue
+		}
+		if r := result.Records; r != nil && v.job == nil {
 			r.VMs = append(r.VMs, record)
 		}
 	}
@@ -95,11 +108,12 @@ func (s *Simulation) sumVMs(result *Result, now time.Duration) {
 	result.PDM = share(balanceOf(cluster.CPU, lostToMoves/1e9, 0).Asked, result.CPU.Asked)
 }
 
+// lifetime returns how long a VM has had a host.
 func (v *vm) lifetime(now time.Duration) time.Duration {
-	if v.left != Never {
-		now = v.left
+	if v.placedAt == Never {
+		return v.placedFor
 	}
-	return now - v.arrived
+	return v.placedFor + now - v.placedAt
 }
 
 func (v *vm) record(now time.Duration) VMRecord {
@@ -115,6 +129,10 @@ func (v *vm) record(now time.Duration) VMRecord {
 	record.Storage = balanceOf(cluster.Storage, storage, 0)
 	if v.refusal != "" {
 		record.Outcome, record.Reason = Rejected, v.refusal
+		if v.left != Never {
+			now = v.left
+		}
+		storage = float64(v.spec.Size[cluster.Storage]) * (now - v.arrived).Seconds()
 		record.Storage = balanceOf(cluster.Storage, storage, storage)
 	}
 	return record
@@ -122,7 +140,7 @@ func (v *vm) record(now time.Duration) VMRecord {
 
 // currentRecords returns the rows of tasks, moves and periods as they stand.
 func (s *Simulation) currentRecords() *Records {
-	records := &Records{Tasks: s.records.Tasks, Moves: s.records.Moves, Timeline: s.periods()}
+	records := &Records{Tasks: s.records.Tasks, Moves: s.records.Moves, Timeline: s.periods(), Heat: s.heat.ends(s.Now())}
 	if !s.done {
 		records.Tasks, records.Moves = slices.Clone(records.Tasks), slices.Clone(records.Moves)
 	}
@@ -151,7 +169,7 @@ func (s *Simulation) warnings(result *Result) []string {
 			warnings = append(warnings, fmt.Sprintf("%d of %d %s", count, total, what))
 		}
 	}
-	warn(result.VMsRejected, len(s.vms), "VMs were rejected, first "+s.arrivals.firstRefusal)
+	warn(result.VMsRejected, len(s.arrivals.order), "VMs were rejected, first "+s.arrivals.firstRefusal)
 	warn(result.TasksRejected, len(s.config.Tasks), "tasks were rejected, first "+s.tasks.firstRejection)
 	if s.done {
 		warn(result.TasksUnfinished, len(s.config.Tasks), "tasks had not finished when the run or their VM ended")

@@ -27,6 +27,7 @@ type taskFeed struct {
 
 	running, stalled, ended int
 	flowNanoseconds         float64
+	dependencies            *dependencies
 	firstRejection          string
 }
 
@@ -44,12 +45,15 @@ func (s *Simulation) feedTasks() error {
 	}
 	feed.byID = make(map[string]*vm)
 	for i := range s.vms {
-		if v := &s.vms[i]; v.spec.Usage == nil {
+		if v := &s.vms[i]; v.spec.Usage == nil && v.job == nil {
 			feed.vms, feed.byID[v.spec.ID] = append(feed.vms, v), v
 		}
 	}
 	if len(feed.vms) == 0 {
 		return errors.New("there are tasks, but no VM to run them that is not driven by a usage series")
+	}
+	if !slices.ContainsFunc(feed.vms, func(v *vm) bool { return !v.spec.OnDemand }) {
+		return errors.New("at least one VM for tasks must run all the time, rather than on demand")
 	}
 	sorted := true
 	for i := range tasks {
@@ -77,6 +81,10 @@ func (s *Simulation) feedTasks() error {
 		slices.SortFunc(feed.order, func(a, b int32) int {
 			return cmp.Or(cmp.Compare(tasks[a].Submit, tasks[b].Submit), cmp.Compare(a, b))
 		})
+	}
+	var err error
+	if feed.dependencies, err = s.findDependencies(); err != nil {
+		return err
 	}
 	feed.binder = s.newBinder()
 	feed.arrives = kernel.Timer{Priority: atTaskArrival, Fire: s.submitTask}
@@ -107,9 +115,19 @@ func (s *Simulation) submitTask() {
 	if feed.next++; feed.next < len(s.config.Tasks) {
 		s.kernel.Set(&feed.arrives, s.config.Tasks[feed.index(rank+1)].Submit)
 	}
-	v, t := s.vmOf(index), &s.config.Tasks[index]
+	v := s.vmOf(index)
 	if feed.binder != nil {
 		v = s.boundVM(rank)
+	}
+	s.submit(rank, v)
+}
+
+// dispatch starts a task on a VM, or queues it there.
+func (s *Simulation) dispatch(rank int32, v *vm) {
+	index := s.tasks.index(rank)
+	t := &s.config.Tasks[index]
+	if s.records != nil {
+		s.records.Tasks[index].VM, s.records.Tasks[index].Start = v.spec.ID, Never
 	}
 	cores := int64(t.Cores) * cluster.Core
 	if reason := s.refusal(v, t); reason != "" {
@@ -135,7 +153,9 @@ func (s *Simulation) refusal(v *vm, t *workload.Task) string {
 		return noHostReason
 	case v.life == gone:
 		return "its VM had left"
-	case v.sharing != TimeShared && int64(t.Cores)*cluster.Core > v.cores:
+	case v.life == parked:
+		return "its VM runs only on demand, and was not running"
+	case v.sharing != TimeShared && int64(t.Cores)*cluster.Core > v.cores && int64(t.Cores)*cluster.Core > v.spec.MaxCPU:
 		return "it needs more cores than its VM has"
 	case s.config.Shortfall == Wait && t.Detail != nil && t.Detail.Memory.Use == nil &&
 		askOf(t.Detail.Memory, v.spec.Size[cluster.Memory]) > v.spec.Size[cluster.Memory]:
@@ -222,7 +242,9 @@ func (s *Simulation) abandonTasks(v *vm, outcome Outcome, reason string) {
 
 func (s *Simulation) endTask(rank int32, outcome Outcome, reason string) {
 	index, now := s.tasks.index(rank), s.kernel.Now()
-	s.tasks.ended++
+	if s.tasks.ended++; s.tasks.dependencies != nil {
+		s.passOn(index, outcome == Finished)
+	}
 	switch outcome {
 	case Finished:
 		s.counts.TasksFinished++

@@ -6,13 +6,61 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 )
 
-const maxPeriods = 2000
+const maxPeriods, maxHeatPeriods = 2000, 200
 
-// timeline holds readings of the fleet's meters at even steps. When there are too
-// many it drops every other one, so a run of any length keeps a bounded number.
-type timeline struct {
+// logbook holds readings at even steps. When there are too many it drops every
+// other one, so a run of any length keeps a bounded number.
+type logbook[T any] struct {
 	step     time.Duration
-	readings []reading
+	readings []T
+}
+
+// keep takes the readings that are due up to a time.
+func (l *logbook[T]) keep(until, most time.Duration, read func(at time.Duration) T) {
+	for until/l.step >= most {
+		kept := l.readings[:0]
+		for i := 1; i < len(l.readings); i += 2 {
+			kept = append(kept, l.readings[i])
+		}
+		l.readings, l.step = kept, 2*l.step
+	}
+	for at := time.Duration(len(l.readings)+1) * l.step; at <= until; at += l.step {
+		l.readings = append(l.readings, read(at))
+	}
+}
+
+// heat holds readings of each host.
+type heat struct{ logbook[[]hostReading] }
+
+type hostReading struct {
+	powered time.Duration
+	load    float64
+}
+
+func (h *heat) ends(now time.Duration) (ends []time.Duration) {
+	for i := range h.readings {
+		ends = append(ends, time.Duration(i+1)*h.step)
+	}
+	if now > time.Duration(len(ends))*h.step {
+		ends = append(ends, now)
+	}
+	return ends
+}
+
+func (h *heat) loads(host int, final hostMeter, now time.Duration) (loads []float32) {
+	var last hostReading
+	var start time.Duration
+	for i, end := range h.ends(now) {
+		r, load := hostReading{final.powered, final.loadNanoseconds}, float32(-1)
+		if i < len(h.readings) {
+			r = h.readings[i][host]
+		}
+		if on := r.powered - last.powered; 2*on >= end-start {
+			load = float32((r.load - last.load) / float64(on))
+		}
+		loads, last, start = append(loads, load), r, end
+	}
+	return loads
 }
 
 // reading holds the fleet's sums from time 0.
@@ -24,17 +72,17 @@ type reading struct {
 
 // recordPeriods takes the readings that are due before the next event.
 func (s *Simulation) recordPeriods(until time.Duration) {
-	t := &s.timeline
-	for until/t.step >= maxPeriods {
-		kept := t.readings[:0]
-		for i := 1; i < len(t.readings); i += 2 {
-			kept = append(kept, t.readings[i])
-		}
-		t.readings, t.step = kept, 2*t.step
+	s.timeline.keep(until, maxPeriods, s.read)
+	s.heat.keep(until, maxHeatPeriods, s.readHosts)
+}
+
+func (s *Simulation) readHosts(at time.Duration) []hostReading {
+	readings := make([]hostReading, len(s.hosts))
+	for i := range s.hosts {
+		m := s.hosts[i].meterAt(at)
+		readings[i] = hostReading{m.powered, m.loadNanoseconds}
 	}
-	for at := time.Duration(len(t.readings)+1) * t.step; at <= until; at += t.step {
-		t.readings = append(t.readings, s.read(at))
-	}
+	return readings
 }
 
 func (s *Simulation) read(at time.Duration) reading {

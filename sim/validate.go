@@ -63,7 +63,7 @@ func (c *Config) validate(fleet *cluster.Snapshot) error {
 	case len(c.Tasks) > math.MaxInt32:
 		return errors.New("there are more than 2^31 tasks")
 	}
-	if err := fleet.Validate(); err != nil {
+	if err := errors.Join(c.Tariff.validate(), c.Failures.validate(c.Hosts), c.Autoscale.validate(), fleet.Validate()); err != nil {
 		return err
 	}
 	for i := range c.VMs {
@@ -90,6 +90,12 @@ func (v *VM) validate() error {
 		return errors.New("it must arrive and leave within 100 years of time 0")
 	case v.Leave != 0 && v.Leave <= v.Arrive:
 		return errors.New("it must leave after it arrives")
+	case v.MaxCPU != 0 && v.MaxCPU < v.Size[cluster.CPU] || v.MaxCPU > maxTaskCores*cluster.Core:
+		return errors.New("its most vCPUs cannot be fewer than it starts with")
+	case v.Usage != nil && (v.OnDemand || v.MaxCPU != 0):
+		return errors.New("only a VM that runs tasks can autoscale")
+	case !nonNegative(v.Revenue):
+		return errors.New("its revenue cannot be negative")
 	case v.Usage != nil:
 		return validateSeries(v.Usage)
 	}

@@ -16,6 +16,9 @@ const (
 	// refused VMs found no host. Their demand goes on, and none of it is served.
 	refused
 	gone
+	// down VMs lost their host, and parked ones are not needed now.
+	down
+	parked
 )
 
 type vm struct {
@@ -52,9 +55,17 @@ type vm struct {
 	watch  watch
 	move   *move
 
-	arrived, left time.Duration
-	moves         int
-	refusal       string
+	job     *job
+	scaling scaling
+	// listed says that it is in rounds.vms.
+	listed bool
+	// placedAt is when it got its host, or Never, and placedFor sums its earlier stays.
+	placedAt, placedFor time.Duration
+	// downSince is when it lost its host, or Never if it has run since.
+	downSince, downFor time.Duration
+	arrived, left      time.Duration
+	moves              int
+	refusal            string
 
 	// seenAs is its index in the latest snapshot, and movedAt the round that last moved it.
 	seenAs  int
@@ -96,7 +107,7 @@ func (s *Simulation) buildVMs() {
 		*v = vm{
 			spec: spec, index: i, sharing: spec.Sharing, speed: model.CoreSpeed(),
 			cores: spec.Size[cluster.CPU], freeCores: spec.Size[cluster.CPU],
-			arrived: Never, left: Never, finishAt: Never,
+			arrived: Never, left: Never, placedAt: Never, downSince: Never, finishAt: Never,
 		}
 		if spec.Usage == nil {
 			v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishTasks(v) }}
@@ -163,6 +174,7 @@ func (s *Simulation) detach(v *vm) {
 // power starts a VM that was placed on h, which is on.
 func (s *Simulation) power(v *vm, h *host) {
 	s.attach(v, h)
+	v.endDowntime(s.kernel.Now())
 	s.startQueued(v)
 }
 
@@ -175,8 +187,24 @@ func (s *Simulation) leave(v *vm) {
 	s.abandonTasks(v, Unfinished, "its VM left first")
 	v.load, v.memoryPool.asked = 0, 0
 	v.watch.history = cluster.History{}
-	if !placed {
-		return
+	v.endDowntime(v.left)
+	if placed {
+		s.unplace(v)
+	}
+}
+
+func (v *vm) endDowntime(now time.Duration) {
+	if v.downSince != Never {
+		v.downFor, v.downSince = v.downFor+now-v.downSince, Never
+	}
+}
+
+// unplace gives up a VM's host, and any move that it is making.
+func (s *Simulation) unplace(v *vm) {
+	s.touch(v)
+	v.placedFor, v.placedAt = v.placedFor+s.kernel.Now()-v.placedAt, Never
+	if v.life == present {
+		v.life = parked
 	}
 	s.expect(v, 0)
 	h := &s.hosts[s.ledger.Host(v.index)]

@@ -21,6 +21,8 @@ type Detail struct {
 	// VM is the id of the VM that must run the task. If it is empty, task i goes
 	// to VM i modulo the number of VMs.
 	VM string
+	// After holds the ids of the tasks that must finish before this one starts.
+	After []string
 	// CPU is how much of its cores the task uses; nil means all.
 	CPU               Utilisation
 	Memory, Bandwidth Ask
