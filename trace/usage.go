@@ -30,9 +30,12 @@ type usageFormat interface {
 // Usage reads the demand of each VM from a file, a folder or an archive, and
 // returns the series in order of name, with warnings.
 //
-// The format is "planetlab", "google", "bitbrains" or "csv" (a table of time, vm,
-// cpu and optionally memory), or empty to recognise it from the first file.
+// The format is "planetlab", "google", "bitbrains", "opendc" or "csv" (a table of
+// time, vm, cpu and optionally memory), or empty to recognise it from the first file.
 func Usage(path, format string) ([]workload.Series, []string, error) {
+	if strings.EqualFold(format, "opendc") || format == "" && isOpenDC(path) {
+		return OpenDCWorkload(path)
+	}
 	reader, err := gatherUsage(path, format)
 	if err != nil {
 		return nil, nil, err
@@ -96,7 +99,7 @@ func newUsageFormat(name string) (usageFormat, error) {
 	case "csv":
 		return new(longTable), nil
 	}
-	return nil, fault.Inputf("unknown usage format %q; choose from planetlab, google, bitbrains, csv", name)
+	return nil, fault.Inputf("unknown usage format %q; choose from planetlab, google, bitbrains, csv, opendc", name)
 }
 
 func recognise(text string) string {

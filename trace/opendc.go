@@ -1,0 +1,146 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/workload"
+)
+
+const (
+	openDCTasks     = "tasks.parquet"
+	openDCFragments = "fragments.parquet"
+	// maxMillis is about 125 years, so that two times add up within the clock.
+	maxMillis = 4e12
+)
+
+func millis(n float64) time.Duration { return time.Duration(n) * time.Millisecond }
+
+func isOpenDC(folder string) bool {
+	_, err := os.Stat(filepath.Join(folder, openDCTasks))
+	return err == nil
+}
+
+// OpenDCWorkload reads the tasks.parquet and fragments.parquet of a folder, and
+// returns a series for each task, in order of name, with warnings. Times count from
+// the earliest submission, and CPU is in cores of the task's speed.
+func OpenDCWorkload(folder string) ([]workload.Series, []string, error) {
+	series, earliest, err := readOpenDCTasks(filepath.Join(folder, openDCTasks))
+	if err != nil {
+		return nil, nil, err
+	}
+	strays, err := readOpenDCFragments(filepath.Join(folder, openDCFragments), series)
+	if err != nil {
+		return nil, nil, err
+	}
+	tasks := len(series)
+	if series = slices.DeleteFunc(series, func(s workload.Series) bool { return len(s.Times) == 0 }); len(series) == 0 {
+		return nil, nil, fault.Inputf("%s: no task has a fragment", folder)
+	}
+	slices.SortFunc(series, func(a, b workload.Series) int { return cmp.Compare(a.Name, b.Name) })
+	warnings := []string{"times count from the earliest submission, " + earliest.UTC().Format(time.RFC3339Nano)}
+	warnings = counted(warnings, tasks-len(series), "tasks have no fragment that lasts, and are left out")
+	warnings = counted(warnings, strays, "fragments belong to no task, and are left out")
+	for i := range warnings {
+		warnings[i] = folder + ": " + warnings[i]
+	}
+	return series, warnings, nil
+}
+
+// readOpenDCTasks returns series with no samples, each ending at its submission.
+func readOpenDCTasks(path string) (series []workload.Series, earliest time.Time, err error) {
+	var ids []string
+	var submits, cores, capacities, memories []float64
+	err = readParquet(path, textColumn("id", &ids), numberColumn("submission_time", maxMillis, &submits),
+		numberColumn("cpu_count", 1e6, &cores), numberColumn("cpu_capacity", 1e12, &capacities), numberColumn("mem_capacity", 1e12, &memories))
+	if err != nil {
+		return nil, earliest, err
+	}
+	first, seen := slices.Min(submits), make(map[string]bool)
+	for i, id := range ids {
+		if seen[id] || cores[i] < 1 {
+			return nil, earliest, fault.Inputf("%s: row %d: the task %q needs an id of its own and at least one core", path, i+1, id)
+		}
+		seen[id] = true
+		series = append(series, workload.Series{
+			Name: id, End: millis(submits[i] - first), Speed: capacities[i] / cores[i], CPU: workload.Samples{Absolute: true},
+			Size: cluster.Resources{
+				cluster.CPU: int64(cores[i] * float64(cluster.Core)),
+				// OpenDC divides by 1000 and sets the result against hosts' MiB.
+				cluster.Memory: int64(math.Ceil(memories[i] / 1000 * float64(cluster.MiB))),
+			},
+		})
+	}
+	return series, time.UnixMilli(int64(first)), nil
+}
+
+// readOpenDCFragments lays each task's fragments end to end, and counts those of no task.
+func readOpenDCFragments(path string, series []workload.Series) (strays int, err error) {
+	var ids []string
+	var durations, usages []float64
+	if err := readParquet(path, textColumn("id", &ids), numberColumn("duration", maxMillis, &durations), numberColumn("cpu_usage", 1e12, &usages)); err != nil {
+		return 0, err
+	}
+	byID := make(map[string]*workload.Series, len(series))
+	for i := range series {
+		byID[series[i].Name] = &series[i]
+	}
+	for i, id := range ids {
+		s, length := byID[id], millis(durations[i])
+		if s == nil {
+			strays++
+			continue
+		}
+		cores := usages[i] / cmp.Or(s.Speed, cluster.DefaultSpeed)
+		if n := len(s.Times); length > 0 && (n == 0 || s.CPU.Values[n-1] != cores) {
+			s.Times, s.CPU.Values = append(s.Times, s.End), append(s.CPU.Values, cores)
+		}
+		if s.End += length; s.End > millis(maxMillis) || math.IsInf(cores, 0) {
+			return 0, fault.Inputf("%s: row %d: the task %q runs too long or uses too much", path, i+1, id)
+		}
+	}
+	return strays, nil
+}
+
+// OpenDCCarbon reads a Parquet file of timestamp and carbon_intensity, in g/kWh.
+// Time 0 of the signal is start, or the earliest row if start is zero.
+func OpenDCCarbon(path string, start time.Time) (workload.Signal, []string, error) {
+	var times, values []float64
+	if err := readParquet(path, numberColumn("timestamp", maxMillis, &times), numberColumn("carbon_intensity", 1e9, &values)); err != nil {
+		return workload.Signal{}, nil, err
+	}
+	first, last := time.UnixMilli(int64(slices.Min(times))).UTC(), time.UnixMilli(int64(slices.Max(times))).UTC()
+	if start.IsZero() {
+		start = first
+	}
+	if start.Before(first) || start.After(last) {
+		return workload.Signal{}, nil, fault.Inputf("%s runs from %s to %s, so it cannot start at %s",
+			path, first.Format(time.RFC3339), last.Format(time.RFC3339), start.Format(time.RFC3339))
+	}
+	order := make([]int, len(times))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(times[a], times[b]) })
+	var signal workload.Signal
+	repeats := 0
+	for _, row := range order {
+		at := max(time.UnixMilli(int64(times[row])).Sub(start), 0)
+		if n := len(signal.Times); n == 0 || at > signal.Times[n-1] {
+			signal.Times, signal.Values = append(signal.Times, at), append(signal.Values, values[row])
+		} else if signal.Values[n-1] = values[row]; at > 0 {
+			repeats++
+		}
+	}
+	if repeats > 0 {
+		return signal, []string{fmt.Sprintf("%s: %d rows repeat a time; the last one counts", path, repeats)}, nil
+	}
+	return signal, nil, nil
+}
