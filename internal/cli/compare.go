@@ -43,7 +43,7 @@ func newCompare() *cobra.Command {
 		if flags.out != "" {
 			err = errors.Join(err, comparison.Save(flags.out, flags.options.Seed))
 		}
-		return errors.Join(err, interruption(runs))
+		return errors.Join(err, savePage(cmd, comparison.Page), interruption(runs))
 	}
 	return cmd
 }

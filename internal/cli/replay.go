@@ -70,7 +70,7 @@ func newReplay() *cobra.Command {
 		if run.out != "" {
 			err = errors.Join(err, report.Comparison{Runs: runs}.Save(run.out, config.Seed))
 		}
-		return errors.Join(err, interruption(runs))
+		return errors.Join(err, savePage(cmd, result.Page), interruption(runs))
 	}
 	return cmd
 }

@@ -36,6 +36,7 @@ func (f *runFlags) addOutputFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.out, "out", "", "write the results as CSV and JSON files in this `folder`")
 	addSeedFlag(cmd, &f.options.Seed)
 	addJSONFlag(cmd, &f.json)
+	addHTMLFlag(cmd)
 }
 
 // runnable gives the simulation of something under a policy.
@@ -56,6 +57,9 @@ func (f *runFlags) run(cmd *cobra.Command, s runnable, policies []string) ([]rep
 	configs, err := f.prepare(s, policies)
 	if err != nil {
 		return nil, err
+	}
+	for i := range configs {
+		configs[i].Records = f.out != "" || pagePath(cmd) != ""
 	}
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
@@ -83,7 +87,6 @@ func (f *runFlags) prepare(s runnable, policies []string) ([]sim.Config, error) 
 		if configs[i], err = s.Config(policy); err != nil {
 			return nil, err
 		}
-		configs[i].Records = f.out != ""
 	}
 	if f.out != "" {
 		if err := os.MkdirAll(f.out, 0o777); err != nil {

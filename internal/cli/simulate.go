@@ -37,7 +37,7 @@ func newSimulate() *cobra.Command {
 		if flags.out != "" {
 			err = errors.Join(err, report.SaveRun(flags.out, runs[0], flags.options.Seed))
 		}
-		return errors.Join(err, interruption(runs))
+		return errors.Join(err, savePage(cmd, runs[0].Page), interruption(runs))
 	}
 	return cmd
 }

@@ -1,0 +1,100 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
+
+const maxBars = 40
+
+// Bar is a named value. Low and High, where they differ, are an interval around it.
+type Bar struct {
+	Name             string
+	Value, Low, High float64
+}
+
+// Bars is a chart of bars that run across from 0.
+type Bars struct {
+	Title, X, Note string
+	Bars           []Bar
+	Mark           Mark
+}
+
+func (b Bars) draw() *canvas {
+	c := newCanvas(b.Title, b.Note)
+	bars := first(c, slices.DeleteFunc(slices.Clone(b.Bars), func(b Bar) bool { return !finite(b.Value, b.Low, b.High) }), maxBars, "bars")
+	if len(bars) == 0 {
+		return nil
+	}
+	var xs extent
+	var names []string
+	for _, bar := range bars {
+		xs.add(0, bar.Value, bar.Low, bar.High)
+		names = append(names, bar.Name)
+		c.right = min(c.right, chartWidth-20-textWidth(number(bar.Value, 4)))
+	}
+	if b.Mark.shown() {
+		xs.add(b.Mark.Value)
+		c.markLegend(b.Mark)
+	}
+	edges := c.rows(names, func(int) float64 { return rowHeight(len(bars)) })
+	x := c.xAxis(b.X, xs, true)
+	for i, bar := range bars {
+		y, thickness := (edges[i]+edges[i+1])/2, 0.65*rowHeight(len(bars))
+		c.box(x.at(min(bar.Value, 0)), y-thickness/2, math.Abs(x.at(bar.Value)-x.at(0)), thickness, colour(0),
+			clip(bar.Name, 3*maxLabel)+": "+withInterval(bar.Value, bar.Low, bar.High))
+		if bar.Low != bar.High {
+			c.shape("path", "", `d="M%.1f %.1fv8m0 -4H%.1fm0 -4v8" fill="none" stroke="currentColor"`, x.at(bar.Low), y-4, x.at(bar.High))
+		}
+		c.text(chartWidth-6, y, "end", number(bar.Value, 4))
+	}
+	if b.Mark.shown() {
+		c.line(x.at(b.Mark.Value), c.top, x.at(b.Mark.Value), c.bottom, markLine)
+	}
+	return c
+}
+
+func rowHeight(rows int) float64 { return min(36, max(17, plotHeight/float64(rows))) }
+
+// Pair is a named value before and after something.
+type Pair struct {
+	Name          string
+	Before, After float64
+}
+
+// Change is a chart of pairs. Of many, it shows those that change the most.
+type Change struct {
+	Title, X, Note string
+	Pairs          []Pair
+}
+
+func (ch Change) draw() *canvas {
+	c := newCanvas(ch.Title, ch.Note)
+	pairs := slices.DeleteFunc(slices.Clone(ch.Pairs), func(p Pair) bool { return !finite(p.Before, p.After) })
+	if len(pairs) == 0 {
+		return nil
+	}
+	if len(pairs) > maxBars {
+		slices.SortStableFunc(pairs, func(a, b Pair) int { return cmp.Compare(math.Abs(b.After-b.Before), math.Abs(a.After-a.Before)) })
+		pairs = first(c, pairs, maxBars, "rows, the largest change first,")
+	}
+	var xs extent
+	var names []string
+	for _, p := range pairs {
+		xs.add(0, p.Before, p.After)
+		names = append(names, p.Name)
+	}
+	fills := []string{grey, colour(0)}
+	c.legend([]string{"before", "after"}, func(i int, x, y float64) { c.box(x, y-float64(2+2*i), 22, float64(4+4*i), fills[i], "") })
+	height := rowHeight(len(pairs))
+	edges := c.rows(names, func(int) float64 { return height })
+	x := c.xAxis(ch.X, xs, true)
+	for i, p := range pairs {
+		tip := fmt.Sprintf("%s: from %s to %s", clip(p.Name, 3*maxLabel), number(p.Before, 3), number(p.After, 3))
+		c.box(x.at(min(p.Before, 0)), edges[i]+0.12*height, math.Abs(x.at(p.Before)-x.at(0)), 0.24*height, fills[0], tip)
+		c.box(x.at(min(p.After, 0)), edges[i]+0.4*height, math.Abs(x.at(p.After)-x.at(0)), 0.44*height, fills[1], tip)
+	}
+	return c
+}

@@ -1,0 +1,116 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+)
+
+const maxHeatRows, maxHeatColumns = 50, 200
+
+// ramp is ten steps of viridis, whose lightness rises evenly.
+var ramp = [...]string{"#440154", "#482878", "#3e4989", "#31688e", "#26828e", "#1f9e89", "#35b779", "#6ece58", "#b5de2b", "#fde725"}
+
+// HeatRow is a named row of a heat map. A value below 0 leaves its cell blank.
+type HeatRow struct {
+	Name   string
+	Values []float32
+}
+
+// Heat is a heat map. Where there are many rows or columns, it shows the means of neighbours.
+type Heat struct {
+	Title, X, Note string
+	// Value names what the colours show, from 0 to Max, and Blank what an empty cell means.
+	Value, Blank string
+	Max          float64
+	// Scale multiplies the rows' values; 0 means 1.
+	Scale float64
+	// Edges bounds the columns, so it is one longer than each row.
+	Edges []float64
+	Rows  []HeatRow
+}
+
+func (h Heat) draw() *canvas {
+	if len(h.Rows) == 0 || len(h.Edges) < 2 || !(h.Max > 0) {
+		return nil
+	}
+	c := newCanvas(h.Title, h.Note)
+	h.legend(c)
+	size := groupSize(len(h.Rows), maxHeatRows)
+	groups := slices.Collect(slices.Chunk(h.Rows, size))
+	var names []string
+	for _, rows := range groups {
+		names = append(names, groupName(rows[0].Name, len(rows)))
+	}
+	if size > 1 {
+		c.notes = append(c.notes, fmt.Sprintf("Each row is the mean of up to %d neighbours, with blanks as 0.", size))
+	}
+	edges := c.rows(names, func(int) float64 { return min(36, plotHeight/float64(len(groups))) })
+	x := c.xAxis(h.X, extent{h.Edges[0], h.Edges[len(h.Edges)-1], true}, false)
+	c.body.WriteString(`<g shape-rendering="crispEdges">`)
+	for i, rows := range groups {
+		h.drawRow(c, rows, names[i], x, edges[i], edges[i+1])
+	}
+	c.body.WriteString("</g>")
+	return c
+}
+
+func groupSize(items, groups int) int { return (items + groups - 1) / groups }
+
+func groupName(first string, size int) string {
+	if size == 1 {
+		return clip(first, maxLabel)
+	}
+	return fmt.Sprintf("%s +%d", clip(first, maxLabel-7), size-1)
+}
+
+func (h Heat) legend(c *canvas) {
+	x := 8 + textWidth(h.Value) + 20
+	c.text(8, c.top, "start", h.Value)
+	c.text(x-4, c.top, "end", "0")
+	for _, fill := range ramp {
+		c.box(x, c.top-6, 14, 12, fill, "")
+		x += 14
+	}
+	c.text(x+4, c.top, "start", number(h.Max, 3))
+	if h.Blank != "" {
+		c.shape("rect", "", `x="%.1f" y="%.1f" width="14" height="12" fill="none" %s`, x+56, c.top-6, axisLine)
+		c.text(x+75, c.top, "start", h.Blank)
+	}
+	c.top += 22
+}
+
+// drawRow draws each run of cells of one colour as one box.
+func (h Heat) drawRow(c *canvas, rows []HeatRow, name string, x scale, top, bottom float64) {
+	columns := len(h.Edges) - 1
+	step := groupSize(columns, maxHeatColumns)
+	for start := 0; start < columns; {
+		level, end := h.level(rows, start, start+step), start+step
+		for end < columns && h.level(rows, end, end+step) == level {
+			end += step
+		}
+		if left, width := x.at(h.Edges[start]), h.Max/float64(len(ramp)); level >= 0 {
+			c.box(left, top, x.at(h.Edges[min(end, columns)])-left+0.1, bottom-top+0.1, ramp[level],
+				fmt.Sprintf("%s: %s to %s", name, number(float64(level)*width, 3), number(float64(level+1)*width, 3)))
+		}
+		start = end
+	}
+}
+
+// level returns the step of the ramp for a block of cells, or -1 if all are blank.
+func (h Heat) level(rows []HeatRow, from, to int) int {
+	sum, cells, blank := 0.0, 0, true
+	for _, row := range rows {
+		for _, value := range row.Values[min(from, len(row.Values)):min(to, len(row.Values))] {
+			if cells++; value >= 0 {
+				sum, blank = sum+float64(value), false
+			}
+		}
+	}
+	if blank {
+		return -1
+	}
+	if h.Scale != 0 {
+		sum *= h.Scale
+	}
+	return int(min(sum/float64(cells)/h.Max*float64(len(ramp)), float64(len(ramp)-1)))
+}

@@ -1,0 +1,98 @@
+package page
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+const maxSpots = 200
+
+// Spot is a named point.
+type Spot struct {
+	Name string
+	X, Y float64
+}
+
+// Mark is a named value to compare with, such as a bound. Without a name it is not drawn.
+type Mark struct {
+	Name  string
+	Value float64
+}
+
+func (m Mark) shown() bool { return m.Name != "" && finite(m.Value) }
+
+// Scatter is a chart of labelled points, with axes that reach 0.
+type Scatter struct {
+	Title, X, Y, Note string
+	Spots             []Spot
+	// Mark is a level across the chart.
+	Mark Mark
+}
+
+func (s Scatter) draw() *canvas {
+	c := newCanvas(s.Title, s.Note)
+	spots := first(c, slices.DeleteFunc(slices.Clone(s.Spots), func(p Spot) bool { return !finite(p.X, p.Y) }), maxSpots, "points")
+	if len(spots) == 0 {
+		return nil
+	}
+	var xs, ys extent
+	for _, p := range spots {
+		xs.add(0, p.X*1.05)
+		ys.add(0, p.Y*1.05)
+	}
+	if s.Mark.shown() {
+		ys.add(s.Mark.Value)
+		c.markLegend(s.Mark)
+	}
+	y := c.yAxis(s.Y, ys)
+	x := c.xAxis(s.X, xs, true)
+	if s.Mark.shown() {
+		c.line(c.left, y.at(s.Mark.Value), c.right, y.at(s.Mark.Value), markLine)
+	}
+	var taken []area
+	for i, p := range spots {
+		c.dot(x.at(p.X), y.at(p.Y), 5.5, colour(i), fmt.Sprintf("%s: %s at %s", clip(p.Name, 3*maxLabel), number(p.Y, 4), number(p.X, 4)))
+		taken = append(taken, area{x.at(p.X) - 5, y.at(p.Y), 10})
+	}
+	for _, p := range spots {
+		taken = c.label(clip(p.Name, maxLabel), x.at(p.X), y.at(p.Y), taken)
+	}
+	if len(taken) < 2*len(spots) {
+		c.notes = append(c.notes, "Some names found no room; point at a dot to see its name.")
+	}
+	return c
+}
+
+func (c *canvas) markLegend(m Mark) {
+	c.legend([]string{m.Name + ": " + number(m.Value, 3)}, func(_ int, x, y float64) { c.line(x, y, x+22, y, markLine) })
+}
+
+// An area is one line of text high, around y.
+type area struct{ left, y, width float64 }
+
+func (a area) overlaps(b area) bool {
+	return a.left < b.left+b.width && b.left < a.left+a.width && math.Abs(a.y-b.y) < 13
+}
+
+// label writes a name in the nearest free area beside a point, if there is one.
+func (c *canvas) label(name string, x, y float64, taken []area) []area {
+	width := textWidth(name)
+	for _, shift := range []float64{0, -15, 15, -30, 30, -45, 45, -60, 60} {
+		for _, side := range []struct {
+			anchor     string
+			left, sign float64
+		}{{"start", x + 11, 1}, {"end", x - 11 - width, -1}} {
+			a := area{side.left, y + shift, width}
+			if a.left < c.left || a.left+width > chartWidth || a.y < c.top || a.y > c.bottom-7 || slices.ContainsFunc(taken, a.overlaps) {
+				continue
+			}
+			if shift != 0 {
+				c.line(x, y, x+9*side.sign, a.y, axisLine)
+			}
+			c.text(x+11*side.sign, a.y, side.anchor, name)
+			return append(taken, a)
+		}
+	}
+	return taken
+}

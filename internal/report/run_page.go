@@ -1,0 +1,158 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/sim"
+	"github.com/tonnage/tonnage/trace"
+)
+
+// Page shows one run. Its charts over time need the run's records.
+func (r Run) Page() page.Page {
+	p := RunTable(r).Page("Figures", Comparison{Runs: []Run{r}}.charts(r)...)
+	p.Answer = fmt.Sprintf("%s uses %s kWh in %s and %s.", r.Policy, Figure(r.EnergyKWh), Span(r.Duration), r.service())
+	if p.Notes = r.Warnings; r.Interrupted {
+		p.Notes = append([]string{"The run was " + r.extent() + "."}, p.Notes...)
+	}
+	return p
+}
+
+func (r Run) service() string {
+	text := "serves all the CPU work"
+	if r.UnservedShare > 0 {
+		text = "leaves " + Percent(r.UnservedShare) + " of the CPU work unserved"
+	}
+	if r.VMsRejected > 0 {
+		text += ", with " + numberOf(r.VMsRejected, "VM") + " rejected"
+	}
+	if r.DeadlinesMissed > 0 {
+		text += ", with " + numberOf(r.DeadlinesMissed, "deadline") + " missed"
+	}
+	return text
+}
+
+// Page leads with the run that uses the least energy, and says what that costs in service.
+func (c Comparison) Page() page.Page {
+	if len(c.Runs) == 1 {
+		return c.Runs[0].Page()
+	}
+	i := 0
+	for j, r := range c.Runs {
+		if !r.Interrupted && (c.Runs[i].Interrupted || r.EnergyKWh < c.Runs[i].EnergyKWh) {
+			i = j
+		}
+	}
+	lead, against := c.Runs[i], ""
+	if share, ok := c.saving(i); ok && i > 0 {
+		against = fmt.Sprintf(" (%s less than %s)", Percent(share), c.Runs[0].Policy)
+	}
+	p := c.Table().Page("Policies", c.charts(lead)...)
+	p.Answer = fmt.Sprintf("%s uses the least energy, %s kWh%s, and %s.", lead.Policy, Figure(lead.EnergyKWh), against, lead.service())
+	if slices.ContainsFunc(c.Runs, func(r Run) bool { return r.Interrupted }) {
+		p.Answer = "The comparison was interrupted, so its runs cover different spans."
+	}
+	p.Notes = Warnings(c.Runs)
+	return p
+}
+
+// Page shows the replay, with the hosts of the first policy after none.
+func (r Replay) Page() page.Page {
+	var c Comparison
+	for _, run := range r.Runs {
+		c.Runs = append(c.Runs, run.Run)
+	}
+	p := r.Table().Page("Policies", c.charts(c.Runs[min(1, len(c.Runs)-1)])...)
+	p.Notes = append(p.Notes, Warnings(c.Runs)...)
+	return p
+}
+
+// charts compares the runs, and shows the detail of one.
+func (c Comparison) charts(lead Run) []page.Chart {
+	trade := page.Scatter{
+		Title: "Energy against unserved work", X: "CPU work unserved (%)", Y: "Energy (kWh)",
+		Mark: page.Mark{Name: "floor, with all demand packed without waste (kWh)", Value: lead.FloorKWh},
+	}
+	for _, r := range c.Runs {
+		trade.Spots = append(trade.Spots, page.Spot{Name: r.Policy, X: 100 * r.UnservedShare, Y: r.EnergyKWh})
+	}
+	records := cmp.Or(lead.Records, new(sim.Records))
+	if len(records.Timeline) == 0 {
+		return []page.Chart{trade}
+	}
+	axis := axisOver(records.Timeline[len(records.Timeline)-1].End)
+	power := page.Lines{Title: "Power", X: axis.label, Y: "Power (kW)", FromZero: true}
+	hosts := page.Lines{Title: "Hosts on", X: axis.label, Y: "Hosts", FromZero: true}
+	for _, r := range c.Runs {
+		power.Series = append(power.Series, r.series(r.Policy, axis, func(p sim.Period) float64 { return p.Watts / 1000 }))
+		hosts.Series = append(hosts.Series, r.series(r.Policy, axis, func(p sim.Period) float64 { return p.HostsOn }))
+	}
+	demand := page.Lines{Title: "Demand under " + lead.Policy, X: axis.label, Y: "CPU (thousands of MIPS)", FromZero: true, Series: []page.Series{
+		lead.series("asked", axis, func(p sim.Period) float64 { return p.AskedMIPS / 1000 }),
+		lead.series("granted", axis, func(p sim.Period) float64 { return p.GrantedMIPS / 1000 }),
+	}}
+	return []page.Chart{trade, power, demand, hostHeat(lead, axis), hosts, jobTimeline(lead), taskTimeline(lead)}
+}
+
+func (r Run) series(name string, axis timeAxis, value func(sim.Period) float64) page.Series {
+	s := page.Series{Name: name}
+	for _, p := range cmp.Or(r.Records, new(sim.Records)).Timeline {
+		s.Points = append(s.Points, page.Point{X: axis.at(p.Start + (p.End-p.Start)/2), Y: value(p)})
+	}
+	return s
+}
+
+func hostHeat(r Run, axis timeAxis) page.Heat {
+	heat := page.Heat{Title: "Hosts under " + r.Policy, X: axis.label, Value: "CPU in use (%)", Blank: "off", Max: 100, Scale: 100, Edges: []float64{0}}
+	for _, end := range r.Records.Heat {
+		heat.Edges = append(heat.Edges, axis.at(end))
+	}
+	for _, h := range r.Records.Hosts {
+		heat.Rows = append(heat.Rows, page.HeatRow{Name: h.ID, Values: h.Loads})
+	}
+	return heat
+}
+
+func jobTimeline(r Run) page.Timeline {
+	t := page.Timeline{Title: "Jobs under " + r.Policy, Things: "Jobs", Kinds: jobKinds, Note: "Only jobs that finished are drawn."}
+	lanes := map[string]int{}
+	for i, h := range r.Records.Hosts {
+		t.Lanes, lanes[h.ID] = append(t.Lanes, h.ID), i
+	}
+	return withBookings(t, trace.Clock{}, true, func(yield func(booking) bool) {
+		for _, j := range r.Records.Jobs {
+			lane, ran := lanes[j.Host]
+			if ran && j.Start != sim.Never && j.Finish != sim.Never && !yield(booking{j.ID, lane, waited(j.Start > j.Submit), j.Start, j.Finish}) {
+				return
+			}
+		}
+	})
+}
+
+func taskTimeline(r Run) page.Timeline {
+	t := page.Timeline{Title: "Tasks under " + r.Policy, Things: "Tasks", Kinds: jobKinds, Note: "Only tasks that finished are drawn."}
+	lanes := map[string]int{}
+	for i, vm := range r.Records.VMs {
+		t.Lanes, lanes[vm.ID] = append(t.Lanes, vm.ID), i
+	}
+	return withBookings(t, trace.Clock{}, true, func(yield func(booking) bool) {
+		for _, task := range r.Records.Tasks {
+			lane, ran := lanes[task.VM]
+			if ran && task.Outcome == sim.Finished && !yield(booking{task.ID, lane, waited(task.Start > task.Submit), task.Start, task.Finish}) {
+				return
+			}
+		}
+	})
+}
+
+var jobKinds = []string{"started on arrival", "waited"}
+
+// waited returns an index of jobKinds.
+func waited(did bool) int {
+	if did {
+		return 1
+	}
+	return 0
+}
