@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"sync"
+	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/registry"
@@ -73,11 +74,14 @@ func (p *scorer) Choose(s *State) (Action, error) {
 	return best, nil
 }
 
-// patience is how many times its expected run time a job that fits may be held back.
-// Training sees only stretches of a stream, where holding a job for good looks cheap.
-const patience = 8
-
+// overdue returns the oldest job that fits and has been held back for too many times
+// its expected run time. Training sees only stretches of a stream, where holding a
+// job for good looks cheap. In HPC logs the expected times are padded already.
 func overdue(s *State) Action {
+	patience := time.Duration(40)
+	if s.Bounded {
+		patience = 8
+	}
 	for _, a := range s.Startable {
 		if j := &s.Waiting[a.Job]; (s.Now-j.Submit)/patience > j.Expected {
 			return a

@@ -159,7 +159,7 @@ func (e *evolution) step(ctx context.Context, done float64) error {
 		sizes[i] = math.Abs(gain)
 	}
 	slices.Sort(sizes[:])
-	typical := sizes[pairs*8/10]
+	typical := sizes[pairs*7/10]
 	e.generation++
 	for j := range weightCount {
 		var slope float64
