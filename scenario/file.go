@@ -9,7 +9,8 @@ import (
 // file is a scenario as written. docs/scenario.md explains each key.
 type file struct {
 	Version     int                `yaml:"version" default:"1"`
-	Hosts       []hostType         `yaml:"hosts,required"`
+	Hosts       []hostType         `yaml:"hosts"`
+	Topology    string             `yaml:"topology"`
 	VMs         []vmType           `yaml:"vms"`
 	Tasks       *taskSource        `yaml:"tasks"`
 	Binding     string             `yaml:"binding" enum:"round-robin,min-min,max-min,genetic"`
@@ -24,6 +25,15 @@ type file struct {
 	Rules       []form.Rule        `yaml:"rules"`
 	Interval    yamlfile.Duration  `yaml:"interval" default:"5m"`
 	Duration    *yamlfile.Duration `yaml:"duration"`
+
+	Start        date          `yaml:"start"`
+	Reservations *reservations `yaml:"reservations"`
+	Jobs         *jobSource    `yaml:"jobs"`
+	Failures     *failures     `yaml:"failures"`
+	Autoscale    *autoscale    `yaml:"autoscale"`
+	Price        *signal       `yaml:"price"`
+	Carbon       *signal       `yaml:"carbon"`
+	PUE          *signal       `yaml:"pue"`
 }
 
 // machine holds the keys that host and VM types share.
@@ -40,9 +50,10 @@ type machine struct {
 type hostType struct {
 	machine
 	form.Power
-	Reserved    yamlfile.Bytes `yaml:"reserved_memory"`
-	Maintenance bool           `yaml:"maintenance"`
-	MaySleep    bool           `yaml:"may_sleep" default:"true"`
+	Reserved    yamlfile.Bytes     `yaml:"reserved_memory"`
+	Maintenance bool               `yaml:"maintenance"`
+	MaySleep    bool               `yaml:"may_sleep" default:"true"`
+	MTBF        *yamlfile.Duration `yaml:"mtbf"`
 }
 
 type vmType struct {
@@ -52,6 +63,13 @@ type vmType struct {
 	Leave        *yamlfile.Duration `yaml:"leave"`
 	MinMemory    yamlfile.Bytes     `yaml:"min_memory"`
 	MemoryShares float64            `yaml:"memory_shares" default:"1"`
+	MaxCount     *int               `yaml:"max_count"`
+	MaxCPU       yamlfile.Cores     `yaml:"max_cpu"`
+}
+
+type autoscale struct {
+	Target   yamlfile.Share    `yaml:"target" default:"70%"`
+	Cooldown yamlfile.Duration `yaml:"cooldown"`
 }
 
 type taskSource struct {

@@ -46,3 +46,20 @@ func (d *dayNight) pattern() workload.DayNight {
 	form.Assign(&p.Memory, d.Memory)
 	return p
 }
+
+// arrivals holds the keys that generated reservations and jobs share.
+type arrivals struct {
+	Count    int               `yaml:"count,required"`
+	Duration yamlfile.Duration `yaml:"duration" default:"1d"`
+	Swing    yamlfile.Share    `yaml:"swing" default:"60%"`
+	Length   yamlfile.Duration `yaml:"length,required"`
+	Cores    []int             `yaml:"cores"`
+	Memory   yamlfile.Bytes    `yaml:"memory_per_core" default:"2GiB"`
+}
+
+func (a *arrivals) model() workload.Arrivals {
+	return workload.Arrivals{
+		Count: a.Count, Duration: time.Duration(a.Duration), Swing: float64(a.Swing),
+		Length: time.Duration(a.Length), Cores: a.Cores, Memory: int64(a.Memory),
+	}
+}

@@ -20,7 +20,7 @@ func (l *loader) addRules(config *sim.Config) {
 	}
 	hostsOf := make(map[string][]string)
 	for i := range l.file.Hosts {
-		hostsOf[l.file.Hosts[i].Name] = l.file.Hosts[i].ids()
+		hostsOf[l.file.Hosts[i].Name] = l.file.Hosts[i].ids(l.file.Hosts[i].count())
 	}
 	vmsOf, rules := l.vmsByType(config.VMs), slices.Clone(l.file.Rules)
 	for i := range rules {
@@ -37,8 +37,8 @@ func (l *loader) addRules(config *sim.Config) {
 	}
 }
 
-func (m *machine) ids() []string {
-	ids := make([]string, m.count())
+func (m *machine) ids(count int) []string {
+	ids := make([]string, count)
 	for i := range ids {
 		ids[i] = m.id(i)
 	}
@@ -53,8 +53,8 @@ func (l *loader) vmsByType(vms []sim.VM) map[string][]string {
 		if t := &l.file.VMs[i]; l.followsUsage(t) {
 			ids[t.Name], sizing = nil, append(sizing, t.Name)
 		} else {
-			ids[t.Name] = t.ids()
-			vms = vms[t.count():]
+			ids[t.Name] = t.ids(t.most())
+			vms = vms[t.most():]
 		}
 	}
 	for i := 0; i < len(vms) && len(sizing) > 0; i++ {

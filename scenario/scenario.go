@@ -13,6 +13,7 @@ import (
 	"github.com/tonnage/tonnage/internal/form"
 	"github.com/tonnage/tonnage/internal/yamlfile"
 	"github.com/tonnage/tonnage/place"
+	"github.com/tonnage/tonnage/schedule"
 	"github.com/tonnage/tonnage/sim"
 )
 
@@ -32,13 +33,15 @@ type Options struct {
 // Scenario is a file and its traces, read and checked. Any number of runs may
 // use it at once.
 type Scenario struct {
-	// Policy is the consolidation policy that the file names, or "best".
+	// Policy is the consolidation policy that the file names, or "best". Any path in
+	// it starts from the working folder.
 	Policy string
 	// Warnings tell of input that was read but may not mean what its writer thinks.
 	Warnings []string
 
 	config    sim.Config
 	placement string
+	jobPolicy string
 }
 
 // Load reads the scenario at path and the traces that it names. An error in the
@@ -75,6 +78,11 @@ func (s *Scenario) Config(policy string) (sim.Config, error) {
 			return sim.Config{}, fault.Input(err)
 		}
 	}
+	if s.jobPolicy != "" {
+		if config.Batch.Policy, err = schedule.New(s.jobPolicy, config.Seed); err != nil {
+			return sim.Config{}, fault.Input(err)
+		}
+	}
 	return config, nil
 }
 
@@ -93,6 +101,10 @@ func (l *loader) check() error {
 	l.chooseSources()
 	l.checkHosts()
 	l.checkVMs()
+	l.checkAutoscale()
+	l.checkReservations()
+	l.checkJobs()
+	l.checkFailures()
 	return l.doc.Err()
 }
 
@@ -100,6 +112,16 @@ func (l *loader) load() error {
 	if err := l.check(); err != nil {
 		return err
 	}
+	// Admission comes last: it is slow, and rules do not name its VMs.
+	for _, add := range []func(*sim.Config) error{l.addHosts, l.addTariff, l.addFailures, l.addVMs, l.addJobs, l.addReservations} {
+		if err := cmp.Or(add(&l.scenario.config), l.doc.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) addVMs(config *sim.Config) error {
 	tasks, err := l.tasks()
 	if err != nil {
 		return err
@@ -108,12 +130,16 @@ func (l *loader) load() error {
 	if err != nil {
 		return err
 	}
-	config := &l.scenario.config
-	config.Tasks, config.Hosts, config.VMs = tasks, l.hosts(), l.vms(series)
+	config.Tasks, config.VMs = tasks, l.vms(series)
 	l.addRules(config)
 	l.checkTaskVMs()
 	l.doubtUsage()
-	return l.doc.Err()
+	return nil
+}
+
+// note keeps a reader's warnings.
+func (l *loader) note(warnings []string) {
+	l.scenario.Warnings = append(l.scenario.Warnings, warnings...)
 }
 
 func (l *loader) warn(path, message string) {
@@ -135,11 +161,9 @@ func (l *loader) readSettings() {
 	l.require(f.Interval >= yamlfile.Duration(time.Millisecond), "interval", "it must be at least 1ms")
 	l.require(f.Duration == nil || *f.Duration > 0, "duration", aboveZero)
 	l.require(f.SwapPenalty > 0, "swap_penalty", "it must be above 0; for no penalty, use shortfall: report")
-	if _, err := consolidate.New(f.Policy, l.options.Seed); err != nil {
-		l.doc.Errorf("policy", "%w", err)
-	}
-	if _, err := place.New(f.Placement, l.options.Seed); f.Placement != "" && err != nil {
-		l.doc.Errorf("placement", "%w", err)
+	checkPolicy(l, "policy", &f.Policy, consolidate.Policies(), consolidate.New)
+	if f.Placement != "" {
+		checkPolicy(l, "placement", &f.Placement, place.Policies(), place.New)
 	}
 	l.scenario.Policy, l.scenario.placement = f.Policy, f.Placement
 	l.scenario.config = sim.Config{

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/tonnage/tonnage/trace"
 	"github.com/tonnage/tonnage/workload"
@@ -24,8 +23,8 @@ func (l *loader) chooseSources() {
 		f.Usage.Path = l.locate("usage", f.Usage.Path, f.Usage.Generate != nil)
 		l.require(f.Usage.Requests == nil || f.Usage.Generate == nil, "usage.requests", "it needs a path, not generate")
 	}
-	l.require(f.Tasks != nil || f.Usage != nil || f.Duration != nil, "",
-		"there is nothing to run: give tasks (or --tasks), usage (or --usage), or a duration")
+	l.require(f.Tasks != nil || f.Usage != nil || f.Reservations != nil || f.Jobs != nil || f.Duration != nil, "",
+		"there is nothing to run: give tasks (or --tasks), usage (or --usage), reservations, jobs, or a duration")
 	if f.Utilisation != nil && f.Tasks == nil {
 		l.warn("utilisation", "it has no effect, because there are no tasks")
 	}
@@ -45,9 +44,7 @@ func (l *loader) locate(key, path string, generated bool) string {
 	if path == "" {
 		return ""
 	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(l.folder, path)
-	}
+	path = l.fromFolder(path)
 	_, err := os.Stat(path)
 	l.require(!errors.Is(err, fs.ErrNotExist), key, "%s does not exist; paths start from the scenario's folder", path)
 	return path
@@ -63,7 +60,7 @@ func (l *loader) tasks() (tasks []workload.Task, err error) {
 	default:
 		var warnings []string
 		tasks, warnings, err = trace.Tasks(from.Path)
-		l.scenario.Warnings = append(l.scenario.Warnings, warnings...)
+		l.note(warnings)
 	}
 	if u := l.file.Utilisation; u != nil && (u.CPU.use != nil || u.Memory.use != nil || u.Bandwidth.use != nil) {
 		u.fill(tasks)
@@ -81,11 +78,11 @@ func (l *loader) usage() (series []workload.Series, err error) {
 	case from.Requests != nil:
 		var warnings []string
 		series, warnings, err = from.Requests.web().Read(from.Path, l.options.Seed)
-		l.scenario.Warnings = append(l.scenario.Warnings, warnings...)
+		l.note(warnings)
 	default:
 		var warnings []string
 		series, warnings, err = trace.Usage(from.Path, from.Format)
-		l.scenario.Warnings = append(l.scenario.Warnings, warnings...)
+		l.note(warnings)
 	}
 	return series, err
 }

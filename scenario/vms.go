@@ -27,6 +27,7 @@ func (l *loader) checkVMs() {
 		l.require(t.Leave == nil || *t.Leave > t.Arrive, path+".leave", "a VM must leave after it arrives")
 		l.require(t.MinMemory <= t.Memory, path+".min_memory", "it is more than the VM's memory")
 		l.require(t.MemoryShares > 0, path+".memory_shares", aboveZero)
+		l.checkScaling(t, path, vms)
 		if !l.followsUsage(t) {
 			ownVMs = ownVMs || t.count() != 0
 		} else if t.Count != nil || t.Arrive != 0 || t.Leave != nil || t.Sharing != "" {
@@ -52,10 +53,10 @@ func (l *loader) vms(series []workload.Series) []sim.VM {
 			continue
 		}
 		vm.Sharing = map[string]sim.Sharing{"space": sim.SpaceShared, "strict": sim.StrictOrder}[t.Sharing]
-		vm.Arrive = time.Duration(t.Arrive)
+		vm.Arrive, vm.MaxCPU = time.Duration(t.Arrive), int64(t.MaxCPU)
 		form.Assign(&vm.Leave, t.Leave)
-		for i := range t.count() {
-			vm.ID = t.id(i)
+		for i := range t.most() {
+			vm.ID, vm.OnDemand = t.id(i), i >= t.count()
 			vms = append(vms, vm)
 		}
 	}

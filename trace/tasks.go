@@ -26,6 +26,7 @@ const (
 	taskCPUUse
 	taskMemoryUse
 	taskBandwidthUse
+	taskAfter
 	taskColumnCount
 )
 
@@ -40,6 +41,7 @@ var taskColumns = [taskColumnCount]table.Column{
 	taskCPUUse:       {Name: "cpu_use"},
 	taskMemoryUse:    {Name: "memory_use"},
 	taskBandwidthUse: {Name: "bandwidth_use"},
+	taskAfter:        {Name: "after", Aliases: []string{"depends_on", "parents"}},
 }
 
 // earliestTimestamp, in 2001, is where bare times start to count as Unix timestamps.
@@ -49,7 +51,8 @@ const earliestTimestamp = 1e9 * time.Second
 //
 // The file is an SWF log (.swf, packed or not), or a table with the columns id, submit
 // and length (millions of instructions a core). These are optional: cpu (whole
-// cores, 1 by default); vm; memory and bandwidth (an amount, or a share of the VM
+// cores, 1 by default); vm; after (the ids, separated by spaces, of the tasks that
+// must finish first); memory and bandwidth (an amount, or a share of the VM
 // such as 100%); and cpu_use, memory_use and bandwidth_use, in the forms of
 // [workload.ParseUtilisation]. Dates and Unix timestamps count from the earliest.
 func Tasks(path string) ([]workload.Task, []string, error) {
@@ -63,6 +66,9 @@ func Tasks(path string) ([]workload.Task, []string, error) {
 	tasks := readTaskRows(r)
 	if r.Err() != nil {
 		return nil, nil, r.Err()
+	}
+	if err := checkParents(r, tasks); err != nil {
+		return nil, nil, err
 	}
 	if len(tasks) == 0 {
 		return nil, nil, fault.Inputf("%s has a header but no tasks", r.Name())
@@ -92,6 +98,25 @@ func readTaskRows(r *table.Reader) []workload.Task {
 		tasks = append(tasks, task)
 	}
 	return tasks
+}
+
+// checkParents makes sure that each task which another comes after exists.
+func checkParents(r *table.Reader, tasks []workload.Task) error {
+	if !r.Has(taskAfter) {
+		return nil
+	}
+	ids := make(idSet, len(tasks))
+	for i := range tasks {
+		ids.add(tasks[i].ID)
+	}
+	for _, task := range tasks {
+		for i := 0; task.Detail != nil && i < len(task.Detail.After); i++ {
+			if _, ok := ids[task.Detail.After[i]]; !ok {
+				return fault.Inputf("%s: task %.60q comes after %.60q, but no task has that id; separate ids by spaces", r.Name(), task.ID, task.Detail.After[i])
+			}
+		}
+	}
+	return nil
 }
 
 func taskCores(r *table.Reader) int {
@@ -157,9 +182,10 @@ func newTaskDetails(r *table.Reader) taskDetails {
 
 func (known taskDetails) of(r *table.Reader) *workload.Detail {
 	cells := [taskColumnCount - taskVM]string{r.Text(taskVM)}
-	for col := taskVM + 1; col < taskColumnCount; col++ {
+	for col := taskVM + 1; col < taskAfter; col++ {
 		cells[col-taskVM] = r.Value(col)
 	}
+	cells[taskAfter-taskVM] = r.Text(taskAfter)
 	detail, ok := known[cells]
 	if !ok {
 		detail = &workload.Detail{
@@ -167,6 +193,9 @@ func (known taskDetails) of(r *table.Reader) *workload.Detail {
 			CPU:       taskUse(r, taskCPUUse),
 			Memory:    taskAsk(r, taskMemory, taskMemoryUse, units.Bytes),
 			Bandwidth: taskAsk(r, taskBandwidth, taskBandwidthUse, units.Bandwidth),
+		}
+		if !r.Empty(taskAfter) {
+			detail.After = strings.Fields(r.Text(taskAfter))
 		}
 		known[cells] = detail
 	}

@@ -30,9 +30,16 @@ type measure struct {
 // measures returns the same figures in the same order for every run.
 func measures(r Run) []measure {
 	tasks := r.TasksFinished+r.TasksRejected+r.TasksUnfinished > 0
+	booked := r.ReservationsServed+r.ReservationsBroken+r.ReservationsRefused > 0
+	jobs := r.JobsFinished+r.JobsRejected+r.JobsUnfinished+r.DeadlinesMissed > 0
+	scaled := r.ScaleOuts+r.ScaleIns > 0
 	return []measure{
 		{"Energy (kWh)", "kWh", Figure(r.EnergyKWh), true},
 		{"Energy floor (kWh)", "", Figure(r.FloorKWh), true},
+		{"Facility energy (kWh)", "", Figure(r.FacilityKWh), r.FacilityKWh > r.EnergyKWh*(1+1e-9)},
+		{"Energy cost", "Cost", Figure(r.Cost), r.Cost != 0},
+		{"Carbon (kg CO2)", "kg CO2", Figure(r.CarbonKg), r.CarbonKg > 0},
+		{"Revenue", "Revenue", Figure(r.Revenue), booked},
 		{"Hosts on (mean)", "Hosts on", Figure(r.MeanHostsOn), true},
 		{"Host starts", "Starts", Count(r.HostStarts), r.HostStarts > 0},
 		{"Moves", "Moves", Count(r.Migrations), true},
@@ -52,6 +59,22 @@ func measures(r Run) []measure {
 		{"Tasks unfinished", "Unfinished", Count(r.TasksUnfinished), r.TasksUnfinished > 0},
 		{"Last task ended at", "Makespan", Span(r.Makespan), r.TasksFinished > 0},
 		{"Submit to finish (mean)", "Mean flow", Span(r.MeanFlow), r.TasksFinished > 0},
+		{"Reservations served", "", Count(r.ReservationsServed), booked},
+		{"Reservations refused", "", Count(r.ReservationsRefused), booked},
+		{"Reservations broken", "Broken", Count(r.ReservationsBroken), r.ReservationsBroken > 0},
+		{"Jobs finished", "", Count(r.JobsFinished), jobs},
+		{"Jobs rejected", "", Count(r.JobsRejected), r.JobsRejected > 0},
+		{"Jobs unfinished", "", Count(r.JobsUnfinished), r.JobsUnfinished > 0},
+		{"Job restarts", "", Count(r.JobRestarts), r.JobRestarts > 0},
+		{"Job slowdown (mean)", "Slowdown", Figure(r.MeanSlowdown), r.JobsFinished > 0},
+		{"Deadlines missed", "Missed", Count(r.DeadlinesMissed), jobs},
+		{"Host failures", "", Count(r.HostFailures), r.HostFailures > 0},
+		{"VM restarts", "Restarts", Count(r.VMRestarts), r.HostFailures > 0},
+		{"VM downtime (total)", "", Span(r.Downtime), r.HostFailures > 0},
+		{"Work lost (MI)", "", Figure(r.LostWork), r.LostWork > 0},
+		{"VMs started on demand", "Scale-outs", Count(r.ScaleOuts), scaled},
+		{"VMs stopped on demand", "", Count(r.ScaleIns), scaled},
+		{"VM resizes", "Resizes", Count(r.Resizes), r.Resizes > 0},
 		{"Search nodes", "Search nodes", Count(int(r.Counters["search_nodes"])), r.Counters["search_nodes"] > 0},
 	}
 }

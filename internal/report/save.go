@@ -33,6 +33,7 @@ func SaveRun(folder string, r Run, seed uint64) error {
 		write func(io.Writer) error
 	}{
 		{"tasks.csv", taskSheet.of(records.Tasks)},
+		{"jobs.csv", jobRecordSheet.of(records.Jobs)},
 		{"moves.csv", moveSheet.of(records.Moves)},
 		{"vms.csv", vmSheet.of(records.VMs)},
 		{"hosts.csv", hostSheet.of(records.Hosts)},

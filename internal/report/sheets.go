@@ -34,6 +34,13 @@ var taskSheet = sheet[sim.TaskRecord]{
 	},
 }
 
+var jobRecordSheet = sheet[sim.JobRecord]{
+	"id,outcome,start,finish,submit,host,reason",
+	func(r row, j *sim.JobRecord) {
+		r.text(j.ID, j.Outcome).times(j.Start, j.Finish, j.Submit).text(j.Host, j.Reason)
+	},
+}
+
 var moveSheet = sheet[sim.MoveRecord]{
 	"vm,from,to,start,finish,reason",
 	func(r row, m *sim.MoveRecord) { r.text(m.VM, m.From, m.To).times(m.Start, m.Finish).text(m.Reason) },
@@ -72,7 +79,10 @@ var runSheet = sheet[comparedRun]{
 	"policy,folder,duration,energy_kwh,saving,mean_hosts_on,host_starts,host_stops,migrations,moves_dropped," +
 		"overload_share,unserved_share,slatah,pdm,slav,makespan,mean_flow," +
 		"tasks_finished,tasks_rejected,tasks_unfinished,vms_placed,vms_rejected,interrupted" +
-		balanceHeader("cpu", "memory", "storage", "bandwidth"),
+		balanceHeader("cpu", "memory", "storage", "bandwidth") +
+		",facility_kwh,cost,carbon_kg,revenue,reservations_served,reservations_broken,reservations_refused," +
+		"deadlines_missed,missed_share,mean_slowdown,jobs_finished,jobs_rejected,jobs_unfinished,job_restarts," +
+		"host_failures,vm_restarts,downtime,lost_work,scale_outs,scale_ins,resizes",
 	func(r row, c *comparedRun) {
 		r.text(c.Policy, c.folder).numbers(c.Duration, c.EnergyKWh)
 		if c.comparable {
@@ -84,6 +94,9 @@ var runSheet = sheet[comparedRun]{
 		r.numbers(c.OverloadShare, c.UnservedShare, c.SLATAH, c.PDM, c.SLAV, c.Makespan, c.MeanFlow)
 		r.counts(c.TasksFinished, c.TasksRejected, c.TasksUnfinished, c.VMsPlaced, c.VMsRejected)
 		r.text(strconv.FormatBool(c.Interrupted)).balances(&c.CPU, &c.Memory, &c.Storage, &c.Bandwidth)
+		r.numbers(c.FacilityKWh, c.Cost, c.CarbonKg, c.Revenue).counts(c.ReservationsServed, c.ReservationsBroken, c.ReservationsRefused)
+		r.counts(c.DeadlinesMissed).numbers(c.MissedShare, c.MeanSlowdown).counts(c.JobsFinished, c.JobsRejected, c.JobsUnfinished, c.JobRestarts)
+		r.counts(c.HostFailures, c.VMRestarts).numbers(c.Downtime, c.LostWork).counts(c.ScaleOuts, c.ScaleIns, c.Resizes)
 	},
 }
 

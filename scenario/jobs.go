@@ -1,0 +1,79 @@
+package scenario
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/schedule"
+	"github.com/tonnage/tonnage/sim"
+	"github.com/tonnage/tonnage/trace"
+	"github.com/tonnage/tonnage/workload"
+)
+
+type jobSource struct {
+	Path     string    `yaml:"path,shorthand"`
+	Generate *arrivals `yaml:"generate"`
+	Policy   string    `yaml:"policy" default:"best"`
+	Goal     string    `yaml:"goal" enum:"slowdown,deadlines"`
+	Slack    float64   `yaml:"slack"`
+}
+
+func (l *loader) checkJobs() {
+	j := l.file.Jobs
+	if j == nil {
+		return
+	}
+	j.Path = l.locate("jobs", j.Path, j.Generate != nil)
+	l.require(j.Slack == 0 || j.Slack >= 1 && j.Slack <= 1e6, "jobs.slack", "it must be from 1 to a million: below 1 no job could meet its deadline")
+	checkPolicy(l, "jobs.policy", &j.Policy, schedule.Policies(), schedule.New)
+	l.scenario.jobPolicy = j.Policy
+}
+
+func (l *loader) addJobs(config *sim.Config) error {
+	from := l.file.Jobs
+	if from == nil {
+		return nil
+	}
+	jobs, err := l.jobs()
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(jobs, func(j workload.Job) bool { return j.Size[cluster.CPU] == 0 || j.Submit > horizon }); i >= 0 {
+		l.doc.Errorf("jobs", "job %.60q needs some CPU, and must be submitted within 99 years of time 0", jobs[i].ID)
+	}
+	goal := schedule.Slowdown
+	if slices.ContainsFunc(jobs, func(j workload.Job) bool { return j.Deadline > 0 }) {
+		goal = schedule.Deadlines
+	} else if len(jobs) > 0 && schedule.Goal(from.Goal) == schedule.Deadlines {
+		l.doc.Errorf("jobs.goal", "no job has a deadline: set slack")
+	}
+	config.Batch = sim.Batch{Jobs: jobs, Goal: cmp.Or(schedule.Goal(from.Goal), goal)}
+	return nil
+}
+
+func (l *loader) jobs() ([]workload.Job, error) {
+	from := l.file.Jobs
+	if from.Generate != nil {
+		jobs, err := from.Generate.model().Jobs(l.options.Seed, from.Slack)
+		l.require(err == nil, "jobs.generate", "%w", err)
+		return jobs, nil
+	}
+	file, warnings, err := trace.Jobs(from.Path, trace.JobOptions{Slack: from.Slack})
+	if err != nil {
+		return nil, err
+	}
+	l.note(warnings)
+	first := slices.MinFunc(file.Jobs, func(a, b workload.Job) int { return cmp.Compare(a.Submit, b.Submit) })
+	if slices.ContainsFunc(file.Jobs, func(j workload.Job) bool { return j.Set != first.Set }) {
+		l.warn("jobs", "the file has several sets of jobs, which here run together")
+	}
+	zero := l.origin("jobs", first.Submit, file.Clock.Zone != nil)
+	for i := range file.Jobs {
+		j := &file.Jobs[i]
+		if j.Submit, j.Set = j.Submit-zero, ""; j.Deadline > 0 {
+			j.Deadline = max(j.Deadline-zero, 1)
+		}
+	}
+	return file.Jobs, nil
+}

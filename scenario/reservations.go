@@ -1,0 +1,165 @@
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/admit"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/sim"
+	"github.com/tonnage/tonnage/trace"
+	"github.com/tonnage/tonnage/workload"
+)
+
+const maxBookedSamples = 50_000_000
+
+type reservations struct {
+	Path     string      `yaml:"path,shorthand"`
+	Generate *requestMix `yaml:"generate"`
+	Policy   string      `yaml:"policy" default:"best"`
+	Effort   float64     `yaml:"effort" default:"1"`
+	Use      bookedUse   `yaml:"use" default:"100%"`
+}
+
+type requestMix struct {
+	arrivals
+	Price float64 `yaml:"price" default:"1"`
+}
+
+// bookedUse is the share of its CPU that a booked VM uses.
+type bookedUse struct {
+	Mean   yamlfile.Share    `yaml:"mean,required,shorthand"`
+	Swing  yamlfile.Share    `yaml:"swing"`
+	Noise  yamlfile.Share    `yaml:"noise"`
+	Bursts float64           `yaml:"bursts"`
+	Step   yamlfile.Duration `yaml:"step" default:"5m"`
+}
+
+func (u *bookedUse) steady() bool { return u.Swing == 0 && u.Noise == 0 && u.Bursts == 0 }
+
+func (u *bookedUse) series(seed uint64, request int, from, until time.Duration) (workload.Series, error) {
+	if u.steady() {
+		return workload.Series{Times: []time.Duration{from}, End: until, CPU: workload.Samples{Values: []float64{float64(u.Mean)}}}, nil
+	}
+	pattern := workload.DayNight{Step: time.Duration(u.Step), Mean: float64(u.Mean), Swing: float64(u.Swing), Noise: float64(u.Noise), Bursts: u.Bursts}
+	return pattern.Between(seed, request, from, until)
+}
+
+func (l *loader) checkReservations() {
+	r := l.file.Reservations
+	if r == nil {
+		return
+	}
+	r.Path = l.locate("reservations", r.Path, r.Generate != nil)
+	l.require(r.Effort > 0 && r.Effort <= 1e9, "reservations.effort", "it must be above 0 and at most a billion")
+	l.require(r.Use.Step > 0, "reservations.use.step", aboveZero)
+	checkPolicy(l, "reservations.policy", &r.Policy, admit.Policies(), admit.New)
+}
+
+// addReservations admits once, on empty hosts, and gives each accepted request a VM.
+func (l *loader) addReservations(config *sim.Config) error {
+	from := l.file.Reservations
+	if from == nil {
+		return nil
+	}
+	problem := admit.Problem{Hosts: slices.DeleteFunc(slices.Clone(config.Hosts), func(h cluster.Host) bool { return !h.Usable() })}
+	if len(problem.Hosts) == 0 {
+		l.doc.Errorf("reservations", "every host is in maintenance")
+		return nil
+	}
+	var err error
+	if problem.Requests, err = l.requests(problem.Hosts); err != nil {
+		return err
+	}
+	if l.checkRequests(problem.Requests); l.doc.Err() != nil {
+		return nil
+	}
+	policy, err := admit.New(from.Policy, config.Seed)
+	if err != nil {
+		return err
+	}
+	result, err := admit.Solve(context.Background(), &problem, policy, admit.Options{Effort: from.Effort})
+	if err != nil {
+		l.doc.Errorf("reservations", "%w", err)
+		return nil
+	}
+	l.addBookedVMs(config, &problem, result.Slots)
+	return nil
+}
+
+func (l *loader) addBookedVMs(config *sim.Config, p *admit.Problem, slots []cluster.Slot) {
+	slowest := slices.MinFunc(p.Hosts, func(a, b cluster.Host) int { return cmp.Compare(a.CoreSpeed(), b.CoreSpeed()) })
+	for i, slot := range slots {
+		if slot.Host == cluster.NoHost {
+			config.Refused++
+			continue
+		}
+		r := &p.Requests[i]
+		usage, err := l.file.Reservations.Use.series(config.Seed, i, slot.Start, slot.Start+r.Duration())
+		if err != nil {
+			l.doc.Errorf("reservations.use", "%w", err)
+			return
+		}
+		vm := sim.VM{ID: "booking-" + r.ID, Size: r.Size, Speed: slowest.CoreSpeed(), Usage: &usage, Reserved: true, Revenue: r.Weight}
+		if l.file.Placement == "" || r.Host != "" {
+			vm.Host = p.Hosts[slot.Host].ID
+		}
+		config.VMs = append(config.VMs, vm)
+	}
+}
+
+func (l *loader) requests(hosts []cluster.Host) ([]workload.Request, error) {
+	from := l.file.Reservations
+	if from.Generate != nil {
+		requests, err := from.Generate.model().Requests(l.options.Seed, from.Generate.Price)
+		l.require(err == nil, "reservations.generate", "%w", err)
+		return requests, nil
+	}
+	file, warnings, err := trace.Requests(from.Path, trace.RequestOptions{Per: time.Hour})
+	if err != nil {
+		return nil, err
+	}
+	l.note(warnings)
+	l.require(file.Clock.Unit != time.Nanosecond, "reservations", "its times are too large to be seconds: give their columns a unit, as in \"start (ms)\"")
+	whole := hosts[0].Capacity()
+	l.require(!file.Shares || !slices.ContainsFunc(hosts, func(h cluster.Host) bool { return h.Capacity() != whole }),
+		"reservations", "its sizes are shares of one machine, but the hosts differ: give it the columns cpu and memory")
+	first := slices.MinFunc(file.Requests, func(a, b workload.Request) int { return cmp.Compare(a.Start, b.Start) })
+	zero := l.origin("reservations", first.Start, file.Clock.Zone != nil)
+	for i := range file.Requests {
+		r := &file.Requests[i]
+		r.Start, r.Finish = r.Start-zero, r.Finish-zero
+		if share := r.Size[cluster.CPU]; file.Shares {
+			r.Size = cluster.Resources{cluster.CPU: partOf(whole[cluster.CPU], share), cluster.Memory: partOf(whole[cluster.Memory], share)}
+		}
+	}
+	return file.Requests, nil
+}
+
+// partOf rounds down, so shares that add up to a machine fit one. A share above the
+// whole gives a size that fits none.
+func partOf(whole, share int64) int64 {
+	if share > trace.WholeMachine {
+		return whole + 1
+	}
+	high, low := bits.Mul64(uint64(whole), uint64(share))
+	part, _ := bits.Div64(high, low, uint64(trace.WholeMachine))
+	return int64(part)
+}
+
+func (l *loader) checkRequests(requests []workload.Request) {
+	use, samples := &l.file.Reservations.Use, 0.0
+	for i := range requests {
+		r := &requests[i]
+		if r.Size[cluster.CPU] == 0 || r.Finish+r.MaxDelay > horizon {
+			l.doc.Errorf("reservations", "request %.60q needs some CPU, and must end within 99 years of time 0", r.ID)
+			return
+		}
+		samples += float64(r.Duration() / time.Duration(use.Step))
+	}
+	l.require(use.steady() || samples <= maxBookedSamples, "reservations.use.step", "the requests pass the limit of %d samples: use a longer step", maxBookedSamples)
+}
