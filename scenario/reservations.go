@@ -32,7 +32,7 @@ type requestMix struct {
 
 // bookedUse is the share of its CPU that a booked VM uses.
 type bookedUse struct {
-	Mean   yamlfile.Share    `yaml:"mean,required,shorthand"`
+	Mean   yamlfile.Share    `yaml:"mean,shorthand" default:"100%"`
 	Swing  yamlfile.Share    `yaml:"swing"`
 	Noise  yamlfile.Share    `yaml:"noise"`
 	Bursts float64           `yaml:"bursts"`

@@ -103,11 +103,20 @@ func FuzzCheck(f *testing.F) {
 		if err != nil || doc.Decode(&l.file, nil) != nil || l.check() != nil {
 			return
 		}
-		if err := (&cluster.Snapshot{Hosts: l.hosts()}).Validate(); err != nil {
+		if err := (&cluster.Snapshot{Hosts: hostsOf(t, &l)}).Validate(); err != nil {
 			t.Errorf("accepted hosts that the model refuses: %v", err)
 		}
 		if vms := l.vms(nil); len(vms) == 0 || len(vms) > maxVMs {
 			t.Errorf("accepted %d VMs for the tasks", len(vms))
 		}
 	})
+}
+
+func hostsOf(t *testing.T, l *loader) []cluster.Host {
+	var config sim.Config
+	l.file.Topology = ""
+	if err := l.addHosts(&config); err != nil {
+		t.Fatal(err)
+	}
+	return config.Hosts
 }
