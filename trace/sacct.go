@@ -19,9 +19,15 @@ import (
 // sacctFormat is the fields to ask sacct for, and those of output with no header.
 const sacctFormat = "JobID,Submit,Start,End,Elapsed,Timelimit,AllocCPUS,ReqMem,NNodes,State"
 
+// sacctCostFormat is the fields that AWS's HPC Cost Simulator records, with no header.
+const sacctCostFormat = "State,JobID,ReqCPUS,ReqMem,ReqNodes,Constraints,Submit,Eligible,Start,Elapsed,Suspended,End,ExitCode," +
+	"DerivedExitCode,AllocNodes,NCPUS,MaxDiskRead,MaxDiskWrite,MaxPages,MaxRSS,MaxVMSize,CPUTime,UserCPU,SystemCPU,TotalCPU"
+
 var (
 	sacctHeader = regexp.MustCompile(`(?i)\b(Elapsed(Raw)?|(Alloc|N|Req)CPUS|AllocTRES)\b`)
-	sacctBare   = regexp.MustCompile(`^\d[^|,;]*\|\d{4}-\d\d-\d\dT`)
+	sacctBare   = regexp.MustCompile(`^[^,;]*\|\d{4}-\d\d-\d\dT`)
+	sacctCost   = regexp.MustCompile(`^[A-Z_]+( by \d+)?\|\d([^|]*\|){23}`)
+	sacctEnded  = regexp.MustCompile(`^(CANCELLED|COMPLETED|FAILED|TIMEOUT|OUT_OF_ME|NODE_FAIL|PREEMPTED|DEADLINE)`)
 	sacctDashes = regexp.MustCompile(`-+`)
 	// sacctMemory matches MiB or a binary suffix, and before Slurm 21.08 c for each core or n for each node.
 	sacctMemory = regexp.MustCompile(`^([\d.]+)([KMGTP]?)([cn?]?)$`)
@@ -41,6 +47,8 @@ type sacctLog struct {
 	columns   map[string]int
 	width     int
 	cells     []string
+	// ragged allows one more field at the end of a row: the partition, in sacctCostFormat.
+	ragged bool
 
 	jobs                             []workload.Job
 	steps, unrun, cancelled, running int
@@ -57,7 +65,11 @@ func (f *JobFile) readSacct(file source.File) ([]string, error) {
 		case log.columns != nil:
 			err = log.addRow(line)
 		case sacctBare.MatchString(line):
-			if err = log.readHeader(strings.ReplaceAll(sacctFormat, ",", "|"), ""); err == nil {
+			format := sacctFormat
+			if log.ragged = sacctCost.MatchString(line); log.ragged {
+				format = sacctCostFormat
+			}
+			if err = log.readHeader(strings.ReplaceAll(format, ",", "|"), ""); err == nil {
 				err = log.addRow(line)
 			}
 			if err != nil {
@@ -139,7 +151,7 @@ func (log *sacctLog) get(names ...string) string {
 
 func (log *sacctLog) addRow(line string) (err error) {
 	// --parsable ends each row with one more separator.
-	if log.split(line); len(log.cells) == log.width+1 && log.cells[log.width] == "" {
+	if log.split(line); len(log.cells) == log.width+1 && (log.ragged || log.cells[log.width] == "") {
 		log.cells = log.cells[:log.width]
 	}
 	if len(log.cells) != log.width {
@@ -154,8 +166,9 @@ func (log *sacctLog) addRow(line string) (err error) {
 		return err
 	}
 	_, hasEnd := log.columns["end"]
+	ended := sacctEnded.MatchString(state) && j.Runtime > 0
 	switch {
-	case state == "RUNNING" || state == "SUSPENDED" || hasEnd && log.get("end") == "" && log.get("start") != "":
+	case state == "RUNNING" || state == "SUSPENDED" || !ended && hasEnd && log.get("end") == "" && log.get("start") != "":
 		log.running++
 	case j.Runtime <= 0 || j.Size[cluster.CPU] == 0:
 		if log.unrun++; strings.HasPrefix(state, "CANCELLED") {
