@@ -40,7 +40,7 @@ type Options struct {
 	Parallel int
 	// MoveTimeout is how long a VM may take to be seen on its target.
 	MoveTimeout time.Duration
-	// MayStart, if set, is asked before each move and power-off; false defers it.
+	// MayStart, if set, is asked before each step; false defers it.
 	MayStart func() bool
 	// Progress, if set, is told of each step that starts or ends, one call at a time.
 	Progress func(Step)
@@ -145,7 +145,10 @@ func (r *run) preview(ctx context.Context, now view) {
 		}
 		var err error
 		if step.Action == PowerOff {
-			err = cmp.Or(now.keepsOn(step.Host), r.canSleep(ctx, step.Host))
+			// The plan's own moves have yet to empty the host.
+			if err = cmp.Or(now.keepsOn(step.Host), r.canSleep(ctx, step.Host)); errors.Is(err, driver.ErrInUse) {
+				continue
+			}
 		} else if _, ok := r.cluster.(driver.Switch); !ok && step.Action == PowerOn {
 			err = errNoSwitch
 		}

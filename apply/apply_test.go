@@ -311,3 +311,22 @@ func TestTwoRunsAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestPowerOffKeepsTheHostsThatMustNowStayOn(t *testing.T) {
+	bubble(t, "raised", fakecluster.New(3, [2]int{0, 1}), func(r *rig) {
+		p := r.plan(cluster.Plan{PowerOff: []int{1, 2}})
+		r.Truth.MinHostsOn = 2
+		r.run(p, "2 hosts must stay on", apply.Done, apply.Refused)
+	})
+}
+
+func TestNoHostWakesOutsideTheHours(t *testing.T) {
+	bubble(t, "closed", fakecluster.New(2, [2]int{0, 1}), func(r *rig) {
+		r.run(r.plan(cluster.Plan{PowerOff: []int{1}}), "", apply.Done)
+		r.Changes, r.options.MayStart = nil, func() bool { return false }
+		steps := moves([3]int{0, 0, 1})
+		steps.PowerOn = []int{1}
+		r.run(r.plan(steps), "", apply.Deferred, apply.Held)
+		r.asked()
+	})
+}

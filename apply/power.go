@@ -54,6 +54,9 @@ func (r *run) wake(ctx context.Context, i int) error {
 		r.set(i, Refused, errNoSwitch.Error())
 		return nil
 	}
+	if r.deferred(i) {
+		return nil
+	}
 	host := r.steps[i].Host
 	r.set(i, UnderWay, "")
 	if r.pending(i) && r.await(ctx, host, cluster.On, r.patience(i)) == nil {
@@ -184,18 +187,23 @@ func (v view) keepsOn(host string) error {
 	return nil
 }
 
-// needs returns why the VMs need a host.
+// needs returns why the cluster needs a host.
 func (v view) needs(id string) error {
 	ledger, host := cluster.NewLedger(v.Snapshot), v.hosts[id]
 	if held := ledger.Held(host); held > 0 {
 		return fmt.Errorf("it is not empty: the number of VMs on it is %d", held)
 	}
+	awake, left := make([]bool, len(v.Hosts)), 0
+	for i := range awake {
+		if awake[i] = i != host && v.Hosts[i].State == cluster.On; awake[i] {
+			left++
+		}
+	}
+	if left < v.MinHostsOn {
+		return fmt.Errorf("%d hosts must stay on, and %d would be left", v.MinHostsOn, left)
+	}
 	if v.SpareHosts == 0 || !v.Hosts[host].Usable() {
 		return nil
-	}
-	awake := make([]bool, len(v.Hosts))
-	for i := range awake {
-		awake[i] = i != host && v.Hosts[i].State == cluster.On
 	}
 	if failures := ledger.Unsurvivable(awake); len(failures) > 0 {
 		return fmt.Errorf("it is needed as a spare: without it, losing %s would not be survived", v.Hosts[failures[0].Hosts[0]].ID)

@@ -57,3 +57,9 @@ var ErrMissing = errors.New("the VM is on no host")
 
 // ErrNoWake is wrapped by CanSleep's error when nothing else keeps the host on.
 var ErrNoWake = errors.New("there is no way to wake it")
+
+// ErrInUse is wrapped by CanSleep's error when VMs or tasks keep the host on for now.
+var ErrInUse = errors.New("it is in use")
+
+// KeepOnLabel labels a host that must stay on whatever the operator allows. Its value says why.
+const KeepOnLabel = "keep_on"

@@ -17,6 +17,8 @@ import (
 // shutdownTime is how long a node that was told to shut down may still look online.
 const shutdownTime = 15 * time.Minute
 
+const servesAPI = "it serves the API"
+
 // quorum holds the nodes' votes. A QDevice is not counted on.
 type quorum struct {
 	quorate bool
@@ -33,7 +35,7 @@ func (c *Cluster) quorum(ctx context.Context) (*quorum, error) {
 		Quorate, Online, Local number
 	}
 	var members []struct {
-		Name  string
+		Node  string
 		Votes *number `json:"quorum_votes"`
 	}
 	if err := cmp.Or(c.get(ctx, "/cluster/status", &rows), c.get(ctx, "/cluster/config/nodes", &members)); err != nil {
@@ -54,7 +56,7 @@ func (c *Cluster) quorum(ctx context.Context) (*quorum, error) {
 	}
 	for _, member := range members {
 		if member.Votes != nil {
-			q.votes[member.Name] = int(*member.Votes)
+			q.votes[member.Node] = int(*member.Votes)
 		}
 	}
 	total := 0
@@ -105,7 +107,7 @@ func (c *Cluster) checkQuorum(ctx context.Context, host string) error {
 	case !q.online[host]:
 		return errors.New("it is not an online node of the cluster")
 	case host == q.local:
-		return errors.New("it serves the API")
+		return errors.New(servesAPI)
 	}
 	left := 0
 	for node, votes := range q.votes {
@@ -133,7 +135,7 @@ func (c *Cluster) checkEmpty(ctx context.Context, host string) error {
 		return err
 	}
 	if i := slices.IndexFunc(tasks, func(t task) bool { return t.Node == host && t.EndTime == 0 }); i >= 0 {
-		return fmt.Errorf("a task runs on it (%s)", tasks[i].Type)
+		return fmt.Errorf("%w: a task runs on it (%s)", driver.ErrInUse, tasks[i].Type)
 	}
 	in, err := c.inventory(ctx, "?type=vm")
 	if err != nil {
@@ -141,10 +143,10 @@ func (c *Cluster) checkEmpty(ctx context.Context, host string) error {
 	}
 	for _, guest := range in.guests {
 		if guest.Node == host && guest.active() {
-			return fmt.Errorf("guest %s is on it", guest.vmid())
+			return fmt.Errorf("%w: guest %s is on it", driver.ErrInUse, guest.vmid())
 		}
 		if c.moving(guest, tasks) {
-			return fmt.Errorf("guest %s is migrating, and may be bound for it", guest.vmid())
+			return fmt.Errorf("%w: guest %s is migrating, and may be bound for it", driver.ErrInUse, guest.vmid())
 		}
 	}
 	// The cluster's view lags by 10 s; the node's own does not.
@@ -158,7 +160,7 @@ func (c *Cluster) checkEmpty(ctx context.Context, host string) error {
 		}
 		for _, guest := range guests {
 			if guest.Status != "stopped" {
-				return fmt.Errorf("guest %.0f is on it", guest.VMID)
+				return fmt.Errorf("%w: guest %.0f is on it", driver.ErrInUse, guest.VMID)
 			}
 		}
 	}

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 )
 
 // standIn is the size of a node or guest for which the API gives none.
@@ -164,6 +166,11 @@ func (c *Cluster) readQuorum(ctx context.Context, s *survey) error {
 		s.warn("the cluster is not quorate: nothing can move until a majority of its nodes is online")
 	}
 	s.MinHostsOn = q.fewestNodes()
+	if i, ok := s.hostOf[q.local]; ok {
+		labels := map[string]string{driver.KeepOnLabel: servesAPI}
+		maps.Copy(labels, s.Hosts[i].Labels)
+		s.Hosts[i].Labels = labels
+	}
 	return nil
 }
 

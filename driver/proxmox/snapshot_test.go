@@ -222,3 +222,21 @@ func FuzzReplies(f *testing.F) {
 		}
 	})
 }
+
+func TestPrecheckBarsANodeForAnyReasonButHARules(t *testing.T) {
+	server := fake.Start(t, fake.Cluster{Nodes: nodes("abcd"), Guests: []fake.Guest{{ID: 100, Node: "a"}}, Replies: map[string]any{
+		"/nodes/a/qemu/100/migrate": fake.Object{"not_allowed_nodes": fake.Object{
+			"b": fake.Object{"unavailable_storages": []string{}},
+			"c": fake.Object{"a-later-reason": fake.Object{"version": "9.2.0"}},
+			"d": fake.Object{"blocking-ha-resources": []fake.Object{{"sid": "vm:101"}}},
+		}},
+	}})
+	c, err := proxmox.New(proxmox.Config{URL: server.URL, Token: fake.Token, Fingerprint: server.Fingerprint})
+	must(t, err)
+	defer c.Close()
+	s, err := c.Snapshot(t.Context(), 0)
+	must(t, err)
+	if len(s.Rules) != 1 || !slices.Equal(s.Rules[0].Hosts, []int{0, 1, 3}) {
+		t.Errorf("rules are %+v, want a pin to all but c", s.Rules)
+	}
+}

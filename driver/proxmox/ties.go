@@ -102,12 +102,9 @@ func (c *Cluster) precheck(ctx context.Context, guest resource, t *ties) error {
 	// allowed_nodes is of no use: version 8 leaves it out for a VM that runs. Nodes
 	// that HA rules bar just now are left to those rules.
 	var check struct {
-		Disks     []struct{ VolID string } `json:"local_disks"`
-		Resources []string                 `json:"local_resources"`
-		Barred    map[string]struct {
-			Storages  []string `json:"unavailable_storages"`
-			Resources []string `json:"unavailable-resources"`
-		} `json:"not_allowed_nodes"`
+		Disks     []struct{ VolID string }  `json:"local_disks"`
+		Resources []string                  `json:"local_resources"`
+		Reasons   map[string]map[string]any `json:"not_allowed_nodes"`
 	}
 	err := c.get(ctx, guest.path("migrate"), &check)
 	switch {
@@ -119,8 +116,13 @@ func (c *Cluster) precheck(ctx context.Context, guest resource, t *ties) error {
 	case len(check.Resources) > 0:
 		t.fixed = "it uses a local device (" + check.Resources[0] + ")"
 	}
-	for node, lacks := range check.Barred {
-		if node != guest.Node && len(lacks.Storages)+len(lacks.Resources) > 0 {
+	// A node that is allowed may be listed with no reason, and new versions add reasons.
+	for node, reasons := range check.Reasons {
+		maps.DeleteFunc(reasons, func(reason string, detail any) bool {
+			list, isList := detail.([]any)
+			return reason == "blocking-ha-resources" || isList && len(list) == 0
+		})
+		if node != guest.Node && len(reasons) > 0 {
 			t.barred = append(t.barred, node)
 		}
 	}

@@ -48,6 +48,17 @@ func (p proxmoxSite) run(code int, line string) string {
 	return output
 }
 
+// says runs a command that must succeed and print each of the parts.
+func (p proxmoxSite) says(line string, parts ...string) {
+	p.t.Helper()
+	output := p.run(0, line)
+	for _, part := range parts {
+		if !strings.Contains(output, part) {
+			p.t.Errorf("%s: %q is missing from\n%s", line, part, output)
+		}
+	}
+}
+
 func (p proxmoxSite) wantEvents(want ...string) {
 	p.t.Helper()
 	if got := p.Events(); !slices.Equal(got, want) {
@@ -94,12 +105,14 @@ func TestProxmoxEnergyPlanKeepsQuorum(t *testing.T) {
 		c.Guests = append(c.Guests, proxmoxtest.Guest{ID: 100 + i, Node: name, CPU: 0.1})
 	}
 	p := startProxmoxSite(t, c)
-	const settings = "version: 1\nall_hosts: {may_sleep: true, power: {idle: 100, full: 300}}\nhosts: [{id: a, may_sleep: false}]\n"
+	const settings = "version: 1\nall_hosts: {may_sleep: true, power: {idle: 100, full: 300}}\n"
 	if err := os.WriteFile("site.yaml", []byte(settings), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	p.run(0, "snapshot SOURCE --site site.yaml --out snapshot.json")
+	p.says("snapshot SOURCE --site site.yaml --out snapshot.json", "a stays on in spite of may_sleep: it serves the API")
 	p.run(0, "plan snapshot.json --goal energy --out plan.json")
+	p.says("apply plan.json --to SOURCE --site site.yaml", "power off")
+	p.wantEvents()
 	p.run(0, "apply plan.json --to SOURCE --site site.yaml --yes")
 	if events := strings.Join(p.Events(), ", "); strings.Count(events, "shutdown") != 2 || strings.Count(events, "arrive") != 2 {
 		t.Errorf("want two nodes emptied and shut down, got: %s", events)

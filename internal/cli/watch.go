@@ -33,7 +33,7 @@ func newWatch() *cobra.Command {
 	flags.Var(durationFlag(&f.options.Every), "every", "time between rounds")
 	flags.BoolVar(&f.options.Once, "once", false, "make one round and stop")
 	flags.BoolVar(&f.act.options.Act, "apply", false, "really move VMs and switch hosts")
-	flags.Var(unitFlag[watch.Hours]{&f.options.Hours, "span", watch.ParseHours, watch.Hours.String}, "hours", "start moves and power-offs only at these local times, such as 22:00-06:00")
+	flags.Var(unitFlag[watch.Hours]{&f.options.Hours, "span", watch.ParseHours, watch.Hours.String}, "hours", "move VMs and switch hosts only at these local times, such as 22:00-06:00")
 	flags.StringVar(&f.listen, "listen", "", "serve /metrics and /healthz on this loopback `address`")
 	flags.BoolVar(&f.json, "json", false, "log one JSON object a line in place of text")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }

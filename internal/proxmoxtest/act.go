@@ -87,8 +87,12 @@ func (s *Server) startMove(g *Guest, to string) (upid string) {
 	return t.upid
 }
 
+// taskList files a token's tasks under its user, so without Sys.Audit it sees none.
 func (s *Server) taskList(*http.Request) any {
 	rows := []Object{}
+	if !s.cluster.may("Sys.Audit") {
+		return rows
+	}
 	for _, t := range s.tasks {
 		row := Object{"upid": t.upid, "node": t.node, "type": t.kind, "id": t.id, "starttime": t.start}
 		if t.end != 0 {

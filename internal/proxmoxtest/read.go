@@ -186,7 +186,7 @@ func (s *Server) precheck(_ *http.Request, g *Guest) any {
 		if n.NoStorage {
 			barred[n.Name] = Object{"unavailable_storages": []string{"ceph"}}
 		} else if n.Name != g.Node {
-			allowed = append(allowed, n.Name)
+			allowed, barred[n.Name] = append(allowed, n.Name), Object{}
 		}
 	}
 	disks, devices := g.local()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/workload"
@@ -90,7 +91,7 @@ func assumeSleep(hosts []cluster.Host) []string {
 		return nil
 	}
 	for i := range hosts {
-		hosts[i].KeepOn = false
+		hosts[i].KeepOn = hosts[i].Labels[driver.KeepOnLabel] != ""
 	}
 	return []string{"No host is marked may_sleep, so this is what you would save if all were."}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/sim"
 )
@@ -60,11 +61,31 @@ func TestPoliciesKeepTheClustersRules(t *testing.T) {
 		"spare":     func(s *cluster.Snapshot) { s.SpareHosts = 1 },
 		"quorum":    func(s *cluster.Snapshot) { s.MinHostsOn = 2 },
 		"may sleep": func(s *cluster.Snapshot) { s.Hosts[0].KeepOn = false },
+		"labelled": func(s *cluster.Snapshot) {
+			s.Hosts[1].Labels = map[string]string{driver.KeepOnLabel: "it serves the API"}
+			s.Hosts[2].Labels = s.Hosts[1].Labels
+		},
 	} {
 		s := quiet()
 		limit(s)
 		if result, _ := replayed(t, s, "best", Options{}); result.MeanHostsOn < 2 || result.MeanHostsOn > 2.2 {
 			t.Errorf("%s: %v hosts on, want 2", name, result.MeanHostsOn)
+		}
+	}
+}
+
+// Each limit must bind by itself: the hosts on follow it, up and down.
+func TestHostsOnFollowTheLimit(t *testing.T) {
+	for want := 1; want <= 3; want++ {
+		quorum, marked := quiet(), quiet()
+		quorum.MinHostsOn = want
+		for i, host := range []int{1, 2, 0, 3} {
+			marked.Hosts[host].KeepOn = i < want
+		}
+		for name, s := range map[string]*cluster.Snapshot{"quorum": quorum, "may sleep": marked} {
+			if result, _ := replayed(t, s, "best", Options{}); result.MeanHostsOn < float64(want)-1e-9 || result.MeanHostsOn > float64(want)+0.3 {
+				t.Errorf("%s: %v hosts on, want %d", name, result.MeanHostsOn, want)
+			}
 		}
 	}
 }

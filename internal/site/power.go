@@ -115,13 +115,28 @@ func run(ctx context.Context, command []string, host string) error {
 	if err == nil {
 		return nil
 	}
-	said := strings.TrimSpace(string(output))
+	return fmt.Errorf("%s failed (%w): %.300q", command[0], err, blank(strings.TrimSpace(string(output)), arguments, host))
+}
+
+// blank hides the arguments in a text, and the values in those such as --key=value,
+// user:value and -Pvalue. The longest go first, since a password may contain a user's name.
+func blank(text string, arguments []string, host string) string {
+	secrets := slices.Clone(arguments)
 	for _, argument := range arguments {
-		if len(argument) > 2 && argument != host {
-			said = strings.ReplaceAll(said, argument, "...")
+		if at := strings.IndexAny(argument, "=:"); at >= 0 {
+			secrets = append(secrets, argument[at+1:])
+		}
+		if len(argument) > 2 && argument[0] == '-' {
+			secrets = append(secrets, argument[2:])
 		}
 	}
-	return fmt.Errorf("%s failed (%w): %.300q", command[0], err, said)
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	for _, secret := range secrets {
+		if len(secret) > 2 && secret != host {
+			text = strings.ReplaceAll(text, secret, "...")
+		}
+	}
+	return text
 }
 
 // send broadcasts the magic packet: six bytes of ones, and the MAC sixteen times.

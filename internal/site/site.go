@@ -161,7 +161,7 @@ func (s *Site) openDriver() error {
 		if err != nil {
 			return err
 		}
-		s.Key = address(p.URL)
+		s.Key = strings.TrimSuffix(address(p.URL), ":8006") // The default port, which may be left out.
 		s.driver, err = proxmox.New(proxmox.Config{URL: p.URL, Token: token, CAFile: p.CAFile, Fingerprint: p.Fingerprint, RestartContainers: p.RestartContainers})
 		return err
 	}

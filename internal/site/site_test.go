@@ -124,3 +124,32 @@ func TestWakeOnLANSendsTheMagicPacket(t *testing.T) {
 		t.Errorf("got % x, %v", packet[:n], err)
 	}
 }
+
+func TestNoPartOfAPasswordIsQuoted(t *testing.T) {
+	for _, arguments := range [][]string{{"-U", "admin", "-P", "admin4711"}, {"--password=admin4711"}, {"-Padmin4711"}, {"-u", "root:admin4711"}} {
+		if got := blank("pve1 refused admin4711", arguments, "pve1"); got != "pve1 refused ..." {
+			t.Errorf("%q leaves %q", arguments, got)
+		}
+	}
+}
+
+func TestSpellingsOfOneAddressShareALock(t *testing.T) {
+	t.Setenv(ProxmoxTokenVariable, "a@pve!b=c")
+	for _, name := range []string{"proxmox://localhost", "proxmox://LOCALHOST:8006", "https://localhost:8006/"} {
+		if s, err := Open(name, Options{}); err != nil || s.Key != "localhost" {
+			t.Errorf("%s gives %+v, %v", name, s, err)
+		}
+	}
+}
+
+func TestLibvirtIsAskedForHistoryOnlyByTheUser(t *testing.T) {
+	for text, want := range map[string]time.Duration{"": 0, "history: 1h": time.Hour, "prometheus: http://127.0.0.1:1": 7 * 24 * time.Hour} {
+		s, err := openText(t, "libvirt: {hosts: ['qemu+unix:///session?socket=/none']}\n"+text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := s.History(); got != want {
+			t.Errorf("%q asks for %v, want %v", text, got, want)
+		}
+	}
+}

@@ -15,10 +15,14 @@ import (
 
 const usualStep = 5 * time.Minute
 
-// History returns how much history the site file asks for, or else the usual amount.
+// History returns how much history the site file asks for, or else the usual
+// amount where the source keeps any.
 func (s *Site) History() time.Duration {
 	if s.file.History != nil {
 		return time.Duration(*s.file.History)
+	}
+	if s.file.Proxmox == nil && s.prometheus == nil {
+		return 0
 	}
 	return 7 * 24 * time.Hour
 }
@@ -56,6 +60,12 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 	for i, keys := range s.file.Hosts {
 		if host := names.Find(form.Item("hosts", i)+".id", keys.ID); host >= 0 {
 			keys.apply(&snapshot.Hosts[host])
+		}
+	}
+	for i := range snapshot.Hosts {
+		if h := &snapshot.Hosts[i]; !h.KeepOn && h.Labels[driver.KeepOnLabel] != "" {
+			h.KeepOn = true
+			snapshot.Warnings = append(snapshot.Warnings, fmt.Sprintf("%s stays on in spite of may_sleep: %s", h.ID, h.Labels[driver.KeepOnLabel]))
 		}
 	}
 	given, ratios := s.file.Overcommit.Model(), &snapshot.Overcommit

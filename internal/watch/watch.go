@@ -96,7 +96,7 @@ func (w *watcher) round(ctx context.Context) error {
 	if err != nil || !w.Apply.Act || len(p.PowerOn)+len(p.Moves)+len(p.PowerOff) == 0 {
 		return err
 	}
-	if len(p.PowerOn) == 0 && !w.Apply.MayStart() {
+	if !w.Apply.MayStart() {
 		w.Log.Info("outside the hours", "hours", w.Hours.String())
 		return nil
 	}
