@@ -12,6 +12,7 @@ import (
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/trace"
@@ -109,6 +110,7 @@ func (f *admitFlags) print(cmd *cobra.Command, runs []report.Admission) (err err
 	if f.out != "" {
 		err = errors.Join(err, report.SaveAdmissions(f.out, runs, f.several()))
 	}
+	err = errors.Join(err, savePage(cmd, func() page.Page { return report.AdmissionsPage(runs) }))
 	if runs[len(runs)-1].Interrupted {
 		return errors.Join(err, errSearchInterrupted)
 	}

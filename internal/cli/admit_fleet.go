@@ -37,5 +37,5 @@ func (f *admitFlags) sizeFleet(cmd *cobra.Command, problem *admit.Problem, polic
 	}
 	sizing := report.NewSizing(strings.TrimSpace(f.policies[0]), problem, sizes, fewest)
 	sizing.Interrupted = err != nil
-	return errors.Join(show(cmd, f.json, sizing, sizing.Table()), err)
+	return errors.Join(show(cmd, f.json, sizing, sizing.Table()), savePage(cmd, sizing.Page), err)
 }

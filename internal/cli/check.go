@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/snapshot"
 )
@@ -38,6 +39,7 @@ The exit code is 3 if there are findings, and 0 if there are none.`,
 	f := new(checkFlags)
 	cmd.Flags().IntVar(&f.spareHosts, "spare-hosts", 0, "require that this many hosts may fail at once (default the snapshot's rule)")
 	addJSONFlag(cmd, &f.json)
+	addHTMLFlag(cmd)
 	cmd.RunE = f.run
 	return cmd
 }
@@ -66,6 +68,7 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	} else {
 		err = check.Table().Write(cmd.OutOrStdout())
 	}
+	err = errors.Join(err, savePage(cmd, func() page.Page { return check.Page(s, stored) }))
 	if err == nil && !check.OK {
 		return errFindings
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tonnage/tonnage/forecast"
 	"github.com/tonnage/tonnage/internal/backtest"
+	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -30,6 +32,7 @@ func newForecast() *cobra.Command {
 	flags.StringVar(&options.Resource, "resource", "cpu", "`resource` to forecast: cpu or memory")
 	format := flags.String("format", "", "trace `format`: planetlab, google, bitbrains or csv (default: recognise it)")
 	addJSONFlag(cmd, &asJSON)
+	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := options.Check(); err != nil {
 			return err
@@ -43,7 +46,8 @@ func newForecast() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
-		return show(cmd, asJSON, result, report.ForecastTable(result))
+		err = show(cmd, asJSON, result, report.ForecastTable(result))
+		return errors.Join(err, savePage(cmd, func() page.Page { return report.ForecastPage(result) }))
 	}
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/place"
 	"github.com/tonnage/tonnage/trace"
@@ -84,6 +85,7 @@ func (f *placeFlags) run(cmd *cobra.Command, path string) error {
 	if f.out != "" {
 		err = errors.Join(err, report.SavePlacements(f.out, runs, f.several()))
 	}
+	err = errors.Join(err, savePage(cmd, func() page.Page { return report.PlacementsPage(runs) }))
 	if runs[len(runs)-1].Interrupted {
 		return errors.Join(err, errSearchInterrupted)
 	}

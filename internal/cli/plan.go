@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/plan"
@@ -41,6 +42,7 @@ Goals, each of which first repairs broken rules and overfull hosts:
 	f := addPlanFlags(cmd)
 	cmd.Flags().StringVar(&f.out, "out", "", "save the plan in this `file`, as JSON")
 	addJSONFlag(cmd, &f.json)
+	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
 	return cmd
 }
@@ -116,6 +118,7 @@ func (f *planFlags) run(cmd *cobra.Command, path string) error {
 	} else {
 		err = errors.Join(err, report.PlanText(cmd.OutOrStdout(), stored))
 	}
+	err = errors.Join(err, savePage(cmd, func() page.Page { return report.PlanPage(stored) }))
 	if ctx.Err() != nil {
 		return errors.Join(err, errPlanInterrupted)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/schedule"
 )
@@ -167,5 +168,5 @@ func (f *scheduleFlags) print(cmd *cobra.Command, runs []report.Schedule) (err e
 	if f.out != "" {
 		err = errors.Join(err, report.SaveSchedules(f.out, runs, f.several()))
 	}
-	return err
+	return errors.Join(err, savePage(cmd, func() page.Page { return report.SchedulesPage(runs) }))
 }

@@ -33,6 +33,7 @@ func (f *searchFlags) addSearchFlags(cmd *cobra.Command, kind, files string) {
 	flags.StringVar(&f.out, "out", "", "write "+files+" and summary.json in this `folder`")
 	addSeedFlag(cmd, &f.seed)
 	addJSONFlag(cmd, &f.json)
+	addHTMLFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("time", "effort")
 }
 

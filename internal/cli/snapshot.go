@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/site"
 	"github.com/tonnage/tonnage/internal/source"
@@ -32,6 +33,7 @@ func newSnapshot() *cobra.Command {
 	cmd.Flags().Var(durationFlag(&history), "history", "how much history to take, where the source has any (default 7d)")
 	out := cmd.Flags().String("out", "", "save the snapshot in this `file`, as JSON")
 	addJSONFlag(cmd, &asJSON)
+	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cluster, err := site.Open(args[0], *options)
 		if err != nil {
@@ -54,6 +56,9 @@ func newSnapshot() *cobra.Command {
 			if err := source.WriteFile(*out, write); err != nil {
 				return fmt.Errorf("--out: %w", err)
 			}
+		}
+		if err := savePage(cmd, func() page.Page { return report.SnapshotPage(s) }); err != nil {
+			return err
 		}
 		if asJSON {
 			return write(cmd.OutOrStdout())

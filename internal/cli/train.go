@@ -43,6 +43,7 @@ baselines on the rest. Ctrl-C saves the best model so far. JOBS is as for tonnag
 	flags.StringVar(&f.curve, "curve", "", "write the learning curve to this CSV `file`")
 	addSeedFlag(cmd, &f.training.Seed)
 	addJSONFlag(cmd, &f.json)
+	addHTMLFlag(cmd)
 	cmd.MarkFlagsOneRequired("out")
 	cmd.MarkFlagsMutuallyExclusive("time", "effort")
 	cmd.MarkFlagsMutuallyExclusive("window", "except")
@@ -80,7 +81,7 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 	if err := result.Compare(context.WithoutCancel(ctx), file); err != nil {
 		return err
 	}
-	return errors.Join(err, f.print(cmd, &result))
+	return errors.Join(err, f.print(cmd, &result), savePage(cmd, result.Page))
 }
 
 // check finds a wrong limit or path before any time is spent.

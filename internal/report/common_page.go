@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -95,4 +96,30 @@ func barsOf[T any](title, axis string, items []T, bar func(T) (string, float64))
 		}
 	}
 	return bars
+}
+
+// addRows words only as many items as a page can show, and notes the rest.
+func addRows[T any](t *page.Table, items []T, row func(i int) []string) {
+	const most = 500
+	for i := range min(len(items), most) {
+		t.Rows = append(t.Rows, row(i))
+	}
+	if len(items) > most {
+		t.Notes = append(t.Notes, "Not listed: "+Count(len(items)-most)+" more. --out FOLDER writes them all.")
+	}
+}
+
+func hostNames(hosts []cluster.Host) []string {
+	names := make([]string, len(hosts))
+	for i := range hosts {
+		names[i] = hosts[i].ID
+	}
+	return names
+}
+
+func noteInterruption(p page.Page, interrupted bool) page.Page {
+	if interrupted {
+		p.Notes = append(p.Notes, "The command was interrupted; this is what it had found.")
+	}
+	return p
 }

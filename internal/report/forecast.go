@@ -6,15 +6,20 @@ import (
 	"github.com/tonnage/tonnage/internal/backtest"
 )
 
-// ForecastTable shows a back-test, the best model first.
-func ForecastTable(r backtest.Result) Table {
-	unit, scale := r.Unit, 1.0
+// forecastUnit returns the unit that errors are shown in, and the factor that gives it.
+func forecastUnit(r backtest.Result) (unit string, scale float64) {
 	switch r.Unit {
 	case "share":
-		unit, scale = "percent of the VM's size", 100
+		return "percent of the VM's size", 100
 	case "bytes":
-		unit, scale = "MiB", 1.0/(1<<20)
+		return "MiB", 1.0 / (1 << 20)
 	}
+	return r.Unit, 1
+}
+
+// ForecastTable shows a back-test, the best model first.
+func ForecastTable(r backtest.Result) Table {
+	unit, scale := forecastUnit(r)
 	t := Table{
 		Title: fmt.Sprintf("%s has the least root mean square error for %s, %s ahead",
 			r.Scores[0].Model, r.Resource, Span(r.AheadSeconds)),

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
@@ -37,6 +38,12 @@ func tenths(x float64) string {
 // peak ranks capacity makespans, with all that are within 0.1 % of the bound alike.
 func (p Placement) peak() float64 { return max(p.CapacityMakespan, p.Bound*1.001) }
 
+func leadPlacement(runs []Placement) Placement {
+	return slices.MinFunc(runs, func(a, b Placement) int {
+		return cmp.Or(len(a.Unplaced)-len(b.Unplaced), cmp.Compare(a.peak(), b.peak()), cmp.Compare(a.Imbalance, b.Imbalance))
+	})
+}
+
 // PlacementsTable gives a row for each policy, led by the one that places the most
 // with the lowest peak, and that one's first unplaced requests.
 func PlacementsTable(runs []Placement) Table {
@@ -44,11 +51,8 @@ func PlacementsTable(runs []Placement) Table {
 		Header:  []string{"policy", "unplaced", "capacity makespan", "gap", "imbalance", "makespan", "usability", "hosts used"},
 		Figures: []int{1, 2, 3, 4, 5, 6, 7},
 	}
-	lead := runs[0]
+	lead := leadPlacement(runs)
 	for _, p := range runs {
-		if cmp.Or(len(p.Unplaced)-len(lead.Unplaced), cmp.Compare(p.peak(), lead.peak()), cmp.Compare(p.Imbalance, lead.Imbalance)) < 0 {
-			lead = p
-		}
 		t.Rows = append(t.Rows, []string{
 			p.Policy, Count(len(p.Unplaced)), tenths(p.CapacityMakespan), Percent(p.Gap()),
 			strconv.FormatFloat(p.Imbalance, 'g', 3, 64), tenths(p.Makespan), Percent(p.Usability), Count(p.HostsUsed),

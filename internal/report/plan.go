@@ -38,15 +38,7 @@ func StoredPlan(s *cluster.Snapshot, options plan.Options, r plan.Result) *snaps
 func PlanText(w io.Writer, p *snapshot.Plan) error {
 	tables := []Table{planMoves(p)}
 	if len(p.Blocked) > 0 {
-		blocked := Table{Header: []string{"blocked", "on", "reason"}}
-		for _, b := range p.Blocked {
-			vm, host := &p.Basis.VMs[b.VM], "-"
-			if vm.Host != cluster.NoHost {
-				host = p.Basis.Hosts[vm.Host].ID
-			}
-			blocked.Rows = append(blocked.Rows, []string{vm.ID, host, b.Reason})
-		}
-		tables = append(tables, blocked)
+		tables = append(tables, planBlocked(p))
 	}
 	for i, table := range append(tables, planHosts(p)) {
 		if i > 0 {
@@ -59,6 +51,18 @@ func PlanText(w io.Writer, p *snapshot.Plan) error {
 		}
 	}
 	return nil
+}
+
+func planBlocked(p *snapshot.Plan) Table {
+	blocked := Table{Header: []string{"blocked", "on", "reason"}}
+	for _, b := range p.Blocked {
+		vm, host := &p.Basis.VMs[b.VM], "-"
+		if vm.Host != cluster.NoHost {
+			host = p.Basis.Hosts[vm.Host].ID
+		}
+		blocked.Rows = append(blocked.Rows, []string{vm.ID, host, b.Reason})
+	}
+	return blocked
 }
 
 func planAnswer(p *snapshot.Plan) string {

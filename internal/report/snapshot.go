@@ -10,13 +10,11 @@ import (
 // SnapshotTable sums up a snapshot by host. Saved is where it was stored, if anywhere.
 func SnapshotTable(s *cluster.Snapshot, saved string) Table {
 	t := Table{Header: []string{"Host", "State", "Cores", "Memory", "VMs", "CPU used", "Memory promised", "May sleep"}, Figures: []int{2, 3, 4, 5, 6}}
-	ledger, used := cluster.NewLedger(s), make([]float64, len(s.Hosts))
+	uses := hostUses(s)
 	var samples, fixed int
 	for i := range s.VMs {
 		vm := &s.VMs[i]
-		if samples = max(samples, len(vm.History.CPU)); vm.Host != cluster.NoHost {
-			used[vm.Host] += vm.Demand()
-		}
+		samples = max(samples, len(vm.History.CPU))
 		if vm.Fixed != "" {
 			fixed++
 		}
@@ -32,7 +30,7 @@ func SnapshotTable(s *cluster.Snapshot, saved string) Table {
 		}
 		t.Rows = append(t.Rows, []string{
 			h.ID, state, Figure(float64(h.Size[cluster.CPU]) / float64(cluster.Core)), cluster.Memory.Format(h.Size[cluster.Memory]),
-			Count(ledger.Held(i)), Percent(used[i] / h.MIPS()), Percent(ledger.Promised(i, cluster.Memory)), maySleep,
+			Count(uses[i].VMs), Percent(uses[i].CPU), Percent(uses[i].Memory), maySleep,
 		})
 	}
 	past := "no history"
