@@ -1,6 +1,9 @@
 package consolidate
 
-import "github.com/tonnage/tonnage/internal/registry"
+import (
+	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/script"
+)
 
 var policies = builtIn()
 
@@ -16,7 +19,13 @@ func builtIn() *registry.Registry[Policy] {
 
 // New returns a new policy, chosen by a spec such as "thr-mmt" or
 // "thr-mmt:threshold=90%". The seed feeds any random choice that it makes.
-func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
+// A spec that ends in ".star" is the path of a policy written in Starlark.
+func New(spec string, seed uint64) (Policy, error) {
+	if script.Named(spec) {
+		return newScripted(spec, seed)
+	}
+	return policies.New(spec, seed)
+}
 
 // Register offers a policy of your own to [New]. Each call of build must return a
 // new value, as runs go side by side. Register panics if the name is taken, or

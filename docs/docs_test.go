@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	block   = regexp.MustCompile("(?ms)^ *```(sh|yaml)\\b([^\n]*)\n(.*?)^ *```")
+	block   = regexp.MustCompile("(?ms)^ *```(sh|yaml|python)\\b([^\n]*)\n(.*?)^ *```")
 	command = regexp.MustCompile(`(?m)^\s*(?:\$ )?(?:(?:\./)?tonnage|go run \./cmd/tonnage)\b(.*)$`)
 	word    = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^\s'"])+`)
 	quoted  = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
@@ -23,7 +23,8 @@ var (
 
 // TestPages runs the tonnage commands of each page's sh blocks, in order, beside
 // a copy of examples/. A block fenced as "yaml scenario" must load; one fenced as
-// "yaml scenario NAME" is also saved under that name for later commands.
+// "yaml scenario NAME" is also saved under that name for later commands, as is
+// one fenced as "python policy NAME".
 func TestPages(t *testing.T) {
 	root := testenv.Root(t)
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
@@ -45,6 +46,8 @@ func TestPages(t *testing.T) {
 						runCommands(t, body)
 					} else if len(marks) > 0 && marks[0] == "scenario" {
 						loadScenario(t, append(marks, "scenario.yaml")[1], body)
+					} else if len(marks) == 2 && marks[0] == "policy" {
+						must(t, os.WriteFile(marks[1], []byte(body), 0o600))
 					}
 				})
 			}

@@ -1,6 +1,9 @@
 package place
 
-import "github.com/tonnage/tonnage/internal/registry"
+import (
+	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/script"
+)
 
 var policies = builtIn()
 
@@ -37,7 +40,13 @@ func addTo(r *registry.Registry[Policy], name, summary string, build func(seed u
 
 // New returns the policy that a spec such as "isaps:psi=0.8" names. The seed feeds
 // any random choice that it makes.
-func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
+// A spec that ends in ".star" is the path of a policy written in Starlark.
+func New(spec string, seed uint64) (Policy, error) {
+	if script.Named(spec) {
+		return newScripted(spec, seed)
+	}
+	return policies.New(spec, seed)
+}
 
 // Register offers a policy of your own to [New]. It panics if the name is taken, or
 // holds anything but letters, digits, '-', '_' and '.'.

@@ -1,6 +1,9 @@
 package schedule
 
-import "github.com/tonnage/tonnage/internal/registry"
+import (
+	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/script"
+)
 
 var policies = builtIn()
 
@@ -14,7 +17,13 @@ func builtIn() *registry.Registry[Policy] {
 
 // New returns a new policy, chosen by a spec such as "sjf" or "best:model=mine.json".
 // The seed feeds any random choice that it makes.
-func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
+// A spec that ends in ".star" is the path of a policy written in Starlark.
+func New(spec string, seed uint64) (Policy, error) {
+	if script.Named(spec) {
+		return newScripted(spec, seed)
+	}
+	return policies.New(spec, seed)
+}
 
 // Register offers a policy of your own to [New]. Each call of build must return a
 // new value. It panics if the name is taken, or holds anything but letters, digits,

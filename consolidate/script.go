@@ -1,0 +1,142 @@
+package consolidate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.starlark.net/starlark"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/script"
+)
+
+// scripted turns the moves of a user's consolidate(hosts, vms) into a plan.
+type scripted struct {
+	fleet
+	program          *script.Program
+	hostKind, vmKind *script.Kind
+	moves            []cluster.Move
+	kept             []bool
+}
+
+func newScripted(path string, seed uint64) (Policy, error) {
+	p := new(scripted)
+	p.describeVMs()
+	p.describeHosts()
+	names := make(starlark.StringDict)
+	add := func(name string, arguments int, body func(starlark.Tuple) (starlark.Value, error)) {
+		names[name] = script.Function(name, arguments, func(args starlark.Tuple) (starlark.Value, error) {
+			if p.snapshot == nil {
+				return nil, errors.New("it works only inside consolidate")
+			}
+			return body(args)
+		})
+	}
+	add("move", 2, p.move)
+	add("undo", 0, p.undo)
+	add("keep_on", 1, p.keepOn)
+	add("now", 0, func(starlark.Tuple) (starlark.Value, error) { return script.Seconds(p.snapshot.Time), nil })
+	var err error
+	if p.program, err = script.Load(path, seed, names, "consolidate", "hosts", "vms"); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *scripted) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
+	if !readable(s) {
+		return cluster.Plan{}, s.Validate()
+	}
+	p.read(s, 0)
+	p.moves, p.kept = nil, make([]bool, len(s.Hosts))
+	p.hostKind.Reset(len(s.Hosts))
+	p.vmKind.Reset(len(s.VMs))
+	placed := make([]int, 0, len(s.VMs))
+	for vm := range s.VMs {
+		if s.VMs[vm].Host != cluster.NoHost {
+			placed = append(placed, vm)
+		}
+	}
+	result, err := p.program.Call(p.hostKind.All(), p.vmKind.List(placed))
+	if err != nil {
+		return cluster.Plan{}, err
+	}
+	if result != starlark.None {
+		return cluster.Plan{}, p.program.Errorf("consolidate returned a %s; it must return nothing, and call move(vm, host) instead", result.Type())
+	}
+	return p.plan(), nil
+}
+
+// plan wakes the hosts that the moves need, and lets empty ones sleep.
+func (p *scripted) plan() cluster.Plan {
+	plan := cluster.Plan{Moves: p.moves}
+	needed := slices.Clone(p.kept)
+	for _, move := range p.moves {
+		needed[move.To] = true
+	}
+	for h := range p.snapshot.Hosts {
+		switch host := &p.snapshot.Hosts[h]; {
+		case needed[h] && !host.State.Awake() && host.Usable():
+			plan.PowerOn = append(plan.PowerOn, h)
+		case host.State == cluster.On && p.ledger.Held(h) == 0 && !p.kept[h] && !host.KeepOn && !host.Maintenance:
+			plan.PowerOff = append(plan.PowerOff, h)
+		}
+	}
+	return plan
+}
+
+func (p *scripted) fits(host, vm int) bool {
+	return p.ledger.Movable(vm) && p.ledger.Host(vm) != host && p.ledger.Fits(vm, host)
+}
+
+func (p *scripted) move(args starlark.Tuple) (starlark.Value, error) {
+	vm, err := p.vmKind.Index(args[0])
+	if err != nil {
+		return nil, err
+	}
+	to, err := p.hostKind.Index(args[1])
+	if err != nil {
+		return nil, err
+	}
+	if !p.fits(to, vm) {
+		return nil, fmt.Errorf("%s cannot go to %s: %s; ask host.fits(vm) first", p.snapshot.VMs[vm].ID, p.snapshot.Hosts[to].ID, p.obstacle(vm, to))
+	}
+	p.moves = append(p.moves, cluster.Move{VM: vm, From: p.ledger.Host(vm), To: to, Reason: "the policy's script chose it"})
+	p.shift(vm, to)
+	return starlark.None, nil
+}
+
+func (p *scripted) obstacle(vm, to int) string {
+	switch {
+	case p.ledger.Target(vm) != cluster.NoHost:
+		return "it is moving already"
+	case p.ledger.Host(vm) == to:
+		return "it is there already"
+	}
+	return p.ledger.Obstacle(vm, to)
+}
+
+func (p *scripted) undo(starlark.Tuple) (starlark.Value, error) {
+	if len(p.moves) == 0 {
+		return nil, errors.New("there is no move to take back")
+	}
+	last := p.moves[len(p.moves)-1]
+	p.moves = p.moves[:len(p.moves)-1]
+	p.shift(last.VM, last.From)
+	return starlark.None, nil
+}
+
+func (p *scripted) shift(vm, to int) {
+	p.remove(vm, &p.hosts[p.ledger.Host(vm)])
+	p.add(vm, &p.hosts[to])
+	p.ledger.Assign(vm, to)
+}
+
+func (p *scripted) keepOn(args starlark.Tuple) (starlark.Value, error) {
+	host, err := p.hostKind.Index(args[0])
+	if err == nil {
+		p.kept[host] = true
+	}
+	return starlark.None, err
+}

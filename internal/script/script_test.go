@@ -1,0 +1,71 @@
+package script
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.starlark.net/starlark"
+
+	"github.com/tonnage/tonnage/internal/fault"
+)
+
+func load(t *testing.T, text string, seed uint64) (*Program, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "mine.star")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p, err := Load(path, seed, nil, "f", "x")
+	if err == nil {
+		p.steps = 1000
+	}
+	return p, err
+}
+
+func TestErrorsNameTheLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"def f(x):\n  return (]\n":                         "mine.star:2: ",
+		"def f(x):\n  open('a')\n":                         "mine.star:2: undefined: open",
+		"\nload('a.star', 'a')\n":                          "mine.star:2: cannot load",
+		"def f(x): x.load":                                 "load is a reserved word",
+		"def g(x): pass\n":                                 "needs def f(x)",
+		"\ndef f(): pass\n":                                "mine.star:2: it must be def f(x)",
+		"def g():\n  return 1 // 0\ndef f(x):\n  g()\n":    "mine.star:2: floored division by zero",
+		"def f(x):\n  while True: x = str(1)\n":            "mine.star:2: one call took more than 1000 steps",
+		"def f(x):\n  f(x)\n":                              "more than 1000 steps",
+		"def f(x):\n  x.usge\n":                            "mine.star:2: a host has no field usge (did you mean .usage?)",
+		"def f(x):\n  sum(3)\n":                            "mine.star:2: sum: got int",
+		"k = []\ndef f(x):\n  k.append(x)\n  k[0].usage\n": "mine.star:4: this host is from an earlier call",
+	} {
+		kind := Kind{Name: "host", Fields: Fields{"usage": func(int) starlark.Value { return starlark.None }}}
+		p, err := load(t, text, 1)
+		for i := 0; i < 2 && err == nil; i++ {
+			kind.Reset(1)
+			_, err = p.Call(kind.At(0))
+		}
+		if !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestSeedMemoryAndStepsPerCall(t *testing.T) {
+	last := func(seed uint64) (text string) {
+		p, err := load(t, "seen = []\ndef f(x):\n  seen.append(1)\n  return (sum(seen), math.sqrt(4), random())\n", seed)
+		for i := 0; i < 500 && err == nil; i++ {
+			var v starlark.Value
+			if v, err = p.Call(starlark.None); err == nil {
+				text = v.String()
+			}
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return text
+	}
+	if a, b, c := last(1), last(1), last(2); a != b || a == c || !strings.HasPrefix(a, "(500, 2.0, 0.") {
+		t.Error(a, b, c)
+	}
+}
