@@ -31,6 +31,8 @@ func newRoot() *cobra.Command {
 		"  tonnage compare examples/day-night.yaml",
 		newSimulate(),
 		newCompare(),
+		newSweep(),
+		newSweepWorker(),
 		newAdmit(),
 		newPlace(),
 		newSchedule(),

@@ -55,6 +55,8 @@ func (d *Document) decode(node *yaml.Node, out reflect.Value, path string) {
 	switch {
 	case isAbsent(node):
 		d.fail(node, path, "the value is empty")
+	case out.Type() == reflect.TypeFor[Value]():
+		out.Set(reflect.ValueOf(Value{node}))
 	case out.Kind() == reflect.Pointer:
 		out.Set(reflect.New(out.Type().Elem()))
 		d.decode(node, out.Elem(), path)

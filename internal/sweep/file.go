@@ -1,0 +1,156 @@
+// Package sweep runs one scenario over a grid of settings, policies and seeds,
+// keeps each result in a folder, and sums them up.
+package sweep
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tonnage/tonnage/internal/yamlfile"
+)
+
+const (
+	// version is that of the sweep file and of every file in its folder.
+	version = 1
+	maxRuns = 100_000
+)
+
+// Axis is a key of the scenario and the values, in YAML, that it takes.
+type Axis struct {
+	Key    string   `json:"key"`
+	Values []string `json:"values"`
+}
+
+// Design is what a sweep file asks for.
+type Design struct {
+	Scenario string   `json:"scenario"`
+	Policies []string `json:"policies"`
+	Axes     []Axis   `json:"axes"`
+	Seeds    []uint64 `json:"seeds"`
+}
+
+type file struct {
+	Version  int            `yaml:"version" default:"1"`
+	Scenario string         `yaml:"scenario,required"`
+	Policies []string       `yaml:"policies,required"`
+	Axes     yamlfile.Value `yaml:"axes"`
+	Seeds    yamlfile.Value `yaml:"seeds" default:"1"`
+}
+
+func readDesign(doc *yamlfile.Document) (Design, error) {
+	var f file
+	if err := doc.CheckVersion(version); err != nil {
+		return Design{}, err
+	}
+	if err := doc.Decode(&f, nil); err != nil {
+		return Design{}, err
+	}
+	d := Design{Scenario: filepath.ToSlash(f.Scenario), Axes: readAxes(doc, f.Axes), Seeds: readSeeds(doc, f.Seeds)}
+	for i, policy := range f.Policies {
+		if d.Policies = append(d.Policies, strings.TrimSpace(policy)); d.Policies[i] == "" {
+			doc.Errorf("policies", "a name is empty")
+		}
+	}
+	requireDistinct(doc, "policies", d.Policies)
+	runs := float64(len(d.Policies)) * float64(len(d.Seeds))
+	for _, axis := range d.Axes {
+		runs *= float64(len(axis.Values))
+	}
+	if runs > maxRuns {
+		doc.Errorf("", "it makes %.6g runs, and the limit is %d", runs, maxRuns)
+	}
+	return d, doc.Err()
+}
+
+func readAxes(doc *yamlfile.Document, given yamlfile.Value) []Axis {
+	entries, ok := given.Entries()
+	if !ok && given != (yamlfile.Value{}) {
+		doc.Errorf("axes", "expected a map from keys of the scenario to lists, such as {interval: [5m, 15m]}")
+	}
+	axes := []Axis{}
+	var keys []string
+	for _, entry := range entries {
+		axis, path := Axis{Key: entry.Key}, "axes."+entry.Key
+		items, ok := entry.Value.Items()
+		for _, item := range items {
+			axis.Values = append(axis.Values, item.String())
+		}
+		switch {
+		case axis.Key == "policy":
+			doc.Errorf(path, `list these under "policies"`)
+		case !ok:
+			doc.Errorf(path, "expected a list of values")
+		default:
+			requireDistinct(doc, path, axis.Values)
+		}
+		axes, keys = append(axes, axis), append(keys, axis.Key)
+	}
+	if len(keys) > 0 {
+		requireDistinct(doc, "axes", keys)
+	}
+	return axes
+}
+
+func readSeeds(doc *yamlfile.Document, given yamlfile.Value) (seeds []uint64) {
+	items, ok := given.Items()
+	if !ok {
+		count, err := strconv.Atoi(given.Text())
+		if err != nil || count < 1 || count > maxRuns {
+			doc.Errorf("seeds", "expected a list, or a count from 1 to the limit of %d", maxRuns)
+			return nil
+		}
+		for i := range uint64(count) {
+			seeds = append(seeds, i+1)
+		}
+		return seeds
+	}
+	for i, item := range items {
+		seed, err := strconv.ParseUint(item.Text(), 10, 64)
+		if err != nil {
+			doc.Errorf(fmt.Sprint("seeds.", i), "expected a whole number, 0 or more")
+			return nil
+		}
+		seeds = append(seeds, seed)
+	}
+	requireDistinct(doc, "seeds", seeds)
+	return seeds
+}
+
+func requireDistinct[T comparable](doc *yamlfile.Document, path string, values []T) {
+	if len(values) == 0 {
+		doc.Errorf(path, "the list is empty")
+	}
+	seen := map[T]bool{}
+	for _, value := range values {
+		if seen[value] {
+			doc.Errorf(path, "%v is repeated", value)
+		}
+		seen[value] = true
+	}
+}
+
+// Points returns every combination of the axes' values. The last axis changes fastest.
+func (d Design) Points() [][]string {
+	points := [][]string{{}}
+	for _, axis := range d.Axes {
+		var longer [][]string
+		for _, point := range points {
+			for _, value := range axis.Values {
+				longer = append(longer, append(slices.Clip(point), value))
+			}
+		}
+		points = longer
+	}
+	return points
+}
+
+// Keys returns the key of each axis.
+func (d Design) Keys() (keys []string) {
+	for _, axis := range d.Axes {
+		keys = append(keys, axis.Key)
+	}
+	return keys
+}

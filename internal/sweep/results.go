@@ -1,0 +1,141 @@
+package sweep
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Manifest says what a sweep's results were made from.
+type Manifest struct {
+	Version int    `json:"version"`
+	Tonnage string `json:"tonnage"`
+	Design
+	// Inputs gives each file's SHA-256, by its path from the sweep file.
+	Inputs   map[string]string `json:"inputs"`
+	Runs     int               `json:"runs"`
+	Failed   int               `json:"failed"`
+	Warnings []string          `json:"warnings,omitempty"`
+}
+
+// Results is all that a sweep found.
+type Results struct {
+	Manifest
+	// Figures names the values of each row.
+	Figures []string `json:"-"`
+	Rows    []Row    `json:"-"`
+	// Summary has a group for each point and policy, in that order. Differences has
+	// one for each but the first policy, whose figures it takes away seed by seed.
+	Summary     []Group `json:"summary"`
+	Differences []Group `json:"differences"`
+}
+
+// Row is one run. A figure that it lacks is NaN.
+type Row struct {
+	Run
+	Error  string
+	Values []float64
+}
+
+// Group is one policy at one point, over all seeds.
+type Group struct {
+	// Point holds a value for each axis.
+	Point     []string            `json:"point"`
+	Policy    string              `json:"policy"`
+	Estimates map[string]Estimate `json:"figures"`
+}
+
+// Estimate is the mean of N values.
+type Estimate struct {
+	N    int     `json:"n"`
+	Mean float64 `json:"mean"`
+	// Margin is half the width of the 95 % Student interval, and nil for one value.
+	Margin *float64 `json:"margin"`
+}
+
+// Results sums up a folder in which every run has ended.
+func (f *Folder) Results() *Results {
+	s := f.sweep
+	r := &Results{
+		Manifest: Manifest{Version: version, Tonnage: s.tonnage, Design: s.design, Inputs: s.inputs.digests, Runs: len(s.runs)},
+		Figures:  figureNames(f.records), Differences: []Group{},
+	}
+	column, warnings := map[string]int{}, map[string]bool{}
+	for i, name := range r.Figures {
+		column[name] = i
+	}
+	for _, record := range f.records {
+		row := Row{record.Run, record.Error, slices.Repeat([]float64{math.NaN()}, len(column))}
+		figuresOf(record.Result, func(name string, x float64) { row.Values[column[name]] = x })
+		if r.Rows = append(r.Rows, row); record.Result == nil {
+			r.Failed++
+			continue
+		}
+		for _, warning := range record.Result.Warnings {
+			warnings[warning] = true
+		}
+	}
+	r.Warnings = slices.Sorted(maps.Keys(warnings))
+	r.summarise()
+	return r
+}
+
+func (r *Results) summarise() {
+	policies := len(r.Policies)
+	perPoint := policies * len(r.Seeds)
+	for p, point := range r.Points() {
+		rows := r.Rows[p*perPoint:]
+		for k, policy := range r.Policies {
+			own := func(seed, figure int) float64 { return rows[seed*policies+k].Values[figure] }
+			gap := func(seed, figure int) float64 { return own(seed, figure) - rows[seed*policies].Values[figure] }
+			if r.Summary = append(r.Summary, Group{point, policy, r.estimates(own)}); k > 0 {
+				r.Differences = append(r.Differences, Group{point, policy, r.estimates(gap)})
+			}
+		}
+	}
+}
+
+func (r *Results) estimates(value func(seed, figure int) float64) map[string]Estimate {
+	all := map[string]Estimate{}
+	for figure, name := range r.Figures {
+		var sample []float64
+		for seed := range r.Seeds {
+			if x := value(seed, figure); !math.IsNaN(x) {
+				sample = append(sample, x)
+			}
+		}
+		if len(sample) > 0 {
+			all[name] = estimate(sample)
+		}
+	}
+	return all
+}
+
+// estimate uses Welford's recurrence, under which equal values have exactly their
+// own mean and no spread.
+func estimate(sample []float64) Estimate {
+	e, squares := Estimate{N: len(sample)}, 0.0
+	for i, x := range sample {
+		step := x - e.Mean
+		e.Mean += step / float64(i+1)
+		squares += float64(step * (x - e.Mean)) // the conversion bars a fused multiply-add
+	}
+	if n := float64(e.N); n > 1 {
+		e.Margin = new(student95(n-1) * math.Sqrt(squares/(n-1)/n))
+	}
+	return e
+}
+
+var quantiles sync.Map // from degrees of freedom; each takes a search to find
+
+func student95(freedom float64) float64 {
+	t, ok := quantiles.Load(freedom)
+	if !ok {
+		t = distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
+		quantiles.Store(freedom, t)
+	}
+	return t.(float64)
+}

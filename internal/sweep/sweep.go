@@ -1,0 +1,133 @@
+package sweep
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/scenario"
+)
+
+// Run is one simulation, and all that its result depends on.
+type Run struct {
+	Tonnage  string            `json:"tonnage"`
+	Scenario string            `json:"scenario"`
+	Set      map[string]string `json:"set"`
+	Policy   string            `json:"policy"`
+	Seed     uint64            `json:"seed"`
+	// Inputs gives the SHA-256 of each file or folder, by its path from the sweep file.
+	Inputs map[string]string `json:"inputs"`
+}
+
+// id names a run by its place in the grid, so that a grid may grow.
+func (r Run) id() string {
+	text, _ := json.Marshal([]any{r.Set, r.Policy, r.Seed}) // strings and a number cannot fail
+	return fmt.Sprintf("%.12x", sha256.Sum256(text))
+}
+
+// String tells a run from the others of its sweep.
+func (r Run) String() string {
+	text := fmt.Sprintf("%s, seed %d", r.Policy, r.Seed)
+	for _, key := range slices.Sorted(maps.Keys(r.Set)) {
+		text += ", " + key + "=" + r.Set[key]
+	}
+	return text
+}
+
+// Sweep is a sweep file, read and checked.
+type Sweep struct {
+	design  Design
+	tonnage string
+	inputs  *inputs
+	// runs goes by point, then seed, then policy.
+	runs []Run
+}
+
+// Load reads a sweep file and hashes its inputs. Tonnage is this program's version.
+func Load(path, tonnage string) (*Sweep, error) {
+	doc, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sweep{tonnage: tonnage}
+	if s.design, err = readDesign(doc); err != nil {
+		return nil, err
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	s.inputs = newInputs(filepath.Dir(path))
+	s.inputs.digest(filepath.Base(path))
+	if err := s.listRuns(); err != nil {
+		return nil, err
+	}
+	return s, s.probe(doc)
+}
+
+// Size returns the number of runs.
+func (s *Sweep) Size() int { return len(s.runs) }
+
+func (s *Sweep) listRuns() error {
+	path := resolve(s.inputs.base, s.design.Scenario)
+	doc, err := yamlfile.Read(path)
+	if err != nil {
+		return err
+	}
+	folder := filepath.Dir(path)
+	common := map[string]string{}
+	s.inputs.add(common, path)
+	s.inputs.addNamed(common, folder, "", doc.Root())
+	for _, point := range s.design.Points() {
+		set, ofPoint := map[string]string{}, maps.Clone(common)
+		for i, axis := range s.design.Axes {
+			set[axis.Key] = point[i]
+			if value, err := yamlfile.Parse(axis.Key, point[i]); err == nil { // null names no file
+				s.inputs.addNamed(ofPoint, folder, axis.Key, value.Root())
+			}
+		}
+		ofPolicy := make([]map[string]string, len(s.design.Policies))
+		for i, policy := range s.design.Policies {
+			ofPolicy[i] = maps.Clone(ofPoint)
+			locateFiles(s.inputs.base, policy, func(path string) { s.inputs.add(ofPolicy[i], path) })
+		}
+		for _, seed := range s.design.Seeds {
+			for i, policy := range s.design.Policies {
+				s.runs = append(s.runs, Run{s.tonnage, s.design.Scenario, set, policy, seed, ofPolicy[i]})
+			}
+		}
+	}
+	return s.inputs.err
+}
+
+// probe finds what would fail every run: a wrong axis, policy or scenario. One
+// point that loads clears them; a bad value fails only its own runs.
+func (s *Sweep) probe(doc *yamlfile.Document) error {
+	const tries = 50
+	var first error
+	perPoint := len(s.design.Seeds) * len(s.design.Policies)
+	points := len(s.runs) / perPoint
+	for i, n := 0, min(points, tries); i < n; i++ {
+		loaded, err := load(s.inputs.base, s.runs[i*(points-1)/max(n-1, 1)*perPoint])
+		if err != nil {
+			first = cmp.Or(first, err)
+			continue
+		}
+		for i, policy := range s.design.Policies {
+			if _, err := loaded.Config(locateFiles(s.inputs.base, policy, nil)); err != nil {
+				doc.Errorf(fmt.Sprint("policies.", i), "%w", err)
+			}
+		}
+		return doc.Err()
+	}
+	return fault.Inputf("%s: no run can start: %s", doc.Where("axes"), portable(s.inputs.base, first.Error()))
+}
+
+func load(base string, r Run) (*scenario.Scenario, error) {
+	return scenario.Load(resolve(base, r.Scenario), scenario.Options{Seed: r.Seed, Set: r.Set})
+}
