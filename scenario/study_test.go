@@ -10,6 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/testenv"
 	"github.com/tonnage/tonnage/sim"
 )
 
@@ -143,5 +144,26 @@ func TestAutoscalingShortensTheExample(t *testing.T) {
 	fixed := flow(map[string]string{"vms.worker.max_count": ""})
 	if out, up := flow(nil), flow(map[string]string{"vms.worker.max_count": "", "vms.worker.max_cpu": "8"}); max(out, up) > fixed/10 {
 		t.Errorf("the mean flow is %g scaling out, %g scaling up and %g with neither", out, up, fixed)
+	}
+}
+
+func TestUsabilityAvoidsFailures(t *testing.T) {
+	for seed := uint64(1); seed <= 10; seed++ {
+		restarts := func(placement string) int {
+			s, err := Load("../examples/failures.yaml", Options{Seed: seed, Set: map[string]string{"placement": placement}})
+			return runStudy(t, s, err).VMRestarts
+		}
+		if isaps, list := restarts("isaps"), restarts("list"); isaps >= list {
+			t.Errorf("seed %d: isaps restarts %d VMs and list %d", seed, isaps, list)
+		}
+	}
+}
+
+func TestTopologyAndCarbonOfOpenDC(t *testing.T) {
+	folder := testenv.Shared(t, "data/opendc")
+	s, err := loadStudy(t, oneHost+"duration: 1d\ntopology: "+filepath.Join(folder, "topology_solvinity.json")+
+		"\ncarbon: {start: 2022-03-01, path: "+filepath.Join(folder, "carbon_FR_2022.parquet")+"}")
+	if r := runStudy(t, s, err); len(s.config.Hosts) < 2 || r.CarbonKg <= 0 || r.CarbonKg > r.EnergyKWh {
+		t.Errorf("%d hosts gave %g kg for %g kWh", len(s.config.Hosts), r.CarbonKg, r.EnergyKWh)
 	}
 }

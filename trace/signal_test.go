@@ -1,0 +1,29 @@
+package trace
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func FuzzSignalAndFailures(f *testing.F) {
+	f.Add("time,value\n2024-03-05,2\n2024-03-03,1\n")
+	f.Add("time;price\n0;0,25\n1h;-0,5\n")
+	f.Add("host,time,duration\n0,2024-03-05,2h\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		path, start := filepath.Join(t.TempDir(), "t.csv"), time.Date(2024, 3, 4, 0, 0, 0, 0, time.UTC)
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if s, _, err := Signal(path, start); err == nil && (len(s.Times) == 0 || s.Validate() != nil) {
+			t.Errorf("accepted %+v", s)
+		}
+		failures, _, _ := Failures(path, Machines(1), start)
+		for _, failure := range failures {
+			if failure.Host != 0 || failure.At < 0 || failure.At+failure.Lasts <= failure.At {
+				t.Errorf("accepted %+v", failure)
+			}
+		}
+	})
+}
