@@ -59,7 +59,7 @@ func TestFaultsExitWithTwo(t *testing.T) {
 		{scheduling, "def pick(jobs, cluster): return 0", "mine.star:1: pick returned 0"},
 		{simulating, unsafe, "mine.star:3: move: "},
 		{planning, unsafe, "mine.star:3: move: "},
-		{simulating, "undo()", "mine.star:1: undo: it works only inside consolidate"},
+		{simulating, "undo()\ndef consolidate(hosts, vms): pass", "mine.star:1: undo: it works only inside consolidate"},
 		{simulating, "def consolidate(hosts, vms): undo()", "no move to take back"},
 		{simulating, "def consolidate(hosts, vms): return []", "must return nothing"},
 	} {

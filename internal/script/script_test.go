@@ -28,7 +28,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"def f(x):\n  return (]\n":                         "mine.star:2: ",
 		"def f(x):\n  open('a')\n":                         "mine.star:2: undefined: open",
-		"\nload('a.star', 'a')\n":                          "mine.star:2: cannot load",
+		"\nload('a.star', 'a')\ndef f(x): pass":            "mine.star:2: cannot load",
 		"def f(x): x.load":                                 "load is a reserved word",
 		"def g(x): pass\n":                                 "needs def f(x)",
 		"\ndef f(): pass\n":                                "mine.star:2: it must be def f(x)",
