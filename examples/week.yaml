@@ -12,6 +12,7 @@ overcommit: {cpu: 2}
 
 reservations:
   policy: best
+  effort: 0.1
   generate: {count: 700, duration: 7d, length: 16h, cores: [2, 4, 8, 16], price: 0.04}
   use: {mean: 35%, swing: 60%, noise: 20%, step: 15m}
 placement: isaps:hosts=one-by-one
