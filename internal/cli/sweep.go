@@ -36,6 +36,7 @@ func newSweep() *cobra.Command {
 	cmd.Flags().StringVar(&f.on, "on", "local", "`where` to run: local or slurm")
 	cmd.Flags().StringArrayVar(&f.sbatch, "sbatch", nil, "pass this `option` to sbatch, such as --partition=short (repeatable)")
 	addJSONFlag(cmd, &f.json)
+	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := f.check(); err != nil {
 			return err
@@ -48,7 +49,7 @@ func newSweep() *cobra.Command {
 		if more := len(results.Warnings) - sweepLines; more > 0 {
 			warn(cmd, fmt.Sprintf("sweep.json has %d more", more))
 		}
-		return errors.Join(show(cmd, f.json, results, results.Table()), sweepFailures(results))
+		return errors.Join(show(cmd, f.json, results, results.Table()), savePage(cmd, results.Page), sweepFailures(results))
 	}
 	return cmd
 }

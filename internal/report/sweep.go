@@ -95,6 +95,8 @@ func (s Sweep) answer() string {
 	used := fmt.Sprintf("%s kWh a run", Figure(energy[best]/complete))
 	if best > 0 {
 		used = fmt.Sprintf("the least energy, %s less than %s,", Percent(1-energy[best]/energy[0]), s.Policies[0])
+	} else if slices.Contains(energy[1:], energy[0]) {
+		used = "the least energy, " + used + " in a tie,"
 	} else if len(s.Policies) > 1 {
 		used = "the least energy, " + used + ","
 	}

@@ -105,8 +105,13 @@ func script(command []string) string {
 
 // Submit queues an array and returns its job id.
 func Submit(ctx context.Context, a Array) (string, error) {
+	// Slurm reads the whole path of a log as a pattern, even the working folder's part.
+	if strings.Contains(a.Folder, `\`) {
+		return "", fault.Inputf("Slurm cannot keep logs in %s, because of the backslash", a.Folder)
+	}
+	log := strings.ReplaceAll(a.Folder, "%", "%%") + "/" + a.Name + "_%a.log"
 	// Of two like options, sbatch takes the later.
-	args := slices.Concat([]string{"--output=%x_%a.log"}, a.Options,
+	args := slices.Concat([]string{"--output=" + log}, a.Options,
 		[]string{"--parsable", "--chdir=" + a.Folder, "--job-name=" + a.Name, fmt.Sprintf("--array=0-%d", a.Size-1)})
 	out, err := run(ctx, script(a.Command), "sbatch", args...)
 	id, _, _ := strings.Cut(strings.TrimSpace(out), ";")

@@ -47,14 +47,20 @@ var specWord = regexp.MustCompile(`[^:,=]+`)
 func locateFiles(folder, spec string, found func(path string)) string {
 	return specWord.ReplaceAllStringFunc(spec, func(word string) string {
 		path := resolve(folder, strings.TrimSpace(word))
-		if info, err := os.Stat(path); err != nil || info.IsDir() || !strings.ContainsAny(word, "./") {
+		// A file of that name in the working folder must not stand in, unhashed, for a missing one.
+		if !strings.ContainsAny(word, "./") || !isFile(path) && !isFile(strings.TrimSpace(word)) {
 			return word
 		}
-		if found != nil {
+		if found != nil && isFile(path) {
 			found(path)
 		}
 		return path
 	})
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
 }
 
 // addNamed adds each file or folder that a part of a scenario names. It goes by
@@ -72,8 +78,8 @@ func (in *inputs) addNamed(to map[string]string, folder, key string, value yamlf
 	if text == "" || key == "name" || key == "id" {
 		return
 	}
-	// Only usage is read from folders; any other word that matches one does so by chance.
-	takesFolder := key == "usage" || strings.HasSuffix(key, "path") || strings.Contains(text, "/")
+	// Words such as "best" and "report" may match a folder by chance.
+	takesFolder := key != "policy" && key != "placement" && key != "shortfall"
 	if info, err := os.Stat(resolve(folder, text)); err == nil && (takesFolder || !info.IsDir()) {
 		in.add(to, resolve(folder, text))
 	} else {
@@ -92,7 +98,8 @@ func (in *inputs) add(to map[string]string, path string) {
 func (in *inputs) digest(name string) string {
 	if _, ok := in.digests[name]; !ok {
 		hash := sha256.New()
-		in.err = cmp.Or(fault.Input(in.copy(hash, name)), in.err)
+		err := in.copy(hash, name)
+		in.err = cmp.Or(in.err, fault.Input(err))
 		in.digests[name] = fmt.Sprintf("%x", hash.Sum(nil))
 	}
 	return in.digests[name]
