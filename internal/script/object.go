@@ -18,12 +18,13 @@ type Kind struct {
 	Name    string
 	Fields  Fields
 	objects []object
+	resets  int
 }
 
 // Reset makes n new objects. Those of earlier calls can no longer be used, since
 // their indices may now mean something else.
 func (k *Kind) Reset(n int) {
-	k.objects = make([]object, n)
+	k.objects, k.resets = make([]object, n), k.resets+1
 	for i := range k.objects {
 		k.objects[i] = object{k, i}
 	}
@@ -62,21 +63,37 @@ func (k *Kind) Index(v starlark.Value) (int, error) {
 	return o.index, nil
 }
 
-// Method makes a field that is called with one object of this kind.
+// Method makes a field that is called with one object of this kind. Bound methods
+// are kept until the next Reset, as scripts fetch them in their innermost loops.
 func (k *Kind) Method(name string, body func(receiver, argument int) starlark.Value) func(int) starlark.Value {
+	var bound []starlark.Value
+	var boundAt int
 	return func(receiver int) starlark.Value {
-		first := k.objects
-		return Function(name, 1, func(args starlark.Tuple) (starlark.Value, error) {
-			argument, err := k.Index(args[0])
-			if err != nil {
-				return nil, err
-			}
-			if len(first) == 0 || &first[0] != &k.objects[0] {
-				return nil, errors.New("it is from an earlier call")
-			}
-			return body(receiver, argument), nil
-		})
+		if boundAt != k.resets {
+			bound, boundAt = nil, k.resets
+		}
+		for len(bound) <= receiver {
+			bound = append(bound, nil)
+		}
+		if bound[receiver] == nil {
+			bound[receiver] = k.bind(name, receiver, body)
+		}
+		return bound[receiver]
 	}
+}
+
+func (k *Kind) bind(name string, receiver int, body func(receiver, argument int) starlark.Value) starlark.Value {
+	resets := k.resets
+	return Function(name, 1, func(args starlark.Tuple) (starlark.Value, error) {
+		argument, err := k.Index(args[0])
+		if err != nil {
+			return nil, err
+		}
+		if resets != k.resets {
+			return nil, errors.New("it is from an earlier call")
+		}
+		return body(receiver, argument), nil
+	})
 }
 
 type object struct {
