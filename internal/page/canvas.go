@@ -93,7 +93,7 @@ func (c *canvas) legend(names []string, sample func(i int, x, y float64)) {
 		}
 		sample(i, x, c.top)
 		c.text(x+27, c.top, "start", name)
-		x += width + 14
+		x += width + 20
 	}
 	c.top += 22
 }
@@ -107,12 +107,14 @@ func (s scale) at(x float64) float64 { return s.from + (x-s.low)/(s.high-s.low)*
 type extent struct {
 	low, high float64
 	set       bool
+	// whole keeps the ticks to whole numbers.
+	whole bool
 }
 
 func (e *extent) add(values ...float64) {
 	for _, x := range values {
 		if !e.set {
-			*e = extent{x, x, true}
+			e.low, e.high, e.set = x, x, true
 		}
 		e.low, e.high = min(e.low, x), max(e.high, x)
 	}
@@ -133,6 +135,9 @@ func (e *extent) ticks(outward bool) []float64 {
 			break
 		}
 	}
+	if e.whole {
+		step = max(step, 1)
+	}
 	if outward {
 		e.low, e.high = math.Floor(e.low/step+1e-9)*step, math.Ceil(e.high/step-1e-9)*step
 	}
@@ -145,6 +150,9 @@ func (e *extent) ticks(outward bool) []float64 {
 
 func (c *canvas) xAxis(label string, e extent, outward bool) scale {
 	ticks := e.ticks(outward)
+	for _, tick := range ticks {
+		c.right = min(c.right, chartWidth-4-textWidth(number(tick, 10))/2)
+	}
 	s := scale{e.low, e.high, c.left, c.right}
 	for _, tick := range ticks {
 		c.line(s.at(tick), c.top, s.at(tick), c.bottom+4, gridLine)

@@ -7,8 +7,8 @@ import (
 
 const maxHeatRows, maxHeatColumns = 50, 200
 
-// ramp is ten steps of viridis, whose lightness rises evenly.
-var ramp = [...]string{"#440154", "#482878", "#3e4989", "#31688e", "#26828e", "#1f9e89", "#35b779", "#6ece58", "#b5de2b", "#fde725"}
+// ramp is ten steps of viridis, whose lightness rises evenly, less the end that a dark page would hide.
+var ramp = [...]string{"#443983", "#3b528b", "#31688e", "#287c8e", "#21918c", "#20a486", "#35b779", "#6ece58", "#b5de2b", "#fde725"}
 
 // HeatRow is a named row of a heat map. A value below 0 leaves its cell blank.
 type HeatRow struct {
@@ -45,7 +45,7 @@ func (h Heat) draw() *canvas {
 		c.notes = append(c.notes, fmt.Sprintf("Each row is the mean of up to %d neighbours, with blanks as 0.", size))
 	}
 	edges := c.rows(names, func(int) float64 { return min(36, plotHeight/float64(len(groups))) })
-	x := c.xAxis(h.X, extent{h.Edges[0], h.Edges[len(h.Edges)-1], true}, false)
+	x := c.xAxis(h.X, extent{low: h.Edges[0], high: h.Edges[len(h.Edges)-1]}, false)
 	c.body.WriteString(`<g shape-rendering="crispEdges">`)
 	for i, rows := range groups {
 		h.drawRow(c, rows, names[i], x, edges[i], edges[i+1])

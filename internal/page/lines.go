@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
@@ -39,13 +40,14 @@ type Lines struct {
 
 func (l Lines) draw() *canvas {
 	c := newCanvas(l.Title, l.Note)
-	var xs, ys extent
+	xs, ys := extent{whole: true}, extent{}
 	var names []string
 	var lines [][]Point
 	for _, s := range first(c, l.Series, maxSeries, "lines") {
 		points := thin(slices.DeleteFunc(slices.Clone(s.Points), func(p Point) bool { return !finite(p.X, p.Y, p.Low, p.High) }))
 		for _, p := range points {
 			xs.add(p.X)
+			xs.whole = xs.whole && p.X == math.Trunc(p.X)
 			if ys.add(p.Y); p.spread() {
 				ys.add(p.Low, p.High)
 			}
@@ -54,6 +56,9 @@ func (l Lines) draw() *canvas {
 	}
 	if !xs.set {
 		return nil
+	}
+	if xs.low > 0 && xs.low < xs.high/50 {
+		xs.add(0)
 	}
 	if l.FromZero {
 		ys.add(0)

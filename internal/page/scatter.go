@@ -47,18 +47,20 @@ func (s Scatter) draw() *canvas {
 	}
 	y := c.yAxis(s.Y, ys)
 	x := c.xAxis(s.X, xs, true)
+	var taken []area
 	if s.Mark.shown() {
 		c.line(c.left, y.at(s.Mark.Value), c.right, y.at(s.Mark.Value), markLine)
+		taken = append(taken, area{0, y.at(s.Mark.Value), chartWidth})
 	}
-	var taken []area
 	for i, p := range spots {
 		c.dot(x.at(p.X), y.at(p.Y), 5.5, colour(i), fmt.Sprintf("%s: %s at %s", clip(p.Name, 3*maxLabel), number(p.Y, 4), number(p.X, 4)))
 		taken = append(taken, area{x.at(p.X) - 5, y.at(p.Y), 10})
 	}
+	unlabelled := len(taken)
 	for _, p := range spots {
 		taken = c.label(clip(p.Name, maxLabel), x.at(p.X), y.at(p.Y), taken)
 	}
-	if len(taken) < 2*len(spots) {
+	if len(taken) < unlabelled+len(spots) {
 		c.notes = append(c.notes, "Some names found no room; point at a dot to see its name.")
 	}
 	return c

@@ -55,19 +55,23 @@ func (t Timeline) draw() *canvas {
 		return t.density(names, rowOf, xs, count).draw()
 	}
 	c := newCanvas(t.Title, t.Note)
-	c.legend(t.Kinds, func(i int, x, y float64) { c.box(x, y-5, 22, 10, colour(i), "") })
+	c.legend(t.Kinds, func(i int, x, y float64) { c.box(x, y-5, 22, 10, kindColour(i), "") })
 	height := min(18, max(2.5, plotHeight/float64(tracks)))
-	edges := c.rows(names, func(row int) float64 { return float64(len(ends[row]))*height + 4 })
+	gap := min(8, 100/float64(len(names)))
+	edges := c.rows(names, func(row int) float64 { return float64(len(ends[row]))*height + gap })
 	x := c.xAxis(t.X, xs, false)
 	for _, y := range edges[:len(names)] {
 		c.line(c.left-4, y, c.right, y, gridLine)
 	}
 	for i, v := range few {
-		c.box(x.at(v.Start), edges[rowOf[v.Lane]]+2+float64(trackOf[i])*height, max(x.at(v.End)-x.at(v.Start)-0.6, 0.8), 0.85*height, colour(v.Kind),
+		c.box(x.at(v.Start), edges[rowOf[v.Lane]]+gap/2+float64(trackOf[i])*height, max(x.at(v.End)-x.at(v.Start)-0.6, 0.8), 0.85*height, kindColour(v.Kind),
 			fmt.Sprintf("%s: %s to %s", clip(v.Name, 2*maxLabel), number(v.Start, 4), number(v.End, 4)))
 	}
 	return c
 }
+
+// kindColour passes over green, which would make a bad outcome look good.
+func kindColour(kind int) string { return [...]string{colour(0), colour(1), colour(4), grey}[kind%4] }
 
 // stack gives each interval, in order of start, the first free track of its row.
 func stack(intervals []Interval, rowOf []int, rows int) (trackOf []int, ends [][]float64, tracks int) {

@@ -21,7 +21,7 @@ func AdmissionsPage(runs []Admission) page.Page {
 	if len(runs) == 1 {
 		t.Title = best.Table().Title
 	}
-	p := t.Page("Policies", weights, best.timeline(), best.refusedTimeline())
+	p := t.Page("Policies", weights, best.timeline())
 	refused := page.Table{Title: "Refused by " + best.Policy, Header: []string{"request", "weight", "reason"}, Figures: []int{1}}
 	addRows(&refused, best.Refusals, func(i int) []string {
 		request := &best.Problem.Requests[best.Refusals[i].Request]
@@ -31,23 +31,24 @@ func AdmissionsPage(runs []Admission) page.Page {
 	return noteInterruption(p, runs[len(runs)-1].Interrupted)
 }
 
+// timeline has a lane for refusals where they are few enough not to drown the hosts.
 func (a Admission) timeline() page.Timeline {
+	const mostRefusals = 100
 	t := page.Timeline{Title: "Bookings under " + a.Policy, Things: "Bookings", Lanes: hostNames(a.Problem.Hosts), Kinds: []string{"on time", "delayed"}}
+	refused := len(a.Refusals) > 0 && len(a.Refusals) <= mostRefusals
+	if refused {
+		t.Lanes, t.Kinds = append(t.Lanes, "no host"), append(t.Kinds, "refused")
+	}
 	return withBookings(t, a.File.Clock, false, func(yield func(booking) bool) {
 		for i, slot := range a.Slots {
 			r := &a.Problem.Requests[i]
-			if slot.Host != cluster.NoHost && !yield(booking{r.ID, slot.Host, waited(slot.Start > r.Start), slot.Start, slot.Start + r.Duration()}) {
-				return
+			b := booking{r.ID, len(t.Lanes) - 1, len(t.Kinds) - 1, r.Start, r.Finish}
+			if slot.Host != cluster.NoHost {
+				b = booking{r.ID, slot.Host, waited(slot.Start > r.Start), slot.Start, slot.Start + r.Duration()}
+			} else if !refused {
+				continue
 			}
-		}
-	})
-}
-
-func (a Admission) refusedTimeline() page.Timeline {
-	t := page.Timeline{Title: "Refusals under " + a.Policy, Things: "Refused requests", Lanes: []string{"refused"}, Kinds: []string{"as requested"}}
-	return withBookings(t, a.File.Clock, false, func(yield func(booking) bool) {
-		for _, f := range a.Refusals {
-			if r := &a.Problem.Requests[f.Request]; !yield(booking{name: r.ID, start: r.Start, end: r.Finish}) {
+			if !yield(b) {
 				return
 			}
 		}

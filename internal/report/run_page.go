@@ -93,7 +93,26 @@ func (c Comparison) charts(lead Run) []page.Chart {
 		lead.series("asked", axis, func(p sim.Period) float64 { return p.AskedMIPS / 1000 }),
 		lead.series("granted", axis, func(p sim.Period) float64 { return p.GrantedMIPS / 1000 }),
 	}}
-	return []page.Chart{trade, power, demand, hostHeat(lead, axis), hosts, jobTimeline(lead), taskTimeline(lead)}
+	return append([]page.Chart{trade, power, demand, hostHeat(lead, axis), hosts, jobTimeline(lead), taskTimeline(lead)}, c.bars()...)
+}
+
+// bars has a chart for each other figure that some run has.
+func (c Comparison) bars() (charts []page.Chart) {
+	for _, figure := range []struct {
+		title, axis string
+		value       func(Run) float64
+	}{
+		{"Moves", "Live migrations", func(r Run) float64 { return float64(r.Migrations) }},
+		{"Revenue", "Revenue (the scenario's currency)", func(r Run) float64 { return r.Revenue }},
+		{"Cost", "Electricity (the scenario's currency)", func(r Run) float64 { return r.Cost }},
+		{"Carbon", "Carbon (kg)", func(r Run) float64 { return r.CarbonKg }},
+		{"Missed deadlines", "Jobs", func(r Run) float64 { return float64(r.DeadlinesMissed) }},
+	} {
+		if slices.ContainsFunc(c.Runs, func(r Run) bool { return figure.value(r) != 0 }) {
+			charts = append(charts, barsOf(figure.title, figure.axis, c.Runs, func(r Run) (string, float64) { return r.Policy, figure.value(r) }))
+		}
+	}
+	return charts
 }
 
 func (r Run) series(name string, axis timeAxis, value func(sim.Period) float64) page.Series {
