@@ -19,6 +19,8 @@ import (
 
 	"github.com/tonnage/tonnage/internal/cli"
 	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/internal/proxmoxtest"
+	"github.com/tonnage/tonnage/internal/site"
 	"github.com/tonnage/tonnage/internal/testenv"
 )
 
@@ -109,7 +111,7 @@ func (b *tab) await(t testing.TB, done func() bool) {
 // save presses the first button of a kind, and returns the file that the browser saves.
 func (b *tab) save(t *testing.T, kind string) string {
 	folder := t.TempDir()
-	_, err := chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder})
+	_, err := chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder}) //nolint:misspell // The protocol's name.
 	must(t, err)
 	must(t, chromedp.Do(b.ctx, chromedp.Click(chromedp.CSS("[data-save="+kind+"]"))))
 	var text []byte
@@ -147,6 +149,8 @@ func TestEveryCommandsPage(t *testing.T) {
 	if cli.Run(t.Context(), strings.Fields("generate usage --vms 3 --duration 3d --out usage.csv"), &output, &output) != 0 {
 		t.Fatal(output.String())
 	}
+	t.Setenv(site.ProxmoxTokenVariable, proxmoxtest.Token)
+	server := proxmoxtest.Start(t, proxmoxtest.Cluster{Nodes: []proxmoxtest.Node{{Name: "a"}, {Name: "b"}}, Guests: []proxmoxtest.Guest{{ID: 100, Node: "a"}}})
 	for _, c := range []struct {
 		command, answer, chart string
 		code                   int
@@ -163,7 +167,7 @@ func TestEveryCommandsPage(t *testing.T) {
 		{"schedule examples/jobs.csv --policy fcfs,sjf", "sjf does best", "Jobs under sjf", 0},
 		{"train examples/jobs.csv --effort 0.01 --out model.json", "held-back jobs", "Learning curve", 0},
 		{"forecast usage.csv", "least root mean square error", "Error by model", 0},
-		{"snapshot examples/cluster.yaml", "hosts and", "Memory promised", 0},
+		{"snapshot " + server.Source + " --state state --history 1h --fingerprint " + server.Fingerprint, "hosts and", "Memory promised", 0},
 	} {
 		b.open(t, report(t, c.command, c.code))
 		answer := evaluate[string](t, b, `document.querySelector("h1").textContent`)

@@ -36,6 +36,7 @@ func newCanvas(title, note string) *canvas {
 }
 
 func (c *canvas) svg() template.HTML {
+	//nolint:misspell // SVG spells its attributes the American way.
 	return template.HTML(fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%[1]g" height="%.0[2]f" viewBox="0 0 %[1]g %.0[2]f" role="img" aria-label="%[3]s"`+
 		` color="#000" fill="currentColor" font-family="Helvetica, Arial, sans-serif" font-size="13"><rect width="100%%" height="100%%" fill="none"/>%[4]s</svg>`,
 		chartWidth, c.bottom+46, escape(c.title), c.body.String()))

@@ -38,16 +38,18 @@ func clip(text string, length int) string {
 
 func escape(text string) string { return html.EscapeString(clip(text, maxTip)) }
 
-// textWidth estimates the pixels that a label takes.
+// textWidth estimates the pixels that a label takes in a wide font.
 func textWidth(text string) (width float64) {
 	for _, r := range text {
 		switch {
-		case r >= 0x2e80:
+		case r >= 0x2e80 || strings.ContainsRune("mwMW%@…", r):
 			width += 13
-		case unicode.IsUpper(r) || strings.ContainsRune("mw%…", r):
+		case unicode.IsUpper(r):
 			width += 10
+		case strings.ContainsRune("fijlrt-.,:() ", r):
+			width += 5
 		default:
-			width += 6.8
+			width += 8.3
 		}
 	}
 	return width
