@@ -73,7 +73,7 @@ func (r Replay) Page() page.Page {
 func (c Comparison) charts(lead Run) []page.Chart {
 	trade := page.Scatter{
 		Title: "Energy against unserved work", X: "CPU work unserved (%)", Y: "Energy (kWh)",
-		Mark: page.Mark{Name: "floor, with all demand packed without waste (kWh)", Value: lead.FloorKWh},
+		Mark: page.Mark{Name: "floor, with all demand packed without waste (kWh)", Value: c.Runs[0].FloorKWh},
 	}
 	for _, r := range c.Runs {
 		trade.Spots = append(trade.Spots, page.Spot{Name: r.Policy, X: 100 * r.UnservedShare, Y: r.EnergyKWh})
