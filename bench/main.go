@@ -29,9 +29,11 @@ var suites = map[string]func(context.Context, *bench) error{
 	"fleet":         fleet,
 	"isaps":         isapsSuite,
 	"jobs":          jobsSuite,
+	"largest":       largest,
 	"logs":          logsSuite,
 	"lublin":        lublinSuite,
 	"placement":     placement,
+	"scale":         scale,
 	"simulation":    simulation,
 }
 

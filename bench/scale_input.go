@@ -1,0 +1,168 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+)
+
+// input is a generated file on its way to disk.
+type input struct {
+	*rand.Rand
+	out *bufio.Writer
+}
+
+// printf leaves any error for Flush to report.
+func (in input) printf(format string, args ...any) { _, _ = fmt.Fprintf(in.out, format, args...) }
+
+// scaleInputs holds each kind of input. A fleet grows with its load, except that the
+// job log grows longer and the sweep gains seeds.
+var scaleInputs = map[string]struct {
+	file  string
+	write func(in input, size int)
+	// needs is another input that it refers to.
+	needs string
+}{
+	"TASKS":    {file: "tasks.yaml", write: input.tasks},
+	"USAGE":    {file: "usage.yaml", write: input.usage},
+	"BATCH":    {file: "batch.yaml", write: input.batch, needs: "DAY"},
+	"DAY":      {file: "day.csv", write: func(in input, n int) { in.jobs(n, 86400/float64(n)) }},
+	"JOBS":     {file: "jobs.csv", write: func(in input, n int) { in.jobs(n, 110) }}, // 85 % of 128 cores
+	"TRACE":    {file: "trace.csv", write: input.trace},
+	"REQUESTS": {file: "requests.csv", write: input.requests},
+	"HOSTS":    {file: "hosts.csv", write: input.hosts},
+	"CLUSTER":  {file: "cluster.json", write: func(in input, n int) { in.cluster(n, 1, true) }},
+	"SOUND":    {file: "sound.json", write: func(in input, n int) { in.cluster(n, 1, false) }},
+	"HISTORY":  {file: "history.json", write: func(in input, n int) { in.cluster(n, 96, false) }},
+	"SWEEP":    {file: "sweep.yaml", write: input.sweep, needs: "SMALL"},
+	"SMALL":    {file: "small.yaml", write: func(in input, _ int) { in.usage(100) }},
+	"FOLDER":   {file: "results"},
+}
+
+// writeInput returns the path that a word stands for, or else the word.
+func writeInput(folder, word string, size int) (string, error) {
+	kind, ok := scaleInputs[word]
+	if !ok {
+		return word, nil
+	}
+	path := filepath.Join(folder, kind.file)
+	if _, err := writeInput(folder, kind.needs, size); err != nil || kind.write == nil {
+		return path, err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return "", err
+	}
+	in := input{rand.New(rand.NewPCG(1, 1)), bufio.NewWriter(file)}
+	kind.write(in, size)
+	return path, cmp.Or(in.out.Flush(), file.Close())
+}
+
+func (in input) tasks(n int) {
+	in.printf(`version: 1
+hosts: [{name: node, count: %d, cpu: 16, memory: 64, power: [100, 250]}]
+vms: [{name: worker, count: %d, cpu: 4, memory: 16}]
+tasks: {generate: {count: %d, gap: %.4fs, length: 60000}}
+policy: none
+`, n/2000, n/500, n, 10_000/float64(n))
+}
+
+func (in input) usage(vms int) {
+	in.printf(`version: 1
+hosts:
+  - {name: new, count: %[1]d, cpu: 32, speed: 3000, memory: 256, power: [90, 128, 149, 168, 186, 205, 226, 249, 274, 302, 330], boot: 2m}
+  - {name: old, count: %[1]d, cpu: 32, speed: 2400, memory: 256, power: [160, 380], boot: 3m}
+vms:
+  - {name: large, cpu: 4, speed: 2400, memory: 8GiB}
+  - {name: medium, cpu: 2, speed: 2400, memory: 4GiB}
+  - {name: small, cpu: 1, speed: 2400, memory: 2GiB}
+usage: {generate: {vms: %d, duration: 1d, mean: 25%%}}
+overcommit: {cpu: unlimited}
+`, vms/20, vms)
+}
+
+func (in input) batch(jobs int) {
+	in.printf(`version: 1
+hosts: [{name: node, count: %d, cpu: 32, memory: 256, power: [100, 250], mtbf: 10d}]
+vms: [{name: web, cpu: 2, memory: 4}]
+usage: {generate: {vms: %d, duration: 1d}}
+failures: {repair: 2h, restart: 5m}
+jobs: {path: day.csv, policy: easy}
+policy: none
+`, jobs/40, jobs/10)
+}
+
+func (in input) sweep(runs int) {
+	in.printf("version: 1\nscenario: small.yaml\npolicies: [thr-mmt, best]\nseeds: %d\n", runs/2)
+}
+
+// jobs have a mean of 6.2 cores for 1,930 seconds.
+func (in input) jobs(n int, gap float64) {
+	in.printf("id,submit,runtime,cpu\n")
+	var now float64
+	for i := range n {
+		now += gap * in.ExpFloat64()
+		in.printf("j%d,%.0f,%.0f,%d\n", i, now, 130+1800*in.ExpFloat64(), 1<<in.IntN(5))
+	}
+}
+
+// share is a VM's use of its CPU at some part of the day.
+func (in input) share(day float64) float64 {
+	return 0.3 - 0.15*math.Cos(2*math.Pi*day) + 0.2*(in.Float64()-0.5)
+}
+
+func (in input) trace(vms int) {
+	in.printf("vm,time,cpu\n")
+	for vm := range vms {
+		for step := range 576 {
+			in.printf("vm-%d,%d,%.3f\n", vm, 300*step, in.share(float64(step)/288))
+		}
+	}
+}
+
+// requests ask for a little more CPU than the hosts have.
+func (in input) requests(n int) {
+	in.printf("id,start,duration,cpu,memory,weight\n")
+	for i := range n {
+		cpu, hours := 1<<in.IntN(4), 1+in.IntN(72)
+		in.printf("r%d,%d,%d,%d,%d,%d\n", i, in.IntN(720), hours, cpu, cpu<<(1+in.IntN(3)), cpu*hours*(1+in.IntN(4)))
+	}
+}
+
+func (in input) hosts(requests int) {
+	in.printf("id,cpu,memory\n")
+	for i := range requests / 200 {
+		in.printf("host-%d,32,160\n", i)
+	}
+}
+
+// cluster has ten VMs to a host. If it is lopsided, some hosts are overfull.
+func (in input) cluster(vms, samples int, lopsided bool) {
+	hosts := vms / 10
+	in.printf(`{"version": 1, "time": "2026-03-02T00:00:00Z", "step": "15m", "overcommit": {"cpu": 4}, "hosts": [`)
+	in.list(hosts, func(i int) { in.printf(`{"id": "host-%d", "cpu": 32, "memory": 256, "power": [110, 340]}`, i) })
+	in.printf(`], "vms": [`)
+	in.list(vms, func(i int) {
+		host, cpu := i%hosts, 1<<in.IntN(3)
+		if lopsided && in.IntN(8) == 0 {
+			host -= host % 16
+		}
+		in.printf("\n"+`{"id": "vm-%d", "host": "host-%d", "cpu": %d, "memory": %d, "history": {"cpu": [`, i, host, cpu, 4*cpu)
+		in.list(samples, func(step int) { in.printf("%.2f", in.share(float64(step)/96)) })
+		in.printf("]}}")
+	})
+	in.printf("]}\n")
+}
+
+func (in input) list(n int, item func(i int)) {
+	for i := range n {
+		if i > 0 {
+			in.printf(", ")
+		}
+		item(i)
+	}
+}
