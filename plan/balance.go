@@ -74,12 +74,7 @@ func (p *planner) improve(units []*unit, justOne bool) bool {
 		}
 	}
 	for _, u := range units {
-		from, best, most := p.home(u), cluster.NoHost, u.price
-		for _, to := range open {
-			if gain := p.gain(&s, u.expected, from, to); gain > most && to != from && p.canTake(u, to) {
-				best, most = to, gain
-			}
-		}
+		best := p.bestTarget(&s, u, open)
 		if best == cluster.NoHost {
 			continue
 		}
@@ -103,6 +98,22 @@ func (p *planner) improve(units []*unit, justOne bool) bool {
 		}
 	}
 	return len(p.moves) > mark
+}
+
+// bestTarget returns the host where a unit gains most, or NoHost if none pays its
+// price. It is [planner.gain] with all that depends on the source taken out of the loop.
+func (p *planner) bestTarget(s *spread, u *unit, open []int) int {
+	from, best, most := p.home(u), cluster.NoHost, u.price
+	source, before := p.shares(from), s.scatter()
+	lifted := s.changed(source, source.minus(u.expected.times(p.inverse[from])))
+	for _, to := range open {
+		target := p.shares(to)
+		gain := before - lifted.changed(target, target.plus(u.expected.times(p.inverse[to]))).scatter()
+		if gain > most && to != from && p.canTake(u, to) {
+			best, most = to, gain
+		}
+	}
+	return best
 }
 
 func (p *planner) canTake(u *unit, host int) bool {

@@ -66,7 +66,7 @@ func (s spread) changed(before, after load) spread {
 
 // scatter is the imbalance times the number of hosts, which makes the gain of a
 // move independent of the size of the cluster.
-func (s spread) scatter() float64 { return s.squares - s.sum.square()/math.Max(s.hosts, 1) }
+func (s spread) scatter() float64 { return s.squares - s.sum.square()/max(s.hosts, 1) }
 
 func (p *planner) shares(host int) load { return p.demands[host].expected.times(p.inverse[host]) }
 

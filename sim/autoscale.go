@@ -102,6 +102,7 @@ func (s *Simulation) autoscale() {
 func (s *Simulation) resize(v *vm, cores int64) {
 	now, held := s.kernel.Now(), v.cores-v.freeCores
 	cores = min(max(cores, v.spec.Size[cluster.CPU], held), v.spec.MaxCPU)
+	s.jobs.roomChanged(s.ledger.Host(v.index))
 	for cores > v.cores && !s.ledger.Resize(v.index, cores) {
 		cores = max(cores-cluster.Core, v.cores)
 	}

@@ -88,6 +88,7 @@ func (s *Simulation) failHost(h *host, until time.Duration) {
 	h.state, h.sleepWhenEmpty, h.wakeWhenOff = cluster.Unknown, false, false
 	s.kernel.Set(&h.switched, h.failedUntil)
 	s.ledger.SetFailed(h.index, true)
+	s.jobs.roomChanged(h.index)
 	// What is left of the plan counted on this host.
 	s.dropWaiting()
 	for len(h.moves) > 0 {
@@ -105,6 +106,7 @@ func (s *Simulation) repairHost(h *host) {
 	h.state = cluster.Off
 	s.outages.hostsDown--
 	s.ledger.SetFailed(h.index, false)
+	s.jobs.roomChanged(h.index)
 	if h.spec.KeepOn {
 		s.wake(h)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -59,8 +60,11 @@ type jobFeed struct {
 	next, ended      int
 	state            schedule.State
 	arrives, decides kernel.Timer
-	// hosts are in the order that a job tries them: those that are awake first.
-	hosts []int
+	// held is what the running jobs take.
+	held cluster.Resources
+	// stale lists the hosts whose room may have changed since it was measured.
+	stale   []int
+	isStale []bool
 }
 
 func (s *Simulation) feedJobs() {
@@ -77,6 +81,10 @@ func (s *Simulation) feedJobs() {
 	}
 	feed.order = slices.SortedStableFunc(slices.Values(feed.vms), func(a, b *vm) int { return cmp.Compare(a.job.Submit, b.job.Submit) })
 	feed.state = schedule.State{Goal: cmp.Or(s.config.Batch.Goal, schedule.Slowdown), FreeOn: make([]cluster.Resources, len(s.hosts))}
+	feed.isStale = make([]bool, len(s.hosts))
+	for h := range s.hosts {
+		feed.roomChanged(h)
+	}
 	feed.arrives, feed.decides = kernel.Timer{Priority: atTaskArrival, Fire: s.submitJob}, kernel.Timer{Priority: atScale, Fire: s.decideJobs}
 	s.kernel.Set(&feed.arrives, feed.order[0].job.Submit)
 }
@@ -99,33 +107,6 @@ func (s *Simulation) submitJob() {
 
 func (j *job) waiting() schedule.WaitingJob {
 	return schedule.WaitingJob{Size: j.Size, Submit: j.Submit, Expected: cmp.Or(j.Expected, j.Runtime), Deadline: j.Deadline, Index: j.index}
-}
-
-// measureRoom finds what the VMs leave: room that is not promised, and CPU that was
-// not asked for at the last round. The policy's cluster is that and what jobs hold.
-func (s *Simulation) measureRoom() {
-	feed, speed := &s.jobs, s.jobs.vms[0].speed
-	state := &feed.state
-	state.Now, state.Free, feed.hosts = s.kernel.Now(), cluster.Resources{}, feed.hosts[:0]
-	for _, awake := range [...]bool{true, false} {
-		for i := range s.hosts {
-			h := &s.hosts[i]
-			if (h.awake() && !h.sleepWhenEmpty) != awake {
-				continue
-			}
-			room := s.ledger.Room(i, speed)
-			room[cluster.CPU] = min(room[cluster.CPU], max(int64(float64(h.capacity[cluster.CPU]-h.expected)/speed), 0))
-			room[cluster.Memory] = min(room[cluster.Memory], max(h.capacity[cluster.Memory]-h.wanted[cluster.Memory], 0))
-			state.FreeOn[i], feed.hosts = room, append(feed.hosts, i)
-			state.Free[cluster.CPU] += room[cluster.CPU]
-			state.Free[cluster.Memory] += room[cluster.Memory]
-		}
-	}
-	state.Capacity = state.Free
-	for _, r := range state.Running {
-		state.Capacity[cluster.CPU] += r.Size[cluster.CPU]
-		state.Capacity[cluster.Memory] += r.Size[cluster.Memory]
-	}
 }
 
 func (s *Simulation) decideJobs() {
@@ -152,8 +133,8 @@ func (s *Simulation) startOneJob() bool {
 	s.measureRoom()
 	state.Startable = state.Startable[:0]
 	for i, j := range state.Waiting {
-		if h := slices.IndexFunc(feed.hosts, func(h int) bool { return j.Size.Within(state.FreeOn[h]) }); h >= 0 {
-			state.Startable = append(state.Startable, schedule.Action{Job: i, Host: feed.hosts[h]})
+		if h := s.hostForJob(j.Size); h != cluster.NoHost {
+			state.Startable = append(state.Startable, schedule.Action{Job: i, Host: h})
 		}
 	}
 	if len(state.Startable) == 0 {
@@ -173,6 +154,7 @@ func (s *Simulation) startOneJob() bool {
 	v, running := feed.vms[j.Index], schedule.RunningJob{Size: j.Size, End: state.Now + j.Expected, Host: a.Host, Index: j.Index}
 	at, _ := slices.BinarySearchFunc(state.Running, running, func(a, b schedule.RunningJob) int { return cmp.Compare(a.End, b.End) })
 	state.Waiting, state.Running = slices.Delete(state.Waiting, a.Job, a.Job+1), slices.Insert(state.Running, at, running)
+	feed.held = feed.held.Add(j.Size)
 	s.touch(v)
 	v.job.Host, v.job.Start, v.load = a.Host, state.Now, v.cores
 	v.running.push(runningTask{finish: v.clock + float64(v.job.Runtime)})
@@ -183,7 +165,12 @@ func (s *Simulation) startOneJob() bool {
 
 func (s *Simulation) stopJob(v *vm) {
 	state := &s.jobs.state
-	state.Running = slices.DeleteFunc(state.Running, func(r schedule.RunningJob) bool { return r.Index == v.job.index })
+	end := v.job.Start + v.job.waiting().Expected
+	at := sort.Search(len(state.Running), func(i int) bool { return state.Running[i].End >= end })
+	for state.Running[at].Index != v.job.index {
+		at++
+	}
+	state.Running, s.jobs.held = slices.Delete(state.Running, at, at+1), s.jobs.held.Sub(v.job.Size)
 	s.unplace(v)
 	v.running, v.load, v.memoryPool.asked, v.life = v.running[:0], 0, 0, parked
 }

@@ -69,6 +69,8 @@ func (s *Simulation) beginMove(m *move) {
 	s.ledger.Begin(v.index, m.to.index)
 	m.from.expected -= v.watch.expected
 	m.to.expected += v.watch.expected
+	s.jobs.roomChanged(m.from.index)
+	s.jobs.roomChanged(m.to.index)
 	m.from.moves, m.to.moves = append(m.from.moves, m), append(m.to.moves, m)
 	s.copyIfReady(m)
 	if !s.migration.HoldSource {
@@ -121,6 +123,8 @@ func (s *Simulation) callOff(m *move) {
 	s.touch(m.vm)
 	m.from.expected += m.vm.watch.expected
 	m.to.expected -= m.vm.watch.expected
+	s.jobs.roomChanged(m.from.index)
+	s.jobs.roomChanged(m.to.index)
 	s.ledger.Assign(m.vm.index, m.from.index)
 	s.closeMove(m)
 }

@@ -103,6 +103,7 @@ func (s *Simulation) want(v *vm, m *meter, r cluster.Resource, wanted int64) {
 	}
 	h := v.host
 	h.wanted[r] += wanted - m.wanted
+	s.jobs.roomChanged(h.index)
 	m.wanted, m.granted = wanted, wanted
 	if h.squeezed[r] || h.wanted[r] > h.capacity[r] {
 		h.squeezed[r] = true

@@ -205,8 +205,22 @@ func TestEverythingAtOnceLosesNothing(t *testing.T) {
 		if again := run(t, build()); !reflect.DeepEqual(r, again) {
 			t.Fatalf("seed %d does not repeat", seed)
 		}
+		wantRoomFollowed(t, seed, build())
 	}
 	if restarts < 300 || scalings < 100 {
 		t.Errorf("only %d restarts and %d scalings were tried", restarts, scalings)
+	}
+}
+
+func wantRoomFollowed(t *testing.T, seed uint64, config sim.Config) {
+	t.Helper()
+	s, err := sim.New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for s.Step() {
+		if h := s.MismeasuredHost(); h != cluster.NoHost {
+			t.Fatalf("seed %d: the room for jobs on host %d is out of date at %v", seed, h, s.Now())
+		}
 	}
 }

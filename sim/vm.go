@@ -164,6 +164,7 @@ func (s *Simulation) detach(v *vm) {
 	for _, r := range [...]cluster.Resource{cluster.CPU, cluster.Memory, cluster.Bandwidth} {
 		m := v.meter(r)
 		h.wanted[r] -= m.wanted
+		s.jobs.roomChanged(h.index)
 		m.wanted, m.granted = 0, 0
 		if h.squeezed[r] {
 			s.contend(h)

@@ -91,5 +91,6 @@ func (s *Simulation) expect(v *vm, cpu int64) {
 		h = s.ledger.Host(v.index)
 	}
 	s.hosts[h].expected += cpu - v.watch.expected
+	s.jobs.roomChanged(h)
 	v.watch.expected = cpu
 }

@@ -1,0 +1,13 @@
+package sim
+
+import "github.com/tonnage/tonnage/cluster"
+
+// MismeasuredHost returns a host whose room for jobs changed unnoticed, or NoHost.
+func (s *Simulation) MismeasuredHost() int {
+	for h, stale := range s.jobs.isStale {
+		if !stale && s.roomOn(h) != s.jobs.state.FreeOn[h] {
+			return h
+		}
+	}
+	return cluster.NoHost
+}
