@@ -17,7 +17,7 @@ import (
 )
 
 func addBest(r *registry.Registry[Policy]) {
-	r.Add(Description{Name: "best", Summary: "exact where that is cheap, and otherwise a search, with an upper bound"},
+	r.Add(Description{Name: "best", Source: registry.Original, Summary: "exact where that is cheap, and otherwise a search, with an upper bound"},
 		func(_ registry.Values, seed uint64) (Policy, error) { return best{seed}, nil })
 }
 

@@ -10,11 +10,13 @@ func builtIn() *registry.Registry[Policy] {
 	add := func(policy Policy, d Description) {
 		r.Add(d, func(registry.Values, uint64) (Policy, error) { return policy, nil })
 	}
-	add(sawis{}, Description{Name: "sawis", Source: "Tian, Cao, Wang, Xu and Chen",
+	add(sawis{}, Description{Name: "sawis", Source: `Tian, Cao, Wang, Xu and Chen, "An Efficient Method for Maximizing Total Weights in Virtual Machines Allocation"`,
 		Summary: "first fit, heaviest request first, keeping the heaviest machines"})
-	add(fcfs{}, Description{Name: "fcfs", Summary: "first fit, in the order of booking"})
-	add(wis{}, Description{Name: "wis", Summary: "weighted interval scheduling: exact, for one machine that requests take whole"})
-	add(online{}, Description{Name: "online", Summary: "one request at a time, turning away cheap ones when room is scarce"})
+	add(fcfs{}, Description{Name: "fcfs", Source: registry.Textbook, Summary: "first fit, in the order of booking"})
+	add(wis{}, Description{Name: "wis", Source: `Kleinberg and Tardos, "Algorithm Design", section 6.1`,
+		Summary: "weighted interval scheduling: exact, for one machine that requests take whole"})
+	add(online{}, Description{Name: "online", Source: registry.Original,
+		Summary: "one request at a time, turning away cheap ones when room is scarce"})
 	return r
 }
 

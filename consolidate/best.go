@@ -21,7 +21,8 @@ const (
 
 func addBest(r *registry.Registry[Policy]) {
 	r.Add(Description{
-		Name: "best", Summary: "packs by forecast risk, and weighs each move against what it saves",
+		Name: "best", Source: registry.Original,
+		Summary: "packs by forecast risk, and weighs each move against what it saves",
 		Settings: []registry.Setting{{
 			Name: "risk", Kind: registry.Share, Default: "1.5%", Min: 1e-4, Max: 0.2,
 			Help: "the share of its time that a host may be overloaded",

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	bnbSource = "Ha, Kobayashi and Samejima"
+	bnbSource = `Ha, Kobayashi and Samejima, "A High-speed Scheduling Method of Virtual Machine Placement with Search Parameter Estimation"`
 	// bnbMaxSteps bounds the work of a forecast when samples are very close together.
 	bnbMaxSteps = 500
 )

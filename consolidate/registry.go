@@ -9,7 +9,7 @@ var policies = builtIn()
 
 func builtIn() *registry.Registry[Policy] {
 	r := new(registry.Registry[Policy])
-	r.Add(Description{Name: "none", Summary: "never moves a VM or switches a host"},
+	r.Add(Description{Name: "none", Source: "a baseline", Summary: "never moves a VM or switches a host"},
 		func(registry.Values, uint64) (Policy, error) { return None{}, nil })
 	addBest(r)
 	addBaselines(r)

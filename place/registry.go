@@ -9,11 +9,14 @@ var policies = builtIn()
 
 func builtIn() *registry.Registry[Policy] {
 	r := new(registry.Registry[Policy])
-	add := func(name, summary string, build func(seed uint64) Policy) { addTo(r, name, summary, build) }
+	add := func(name, summary, source string, build func(seed uint64) Policy) {
+		addTo(r, Description{Name: name, Summary: summary, Source: source}, build)
+	}
 	always := func(policy Policy) func(uint64) Policy { return func(uint64) Policy { return policy } }
-	add("best", "places all it can, then searches for the lowest peak load and imbalance", func(seed uint64) Policy { return best{seed} })
+	add("best", "places all it can, then searches for the lowest peak load and imbalance", registry.Original,
+		func(seed uint64) Policy { return best{seed} })
 	r.Add(Description{
-		Name: "isaps", Source: "Liu, Jia and Pan",
+		Name: "isaps", Source: `Liu, Jia and Pan, "A Memory Configuration Method for Virtual Machine Based on User Preference in Distributed Cloud", 2018`,
 		Summary: "by users' preference and priority, on the host with the least load for its usability",
 		Settings: []registry.Setting{
 			{Name: "psi", Kind: registry.Share, Default: "0.5", Max: 1, Help: "the weight of preference against priority"},
@@ -25,17 +28,17 @@ func builtIn() *registry.Registry[Policy] {
 		s := isaps{psi: v.Float("psi"), mu: v.Float("mu"), oneByOne: v.Text("hosts") == "one-by-one"}
 		return greedy{rank: s.rank, choose: s.choose}, nil
 	})
-	add("lpt", "largest load first, on the host with the least load", always(lpt))
-	add("list", "by start, on the host with the least load", always(list))
-	add("fcfs", "by start, on the first host that fits", always(fcfs))
-	add("best-fit", "by start, on the host that it leaves fullest", always(bestFit))
-	add("round-robin", "by start, on each host in turn", func(uint64) Policy { return new(roundRobin) })
-	add("random", "by start, on any host that fits", func(seed uint64) Policy { return &random{seed: seed} })
+	add("lpt", "largest load first, on the host with the least load", `Graham, "Bounds on Multiprocessing Timing Anomalies", 1969`, always(lpt))
+	add("list", "by start, on the host with the least load", `Graham, "Bounds for Certain Multiprocessing Anomalies", 1966`, always(list))
+	add("fcfs", "by start, on the first host that fits", registry.Textbook, always(fcfs))
+	add("best-fit", "by start, on the host that it leaves fullest", registry.Textbook, always(bestFit))
+	add("round-robin", "by start, on each host in turn", registry.Textbook, func(uint64) Policy { return new(roundRobin) })
+	add("random", "by start, on any host that fits", registry.Textbook, func(seed uint64) Policy { return &random{seed: seed} })
 	return r
 }
 
-func addTo(r *registry.Registry[Policy], name, summary string, build func(seed uint64) Policy) {
-	r.Add(Description{Name: name, Summary: summary}, func(_ registry.Values, seed uint64) (Policy, error) { return build(seed), nil })
+func addTo(r *registry.Registry[Policy], d Description, build func(seed uint64) Policy) {
+	r.Add(d, func(_ registry.Values, seed uint64) (Policy, error) { return build(seed), nil })
 }
 
 // New returns the policy that a spec such as "isaps:psi=0.8" names. The seed feeds
@@ -51,7 +54,7 @@ func New(spec string, seed uint64) (Policy, error) {
 // Register offers a policy of your own to [New]. It panics if the name is taken, or
 // holds anything but letters, digits, '-', '_' and '.'.
 func Register(name, summary string, build func(seed uint64) Policy) {
-	addTo(policies, name, summary, build)
+	addTo(policies, Description{Name: name, Summary: summary}, build)
 }
 
 // Description tells of one policy: its Name, a one-line Summary, the paper that

@@ -14,20 +14,23 @@ func addBaselines(r *registry.Registry[Policy]) {
 		r.Add(Description{Name: name, Summary: summary, Source: source},
 			func(registry.Values, uint64) (Policy, error) { return policy, nil })
 	}
-	const deepRM = "Mao, Alizadeh, Menache and Kandula"
-	add(fcfs{}, "fcfs", "the oldest job that fits", "")
-	add(sjf{}, "sjf", "the shortest job that fits", "")
-	add(ljf{}, "ljf", "the longest job that fits", "")
-	add(edf{}, "edf", "the job with the earliest deadline that fits", "")
+	const deepRM = `Mao, Alizadeh, Menache and Kandula, "Resource Management with Deep Reinforcement Learning", 2016`
+	add(fcfs{}, "fcfs", "the oldest job that fits", registry.Textbook)
+	add(sjf{}, "sjf", "the shortest job that fits", registry.Textbook)
+	add(ljf{}, "ljf", "the longest job that fits", registry.Textbook)
+	add(edf{}, "edf", "the job with the earliest deadline that fits", registry.Textbook)
 	add(packer{}, "packer", "the job whose size best matches what is free", deepRM)
-	add(tetris{}, "tetris", "packer and sjf, with equal weight", "Grandl, Ananthanarayanan, Kandula, Rao and Akella")
-	r.Add(Description{Name: "random", Summary: "any job that fits"}, func(_ registry.Values, seed uint64) (Policy, error) {
+	add(tetris{}, "tetris", "packer and sjf, with equal weight",
+		`Grandl, Ananthanarayanan, Kandula, Rao and Akella, "Multi-Resource Packing for Cluster Schedulers", 2014`)
+	r.Add(Description{Name: "random", Source: registry.Textbook, Summary: "any job that fits"}, func(_ registry.Values, seed uint64) (Policy, error) {
 		return random{rand.New(rand.NewPCG(seed, 0))}, nil
 	})
-	add(fifo{}, "fifo", "strictly in order of arrival", "")
-	add(easy{}, "easy", "the oldest job holds a reservation, and others fill in around it", "Lifka")
-	addRanked(r, wfp3, Description{Name: "wfp3", Summary: "large jobs that have waited long for their length first", Source: "Tang, Lan, Desai and Buettner"})
-	addRanked(r, f1, Description{Name: "f1", Summary: "small, short and old jobs first, by a fitted formula", Source: "Carastan-Santos and de Camargo"})
+	add(fifo{}, "fifo", "strictly in order of arrival", registry.Textbook)
+	add(easy{}, "easy", "the oldest job holds a reservation, and others fill in around it", `Lifka, "The ANL/IBM SP Scheduling System", 1995`)
+	addRanked(r, wfp3, Description{Name: "wfp3", Summary: "large jobs that have waited long for their length first",
+		Source: `Tang, Lan, Desai and Buettner, "Fault-Aware, Utility-Based Job Scheduling on Blue Gene/P Systems", 2009`})
+	addRanked(r, f1, Description{Name: "f1", Summary: "small, short and old jobs first, by a fitted formula",
+		Source: `Carastan-Santos and de Camargo, "Obtaining Dynamic Scheduling Policies with Simulation and Machine Learning", 2017`})
 }
 
 // least returns the startable job with the lowest key, and of those the oldest.

@@ -127,7 +127,8 @@ func builtInNetwork(name string) func() (*network, error) {
 
 func addBest(r *registry.Registry[Policy]) {
 	r.Add(Description{
-		Name: "best", Summary: "a small trained network scores each job that could start, and may wait",
+		Name: "best", Source: registry.Original,
+		Summary:  "a small trained network scores each job that could start, and may wait",
 		Settings: []registry.Setting{{Name: "model", Kind: registry.Path, Help: "a model from tonnage train, in place of the built-in one"}},
 	}, func(v registry.Values, _ uint64) (Policy, error) {
 		path := v.Text("model")

@@ -63,7 +63,7 @@ var builtInDRLTC []byte
 func addDRLTC(r *registry.Registry[Policy]) {
 	r.Add(Description{
 		Name: "drltc", Summary: "a convolutional network reads an image of the pool and of the first jobs by deadline, and may wait",
-		Source:   "DRLTC, after DeepRM (Mao et al., 2016) and DeepRM2 (Ye et al., 2018)",
+		Source:   `Karthik and Sekhar, "Resource scheduling approach in cloud Testing as a Service using deep reinforcement learning algorithms"`,
 		Settings: []registry.Setting{{Name: "model", Kind: registry.Path, Help: "a model from tonnage train --policy drltc, in place of the built-in one"}},
 	}, func(v registry.Values, _ uint64) (Policy, error) {
 		path := v.Text("model")

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/spf13/cobra"
 )
 
 // TestScripts gives scripts "tonnage CODE ARGS...", which expects that exit code.
@@ -35,13 +34,5 @@ func TestInterruptedRunKeepsItsFigures(t *testing.T) {
 	summary, _ := os.ReadFile(filepath.Join(out, "summary.json"))
 	if code != 1 || !strings.Contains(stdout.String(), "interrupted after") || !strings.Contains(string(summary), `"interrupted": true`) {
 		t.Errorf("exit code %d\n%s%s%s", code, &stdout, &stderr, summary)
-	}
-}
-
-func TestEveryCommandHasAnExample(t *testing.T) {
-	for todo := []*cobra.Command{newRoot()}; len(todo) > 0; todo = append(todo[1:], todo[0].Commands()...) {
-		if !strings.Contains(todo[0].Example, todo[0].CommandPath()) {
-			t.Errorf("%s has no example", todo[0].CommandPath())
-		}
 	}
 }

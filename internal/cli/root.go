@@ -26,28 +26,29 @@ const (
 
 var errInterrupted = errors.New("interrupted; the figures cover only the time simulated so far")
 
+// The help lists commands in the order of newRoot.
+func init() { cobra.EnableCommandSorting = false }
+
 func newRoot() *cobra.Command {
-	return group("tonnage", "Decide where and when a fleet's VMs and jobs run",
-		"  tonnage compare examples/day-night.yaml",
-		newSimulate(),
-		newCompare(),
-		newSweep(),
-		newSweepWorker(),
-		newAdmit(),
-		newPlace(),
-		newSchedule(),
-		newTrain(),
-		newPlan(),
-		newCheck(),
-		newApply(),
-		newWatch(),
-		newForecast(),
-		newRate(),
-		newSnapshot(),
-		newReplay(),
-		newGenerate(),
-		newVersion(),
-	)
+	root := group("tonnage", "Decide where and when a fleet's VMs and jobs run", `  tonnage init
+  tonnage compare scenario.yaml`)
+	root.Long = root.Short + ".\n\nThe help of each command has examples; 'tonnage init --examples' writes their files."
+	root.Version = version()
+	root.SetVersionTemplate("tonnage {{.Version}}\n")
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Start", newInit(), newPolicies(), newGenerate())
+	section("Simulate", newSimulate(), newCompare(), newSweep(), newSweepWorker())
+	section("Decide", newAdmit(), newPlace(), newSchedule())
+	section("Operate a cluster", newSnapshot(), newReplay(), newPlan(), newCheck(), newApply(), newWatch())
+	section("Learn from history", newTrain(), newForecast(), newRate())
+	root.AddCommand(newSchema(), newVersion())
+	return root
 }
 
 // Main runs the process's command line and returns its exit code.
@@ -61,6 +62,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in place of nil
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addBuiltIns(root)
 	// Whatever fails before this hook is a fault of the command line itself.
 	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

@@ -29,8 +29,14 @@ func newVersion() *cobra.Command {
 	return cmd
 }
 
-// version returns the tag or commit that the Go tool stamped on the build.
+// release is set by the linker; see .goreleaser.yaml.
+var release string
+
+// version returns the release, or else the tag or commit that the Go tool stamped on the build.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -1,0 +1,7 @@
+package registry
+
+// The sources of policies that come from no paper.
+const (
+	Original = "Tonnage's own"
+	Textbook = "a textbook method"
+)
