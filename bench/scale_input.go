@@ -29,6 +29,7 @@ var scaleInputs = map[string]struct {
 }{
 	"TASKS":    {file: "tasks.yaml", write: input.tasks},
 	"USAGE":    {file: "usage.yaml", write: input.usage},
+	"THIN":     {file: "thin.yaml", write: input.thin},
 	"BATCH":    {file: "batch.yaml", write: input.batch, needs: "DAY"},
 	"DAY":      {file: "day.csv", write: func(in input, n int) { in.jobs(n, 86400/float64(n)) }},
 	"JOBS":     {file: "jobs.csv", write: func(in input, n int) { in.jobs(n, 110) }}, // 85 % of 128 cores
@@ -83,6 +84,16 @@ vms:
 usage: {generate: {vms: %d, duration: 1d, mean: 25%%}}
 overcommit: {cpu: unlimited}
 `, vms/20, vms)
+}
+
+// thin has as many hosts as VMs, so that the search for a host counts most.
+func (in input) thin(vms int) {
+	in.printf(`version: 1
+hosts: [{name: node, count: %[1]d, cpu: 2, memory: 8, power: [86, 117]}]
+vms: [{name: web, cpu: 1, memory: 1}]
+usage: {generate: {vms: %[1]d, duration: 1d}}
+overcommit: {cpu: unlimited}
+`, vms)
 }
 
 func (in input) batch(jobs int) {
