@@ -15,6 +15,7 @@ func (l *loader) checkHosts() {
 		h := &l.file.Hosts[i]
 		path := l.checkMachine(&h.machine, i, hosts)
 		h.Check(l.doc, path)
+		l.note(h.Doubts(l.doc, path))
 		l.require(h.Reserved <= h.Memory, path+".reserved_memory", "it is more than the host's memory")
 		l.require(h.MTBF == nil || *h.MTBF >= yamlfile.Duration(time.Second), path+".mtbf", "it must be at least 1s; leave it out for hosts that never fail")
 		if h.Curve == nil {

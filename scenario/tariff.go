@@ -15,10 +15,10 @@ import (
 	"github.com/tonnage/tonnage/workload"
 )
 
-// signal is a figure over time. A bare value is a number, or else a path.
+// signal is a figure over time. A bare value is a number, or else a path; a bare list is its values.
 type signal struct {
 	Path   string             `yaml:"path,shorthand"`
-	Values []float64          `yaml:"values"`
+	Values []float64          `yaml:"values,shorthand"`
 	Period *yamlfile.Duration `yaml:"period"`
 	Start  *date              `yaml:"start"`
 }

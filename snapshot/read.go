@@ -127,6 +127,7 @@ func (r *reader) validate(s *cluster.Snapshot, path string) {
 
 func (r *reader) host(k *hostKeys, path string) cluster.Host {
 	k.Check(r.doc, path)
+	r.warnings = append(r.warnings, k.Doubts(r.doc, path)...)
 	h := cluster.Host{
 		ID: k.ID, Size: k.size(), Power: k.Model(), Labels: r.labels(k.Labels, path),
 		Reserved: int64(k.Reserved), Maintenance: k.Maintenance, KeepOn: !k.MaySleep, FailureRate: k.FailureRate,

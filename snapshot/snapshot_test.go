@@ -52,7 +52,7 @@ func randomSnapshot(seed uint64, vms, samples int) *cluster.Snapshot {
 		s.Hosts = append(s.Hosts, cluster.Host{
 			ID: fmt.Sprint("0", i), Size: size(), Speed: float64(i) * 1e3 / 3, State: cluster.State(i), Reserved: rng.Int64N(1 << 30),
 			Maintenance: i == 1, KeepOn: i == 2, FailureRate: rng.Float64(), Labels: map[string]string{"uri": "a=b", "": ""},
-			Power: cluster.Power{Curve: []float64{rng.Float64(), 1e21}, OffWatts: rng.Float64(), Boot: cluster.Transition{Time: 1}, Shutdown: cluster.Transition{Watts: 3}},
+			Power: cluster.Power{Curve: []float64{rng.Float64(), 1e9}, OffWatts: rng.Float64(), Boot: cluster.Transition{Time: 1}, Shutdown: cluster.Transition{Watts: 3}},
 		})
 	}
 	for i := range vms {

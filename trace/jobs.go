@@ -28,7 +28,7 @@ const (
 
 var jobColumns = []table.Column{
 	jobID:       {Name: "id", Aliases: []string{"job", "job_id"}, Required: true},
-	jobSubmit:   {Name: "submit", Aliases: []string{"submit_time", "submitted", "arrival", "arrival_time"}, Required: true},
+	jobSubmit:   {Name: "submit", Aliases: []string{"submit_time", "submitted", "arrival", "arrival_time"}, Required: true, Instant: true},
 	jobRuntime:  {Name: "runtime", Aliases: []string{"duration"}, Required: true},
 	jobCPU:      required(cpuColumn),
 	jobMemory:   memoryColumn,
@@ -60,7 +60,7 @@ type JobFile struct {
 
 // Jobs reads batch jobs, and returns them with warnings.
 //
-// The file is an SWF log (.swf, packed or not), the output of Slurm's sacct, or a
+// The file is an SWF log, the output of Slurm's sacct, or a
 // table with the columns id, submit, runtime and cpu. These are optional: memory,
 // storage, deadline, expected (the run time that a scheduler is told), and set,
 // which splits the file into independent runs.
@@ -83,31 +83,24 @@ func Jobs(path string, options JobOptions) (JobFile, []string, error) {
 }
 
 func (f *JobFile) read(path string) ([]string, error) {
-	var r *table.Reader
-	var err error
-	switch name := strings.ToLower(source.File{Name: path}.Base()); {
-	case strings.HasSuffix(name, ".swf"):
-		return f.readSWF(path)
-	case strings.HasSuffix(name, ".xlsx"):
-		r, err = table.Open(path, jobColumns...)
-	default:
-		var file source.File
-		if file, err = source.Read(path); err != nil {
-			return nil, err
-		}
-		if isSacct(file.Text) {
-			return f.readSacct(file)
-		}
-		r, err = table.New(file, jobColumns...)
+	file, err := source.ReadTable(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case isSWF(file):
+		return f.readSWF(file)
+	case !file.IsWorkbook() && isSacct(file.Text):
+		return f.readSacct(file)
 	}
+	r, err := table.New(file, jobColumns...)
 	if err != nil {
 		return nil, err
 	}
 	return r.Ignored(), f.readTable(r)
 }
 
-func (f *JobFile) readSWF(path string) ([]string, error) {
-	log, warnings, err := readSWF(path)
+func (f *JobFile) readSWF(file source.File) ([]string, error) {
+	log, warnings, err := readSWF(file)
 	if f.Log = true; log.processors > 0 {
 		f.Capacity = cluster.Resources{cluster.CPU: int64(log.processors) * cluster.Core}
 	}

@@ -21,7 +21,7 @@ const (
 )
 
 var longColumns = []table.Column{
-	longTime:   {Name: "time", Aliases: []string{"timestamp", "date", "datetime"}, Required: true},
+	longTime:   {Name: "time", Aliases: []string{"timestamp", "date", "datetime"}, Required: true, Instant: true},
 	longVM:     {Name: "vm", Aliases: []string{"vm_id", "vm_name", "id", "name"}, Required: true},
 	longCPU:    {Name: "cpu", Aliases: []string{"cpu_usage", "cpu_used", "cores"}, Required: true},
 	longMemory: {Name: "memory", Aliases: []string{"mem", "ram", "memory_usage", "memory_used"}},
@@ -141,6 +141,6 @@ func (t *longTable) finish() ([]workload.Series, []string, error) {
 		}
 		from.rows = nil
 	}
-	warnings := append(t.warnings, closeSeries(series, t.dated)...)
-	return series, counted(warnings, repeats, "rows repeat another exactly, and count once"), nil
+	warnings, err := closeSeries(series, t.dated)
+	return series, counted(append(t.warnings, warnings...), repeats, "rows repeat another exactly, and count once"), err
 }

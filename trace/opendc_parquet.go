@@ -56,6 +56,12 @@ func (c parquetColumn) read(file *parquet.File) error {
 	if !ok {
 		return errors.New("it is missing")
 	}
+	room := int64(source.MaxFileSize)
+	for _, group := range file.Metadata().RowGroups {
+		if room -= max(group.Columns[leaf.ColumnIndex].MetaData.TotalUncompressedSize, 0); room < 0 {
+			return fmt.Errorf("it holds more than %d MiB unpacked, which is the limit", source.MaxFileSize>>20)
+		}
+	}
 	row, ticks := int64(0), ticksPerMillisecond(leaf.Node.Type())
 	take := func(v parquet.Value) error {
 		if row++; v.IsNull() || row > file.NumRows() {

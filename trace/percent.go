@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -24,9 +26,13 @@ func (p *percentFiles) add(file source.File) error {
 	if text == "" {
 		return fault.Inputf("%s is empty: remove it, or give it samples", file.Name)
 	}
+	lines := strings.Count(text, "\n") + 1
+	if lines > int(maxExtent/usualStep) {
+		return fault.Inputf("%s has %d lines of five minutes each, which is past the limit of 100 years", file.Name, lines)
+	}
 	var values [2][]float64
 	for column := range p.columns {
-		values[column] = make([]float64, 0, strings.Count(text, "\n")+1)
+		values[column] = make([]float64, 0, lines)
 	}
 	number := 0
 	for line := range strings.Lines(text) {
@@ -66,6 +72,13 @@ func (p *percentFiles) misfit(file source.File, number int, line string) error {
 }
 
 func (p *percentFiles) finish() ([]workload.Series, []string, error) {
-	warnings := counted(nil, p.above[0], "samples have CPU above 100%; a VM gets no more than its size")
+	short, example := 0, ""
+	for _, s := range p.series {
+		if len(s.Times) < len(p.times) {
+			short, example = short+1, cmp.Or(example, s.Name)
+		}
+	}
+	warnings := counted(nil, short, fmt.Sprintf("files, such as %.60q, have fewer than the %d lines of the longest; their series end early", example, len(p.times)))
+	warnings = counted(warnings, p.above[0], "samples have CPU above 100%; a VM gets no more than its size")
 	return p.series, counted(warnings, p.above[1], "samples have memory above 100%; the excess counts as short"), nil
 }

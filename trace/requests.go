@@ -41,7 +41,7 @@ var typeColumn = table.Column{Name: "type", Aliases: []string{"flavor", "flavour
 // The aliases vmid, at and lt are the Huawei table's.
 var requestColumns = []table.Column{
 	requestID:       {Name: "id", Aliases: []string{"request_id", "booking_id", "vm_id"}, Required: true},
-	requestStart:    {Name: "start", Aliases: []string{"start_time", "start_date", "begin", "at"}, Required: true},
+	requestStart:    {Name: "start", Aliases: []string{"start_time", "start_date", "begin", "at"}, Required: true, Instant: true},
 	requestFinish:   {Name: "finish", Aliases: []string{"finish_time", "end", "end_time", "end_date"}},
 	requestDuration: {Name: "duration", Aliases: []string{"lifetime", "lt"}},
 	requestCapacity: {Name: "capacity", Aliases: []string{"share"}},
@@ -127,23 +127,16 @@ type requestRows struct {
 }
 
 func (f *requestRows) read(path string) error {
-	var r *table.Reader
-	var err error
-	switch name := strings.ToLower(source.File{Name: path}.Base()); {
-	case strings.HasSuffix(name, ".swf"):
-		return f.readSWF(path)
-	case strings.HasSuffix(name, ".xlsx"):
-		r, err = table.Open(path, requestColumns...)
-	default:
-		var file source.File
-		if file, err = source.Read(path); err != nil {
-			return err
-		}
-		if azureRow.MatchString(file.Text) {
-			return f.readAzure(file)
-		}
-		r, err = table.New(file, requestColumns...)
+	file, err := source.ReadTable(path)
+	switch {
+	case err != nil:
+		return err
+	case isSWF(file):
+		return f.readSWF(file)
+	case azureRow.MatchString(file.Text):
+		return f.readAzure(file)
 	}
+	r, err := table.New(file, requestColumns...)
 	if err != nil {
 		return err
 	}

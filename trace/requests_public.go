@@ -68,8 +68,8 @@ func azureRequest(line string) (workload.Request, error) {
 }
 
 // readSWF makes each job a request for its processors, from when it was submitted.
-func (f *requestRows) readSWF(path string) error {
-	log, warnings, err := readSWF(path)
+func (f *requestRows) readSWF(file source.File) error {
+	log, warnings, err := readSWF(file)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (f *requestRows) readSWF(path string) error {
 	for _, job := range log.jobs {
 		size := cluster.Resources{cluster.CPU: int64(job.processors) * cluster.Core}
 		if err := f.addLogged(workload.Request{ID: job.id, Start: job.submit, Finish: job.submit + job.run, Size: size}, seen); err != nil {
-			return fault.Inputf("%s: job %.60s: %w", path, job.id, err)
+			return fault.Inputf("%s: job %.60s: %w", file.Name, job.id, err)
 		}
 	}
 	return nil

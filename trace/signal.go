@@ -11,7 +11,7 @@ import (
 	"github.com/tonnage/tonnage/workload"
 )
 
-var timeColumn = table.Column{Name: "time", Aliases: []string{"timestamp", "date", "datetime"}, Required: true}
+var timeColumn = table.Column{Name: "time", Aliases: []string{"timestamp", "date", "datetime"}, Required: true, Instant: true}
 
 // Signal reads a table with the columns time and value, in any order of rows, and
 // returns it with warnings. Dates and Unix timestamps count from start or, if that
@@ -25,8 +25,10 @@ func Signal(path string, start time.Time) (workload.Signal, []string, error) {
 	}
 	var times []time.Duration
 	values := map[time.Duration]float64{}
+	span := newExtent()
 	for r.Next() {
 		t, x := r.Time(at), r.Number(value)
+		span.add(t, r.Text(at))
 		switch earlier, repeated := values[t]; {
 		case t < 0:
 			r.Fail(at, "%.60q is before time 0", r.Text(at))
@@ -43,6 +45,9 @@ func Signal(path string, start time.Time) (workload.Signal, []string, error) {
 	}
 	if len(times) == 0 {
 		return workload.Signal{}, nil, fault.Inputf("%s has a header but no values", r.Name())
+	}
+	if err := span.check(); err != nil {
+		return workload.Signal{}, nil, fault.Inputf("%s: %w", r.Name(), err)
 	}
 	slices.Sort(times)
 	zero, warnings := time.Duration(0), r.Ignored()

@@ -48,6 +48,14 @@ type swfJob struct {
 
 var swfMachine = regexp.MustCompile(`(?i)^;\s*Max(Procs|Nodes)\s*:\s*(\d{1,9})\b`)
 
+// swfStart matches comments and then a row of numbers, which no table starts with.
+var swfStart = regexp.MustCompile(`^(?:\s*;.*\n)*\s*(?:-?[\d.]+[ \t]+){17}-?[\d.]+[ \t\r]*(?:\n|$)`)
+
+// isSWF goes by the name or, as standard input has none, by the first row.
+func isSWF(file source.File) bool {
+	return strings.HasSuffix(strings.ToLower(file.Base()), ".swf") || swfStart.MatchString(file.Text[:min(len(file.Text), 1<<20)])
+}
+
 func parseSWF(file source.File) (swfLog, error) {
 	// A row takes at least two bytes a field, so empty lines set no room aside.
 	log := swfLog{jobs: make([]swfJob, 0, min(strings.Count(file.Text, "\n")+1, len(file.Text)/(2*swfFields)))}
@@ -115,22 +123,18 @@ func (log *swfLog) addRow(line string) error {
 }
 
 // readSWF reads a log, with a warning about any rows that it leaves out.
-func readSWF(path string) (swfLog, []string, error) {
-	file, err := source.Read(path)
-	if err != nil {
-		return swfLog{}, nil, err
-	}
+func readSWF(file source.File) (swfLog, []string, error) {
 	log, err := parseSWF(file)
 	if err != nil || log.leftOut == 0 {
 		return log, nil, err
 	}
 	const leftOut = "%s: %d rows have no positive size and run time, and are left out (%d of them cancelled)"
-	return log, []string{fmt.Sprintf(leftOut, path, log.leftOut, log.cancelled)}, nil
+	return log, []string{fmt.Sprintf(leftOut, file.Name, log.leftOut, log.cancelled)}, nil
 }
 
 // swfTasks turns each job into a task that takes its run time on cores of the default speed.
-func swfTasks(path string) ([]workload.Task, []string, error) {
-	log, warnings, err := readSWF(path)
+func swfTasks(file source.File) ([]workload.Task, []string, error) {
+	log, warnings, err := readSWF(file)
 	if err != nil {
 		return nil, nil, err
 	}

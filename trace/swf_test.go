@@ -21,7 +21,11 @@ func TestSWFCheckFigures(t *testing.T) {
 		"KTH-SP2-1996-2.1-cln":      {100, 28476, 28467, 2016591520, 28467, 475},
 		"lublin_256":                {256, 10000, 10000, 2092781168, 0, 0},
 	} {
-		log, _, err := readSWF(testenv.Shared(t, "data/swf/"+name+".swf.gz"))
+		file, err := source.Read(testenv.Shared(t, "data/swf/"+name+".swf.gz"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		log, _, err := readSWF(file)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -32,7 +32,7 @@ const (
 
 var taskColumns = [taskColumnCount]table.Column{
 	taskID:           {Name: "id", Aliases: []string{"task_id", "job_id", "cloudlet_id"}, Required: true},
-	taskSubmit:       {Name: "submit", Aliases: []string{"submit_time", "submitted", "arrival", "arrival_time"}, Required: true},
+	taskSubmit:       {Name: "submit", Aliases: []string{"submit_time", "submitted", "arrival", "arrival_time"}, Required: true, Instant: true},
 	taskLength:       {Name: "length", Units: []string{"MI", "million instructions"}, Required: true},
 	taskCPU:          {Name: "cpu", Aliases: []string{"cpus", "cores", "vcpu", "vcpus", "pes"}},
 	taskVM:           {Name: "vm", Aliases: []string{"vm_id"}},
@@ -44,22 +44,23 @@ var taskColumns = [taskColumnCount]table.Column{
 	taskAfter:        {Name: "after", Aliases: []string{"depends_on", "parents"}},
 }
 
-// earliestTimestamp, in 2001, is where bare times start to count as Unix timestamps.
-const earliestTimestamp = 1e9 * time.Second
-
 // Tasks reads tasks, in the order of their rows, and returns them with warnings.
 //
-// The file is an SWF log (.swf, packed or not), or a table with the columns id, submit
+// The file is an SWF log, or a table with the columns id, submit
 // and length (millions of instructions a core). These are optional: cpu (whole
 // cores, 1 by default); vm; after (the ids, separated by spaces, of the tasks that
 // must finish first); memory and bandwidth (an amount, or a share of the VM
 // such as 100%); and cpu_use, memory_use and bandwidth_use, in the forms of
 // [workload.ParseUtilisation]. Dates and Unix timestamps count from the earliest.
 func Tasks(path string) ([]workload.Task, []string, error) {
-	if name := (source.File{Name: path}).Base(); strings.HasSuffix(strings.ToLower(name), ".swf") {
-		return swfTasks(path)
+	file, err := source.ReadTable(path)
+	if err != nil {
+		return nil, nil, err
 	}
-	r, err := table.Open(path, taskColumns[:]...)
+	if isSWF(file) {
+		return swfTasks(file)
+	}
+	r, err := table.New(file, taskColumns[:]...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,7 +74,11 @@ func Tasks(path string) ([]workload.Task, []string, error) {
 	if len(tasks) == 0 {
 		return nil, nil, fault.Inputf("%s has a header but no tasks", r.Name())
 	}
-	return tasks, append(r.Ignored(), startAtZero(r, tasks)...), nil
+	warnings, err := startAtZero(r, tasks)
+	if err != nil {
+		return nil, nil, err
+	}
+	return tasks, append(r.Ignored(), warnings...), nil
 }
 
 func readTaskRows(r *table.Reader) []workload.Task {
@@ -109,14 +114,14 @@ func checkParents(r *table.Reader, tasks []workload.Task) error {
 	for i := range tasks {
 		ids.add(tasks[i].ID)
 	}
-	for _, task := range tasks {
-		for i := 0; task.Detail != nil && i < len(task.Detail.After); i++ {
-			if _, ok := ids[task.Detail.After[i]]; !ok {
-				return fault.Inputf("%s: task %.60q comes after %.60q, but no task has that id; separate ids by spaces", r.Name(), task.ID, task.Detail.After[i])
+	for r.Rewind(); r.Next(); {
+		for parent := range strings.FieldsSeq(r.Text(taskAfter)) {
+			if _, ok := ids[parent]; !ok {
+				r.Fail(taskAfter, "task %.60q comes after %.60q, but no task has that id; separate ids by spaces", r.Text(taskID), parent)
 			}
 		}
 	}
-	return nil
+	return r.Err()
 }
 
 func taskCores(r *table.Reader) int {
@@ -153,18 +158,22 @@ func (seen *taskIDs) repeats(id string, earlier []workload.Task) bool {
 }
 
 // startAtZero moves dates and timestamps so that the earliest is 0, and says so.
-func startAtZero(r *table.Reader, tasks []workload.Task) (warnings []string) {
-	earliest := workload.Forever
+func startAtZero(r *table.Reader, tasks []workload.Task) (warnings []string, err error) {
+	times := newExtent()
 	for _, task := range tasks {
-		if earliest = min(earliest, task.Submit); earliest < earliestTimestamp && !r.Dated(taskSubmit) {
-			return nil
-		}
+		times.add(task.Submit, task.ID)
+	}
+	if err := times.check(); err != nil {
+		return nil, fault.Inputf("%s: %w", r.Name(), err)
+	}
+	if times.earliest < earliestTimestamp && !r.Dated(taskSubmit) {
+		return nil, nil
 	}
 	for i := range tasks {
-		tasks[i].Submit -= earliest
+		tasks[i].Submit -= times.earliest
 	}
 	return []string{fmt.Sprintf("%s: times count from the earliest submit, %s",
-		r.Name(), time.Unix(0, int64(earliest)).UTC().Format(time.RFC3339Nano))}
+		r.Name(), time.Unix(0, int64(times.earliest)).UTC().Format(time.RFC3339Nano))}, nil
 }
 
 // taskDetails lets the rows whose cells are the same share one Detail.

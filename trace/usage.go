@@ -13,7 +13,6 @@ import (
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/table"
 	"github.com/tonnage/tonnage/internal/units"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -42,6 +41,9 @@ func Usage(path, format string) ([]workload.Series, []string, error) {
 	}
 	series, warnings, err := reader.finish()
 	if err != nil {
+		if !strings.HasPrefix(err.Error(), path) {
+			err = fault.Inputf("%s: %w", path, err)
+		}
 		return nil, nil, err
 	}
 	if len(series) == 0 {
@@ -62,16 +64,8 @@ func Usage(path, format string) ([]workload.Series, []string, error) {
 }
 
 func gatherUsage(path, format string) (reader usageFormat, err error) {
-	if strings.HasSuffix(strings.ToLower(path), ".xlsx") {
-		rows, err := table.Open(path, longColumns...)
-		if err != nil {
-			return nil, err
-		}
-		long := new(longTable)
-		return long, long.addRows(rows)
-	}
 	err = source.Each(path, func(file source.File) error {
-		if !strings.Contains(file.Text, "\n") {
+		if !file.IsWorkbook() && !strings.Contains(file.Text, "\n") {
 			// Lines that end in a bare CR would otherwise pass for the columns of one line.
 			file.Text = strings.ReplaceAll(file.Text, "\r", "\n")
 		}
@@ -145,13 +139,19 @@ func medianStep(times []time.Duration) time.Duration {
 
 // closeSeries gives each series' last sample its usual length, and moves dates
 // and timestamps so that the earliest is time 0.
-func closeSeries(series []workload.Series, dated bool) (warnings []string) {
-	earliest, commonStep := workload.Forever, time.Duration(0)
+func closeSeries(series []workload.Series, dated bool) (warnings []string, err error) {
+	times, commonStep := newExtent(), time.Duration(0)
 	steps := make([]time.Duration, len(series))
 	for i, s := range series {
 		steps[i] = medianStep(s.Times)
-		earliest, commonStep = min(earliest, s.Times[0]), cmp.Or(commonStep, steps[i])
+		commonStep = cmp.Or(commonStep, steps[i])
+		times.add(s.Times[0], s.Name)
+		times.add(s.Times[len(s.Times)-1], s.Name)
 	}
+	if err := times.check(); err != nil {
+		return nil, err
+	}
+	earliest := times.earliest
 	if len(series) == 0 || !dated && earliest < earliestTimestamp {
 		earliest = 0
 	} else {
@@ -164,7 +164,7 @@ func closeSeries(series []workload.Series, dated bool) (warnings []string) {
 		}
 		s.End = s.Times[len(s.Times)-1] + cmp.Or(steps[i], commonStep, usualStep)
 	}
-	return warnings
+	return warnings, nil
 }
 
 // counted appends a warning about a kind of oddity, if there were any.

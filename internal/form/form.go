@@ -5,6 +5,7 @@ package form
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -41,6 +42,14 @@ func (p *Power) Check(doc *yamlfile.Document, host string) {
 	case c.Points != nil && len(c.Points) < 2:
 		doc.Errorf(path, "a curve needs the watts at no load and at full load, at least")
 	}
+}
+
+// Doubts returns warnings about the curve of the host at path.
+func (p *Power) Doubts(doc *yamlfile.Document, host string) []string {
+	if slices.IsSorted(p.Curve.watts()) {
+		return nil
+	}
+	return []string{doc.Where(host+".power") + ": the watts fall as the load rises; a curve goes from idle to full load"}
 }
 
 // Model returns the power that the keys describe.

@@ -13,7 +13,7 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
-// Each calls visit with every text file at path, which is a file, a folder (read
+// Each calls visit with every text file or workbook at path, which is a file, a folder (read
 // in name order, with all below it) or a .zip, .tar, .tar.gz, .tgz or .tar.zst
 // (read in stored order). It skips only what operating systems leave behind, and
 // returns visit's first error as it is.
@@ -36,7 +36,7 @@ func (w walker) walk(path string) error {
 	case hasSuffix(path, ".zip"):
 		return w.zip(path)
 	}
-	file, err := w.open(path, (*budget).text)
+	file, err := w.open(path, (*budget).table)
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (w walker) zipMember(name string, member *zip.File) error {
 }
 
 func (w walker) member(name string, r io.Reader, size int64) error {
-	file, err := w.text(name, r, size)
+	file, err := w.table(name, r, size)
 	if err != nil {
 		return err
 	}

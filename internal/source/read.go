@@ -50,8 +50,14 @@ func (f File) Base() string {
 	return base
 }
 
+// IsWorkbook reports whether the file holds not text but a zip archive, as an .xlsx is.
+func (f File) IsWorkbook() bool { return strings.HasPrefix(f.Text, "PK\x03\x04") }
+
 // Read reads one text file, unpacking a .gz or .zst. The path "-" is standard input.
 func Read(path string) (File, error) { return newBudget().open(path, (*budget).text) }
+
+// ReadTable is [Read] for a file that may also be a workbook.
+func ReadTable(path string) (File, error) { return newBudget().open(path, (*budget).table) }
 
 // Bytes is [Read] for a binary file.
 func Bytes(path string) ([]byte, error) {
@@ -91,10 +97,18 @@ func (b *budget) binary(name string, r io.Reader, size int64) (File, error) {
 }
 
 func (b *budget) text(name string, r io.Reader, size int64) (File, error) {
+	file, err := b.table(name, r, size)
+	if file.IsWorkbook() {
+		return File{}, fault.Inputf("%s is a workbook or a zip archive, and text is needed here", name)
+	}
+	return file, err
+}
+
+func (b *budget) table(name string, r io.Reader, size int64) (File, error) {
 	file, err := b.decode(name, r, size, unicode.BOMOverride(transform.Nop))
-	if at := strings.IndexByte(file.Text, 0); at >= 0 {
+	if at := strings.IndexByte(file.Text, 0); at >= 0 && !file.IsWorkbook() {
 		return File{}, fault.At(name, 1+strings.Count(file.Text[:at], "\n"),
-			"this is not text (it has a NUL byte): save it as UTF-8")
+			"this is not text (it has a NUL byte): save it as UTF-8, or a table as .xlsx")
 	}
 	return file, err
 }

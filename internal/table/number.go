@@ -56,6 +56,9 @@ func (r *Reader) Value(col int) string {
 
 func (r *Reader) normalise(col int, cell string) string {
 	f := &r.fields[col]
+	if rest, ok := strings.CutPrefix(cell, "−"); ok {
+		cell = "-" + rest
+	}
 	if number, rest := cutNumber(cell); !isPlain(number, r.pointIsDecimal) {
 		cell = r.respell(col, number) + rest
 	}
@@ -166,7 +169,7 @@ func (r *Reader) respell(col int, number string) string {
 	switch marks := r.marks(col); {
 	case marks == forComma:
 		return comma
-	case marks == forPoint, marks == 0 && point == number && r.rows.separator == ',':
+	case marks == forPoint, marks == 0 && point == number && r.rows.separator == ',' && !r.fromSheet:
 		return point
 	}
 	whole, fraction := comma, point

@@ -29,6 +29,8 @@ type Column struct {
 	// Units are what a header may call the unit that bare numbers already have,
 	// such as "MI". Any other unit in a header is applied to them, or refused.
 	Units []string
+	// Instant says that the column holds times, which a spreadsheet may have turned into day numbers.
+	Instant bool
 }
 
 // field is what is known of a Column in this file.
@@ -55,24 +57,29 @@ type Reader struct {
 	ignored []string
 	// pointIsDecimal says that 1.234 cannot mean a thousand and more.
 	pointIsDecimal bool
+	fromSheet      bool
 	surveyed       bool
 	err            error
 }
 
-// Open reads the header of a text table, an .xlsx workbook or, for "-", standard input.
+// Open reads the header of a text table or an .xlsx workbook. The path "-" is standard input.
 func Open(path string, columns ...Column) (*Reader, error) {
-	if strings.HasSuffix(strings.ToLower(path), ".xlsx") {
-		return openWorkbook(path, columns)
-	}
-	file, err := source.Read(path)
+	file, err := source.ReadTable(path)
 	if err != nil {
 		return nil, err
 	}
 	return New(file, columns...)
 }
 
-// New reads the header of a text table.
+// New is [Open] for a file that has been read.
 func New(file source.File, columns ...Column) (*Reader, error) {
+	if file.IsWorkbook() {
+		return firstSheet(file, columns)
+	}
+	return newTextReader(file, columns)
+}
+
+func newTextReader(file source.File, columns []Column) (*Reader, error) {
 	text := file.Text
 	if returns := strings.Count(text, "\r"); returns > 0 && returns != strings.Count(text, "\r\n") {
 		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
@@ -146,6 +153,9 @@ func (r *Reader) TakeErr() error {
 	return err
 }
 
+// Rewind goes back to before the first row.
+func (r *Reader) Rewind() { r.rows = r.start.fork() }
+
 // Name returns the file's name as errors give it.
 func (r *Reader) Name() string { return r.name }
 
@@ -153,7 +163,11 @@ func (r *Reader) Name() string { return r.name }
 func (r *Reader) Line() int { return r.rows.line }
 
 // Rows returns a number that the count of rows does not exceed.
-func (r *Reader) Rows() int { return strings.Count(r.start.rest, "\n") + 1 }
+func (r *Reader) Rows() int {
+	text := r.start.rest
+	ends := strings.Count(text, "\n")
+	return min(ends+1, len(text)-ends-strings.Count(text, "\r"))
+}
 
 // Has reports whether the header has the column.
 func (r *Reader) Has(col int) bool { return r.fields[col].at >= 0 }
@@ -169,7 +183,7 @@ func (r *Reader) Text(col int) string {
 
 func (r *Reader) cell(col int) string { return r.rows.cell(r.fields[col].at) }
 
-// Ignored returns a warning, ready to print, for each column that was not understood.
+// Ignored returns a warning, ready to print, for each column that was not understood, or may not have been.
 func (r *Reader) Ignored() []string { return r.ignored }
 
 // Fail records an error in a cell of the current row, unless there is one already.

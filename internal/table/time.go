@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -60,6 +61,28 @@ func (r *Reader) Time(col int) time.Duration {
 		return time.Duration(date.UnixNano())
 	}
 	return 0
+}
+
+// dayNumber matches a spreadsheet's count of days for a date from 2009 to 2036.
+var dayNumber = regexp.MustCompile(`^4\d{4}(?:[.,]\d+)?$`)
+
+// doubtDayNumbers warns of a column of dates that lost its format. They could be seconds too.
+func (r *Reader) doubtDayNumbers() {
+	for _, f := range r.fields {
+		if !f.Instant || f.unit != "" {
+			continue
+		}
+		rows, all := r.rows.fork(), false
+		for rows.next() {
+			if all = dayNumber.MatchString(rows.cell(f.at)); !all {
+				break
+			}
+		}
+		if all {
+			r.ignored = append(r.ignored, fmt.Sprintf(
+				"%s: column %.60q looks like a spreadsheet's day numbers, but is not read as days: if these are dates, format them as dates", r.name, f.header))
+		}
+	}
 }
 
 // Dated reports whether the cells that Time has read in the column are dates.

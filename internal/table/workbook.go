@@ -1,22 +1,18 @@
 package table
 
 import (
+	"archive/zip"
+	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/xuri/excelize/v2"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/units"
 )
 
 // maxCells bounds a sheet's cells, empty ones included, as each takes memory.
@@ -30,13 +26,61 @@ type Workbook struct {
 
 // OpenWorkbook opens an .xlsx file. Its readers outlive Close.
 func OpenWorkbook(path string) (*Workbook, error) {
-	file, err := excelize.OpenFile(path, excelize.Options{
+	data, err := source.Bytes(path)
+	if err != nil {
+		return nil, err
+	}
+	return newWorkbook(source.File{Name: path, Text: string(data)})
+}
+
+func newWorkbook(from source.File) (*Workbook, error) {
+	if err := checkUnpackedSize(from); err != nil {
+		return nil, err
+	}
+	file, err := excelize.OpenReader(strings.NewReader(from.Text), excelize.Options{
 		RawCellValue: true, UnzipSizeLimit: MaxWorkbook, UnzipXMLSizeLimit: MaxWorkbook,
 	})
 	if err != nil {
-		return nil, fault.Inputf("cannot read %s as a workbook: %w", path, err)
+		return nil, fault.Inputf("cannot read %s as a workbook: %w", from.Name, err)
 	}
-	return &Workbook{path, file}, nil
+	for name, part := range file.Pkg.Range {
+		if xml, ok := part.([]byte); ok && skippedCells(xml) > maxCells {
+			err := fault.Inputf("%s/%s is past the limit of %d cells, counting empty ones: clear the far columns, or save it as CSV", from.Name, name, maxCells)
+			return nil, errors.Join(err, file.Close())
+		}
+	}
+	return &Workbook{from.Name, file}, nil
+}
+
+// skippedCells counts the cells that a sheet's XML leaves out to the left of
+// others. The library fills in every one, even if those others hold only a style.
+func skippedCells(xml []byte) (skipped int) {
+	last := 0
+	for rest := range bytes.SplitSeq(xml, []byte(` r="`)) {
+		column := 0
+		for i := 0; i < min(len(rest), 3) && rest[i]-'A' < 26; i++ {
+			column = 26*column + int(rest[i]-'A') + 1
+		}
+		skipped, last = skipped+max(column-last-1, 0), column
+	}
+	return skipped
+}
+
+// checkUnpackedSize trusts the sizes stated, as package zip reads no further than those.
+func checkUnpackedSize(file source.File) error {
+	archive, err := zip.NewReader(strings.NewReader(file.Text), int64(len(file.Text)))
+	if err != nil {
+		return fault.Inputf("cannot read %s as a workbook (%w): save it as .xlsx, with no password", file.Name, err)
+	}
+	room := uint64(MaxWorkbook)
+	for _, part := range archive.File {
+		if part.UncompressedSize64 > room {
+			return fault.Inputf("%s holds more than %d MiB unpacked, the limit for a workbook: delete the sheets and columns that are not needed",
+				file.Name, MaxWorkbook>>20)
+		}
+		room -= part.UncompressedSize64
+	}
+	return nil
 }
 
 // Close releases the file.
@@ -69,16 +113,17 @@ func (w *Workbook) asText(name string) (source.File, error) {
 }
 
 func newSheetReader(file source.File, columns []Column) (*Reader, error) {
-	r, err := New(file, columns...)
+	r, err := newTextReader(file, columns)
 	if err == nil {
-		r.ExpectDecimalPoint()
+		// The commas are ours, so they say nothing of how a number in a text cell is written.
+		r.pointIsDecimal, r.fromSheet = false, true
 	}
 	return r, err
 }
 
-// openWorkbook reads the first sheet that has the columns.
-func openWorkbook(path string, columns []Column) (*Reader, error) {
-	book, err := OpenWorkbook(path)
+// firstSheet reads the first sheet that has the columns.
+func firstSheet(workbook source.File, columns []Column) (*Reader, error) {
+	book, err := newWorkbook(workbook)
 	if err != nil {
 		return nil, err
 	}
@@ -96,151 +141,9 @@ func openWorkbook(path string, columns []Column) (*Reader, error) {
 			continue
 		}
 		if len(sheets) > 1 {
-			r.ignored = append(r.ignored, fmt.Sprintf("%s: of its %d sheets, only %q is read", path, len(sheets), name))
+			r.ignored = append(r.ignored, fmt.Sprintf("%s: of its %d sheets, only %q is read", book.path, len(sheets), name))
 		}
 		return r, nil
 	}
-	return nil, cmp.Or(firstErr, fault.Inputf("%s has no sheets", path))
-}
-
-// format is what a cell's number format says that its number means.
-type format int
-
-const (
-	asNumber format = iota
-	asPercent
-	asDate
-	asDuration
-)
-
-type sheet struct {
-	book    *excelize.File
-	name    string
-	formats map[int]format // by style
-}
-
-// text returns the sheet as CSV with a line for each row.
-func (s *sheet) text() (string, error) {
-	rows, err := s.rows()
-	if err != nil {
-		return "", err
-	}
-	var text strings.Builder
-	out := csv.NewWriter(&text)
-	for y, row := range rows {
-		for x, cell := range row {
-			if row[x], err = s.spell(cell, x+1, y+1); err != nil {
-				return "", err
-			}
-		}
-		if err := out.Write(row); err != nil {
-			return "", err
-		}
-	}
-	out.Flush()
-	return text.String(), nil
-}
-
-func (s *sheet) rows() ([][]string, error) {
-	cursor, err := s.book.Rows(s.name)
-	if err != nil {
-		return nil, err
-	}
-	defer cursor.Close()
-	var rows [][]string
-	for cells, size := 0, 0; cursor.Next(); {
-		row, err := cursor.Columns(excelize.Options{RawCellValue: true})
-		if err != nil {
-			return nil, err
-		}
-		for _, cell := range row {
-			size += len(cell)
-		}
-		if cells += len(row) + 1; cells > maxCells || size > MaxWorkbook {
-			return nil, fmt.Errorf("it is past the limit of %d cells or %d MiB: save it as CSV", maxCells, MaxWorkbook>>20)
-		}
-		rows = append(rows, row)
-	}
-	return rows, cursor.Error()
-}
-
-// spell returns a raw cell as one line of text that means the same.
-func (s *sheet) spell(cell string, x, y int) (string, error) {
-	value, err := units.Number(cell)
-	if err != nil {
-		return strings.Join(strings.Fields(cell), " "), nil //nolint:nilerr // It is text.
-	}
-	name, err := excelize.CoordinatesToCellName(x, y)
-	if err != nil {
-		return "", err
-	}
-	kind, err := s.book.GetCellType(s.name, name)
-	if err != nil || kind != excelize.CellTypeUnset && kind != excelize.CellTypeNumber {
-		return cell, err
-	}
-	meaning, err := s.format(name)
-	if err != nil {
-		return "", err
-	}
-	// A spreadsheet keeps 15 digits, and times as days, good to a millisecond.
-	seconds := math.Round(value*86400e3) / 1e3
-	switch {
-	case meaning == asPercent:
-		return strconv.FormatFloat(value*100, 'g', 15, 64) + "%", nil
-	case meaning == asDuration && value < minDate:
-		return strconv.FormatFloat(seconds, 'f', -1, 64) + "s", nil
-	case meaning != asNumber:
-		return s.date(value)
-	case strings.Contains(cell, "."):
-		return strconv.FormatFloat(value, 'g', 15, 64), nil
-	}
-	return cell, nil
-}
-
-// minDate is the number of days from which a cell that shows only a clock holds a date.
-const minDate = 20_000
-
-func (s *sheet) date(days float64) (string, error) {
-	settings, err := s.book.GetWorkbookProps()
-	if err != nil {
-		return "", err
-	}
-	// The library rounds the time of day to a second, so it is given whole days.
-	whole, fraction := math.Modf(days)
-	date, err := excelize.ExcelDateToTime(whole, settings.Date1904 != nil && *settings.Date1904)
-	date = date.Add(time.Duration(fraction * float64(24*time.Hour)))
-	return date.Round(time.Millisecond).Format("2006-01-02 15:04:05.999"), err
-}
-
-// literals matches the parts of a number format that do not stand for the value.
-var literals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]hms][^\]]*\]|\[magenta\]|general`)
-
-func (s *sheet) format(cell string) (format, error) {
-	id, err := s.book.GetCellStyle(s.name, cell)
-	if known, ok := s.formats[id]; ok || id == 0 || err != nil {
-		return known, err
-	}
-	style, err := s.book.GetStyle(id)
-	if err != nil {
-		return asNumber, err
-	}
-	s.formats[id] = formatOf(style)
-	return s.formats[id], nil
-}
-
-// formatOf reads a custom format's code, or a built-in one's number (ECMA-376, 18.8.30).
-func formatOf(style *excelize.Style) format {
-	n, code := style.NumFmt, ""
-	if style.CustomNumFmt != nil {
-		n, code = 0, literals.ReplaceAllString(strings.ToLower(*style.CustomNumFmt), "")
-	}
-	switch {
-	case n == 9, n == 10, strings.Contains(code, "%"):
-		return asPercent
-	case n >= 14 && n <= 17, n == 22, n >= 27 && n <= 31, n == 36, n >= 50 && n <= 58, strings.ContainsAny(code, "dy"):
-		return asDate
-	case n >= 18 && n <= 21, n >= 32 && n <= 35, n >= 45 && n <= 47, strings.ContainsAny(code, "hms"):
-		return asDuration
-	}
-	return asNumber
+	return nil, cmp.Or(firstErr, fault.Inputf("%s has no sheets", book.path))
 }

@@ -122,6 +122,11 @@ func keysOf(node *yaml.Node, all fields) ([]*yaml.Node, bool) {
 		return pairs(node), true
 	}
 	key := all.shorthand()
+	for _, f := range all {
+		if f.shorthand && node.Kind == yaml.SequenceNode && f.typ.Kind() == reflect.Slice {
+			key = f.key
+		}
+	}
 	return []*yaml.Node{scalar(key), node}, key != ""
 }
 

@@ -5,7 +5,8 @@
 //
 //	yaml:"name"            the key; an embedded struct lends its keys
 //	yaml:"name,required"   the key must be there
-//	yaml:"name,shorthand"  a bare value or list in place of the map goes here
+//	yaml:"name,shorthand"  a bare value or list in place of the map goes here; a list
+//	                       prefers a slice, if several keys have this tag
 //	default:"5m"           what an absent key reads as
 //	enum:"time,space"      the words allowed, in any letter case
 //
@@ -32,6 +33,8 @@ import (
 const (
 	maxBytes = 16 << 20
 	maxDepth = 64
+	// maxItems bounds memory before parsing, which takes hundreds of bytes for each.
+	maxItems = 2_000_000
 	// maxAliased bounds the values that aliases add to those written out.
 	maxAliased = 1_000_000
 	maxErrors  = 20
@@ -73,6 +76,9 @@ func parse(name, text string) (*yaml.Node, error) {
 	if len(text) > maxBytes {
 		return nil, fault.Inputf("%s: larger than the limit of %d MiB", name, maxBytes>>20)
 	}
+	if strings.Count(text, ",")+strings.Count(text, "- ") > maxItems {
+		return nil, fault.Inputf("%s: more than the limit of %d items, counted by their commas and dashes", name, maxItems)
+	}
 	loader, err := yaml.NewLoader(strings.NewReader(text))
 	if err != nil {
 		return nil, err
@@ -83,7 +89,7 @@ func parse(name, text string) (*yaml.Node, error) {
 		if err := loader.Load(node); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, syntaxError(name, err)
+			return nil, syntaxError(name, text, err)
 		}
 		if node.Kind == yaml.DocumentNode && len(node.Content) == 1 {
 			node = node.Content[0]
@@ -107,7 +113,7 @@ func errorAt(name string, node *yaml.Node, format string, args ...any) error {
 	return fault.Inputf("%s:%d:%d: %s", name, node.Line, node.Column, fmt.Sprintf(format, args...))
 }
 
-func syntaxError(name string, err error) error {
+func syntaxError(name, text string, err error) error {
 	cause, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return fault.Inputf("%s: %w", name, err)
@@ -119,7 +125,22 @@ func syntaxError(name string, err error) error {
 	if cause.Mark.Line == 0 {
 		return fault.Inputf("%s: %s", name, message)
 	}
-	return fault.Inputf("%s:%d:%d: %s", name, cause.Mark.Line, max(cause.Mark.Column, 1), message)
+	return fault.Inputf("%s:%d:%d: %s%s", name, cause.Mark.Line, max(cause.Mark.Column, 1), message, unseenCause(text, cause.Mark.Line))
+}
+
+// unseenCause names what an editor does not show, on a faulty line or the one above.
+func unseenCause(text string, faulty int) string {
+	number := 0
+	for line := range strings.Lines(text) {
+		switch number++; {
+		case number < faulty-1 || number > faulty:
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Sprintf("; line %d is indented with a tab: use spaces", number)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Sprintf("; line %d has a no-break space: type a plain one", number)
+		}
+	}
+	return ""
 }
 
 // checkLimits walks the tree as decoding will, so that nothing later need guard

@@ -49,7 +49,12 @@ func (b *Bandwidth) UnmarshalText(text []byte) error { return setAmount(b, units
 func (d *Duration) UnmarshalText(text []byte) error { return setAmount(d, units.Duration, text) }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
-func (w *Watts) UnmarshalText(text []byte) error { return setAmount(w, units.Watts, text) }
+func (w *Watts) UnmarshalText(text []byte) error {
+	if err := setAmount(w, units.Watts, text); err != nil || *w <= 1e9 {
+		return err
+	}
+	return errors.New("it is above the limit of a billion watts: check its unit")
+}
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (s *Share) UnmarshalText(text []byte) error {

@@ -1,0 +1,49 @@
+package trace
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/workload"
+)
+
+const (
+	// earliestTimestamp, in 2001, is where bare times start to count as Unix timestamps.
+	earliestTimestamp = 1e9 * time.Second
+	maxExtent         = 100 * 365 * 24 * time.Hour
+)
+
+// extent is the first and last of a trace's times, with what each belongs to.
+type extent struct {
+	earliest, latest time.Duration
+	first, last      string
+}
+
+func newExtent() extent { return extent{earliest: workload.Forever, latest: -1} }
+
+func (e *extent) add(at time.Duration, owner string) {
+	if at < e.earliest {
+		e.earliest, e.first = at, owner
+	}
+	if at > e.latest {
+		e.latest, e.last = at, owner
+	}
+}
+
+// check refuses times that cannot all be on one clock.
+func (e *extent) check() error {
+	var problem string
+	switch {
+	case e.latest < earliestTimestamp:
+		return nil
+	case e.earliest < earliestTimestamp/2:
+		problem = "the one counts from 0 and the other is a date or a Unix timestamp: write them one way"
+	case e.latest-e.earliest > maxExtent:
+		problem = "that is past the limit of 100 years: check the unit of the times"
+	default:
+		return nil
+	}
+	return fault.Inputf("the times run from %s s (%.60q) to %s s (%.60q); %s",
+		units.Seconds(e.earliest), e.first, units.Seconds(e.latest), e.last, problem)
+}
