@@ -6,20 +6,17 @@ import "math"
 // in about 350 steps, so that an error band follows a series whose habits change.
 const memory = 0.998
 
-// Last forecasts the latest sample. Its band is a random walk's: it grows with
+// last forecasts the latest sample. Its band is a random walk's: it grows with
 // the square root of the time since that sample.
-type Last struct {
+type last struct {
 	latest float64
 	// squares is the weighted sum of squared changes per step, and weight that of the weights.
 	squares, weight float64
 	samples, gap    int
 }
 
-// NewLast returns a model that has seen no samples.
-func NewLast() *Last { return new(Last) }
-
 // Observe takes the next sample. NaN marks a gap.
-func (l *Last) Observe(sample float64) {
+func (l *last) Observe(sample float64) {
 	if missing(sample) {
 		l.gap++
 		return
@@ -34,7 +31,7 @@ func (l *Last) Observe(sample float64) {
 }
 
 // Forecast returns the sample that is a number of steps ahead, where 1 is the next.
-func (l *Last) Forecast(steps int) Estimate {
+func (l *last) Forecast(steps int) Estimate {
 	estimate := Estimate{Mean: l.latest, Samples: l.samples}
 	if l.weight > 0 {
 		estimate.Deviation = math.Sqrt(l.squares / l.weight * (float64(l.gap) + float64(max(steps, 1))))

@@ -17,7 +17,7 @@ func New(name string, step time.Duration) (Model, error) {
 	}
 	switch strings.ToLower(strings.TrimSpace(name)) {
 	case "last":
-		return NewLast(), nil
+		return new(last), nil
 	case "smoothed":
 		return NewSmoothed(step), nil
 	case "ar":
