@@ -3,18 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/trace"
 )
 
@@ -28,7 +24,7 @@ func newAdmit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "admit REQUESTS (--machines M | --hosts FILE)",
 		Short: "Choose the reservations that earn the most",
-		Long:  admitHelp(),
+		Long:  admitHelp + policyHelp(admit.Policies()),
 		Example: `  tonnage admit examples/bookings.csv --hosts examples/bookings-hosts.csv --time 2s
   tonnage admit examples/bookings-shares.csv --machines 2 --policy fcfs,sawis,best
   tonnage admit examples/bookings-shares.csv --machines 1..5`,
@@ -37,24 +33,15 @@ func newAdmit() *cobra.Command {
 	f := new(admitFlags)
 	f.addFlags(cmd)
 	f.addSearchFlags(cmd, "admission", "accepted.csv, rejected.csv")
-	cmd.Flags().StringVar(&f.export, "export-lp", "", "also write the problem to this `file`, in the LP format of general solvers")
+	addFileFlag(cmd, &f.export, "export-lp", "also write the problem to this `file`, in the LP format of general solvers")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
 	return cmd
 }
 
-func admitHelp() string {
-	var help strings.Builder
-	help.WriteString(`Choose the reservations that earn the most, and say how close to the best that is.
+const admitHelp = `Choose the reservations that earn the most, and say how close to the best that is.
 
 REQUESTS has the columns id, start, finish (or duration) and weight, and either
-capacity (a share of one of --machines) or cpu and memory (on --hosts).
-
-Policies:`)
-	for _, policy := range admit.Policies() {
-		fmt.Fprintf(&help, "\n  %-7s %s", policy.Name, policy.Summary)
-	}
-	return help.String()
-}
+capacity (a share of one of --machines) or cpu and memory (on --hosts).`
 
 func (f *admitFlags) run(cmd *cobra.Command, path string) error {
 	began := time.Now()
@@ -66,11 +53,9 @@ func (f *admitFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	f.allowForReading(began)
-	if f.export != "" {
-		if err := source.WriteFile(f.export, func(w io.Writer) error { return admit.WriteLP(w, problem) }); err != nil {
-			return fmt.Errorf("--export-lp: %w", err)
-		}
+	allowForReading(&f.options.Time, began)
+	if err := saveFile(cmd, "export-lp", func(w io.Writer) error { return admit.WriteLP(w, problem) }); err != nil {
+		return err
 	}
 	if _, ok := f.sizes(); ok {
 		return f.sizeFleet(cmd, problem, policies[0])
@@ -79,7 +64,11 @@ func (f *admitFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	return f.print(cmd, runs)
+	err = f.showRuns(cmd, report.Admissions(runs, f.several()))
+	if runs[len(runs)-1].Interrupted {
+		return errors.Join(err, errSearchInterrupted)
+	}
+	return err
 }
 
 func (f *admitFlags) prepare(cmd *cobra.Command) ([]admit.Policy, error) {
@@ -96,23 +85,4 @@ func (f *admitFlags) solve(cmd *cobra.Command, problem *admit.Problem, file *tra
 		return err
 	})
 	return runs, err
-}
-
-func (f *admitFlags) print(cmd *cobra.Command, runs []report.Admission) (err error) {
-	switch out := cmd.OutOrStdout(); {
-	case f.json:
-		err = report.AdmissionsJSON(out, runs, f.several())
-	case f.several():
-		err = report.AdmissionsTable(runs).Write(out)
-	default:
-		err = runs[0].Table().Write(out)
-	}
-	if f.out != "" {
-		err = errors.Join(err, report.SaveAdmissions(f.out, runs, f.several()))
-	}
-	err = errors.Join(err, savePage(cmd, func() page.Page { return report.AdmissionsPage(runs) }))
-	if runs[len(runs)-1].Interrupted {
-		return errors.Join(err, errSearchInterrupted)
-	}
-	return err
 }

@@ -33,7 +33,7 @@ func (in *admitInput) addFlags(cmd *cobra.Command) {
 	flags.Var(&in.fleet, "fleet", "with --hosts, a range of fleet sizes to try, such as 5..20: the first hosts, repeated as needed")
 	flags.Var(pricesFlag(in.prices.Prices), "price", "for missing weights, the price of a core, a GiB or a machine: cpu=4,memory=1,storage=0.1 or capacity=8")
 	flags.StringVar(&in.prices.PriceFile, "price-file", "", "for missing weights, a `file` with the price of each type, or of each cpu and memory")
-	flags.Var(durationFlag(&in.prices.Per), "price-per", "the time that a price pays for (default: 1h with dates, or else one of the file's units)")
+	flags.Var(durationFlag(&in.prices.Per), "price-per", "the time that a price pays for (default 1h with dates, or else one of the file's units)")
 	cmd.MarkFlagsOneRequired("machines", "hosts")
 	cmd.MarkFlagsMutuallyExclusive("machines", "hosts")
 	cmd.MarkFlagsMutuallyExclusive("machines", "fleet")

@@ -80,7 +80,7 @@ before it starts. If a run is stopped, the same command finishes the rest.
 	cmd.Flags().StringVar(&to, "to", "", "the `source` that the plan's snapshot was taken from")
 	cmd.Flags().BoolVar(&f.options.Act, "yes", false, "really move VMs and switch hosts")
 	addJSONFlag(cmd, &asJSON)
-	_ = cmd.MarkFlagRequired("to") // It fails only for a flag that does not exist.
+	cobra.CheckErr(cmd.MarkFlagRequired("to"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return runApply(cmd, f, args[0], to, asJSON) }
 	return cmd
 }

@@ -21,7 +21,7 @@ func newCompare() *cobra.Command {
 	}
 	flags := addRunFlags(cmd)
 	chosen := cmd.Flags().StringSlice("policy", nil,
-		"consolidation `policies`, with commas between (default: none, thr-mmt, mad-mmt, lr-mmt, and the scenario's or best)")
+		"consolidation `policies`, with commas between (default none, thr-mmt, mad-mmt, lr-mmt, and the scenario's or best)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := flags.load(cmd, args[0])
 		if err != nil {
@@ -43,7 +43,7 @@ func newCompare() *cobra.Command {
 		if flags.out != "" {
 			err = errors.Join(err, comparison.Save(flags.out, flags.options.Seed))
 		}
-		return errors.Join(err, savePage(cmd, comparison.Page), interruption(runs))
+		return errors.Join(err, savePage(cmd, comparison.Page), flags.interruption(runs))
 	}
 	return cmd
 }

@@ -25,12 +25,12 @@ func newForecast() *cobra.Command {
 	options, asJSON := backtest.Options{Band: 0.95}, false
 	flags := cmd.Flags()
 	flags.StringSliceVar(&options.Models, "model", nil,
-		"`models`, with commas between (default: "+strings.Join(forecast.Names(), ", ")+")")
+		"`models`, with commas between (default "+strings.Join(forecast.Names(), ", ")+")")
 	flags.Var(durationFlag(&options.Ahead), "ahead", "how far ahead to forecast, rounded up to whole steps; 0 is one step")
 	flags.Var(durationFlag(&options.Step), "step", "average the samples on to steps this long; 0 is the trace's usual step")
 	flags.Var(shareFlag(&options.Band), "band", "share of samples that the error band should hold")
 	flags.StringVar(&options.Resource, "resource", "cpu", "`resource` to forecast: cpu or memory")
-	format := flags.String("format", "", "trace `format`: planetlab, google, bitbrains or csv (default: recognise it)")
+	format := flags.String("format", "", "trace `format`: planetlab, google, bitbrains, opendc or csv (default recognise it)")
 	addJSONFlag(cmd, &asJSON)
 	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -40,8 +39,8 @@ func newGenerateTasks() *cobra.Command {
 	flags.IntVar(&mix.Count, "count", 1000, "number of tasks")
 	flags.Var(durationFlag(&mix.Gap), "gap", "mean time between arrivals; with 0, all arrive at the start")
 	flags.Var(numberFlag(&mix.Length), "length", "mean work for each core, in millions of instructions")
-	flags.StringVar((*string)(&mix.Distribution), "distribution", string(workload.Exponential), "spread of the lengths: exponential, uniform or fixed")
-	flags.IntSliceVar(&mix.Cores, "cores", []int{1}, "sizes to draw from; repeat one to make it likelier")
+	flags.StringVar((*string)(&mix.Distribution), "distribution", string(workload.Exponential), "`spread` of the lengths: exponential, uniform or fixed")
+	flags.IntSliceVar(&mix.Cores, "cores", []int{1}, "`sizes` to draw from; repeat one to make it likelier")
 	return generator(cmd, func(seed uint64) ([]workload.Task, error) { return mix.Generate(seed) }, report.TasksCSV)
 }
 
@@ -68,17 +67,18 @@ func newGenerateUsage() *cobra.Command {
 func generator[T any](cmd *cobra.Command, generate func(seed uint64) (T, error), write func(io.Writer, T) error) *cobra.Command {
 	var seed uint64
 	addSeedFlag(cmd, &seed)
-	out := cmd.Flags().String("out", "", "write to this `file` in place of standard output")
+	var out string
+	addFileFlag(cmd, &out, "out", "write to this `file` in place of standard output")
 	cmd.Args = arguments()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		data, err := generate(seed)
 		if err != nil {
 			return err
 		}
-		if *out == "" {
+		if out == "" {
 			return write(cmd.OutOrStdout(), data)
 		}
-		return source.WriteFile(*out, func(w io.Writer) error { return write(w, data) })
+		return saveFile(cmd, "out", func(w io.Writer) error { return write(w, data) })
 	}
 	return cmd
 }

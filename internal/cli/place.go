@@ -3,15 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/place"
 	"github.com/tonnage/tonnage/trace"
@@ -27,7 +24,7 @@ func newPlace() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "place REQUESTS --hosts FILE",
 		Short: "Give each VM a host, with the load spread evenly",
-		Long:  placeHelp(),
+		Long:  placeHelp + policyHelp(place.Policies()),
 		Example: `  tonnage place examples/vms.csv --hosts examples/vms-hosts.csv
   tonnage place examples/vms.csv --hosts examples/vms-hosts.csv --policy list,isaps:psi=0.2,best`,
 		Args: arguments("REQUESTS"),
@@ -40,22 +37,10 @@ func newPlace() *cobra.Command {
 	return cmd
 }
 
-func placeHelp() string {
-	var help strings.Builder
-	help.WriteString(`Give each VM a host, with the load spread evenly, and say how close to the best that is.
+const placeHelp = `Give each VM a host, with the load spread evenly, and say how close to the best that is.
 
 REQUESTS has the columns id, start, finish (or duration), cpu and memory, and
-optionally storage, host, user, price and eta. A load is GiB x seconds.
-
-Policies:`)
-	for _, policy := range place.Policies() {
-		fmt.Fprintf(&help, "\n  %-11s %s", policy.Name, policy.Summary)
-		for _, setting := range policy.Settings {
-			fmt.Fprintf(&help, "\n%14s:%s=%s  %s", "", setting.Name, setting.Default, setting.Help)
-		}
-	}
-	return help.String()
-}
+optionally storage, host, user, price and eta. A load is GiB x seconds.`
 
 func (f *placeFlags) run(cmd *cobra.Command, path string) error {
 	began := time.Now()
@@ -67,7 +52,7 @@ func (f *placeFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	f.allowForReading(began)
+	allowForReading(&f.options.Time, began)
 	var runs []report.Placement
 	err = f.eachPolicy(cmd, "placing", func(ctx context.Context, i int, name string, options place.Options) error {
 		result, err := place.Solve(ctx, problem, policies[i], options)
@@ -77,15 +62,7 @@ func (f *placeFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if f.json {
-		err = report.PlacementsJSON(cmd.OutOrStdout(), runs, f.several())
-	} else {
-		err = report.PlacementsTable(runs).Write(cmd.OutOrStdout())
-	}
-	if f.out != "" {
-		err = errors.Join(err, report.SavePlacements(f.out, runs, f.several()))
-	}
-	err = errors.Join(err, savePage(cmd, func() page.Page { return report.PlacementsPage(runs) }))
+	err = f.showRuns(cmd, report.Placements(runs, f.several()))
 	if runs[len(runs)-1].Interrupted {
 		return errors.Join(err, errSearchInterrupted)
 	}

@@ -2,16 +2,13 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/snapshot"
 )
@@ -40,7 +37,7 @@ Goals, each of which first repairs broken rules and overfull hosts:
 		Args: arguments("SNAPSHOT"),
 	}
 	f := addPlanFlags(cmd)
-	cmd.Flags().StringVar(&f.out, "out", "", "save the plan in this `file`, as JSON")
+	addFileFlag(cmd, &f.out, "out", "write the plan to this `file`, as JSON")
 	addJSONFlag(cmd, &f.json)
 	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
@@ -51,8 +48,8 @@ Goals, each of which first repairs broken rules and overfull hosts:
 func addPlanFlags(cmd *cobra.Command) *planFlags {
 	f := &planFlags{options: plan.DefaultOptions()}
 	flags := cmd.Flags()
-	flags.StringVar(&f.goal, "goal", "", "balance, energy or repair (default balance, or repair with --drain)")
-	flags.StringSliceVar(&f.options.Drain, "drain", nil, "empty this `host` for maintenance; may be repeated")
+	flags.StringVar(&f.goal, "goal", "", "the `goal`: balance, energy or repair (default balance, or repair with --drain)")
+	flags.StringSliceVar(&f.options.Drain, "drain", nil, "empty this `host` for maintenance (repeatable)")
 	flags.IntVar(&f.options.MaxMoves, "max-moves", 0, "plan at most this many moves (default any number)")
 	flags.Var(shareFlag(&f.options.MinGain), "min-gain", "least that a move must improve the balance; 0 takes any gain")
 	flags.Var(durationFlag(&f.options.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it")
@@ -63,7 +60,7 @@ func addPlanFlags(cmd *cobra.Command) *planFlags {
 }
 
 // prepare fills in the defaults that depend on other flags.
-func (f *planFlags) prepare(cmd *cobra.Command, path string) error {
+func (f *planFlags) prepare(cmd *cobra.Command) error {
 	flags := cmd.Flags()
 	if flags.Changed("goal") {
 		f.options.Goal = plan.Goal(f.goal)
@@ -77,22 +74,14 @@ func (f *planFlags) prepare(cmd *cobra.Command, path string) error {
 		return fault.Inputf("--drain is empty")
 	case f.options.Policy != plan.DefaultOptions().Policy && f.options.Goal != plan.Energy:
 		return fault.Inputf("--policy chooses how to consolidate, so it needs --goal energy")
-	case sameFile(path, f.out):
-		return fault.Inputf("--out would overwrite the snapshot")
 	case !flags.Changed("max-moves"):
 		f.options.MaxMoves = -1
 	}
 	return nil
 }
 
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
-}
-
 func (f *planFlags) run(cmd *cobra.Command, path string) error {
-	if err := f.prepare(cmd, path); err != nil {
+	if err := f.prepare(cmd); err != nil {
 		return err
 	}
 	s, warnings, err := snapshot.Read(path)
@@ -108,11 +97,7 @@ func (f *planFlags) run(cmd *cobra.Command, path string) error {
 	}
 	stored := report.StoredPlan(s, f.options, result)
 	write := func(w io.Writer) error { return snapshot.WritePlan(w, stored) }
-	if f.out != "" {
-		if err = source.WriteFile(f.out, write); err != nil {
-			err = fmt.Errorf("--out: %w", err)
-		}
-	}
+	err = saveFile(cmd, "out", write)
 	if f.json {
 		err = errors.Join(err, write(cmd.OutOrStdout()))
 	} else {

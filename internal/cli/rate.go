@@ -8,7 +8,6 @@ import (
 	"github.com/tonnage/tonnage/internal/bnb"
 	"github.com/tonnage/tonnage/internal/rate"
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/scenario"
 )
 
 func newRate() *cobra.Command {
@@ -19,12 +18,11 @@ func newRate() *cobra.Command {
   tonnage simulate examples/web.yaml --policy bnb-cf:ratings=ratings.json`,
 		Args: arguments("SCENARIO"),
 	}
-	f := &runFlags{options: scenario.Options{Set: map[string]string{}}}
+	f := new(runFlags)
 	options := rate.Options{Horizon: bnb.DefaultHorizon, Move: bnb.DefaultMove, Charge: bnb.DefaultCharge}
 	flags := cmd.Flags()
-	flags.StringVar(&f.out, "out", "", "write the ratings to this `file`")
-	flags.StringVar(&f.options.Usage, "usage", "", "rate the usage trace at this `path`, in place of the scenario's")
-	flags.Var(settingsFlag(f.options.Set), "set", "change a key of the scenario (repeatable)")
+	addFileFlag(cmd, &f.out, "out", "write the ratings to this `file`")
+	f.addScenarioFlags(cmd)
 	flags.Var(numberFlag(&options.Charge), "charge", "joules charged for each search node")
 	flags.Var(numberFlag(&options.Move), "move", "the cost of a move, as watts drawn for 5 minutes")
 	flags.Var(durationFlag(&options.Horizon), "horizon", "the length of a forecast, and of a window")
@@ -52,7 +50,7 @@ func newRate() *cobra.Command {
 		if f.json {
 			return report.JSON(cmd.OutOrStdout(), map[string]any{"windows": len(ratings.Windows), "out": f.out})
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Rated %d windows into %s\n", len(ratings.Windows), f.out)
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Rated %d windows into %s.\n", len(ratings.Windows), f.out)
 		return err
 	}
 	return cmd

@@ -39,7 +39,7 @@ func newReplay() *cobra.Command {
 	run, flags := new(runFlags), cmd.Flags()
 	var options replay.Options
 	price := 0.25
-	policies := flags.StringSlice("policy", []string{"best", "thr-mmt", "lr-mmt"}, "consolidation `policies` to set beside none")
+	policies := flags.StringSlice("policy", []string{"best", "thr-mmt", "lr-mmt"}, "consolidation `policies` to set beside none, with commas between")
 	curve := flags.StringSlice("power", nil, "`watts` of every host at evenly spaced loads, such as 110,400 for idle and full")
 	flags.Var(numberFlag(&price), "price", "price of a kWh, in any currency")
 	flags.Var(durationFlag(&options.Interval), "interval", "time between rounds (default 5m, or the history's step if longer)")
@@ -70,7 +70,7 @@ func newReplay() *cobra.Command {
 		if run.out != "" {
 			err = errors.Join(err, report.Comparison{Runs: runs}.Save(run.out, config.Seed))
 		}
-		return errors.Join(err, savePage(cmd, result.Page), interruption(runs))
+		return errors.Join(err, savePage(cmd, result.Page), run.interruption(runs))
 	}
 	return cmd
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -20,16 +19,22 @@ type runFlags struct {
 	options scenario.Options
 	out     string
 	json    bool
+	// unstarted lists the policies that an interruption left no turn.
+	unstarted []string
 }
 
 func addRunFlags(cmd *cobra.Command) *runFlags {
-	f := &runFlags{options: scenario.Options{Set: map[string]string{}}}
-	flags := cmd.Flags()
-	flags.StringVar(&f.options.Tasks, "tasks", "", "read the tasks from this CSV or SWF `file`, in place of the scenario's")
-	flags.StringVar(&f.options.Usage, "usage", "", "read the usage trace at this `path`, in place of the scenario's")
-	flags.Var(settingsFlag(f.options.Set), "set", "change a key of the scenario, such as hosts.0.count=50 (repeatable)")
+	f := new(runFlags)
+	cmd.Flags().StringVar(&f.options.Tasks, "tasks", "", "read the tasks from this CSV or SWF `file`, in place of the scenario's")
+	f.addScenarioFlags(cmd)
 	f.addOutputFlags(cmd)
 	return f
+}
+
+func (f *runFlags) addScenarioFlags(cmd *cobra.Command) {
+	f.options.Set = map[string]string{}
+	cmd.Flags().StringVar(&f.options.Usage, "usage", "", "read the usage trace at this `path`, in place of the scenario's")
+	cmd.Flags().Var(settingsFlag(f.options.Set), "set", "change a key of the scenario, such as hosts.0.count=50 (repeatable)")
 }
 
 func (f *runFlags) addOutputFlags(cmd *cobra.Command) {
@@ -64,17 +69,29 @@ func (f *runFlags) run(cmd *cobra.Command, s runnable, policies []string) ([]rep
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	meter := newProgress(cmd.ErrOrStderr(), "simulating", len(configs))
-	runs := make([]report.Run, len(configs))
+	all, started := make([]report.Run, len(configs)), make([]bool, len(configs))
 	err = parallel.Each(len(configs), func(i int) error {
+		if i > 0 && ctx.Err() != nil {
+			return nil
+		}
+		started[i] = true
 		configs[i].Progress = meter.reporter(i)
 		result, err := sim.Run(ctx, configs[i])
 		if err != nil && !fault.IsInput(err) {
 			return fmt.Errorf("%s: %w", policies[i], err)
 		}
-		runs[i] = report.Run{Policy: strings.TrimSpace(policies[i]), Result: result}
+		all[i] = report.Run{Policy: strings.TrimSpace(policies[i]), Result: result}
 		return err
 	})
 	meter.clear()
+	var runs []report.Run
+	for i, run := range all {
+		if started[i] {
+			runs = append(runs, run)
+		} else {
+			f.unstarted = append(f.unstarted, strings.TrimSpace(policies[i]))
+		}
+	}
 	warn(cmd, report.Warnings(runs)...)
 	return runs, err
 }
@@ -88,23 +105,13 @@ func (f *runFlags) prepare(s runnable, policies []string) ([]sim.Config, error) 
 			return nil, err
 		}
 	}
-	if f.out != "" {
-		if err := os.MkdirAll(f.out, 0o777); err != nil {
-			return nil, fault.Inputf("--out: %w", err)
-		}
-	}
-	return configs, nil
+	return configs, makeOutFolder(f.out)
 }
 
-// show prints a result: its value with --json, and otherwise its table.
-func show(cmd *cobra.Command, asJSON bool, value any, table report.Table) error {
-	if asJSON {
-		return report.JSON(cmd.OutOrStdout(), value)
+func (f *runFlags) interruption(runs []report.Run) error {
+	if len(f.unstarted) > 0 {
+		return fmt.Errorf("%w; not started: %s", errInterrupted, strings.Join(f.unstarted, ", "))
 	}
-	return table.Write(cmd.OutOrStdout())
-}
-
-func interruption(runs []report.Run) error {
 	if slices.ContainsFunc(runs, func(r report.Run) bool { return r.Interrupted }) {
 		return errInterrupted
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/schedule"
 )
@@ -31,7 +30,7 @@ func newSchedule() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "schedule JOBS",
 		Short: "Decide when each batch job starts",
-		Long:  scheduleHelp(),
+		Long:  scheduleHelp + policyHelp(schedule.Policies()),
 		Example: `  tonnage schedule examples/jobs.csv --capacity cpu=20,memory=20,storage=20
   tonnage schedule examples/jobs.csv --goal deadlines --policy edf,sjf,best
   tonnage schedule examples/jobs.csv --offline --time 5s`,
@@ -46,19 +45,10 @@ func newSchedule() *cobra.Command {
 	return cmd
 }
 
-func scheduleHelp() string {
-	var help strings.Builder
-	help.WriteString(`Decide when each batch job starts, and report slowdown, waits and missed deadlines.
+const scheduleHelp = `Decide when each batch job starts, and report slowdown, waits and missed deadlines.
 
 JOBS is an SWF log, the output of Slurm's sacct, or a table with the columns id,
-submit, runtime and cpu and, optionally, memory, storage, deadline, expected and set.
-
-Policies:`)
-	for _, policy := range schedule.Policies() {
-		fmt.Fprintf(&help, "\n  %-7s %s", policy.Name, policy.Summary)
-	}
-	return help.String()
-}
+submit, runtime and cpu and, optionally, memory, storage, deadline, expected and set.`
 
 // policyName returns a spec without its settings.
 func policyName(spec string) string {
@@ -81,7 +71,7 @@ func (f *scheduleFlags) run(cmd *cobra.Command, path string) error {
 	if f.model != nil && f.model.Goal != problem.Goal {
 		warn(cmd, fmt.Sprintf("%s was trained for --goal %s, and the goal here is %s", f.modelPath, f.model.Goal, problem.Goal))
 	}
-	f.allowForReading(began)
+	allowForReading(&f.searchFlags.options.Time, began)
 	var runs []report.Schedule
 	var interrupted error
 	err = f.eachPolicy(cmd, "scheduling", func(ctx context.Context, i int, name string, options admit.Options) error {
@@ -99,7 +89,7 @@ func (f *scheduleFlags) run(cmd *cobra.Command, path string) error {
 		return nil
 	})
 	if err == nil && len(runs) > 0 {
-		err = f.print(cmd, runs)
+		err = f.showRuns(cmd, report.Schedules(runs, f.several()))
 	}
 	return errors.Join(err, interrupted)
 }
@@ -154,19 +144,4 @@ func (f *scheduleFlags) play(ctx context.Context, run *report.Schedule, policy s
 		run.Result, err = schedule.Run(ctx, run.Problem, policy)
 	}
 	return err
-}
-
-func (f *scheduleFlags) print(cmd *cobra.Command, runs []report.Schedule) (err error) {
-	switch out := cmd.OutOrStdout(); {
-	case f.json:
-		err = report.SchedulesJSON(out, runs, f.several())
-	case f.several():
-		err = report.SchedulesTable(runs).Write(out)
-	default:
-		err = runs[0].Table().Write(out)
-	}
-	if f.out != "" {
-		err = errors.Join(err, report.SaveSchedules(f.out, runs, f.several()))
-	}
-	return errors.Join(err, savePage(cmd, func() page.Page { return report.SchedulesPage(runs) }))
 }

@@ -32,9 +32,9 @@ type jobInput struct {
 
 func (in *jobInput) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Var(&in.capacity, "capacity", "the size of one pool; what is left out has no limit (default: an SWF header's, or else "+defaultPool+")")
-	flags.StringVar(&in.hosts, "hosts", "", "run each job on one of the hosts in this `file`: id, cpu, memory and, optionally, storage")
-	flags.StringVar(&in.goal, "goal", string(schedule.Slowdown), "slowdown runs every job; deadlines drops those that can no longer finish in time")
+	flags.Var(&in.capacity, "capacity", "the size of one pool; what is left out has no limit (default an SWF header's, or else "+defaultPool+")")
+	flags.StringVar(&in.hosts, "hosts", "", "read the hosts, in place of a pool, from this `file`: id, cpu, memory and, optionally, storage")
+	flags.StringVar(&in.goal, "goal", string(schedule.Slowdown), "the `goal`: slowdown runs every job; deadlines drops those that can no longer finish in time")
 	flags.Var(durationFlag(&in.maxWait), "max-wait", "give a job a reservation once it has waited this long")
 	flags.Var(numberFlag(&in.options.Slack), "slack", "give each job without a deadline this many times its expected run time to finish")
 	flags.Var(&in.window, "window", "take only COUNT jobs, in order of submission, from the 0-based index FIRST")
@@ -95,7 +95,7 @@ func (in *jobInput) readHosts(cmd *cobra.Command, file *trace.JobFile, jobs []wo
 	}
 	pool := cmp.Or(in.capacity, capacityFlag(file.Capacity))
 	if pool == (capacityFlag{}) {
-		fmt.Fprintf(cmd.ErrOrStderr(), "note: the pool is %s; --capacity or --hosts sets another\n", defaultPool)
+		note(cmd, "the pool is %s; --capacity or --hosts sets another", defaultPool)
 		if err := pool.Set(defaultPool); err != nil {
 			return nil, err
 		}

@@ -3,14 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
+	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/registry"
 )
 
 var errSearchInterrupted = errors.New("interrupted; this is the best answer found so far")
@@ -27,7 +27,7 @@ type searchFlags struct {
 func (f *searchFlags) addSearchFlags(cmd *cobra.Command, kind, files string) {
 	f.options.Effort = 1
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.policies, "policy", []string{"best"}, kind+" `policy`, or several with commas between")
+	flags.StringSliceVar(&f.policies, "policy", []string{"best"}, kind+" `policies`, with commas between")
 	flags.Var(durationFlag(&f.options.Time), "time", "search until this long after the command starts, for each policy")
 	flags.Var(numberFlag(&f.options.Effort), "effort", "search this many times the usual steps, with the same answer on any machine")
 	flags.StringVar(&f.out, "out", "", "write "+files+" and summary.json in this `folder`")
@@ -39,20 +39,30 @@ func (f *searchFlags) addSearchFlags(cmd *cobra.Command, kind, files string) {
 
 func (f *searchFlags) several() bool { return len(f.policies) > 1 }
 
-// allowForReading shortens --time, since checking and printing take about as long as reading did.
-func (f *searchFlags) allowForReading(began time.Time) {
-	if f.options.Time > 0 {
-		f.options.Time = max(f.options.Time-2*time.Since(began), time.Millisecond)
+// policyHelp lists policies and their settings, to end a command's help.
+func policyHelp(policies []registry.Description) string {
+	width := 0
+	for _, policy := range policies {
+		width = max(width, len(policy.Name))
 	}
+	var help strings.Builder
+	help.WriteString("\n\nPolicies:")
+	for _, policy := range policies {
+		fmt.Fprintf(&help, "\n  %-*s  %s", width, policy.Name, policy.Summary)
+		for _, setting := range policy.Settings {
+			fmt.Fprintf(&help, "\n  %*s  :%s=%s  %s", width, "", setting.Name, setting.Default, setting.Help)
+		}
+	}
+	return help.String()
 }
 
 // buildPolicies finds a wrong policy, limit or folder before any time is spent.
 func buildPolicies[P any](cmd *cobra.Command, f *searchFlags, build func(spec string, seed uint64) (P, error)) ([]P, error) {
-	switch {
-	case len(f.policies) == 0:
+	if len(f.policies) == 0 {
 		return nil, fault.Inputf("--policy is empty")
-	case f.options.Effort <= 0, f.options.Time == 0 && cmd.Flags().Changed("time"):
-		return nil, fault.Inputf("--time and --effort must be above 0")
+	}
+	if err := checkBudget(cmd, f.options.Time, f.options.Effort); err != nil {
+		return nil, err
 	}
 	policies := make([]P, len(f.policies))
 	for i, spec := range f.policies {
@@ -61,12 +71,7 @@ func buildPolicies[P any](cmd *cobra.Command, f *searchFlags, build func(spec st
 			return nil, err
 		}
 	}
-	if f.out != "" {
-		if err := os.MkdirAll(f.out, 0o777); err != nil {
-			return nil, fault.Inputf("--out: %w", err)
-		}
-	}
-	return policies, nil
+	return policies, makeOutFolder(f.out)
 }
 
 // eachPolicy runs the policies in turn, since one may use every core. It stops after

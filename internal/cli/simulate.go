@@ -20,7 +20,7 @@ func newSimulate() *cobra.Command {
 		Args: arguments("SCENARIO"),
 	}
 	flags := addRunFlags(cmd)
-	policy := cmd.Flags().String("policy", "", "consolidation `policy` (default: the scenario's, or best)")
+	policy := cmd.Flags().String("policy", "", "consolidation `policy` (default the scenario's, or best)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.Contains(*policy, ",") {
 			return fault.Inputf("simulate takes one policy; for several, use tonnage compare")
@@ -37,7 +37,7 @@ func newSimulate() *cobra.Command {
 		if flags.out != "" {
 			err = errors.Join(err, report.SaveRun(flags.out, runs[0], flags.options.Seed))
 		}
-		return errors.Join(err, savePage(cmd, runs[0].Page), interruption(runs))
+		return errors.Join(err, savePage(cmd, runs[0].Page), flags.interruption(runs))
 	}
 	return cmd
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/site"
-	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/snapshot"
 )
 
@@ -28,10 +26,10 @@ func newSnapshot() *cobra.Command {
 	options := addSiteFlags(cmd)
 	var history time.Duration
 	var asJSON bool
-	var folder string
+	var folder, out string
 	addStateFlag(cmd, &folder)
 	cmd.Flags().Var(durationFlag(&history), "history", "how much history to take, where the source has any (default 7d)")
-	out := cmd.Flags().String("out", "", "save the snapshot in this `file`, as JSON")
+	addFileFlag(cmd, &out, "out", "write the snapshot to this `file`, as JSON")
 	addJSONFlag(cmd, &asJSON)
 	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -52,10 +50,8 @@ func newSnapshot() *cobra.Command {
 		}
 		warn(cmd, s.Warnings...)
 		write := func(w io.Writer) error { return snapshot.Write(w, s) }
-		if *out != "" {
-			if err := source.WriteFile(*out, write); err != nil {
-				return fmt.Errorf("--out: %w", err)
-			}
+		if err := saveFile(cmd, "out", write); err != nil {
+			return err
 		}
 		if err := savePage(cmd, func() page.Page { return report.SnapshotPage(s) }); err != nil {
 			return err
@@ -63,7 +59,7 @@ func newSnapshot() *cobra.Command {
 		if asJSON {
 			return write(cmd.OutOrStdout())
 		}
-		return report.SnapshotTable(s, *out).Write(cmd.OutOrStdout())
+		return report.SnapshotTable(s, out).Write(cmd.OutOrStdout())
 	}
 	return cmd
 }

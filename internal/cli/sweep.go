@@ -32,7 +32,7 @@ func newSweep() *cobra.Command {
   tonnage sweep examples/sweep.yaml --out results --on slurm --sbatch=--time=30`,
 		Args: arguments("FILE"),
 	}
-	cmd.Flags().StringVar(&f.out, "out", "", "keep the results in this `folder`")
+	cmd.Flags().StringVar(&f.out, "out", "", "write the results in this `folder`")
 	cmd.Flags().StringVar(&f.on, "on", "local", "`where` to run: local or slurm")
 	cmd.Flags().StringArrayVar(&f.sbatch, "sbatch", nil, "pass this `option` to sbatch, such as --partition=short (repeatable)")
 	addJSONFlag(cmd, &f.json)
@@ -77,7 +77,7 @@ func (f *sweepFlags) run(cmd *cobra.Command, path string) (results report.Sweep,
 	}
 	defer folder.Close()
 	if done := s.Size() - len(folder.Unfinished()); done > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%d of %d runs were already done\n", done, s.Size())
+		note(cmd, "%d of %d runs were already done", done, s.Size())
 	}
 	if err := f.finish(cmd, folder); err != nil {
 		return results, err

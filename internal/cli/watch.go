@@ -41,7 +41,7 @@ func newWatch() *cobra.Command {
 }
 
 func (f *watchFlags) run(cmd *cobra.Command, name string) error {
-	if err := f.plan.prepare(cmd, ""); err != nil {
+	if err := f.plan.prepare(cmd); err != nil {
 		return err
 	}
 	o := f.options

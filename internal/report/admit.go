@@ -61,7 +61,7 @@ func (a Admission) Table() Table {
 	}
 	for _, f := range a.Refusals[:min(len(a.Refusals), shownRefusals)] {
 		request := &a.Problem.Requests[f.Request]
-		t.Header, t.Figures = []string{"refused", "weight", "reason"}, []int{1}
+		t.Header, t.Figures = []string{"Refused", "Weight", "Reason"}, []int{1}
 		t.Rows = append(t.Rows, []string{request.ID, weight(request.Weight), a.reason(f)})
 	}
 	if more := len(a.Refusals) - shownRefusals; more > 0 {
@@ -81,7 +81,7 @@ func AdmissionsTable(runs []Admission) Table {
 	}
 	t := Table{
 		Title:  fmt.Sprintf("%s earns the most, %s. No answer exceeds %s.", best.Policy, weight(best.Weight), weight(bound)),
-		Header: []string{"policy", "weight", "gap", "accepted", "refused"}, Figures: []int{1, 2, 3, 4},
+		Header: []string{"Policy", "Weight", "Gap", "Accepted", "Refused"}, Figures: []int{1, 2, 3, 4},
 	}
 	for _, a := range runs {
 		a.Bound = bound

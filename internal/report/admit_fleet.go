@@ -45,7 +45,7 @@ func NewSizing(policy string, p *admit.Problem, sizes []admit.Size, fewest admit
 func (s Sizing) Table() Table {
 	t := Table{
 		Title:  fmt.Sprintf("Fewest machines that take everything: %s. No fewer can.", Count(s.Fewest.Machines)),
-		Header: []string{"machines", "weight (" + s.Policy + ")", "bound", "accepted"}, Figures: []int{0, 1, 2, 3},
+		Header: []string{"Machines", "Weight (" + s.Policy + ")", "Bound", "Accepted"}, Figures: []int{0, 1, 2, 3},
 	}
 	if s.Fewest.Bound < s.Fewest.Machines {
 		t.Title = fmt.Sprintf("Fewest machines found that take everything: %s. At least %s are needed.", Count(s.Fewest.Machines), Count(s.Fewest.Bound))

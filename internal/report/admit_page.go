@@ -22,7 +22,7 @@ func AdmissionsPage(runs []Admission) page.Page {
 		t.Title = best.Table().Title
 	}
 	p := t.Page("Policies", weights, best.timeline())
-	refused := page.Table{Title: "Refused by " + best.Policy, Header: []string{"request", "weight", "reason"}, Figures: []int{1}}
+	refused := page.Table{Title: "Refused by " + best.Policy, Header: []string{"Request", "Weight", "Reason"}, Figures: []int{1}}
 	addRows(&refused, best.Refusals, func(i int) []string {
 		request := &best.Problem.Requests[best.Refusals[i].Request]
 		return []string{request.ID, weight(request.Weight), best.reason(best.Refusals[i])}

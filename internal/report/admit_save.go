@@ -1,13 +1,9 @@
 package report
 
 import (
-	"bufio"
-	"cmp"
 	"encoding/json"
 	"io"
-	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -29,55 +25,6 @@ type admissionSummary struct {
 
 func (a Admission) summary() admissionSummary {
 	return admissionSummary{summaryVersion, a.Policy, a.Weight, a.Bound, a.Gap(), a.Optimal, a.Opened, a.Interrupted}
-}
-
-// AdmissionsJSON prints one answer as an object, or several as its list "runs". It
-// writes a request at a time, since a million held as text would treble the memory.
-func AdmissionsJSON(out io.Writer, runs []Admission, several bool) error {
-	return streamRuns(out, runs, several)
-}
-
-func streamRuns[R interface{ stream(*jsonStream) }](out io.Writer, runs []R, several bool) error {
-	s := &jsonStream{out: bufio.NewWriterSize(out, 1<<16)}
-	if !several {
-		runs[0].stream(s)
-	} else {
-		s.text(`{"runs": [`)
-		for i, a := range runs {
-			s.text(strings.Repeat(", ", min(i, 1)))
-			a.stream(s)
-		}
-		s.text("]}")
-	}
-	s.text("\n")
-	return cmp.Or(s.err, s.out.Flush())
-}
-
-type jsonStream struct {
-	out     *bufio.Writer
-	midList bool
-	err     error
-}
-
-func (s *jsonStream) text(text string) {
-	_, _ = s.out.WriteString(text) // The buffer keeps the error for Flush.
-	s.midList = false
-}
-
-// open writes the fields of a summary, and starts a list after them.
-func (s *jsonStream) open(summary any, list string) {
-	head, err := json.MarshalIndent(summary, "", "  ")
-	s.err = cmp.Or(s.err, err)
-	s.text(strings.TrimSuffix(string(head), "\n}") + ",\n  \"" + list + "\": [")
-}
-
-func (s *jsonStream) item(value any) {
-	if s.midList {
-		s.text(",")
-	}
-	text, err := json.Marshal(value)
-	s.text("\n    " + string(text))
-	s.midList, s.err = true, cmp.Or(s.err, err)
 }
 
 func (a Admission) jsonTime(t time.Duration) any {
@@ -114,29 +61,6 @@ func (a Admission) stream(s *jsonStream) {
 		s.item(entry)
 	}
 	s.text("\n  ]\n}")
-}
-
-// SaveAdmissions writes accepted.csv, rejected.csv and summary.json in a folder or,
-// for several answers, in a folder below it for each policy.
-func SaveAdmissions(folder string, runs []Admission, several bool) error {
-	return saveRuns(folder, runs, several, func(a Admission) string { return a.Policy })
-}
-
-func saveRuns[R interface{ save(folder string) error }](folder string, runs []R, several bool, policy func(R) string) error {
-	taken := map[string]bool{}
-	for _, run := range runs {
-		own := folder
-		if several {
-			own = filepath.Join(folder, folderName(policy(run), taken))
-		}
-		if err := os.MkdirAll(own, 0o777); err != nil {
-			return err
-		}
-		if err := run.save(own); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (a Admission) save(folder string) error {

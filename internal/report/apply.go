@@ -19,7 +19,7 @@ type Applied struct {
 
 // Text prints the count of each outcome, and then every step.
 func (a Applied) Text(w io.Writer) error {
-	table := Table{Header: []string{"step", "status", "cause"}}
+	table := Table{Header: []string{"Step", "Status", "Cause"}}
 	counts := make(map[apply.Status]int)
 	var order []apply.Status
 	for _, step := range a.Steps {

@@ -44,11 +44,14 @@ func leadPlacement(runs []Placement) Placement {
 	})
 }
 
+// Table shows the placement as the one row of [PlacementsTable].
+func (p Placement) Table() Table { return PlacementsTable([]Placement{p}) }
+
 // PlacementsTable gives a row for each policy, led by the one that places the most
 // with the lowest peak, and that one's first unplaced requests.
 func PlacementsTable(runs []Placement) Table {
 	t := Table{
-		Header:  []string{"policy", "unplaced", "capacity makespan", "gap", "imbalance", "makespan", "usability", "hosts used"},
+		Header:  []string{"Policy", "Unplaced", "Capacity makespan", "Gap", "Imbalance", "Makespan", "Usability", "Hosts used"},
 		Figures: []int{1, 2, 3, 4, 5, 6, 7},
 	}
 	lead := leadPlacement(runs)
@@ -68,17 +71,6 @@ func PlacementsTable(runs []Placement) Table {
 	}
 	t.Notes = append(t.Notes, "--out FOLDER or --json gives each request's host or reason, and the measures of satisfaction.")
 	return t
-}
-
-// PlacementsJSON prints one placement as an object, or several as its list "runs".
-func PlacementsJSON(out io.Writer, runs []Placement, several bool) error {
-	return streamRuns(out, runs, several)
-}
-
-// SavePlacements writes placed.csv, unplaced.csv and summary.json in a folder or, for
-// several placements, in a folder below it for each policy.
-func SavePlacements(folder string, runs []Placement, several bool) error {
-	return saveRuns(folder, runs, several, func(p Placement) string { return p.Policy })
 }
 
 func (p Placement) summary() any {

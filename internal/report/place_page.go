@@ -25,7 +25,7 @@ func PlacementsPage(runs []Placement) page.Page {
 	policies := PlacementsTable(runs)
 	policies.Notes = nil
 	p := policies.Page("Policies", peaks, t)
-	unplaced := page.Table{Title: "Unplaced by " + lead.Policy, Header: []string{"request", "reason"}}
+	unplaced := page.Table{Title: "Unplaced by " + lead.Policy, Header: []string{"Request", "Reason"}}
 	addRows(&unplaced, lead.Unplaced, func(i int) []string {
 		return []string{lead.Problem.Requests[lead.Unplaced[i].Request].ID, lead.Unplaced[i].Reason(lead.Clock.Format)}
 	})

@@ -54,7 +54,7 @@ func PlanText(w io.Writer, p *snapshot.Plan) error {
 }
 
 func planBlocked(p *snapshot.Plan) Table {
-	blocked := Table{Header: []string{"blocked", "on", "reason"}}
+	blocked := Table{Header: []string{"Blocked", "On", "Reason"}}
 	for _, b := range p.Blocked {
 		vm, host := &p.Basis.VMs[b.VM], "-"
 		if vm.Host != cluster.NoHost {
@@ -109,7 +109,7 @@ func planMoves(p *snapshot.Plan) Table {
 		t.Notes = []string{"Then power off " + strings.Join(hostIDs(s, p.PowerOff), ", ") + "."}
 	}
 	if len(p.Moves) > 0 {
-		t.Header, t.Figures = []string{"#", "vm", "memory", "from", "to", "after", "reason"}, []int{0, 2}
+		t.Header, t.Figures = []string{"#", "VM", "Memory", "From", "To", "After", "Reason"}, []int{0, 2}
 	}
 	for i, m := range p.Moves {
 		var after []string
@@ -135,7 +135,7 @@ func hostIDs(s *cluster.Snapshot, hosts []int) []string {
 
 func planHosts(p *snapshot.Plan) Table {
 	t := Table{
-		Header:  []string{"host", "vms", "after", "cpu", "after", "memory", "after", "state"},
+		Header:  []string{"Host", "VMs", "After", "CPU", "After", "Memory", "After", "State"},
 		Figures: []int{1, 2, 3, 4, 5, 6}, Notes: p.Notes,
 	}
 	for i, before := range p.Before.Hosts {

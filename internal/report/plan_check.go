@@ -84,7 +84,7 @@ func (c Check) Table() Table {
 		t.Rows = append(t.Rows, []string{f.Kind, f.Text})
 	}
 	for _, note := range c.Notes {
-		t.Notes = append(t.Notes, "Note: "+note)
+		t.Notes = append(t.Notes, "note: "+note)
 	}
 	return t
 }

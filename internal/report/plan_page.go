@@ -25,7 +25,7 @@ func (c Check) Page(s *cluster.Snapshot, p *snapshot.Plan) page.Page {
 		}
 	}
 	t := c.Table()
-	t.Header = []string{"kind", "finding"}
+	t.Header = []string{"Kind", "Finding"}
 	return t.Page("Findings", charts...)
 }
 

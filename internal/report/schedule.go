@@ -63,18 +63,18 @@ func (s Schedule) Table() Table {
 			s.Policy, Count(s.Scheduled+s.Postponed), Count(len(s.Ends)), lossInWords(s.Problem, s.loss())),
 		Figures: []int{1},
 		Rows: [][]string{
-			{"mean slowdown", slowdown(s.MeanSlowdown)},
-			{"mean bounded slowdown", slowdown(s.MeanBoundedSlowdown)},
-			{"mean completion time", s.span(s.MeanCompletion)},
-			{"mean wait", s.span(s.MeanWait)},
+			{"Mean slowdown", slowdown(s.MeanSlowdown)},
+			{"Mean bounded slowdown", slowdown(s.MeanBoundedSlowdown)},
+			{"Mean completion time", s.span(s.MeanCompletion)},
+			{"Mean wait", s.span(s.MeanWait)},
 			{"95th percentile wait", s.span(s.Wait95)},
-			{"longest wait", s.span(s.LongestWait)},
+			{"Longest wait", s.span(s.LongestWait)},
 			{"CPU utilisation", Percent(s.Utilisation)},
-			{"scheduled on arrival", Count(s.Scheduled)},
-			{"postponed", Count(s.Postponed)},
-			{"ran, but finished late", Count(s.Late)},
-			{"missed and dropped", Count(s.Missed)},
-			{"rejected", Count(s.Rejected)},
+			{"Scheduled on arrival", Count(s.Scheduled)},
+			{"Postponed", Count(s.Postponed)},
+			{"Ran, but finished late", Count(s.Late)},
+			{"Missed and dropped", Count(s.Missed)},
+			{"Rejected", Count(s.Rejected)},
 		},
 	}
 	if bound := s.boundInWords(); bound != "" {
@@ -118,7 +118,7 @@ func SchedulesTable(runs []Schedule) Table {
 	best := bestSchedule(runs)
 	t := Table{
 		Title:   fmt.Sprintf("%s does best, with %s.", best.Policy, lossInWords(best.Problem, best.loss())),
-		Header:  []string{"policy", "slowdown", "bounded", "completion", "mean wait", "95% wait", "longest", "postponed", "missed", "CPU"},
+		Header:  []string{"Policy", "Slowdown", "Bounded", "Completion", "Mean wait", "95% wait", "Longest", "Postponed", "Missed", "CPU"},
 		Figures: []int{1, 2, 3, 4, 5, 6, 7, 8, 9},
 	}
 	for _, s := range runs {

@@ -35,11 +35,6 @@ func (s Schedule) summary() scheduleSummary {
 	return sum
 }
 
-// SchedulesJSON prints one schedule as an object, or several as its list "runs".
-func SchedulesJSON(out io.Writer, runs []Schedule, several bool) error {
-	return streamRuns(out, runs, several)
-}
-
 func (s Schedule) stream(out *jsonStream) {
 	type job struct {
 		Set     string           `json:"set"`
@@ -65,12 +60,6 @@ func (s Schedule) stream(out *jsonStream) {
 		out.item(entry)
 	}
 	out.text("\n  ]\n}")
-}
-
-// SaveSchedules writes jobs.csv and summary.json in a folder or, for several
-// schedules, in a folder below it for each policy.
-func SaveSchedules(folder string, runs []Schedule, several bool) error {
-	return saveRuns(folder, runs, several, func(s Schedule) string { return s.Policy })
 }
 
 func (s Schedule) save(folder string) error {

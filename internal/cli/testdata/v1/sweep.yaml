@@ -1,0 +1,6 @@
+version: 1
+scenario: scenario.yaml
+policies: [none]
+axes:
+  usage.generate.vms: [4]
+seeds: 1

@@ -1,0 +1,67 @@
+package report
+
+import (
+	"math"
+	"slices"
+)
+
+// Comparison is one scenario under several policies. The first is the baseline.
+type Comparison struct {
+	Runs []Run `json:"runs"`
+}
+
+// Table shows a row for each policy, with the figures that apply to any of them.
+func (c Comparison) Table() Table {
+	t := Table{Header: []string{"Policy"}}
+	var all [][]measure
+	for _, r := range c.Runs {
+		all = append(all, measures(r))
+		t.Rows = append(t.Rows, []string{r.Policy})
+		if first := c.Runs[0]; !r.Interrupted && !first.Interrupted && math.Abs(r.Duration-first.Duration) > 0.01*first.Duration {
+			t.Notes = append(t.Notes, r.Policy+" ran for "+Span(r.Duration)+" and "+first.Policy+" for "+Span(first.Duration)+"; set a duration to compare equal spans.")
+		}
+		if r.Interrupted {
+			t.Notes = append(t.Notes, r.Policy+" was "+r.extent()+".")
+		}
+	}
+	for i, m := range all[0] {
+		if m.column != "" && slices.ContainsFunc(all, func(run []measure) bool { return run[i].applies }) {
+			t.addFigures(m.column, func(run int) string { return all[run][i].text })
+		}
+		if i == 0 && len(c.Runs) > 1 {
+			t.addFigures("Saving", c.savingText)
+		}
+	}
+	if first := c.Runs[0]; !first.Interrupted {
+		t.Notes = append(t.Notes, "The floor, all demand packed without waste on the most efficient hosts, is "+Figure(first.FloorKWh)+" kWh.")
+	}
+	if len(c.Runs) > 1 {
+		t.Notes = append(t.Notes, "Saving is energy against "+c.Runs[0].Policy+". Overload is of powered host time, unserved of CPU work.")
+	}
+	return t
+}
+
+func (t *Table) addFigures(header string, cell func(row int) string) {
+	t.Figures = append(t.Figures, len(t.Header))
+	t.Header = append(t.Header, header)
+	for i := range t.Rows {
+		t.Rows[i] = append(t.Rows[i], cell(i))
+	}
+}
+
+// saving returns the share of the first run's energy that run i saves, if the
+// two can be compared.
+func (c Comparison) saving(i int) (float64, bool) {
+	base, run := c.Runs[0], c.Runs[i]
+	if base.EnergyKWh == 0 || base.Interrupted || run.Interrupted {
+		return 0, false
+	}
+	return 1 - run.EnergyKWh/base.EnergyKWh, true
+}
+
+func (c Comparison) savingText(i int) string {
+	if share, ok := c.saving(i); ok && i > 0 {
+		return Percent(share)
+	}
+	return "-"
+}

@@ -1,0 +1,35 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"strings"
+)
+
+type jsonStream struct {
+	out     *bufio.Writer
+	midList bool
+	err     error
+}
+
+func (s *jsonStream) text(text string) {
+	_, _ = s.out.WriteString(text) // The buffer keeps the error for Flush.
+	s.midList = false
+}
+
+// open writes the fields of a summary, and starts a list after them.
+func (s *jsonStream) open(summary any, list string) {
+	head, err := json.MarshalIndent(summary, "", "  ")
+	s.err = cmp.Or(s.err, err)
+	s.text(strings.TrimSuffix(string(head), "\n}") + ",\n  \"" + list + "\": [")
+}
+
+func (s *jsonStream) item(value any) {
+	if s.midList {
+		s.text(",")
+	}
+	text, err := json.Marshal(value)
+	s.text("\n    " + string(text))
+	s.midList, s.err = true, cmp.Or(s.err, err)
+}
