@@ -79,7 +79,7 @@ func parse(name, text string) (*yaml.Node, error) {
 	if strings.Count(text, ",")+strings.Count(text, "- ") > maxItems {
 		return nil, fault.Inputf("%s: more than the limit of %d items, counted by their commas and dashes", name, maxItems)
 	}
-	loader, err := yaml.NewLoader(strings.NewReader(text))
+	loader, err := yaml.NewLoader(strings.NewReader(joinSurrogates(text)))
 	if err != nil {
 		return nil, err
 	}
