@@ -28,7 +28,15 @@ func (f unitFlag[T]) Set(text string) (err error) {
 }
 
 func durationFlag(d *time.Duration) unitFlag[time.Duration] {
-	return unitFlag[time.Duration]{d, "time", units.Duration, time.Duration.String}
+	return unitFlag[time.Duration]{d, "time", units.Duration, formatDuration}
+}
+
+// formatDuration writes zero as "0", for which help shows no default.
+func formatDuration(d time.Duration) string {
+	if d == 0 {
+		return "0"
+	}
+	return strings.Replace(d.String(), "m0s", "m", 1)
 }
 
 func shareFlag(share *float64) unitFlag[float64] {

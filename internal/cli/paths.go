@@ -21,12 +21,10 @@ func addFileFlag(cmd *cobra.Command, path *string, name, help string) {
 	cmd.Flags().StringVar(path, name, "", help)
 	earlier := cmd.PreRunE
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		if earlier != nil {
-			if err := earlier(cmd, args); err != nil {
-				return err
-			}
+		if err := checkFileFlag(cmd, name, args); err != nil || earlier == nil {
+			return err
 		}
-		return checkFileFlag(cmd, name, args)
+		return earlier(cmd, args)
 	}
 }
 

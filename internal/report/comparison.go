@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"math"
 	"slices"
 )
@@ -13,6 +14,9 @@ type Comparison struct {
 // Table shows a row for each policy, with the figures that apply to any of them.
 func (c Comparison) Table() Table {
 	t := Table{Header: []string{"Policy"}}
+	if len(c.Runs) > 1 {
+		_, t.Title = c.lead()
+	}
 	var all [][]measure
 	for _, r := range c.Runs {
 		all = append(all, measures(r))
@@ -39,6 +43,24 @@ func (c Comparison) Table() Table {
 		t.Notes = append(t.Notes, "Saving is energy against "+c.Runs[0].Policy+". Overload is of powered host time, unserved of CPU work.")
 	}
 	return t
+}
+
+// lead returns the run that uses the least energy, and that answer in words.
+func (c Comparison) lead() (Run, string) {
+	i := 0
+	for j, r := range c.Runs {
+		if !r.Interrupted && (c.Runs[i].Interrupted || r.EnergyKWh < c.Runs[i].EnergyKWh) {
+			i = j
+		}
+	}
+	lead, against := c.Runs[i], ""
+	if share, ok := c.saving(i); ok && i > 0 {
+		against = fmt.Sprintf(" (%s less than %s)", Percent(share), c.Runs[0].Policy)
+	}
+	if slices.ContainsFunc(c.Runs, func(r Run) bool { return r.Interrupted }) {
+		return lead, "The comparison was interrupted, so its runs cover different spans."
+	}
+	return lead, fmt.Sprintf("%s uses the least energy, %s kWh%s, and %s.", lead.Policy, Figure(lead.EnergyKWh), against, lead.service())
 }
 
 func (t *Table) addFigures(header string, cell func(row int) string) {

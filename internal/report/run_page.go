@@ -39,21 +39,8 @@ func (c Comparison) Page() page.Page {
 	if len(c.Runs) == 1 {
 		return c.Runs[0].Page()
 	}
-	i := 0
-	for j, r := range c.Runs {
-		if !r.Interrupted && (c.Runs[i].Interrupted || r.EnergyKWh < c.Runs[i].EnergyKWh) {
-			i = j
-		}
-	}
-	lead, against := c.Runs[i], ""
-	if share, ok := c.saving(i); ok && i > 0 {
-		against = fmt.Sprintf(" (%s less than %s)", Percent(share), c.Runs[0].Policy)
-	}
+	lead, _ := c.lead()
 	p := c.Table().Page("Policies", c.charts(lead)...)
-	p.Answer = fmt.Sprintf("%s uses the least energy, %s kWh%s, and %s.", lead.Policy, Figure(lead.EnergyKWh), against, lead.service())
-	if slices.ContainsFunc(c.Runs, func(r Run) bool { return r.Interrupted }) {
-		p.Answer = "The comparison was interrupted, so its runs cover different spans."
-	}
 	p.Notes = Warnings(c.Runs)
 	return p
 }
