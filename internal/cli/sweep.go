@@ -28,8 +28,8 @@ func newSweep() *cobra.Command {
 		Use:   "sweep FILE",
 		Short: "Simulate a scenario over many settings, policies and seeds",
 		Long:  "Simulate a scenario over many settings, policies and seeds. A second call does only the runs that are missing.",
-		Example: `  tonnage sweep examples/sweep.yaml --out results
-  tonnage sweep examples/sweep.yaml --out results --on slurm --sbatch=--time=30`,
+		Example: `  tonnage sweep examples/sweep.yaml --out sweep-results
+  tonnage sweep examples/sweep.yaml --out sweep-results --on slurm --sbatch=--time=30`,
 		Args: arguments("FILE"),
 	}
 	cmd.Flags().StringVar(&f.out, "out", "", "write the results in this `folder`")
