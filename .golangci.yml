@@ -6,7 +6,7 @@ linters:
   settings:
     misspell:
       locale: UK
-      ignore-rules: [humanize]
+      ignore-rules: [humanize, maximizing]
     revive:
       rules:
         - name: exported

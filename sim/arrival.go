@@ -207,10 +207,10 @@ func (s *Simulation) roomiest() int {
 
 func (s *Simulation) place(v *vm, h *host) {
 	reason := "first placement"
-	switch {
-	case v.life == down:
+	switch v.life {
+	case down:
 		s.counts.VMRestarts, reason = s.counts.VMRestarts+1, "its host failed"
-	case v.life == parked:
+	case parked:
 		reason = "scaling out"
 	default:
 		s.counts.VMsPlaced++

@@ -242,12 +242,12 @@ func (s *Simulation) sumJobs(result *Result, now time.Duration) {
 	var slowdown float64
 	for _, v := range s.jobs.vms {
 		j := v.job
-		switch {
-		case j.Outcome == schedule.Rejected:
+		switch j.Outcome {
+		case schedule.Rejected:
 			result.JobsRejected++
-		case j.Outcome == schedule.Scheduled || j.Outcome == schedule.Postponed:
+		case schedule.Scheduled, schedule.Postponed:
 			result.JobsFinished, slowdown = result.JobsFinished+1, slowdown+float64(j.Finish-j.Submit)/float64(j.Runtime)
-		case j.Outcome == "":
+		case "":
 			result.JobsUnfinished++
 		}
 		if j.Outcome == schedule.Missed || j.Deadline > 0 && (j.Finish > j.Deadline || j.Outcome == "" && now > j.Deadline) {

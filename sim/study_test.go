@@ -82,12 +82,12 @@ func TestISAPSKeepsLongVMsOffHostsThatFail(t *testing.T) {
 	}
 }
 
-func after(id string, length float64, cores int, parents ...string) workload.Task {
-	return workload.Task{ID: id, Length: length, Cores: cores, Detail: &workload.Detail{After: parents}}
+func after(id string, length float64, parents ...string) workload.Task {
+	return workload.Task{ID: id, Length: length, Cores: 1, Detail: &workload.Detail{After: parents}}
 }
 
 func TestTasksWaitForThoseTheyComeAfter(t *testing.T) {
-	config := oneVM(4, sim.SpaceShared, tasks{after("join", 1000, 1, "a", "b"), after("a", 5000, 1, "root"), after("b", 9000, 1, "root"), after("root", 2000, 1)})
+	config := oneVM(4, sim.SpaceShared, tasks{after("join", 1000, "a", "b"), after("a", 5000, "root"), after("b", 9000, "root"), after("root", 2000)})
 	wantFinishes(t, run(t, config), 12, 7, 11, 2)
 	config.Tasks[2].Cores = 8
 	if result := run(t, config); result.TasksRejected != 2 || !strings.Contains(result.Records.Tasks[0].Reason, "comes after") {

@@ -45,7 +45,7 @@ func TestExamplesFitTheirSchemas(t *testing.T) {
 		if err := validate(string(text)); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
-		if validate(strings.Replace(string(text), "version:", "verison:", 1)) == nil {
+		if validate(strings.Replace(string(text), "version:", "edition:", 1)) == nil {
 			t.Errorf("%s passes with a misspelt key", name)
 		}
 	}
