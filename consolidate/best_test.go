@@ -125,7 +125,7 @@ func TestNoPolicySeesTheFuture(t *testing.T) {
 		if !reflect.DeepEqual(movesUntil(quiet, before), movesUntil(busy, before)) {
 			t.Errorf("%s: later samples changed earlier moves", policy.Name)
 		}
-		if (policy.Name == "best" || policy.Source != "") && reflect.DeepEqual(quiet.Records.Moves, busy.Records.Moves) {
+		if policy.Name != "none" && policy.Source != "" && reflect.DeepEqual(quiet.Records.Moves, busy.Records.Moves) {
 			t.Errorf("%s: later samples changed nothing at all, so this shows nothing", policy.Name)
 		}
 	}

@@ -78,8 +78,13 @@ func (p *scorer) Choose(s *State) (Action, error) {
 // its expected run time. Training sees only stretches of a stream, where holding a
 // job for good looks cheap. In HPC logs the expected times are padded already.
 func overdue(s *State) Action {
-	patience := time.Duration(40)
+	const recent = 256
+	patience := time.Duration(200)
 	if s.Bounded {
+		// Keeping room gains nothing on a machine that has not lately been short of it.
+		if s.Past.Crowded == 0 || s.Past.Arrived-s.Past.Crowded > recent {
+			return s.Startable[0]
+		}
 		patience = 8
 	}
 	for _, a := range s.Startable {

@@ -45,6 +45,8 @@ type RunningJob struct {
 // Past sums up the jobs that have arrived so far, recent ones counting most.
 type Past struct {
 	Arrived int
+	// Crowded is what Arrived was when a job last found too little free, or 0.
+	Crowded int
 	// Latest is when the last of them did.
 	Latest time.Duration
 	// Expected and Gap are the mean expected run time and time between arrivals, in seconds.
@@ -72,6 +74,11 @@ func (s *State) Arrive(j WaitingJob) {
 		past.Gap += (float64(s.Now-past.Latest)/1e9 - past.Gap) / float64(min(past.Arrived, pastMemory))
 	}
 	past.Arrived, past.Latest = past.Arrived+1, s.Now
+	for r, free := range s.Free {
+		if s.Capacity[r] > 0 && j.Size[r] > free {
+			past.Crowded = past.Arrived
+		}
+	}
 	weight, seconds := 1/float64(min(past.Arrived, pastMemory)), float64(j.Expected)/1e9
 	past.Expected += weight * (seconds - past.Expected)
 	past.Work += weight * (seconds*share/max(resources, 1) - past.Work)
