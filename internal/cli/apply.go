@@ -80,6 +80,7 @@ before it starts. If a run is stopped, the same command finishes the rest.
 	cmd.Flags().StringVar(&to, "to", "", "the `source` that the plan's snapshot was taken from")
 	cmd.Flags().BoolVar(&f.options.Act, "yes", false, "really move VMs and switch hosts")
 	addJSONFlag(cmd, &asJSON)
+	addHTMLFlag(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return runApply(cmd, f, args[0], to, asJSON) }
 	return cmd
@@ -108,10 +109,11 @@ func runApply(cmd *cobra.Command, f *actFlags, path, to string, asJSON bool) err
 	if err != nil {
 		result.Error = err.Error()
 	}
-	if asJSON {
-		return errors.Join(err, report.JSON(cmd.OutOrStdout(), result))
-	} else if steps != nil {
-		return errors.Join(err, result.Text(cmd.OutOrStdout()))
+	if asJSON || steps != nil {
+		err = errors.Join(err, show(cmd, asJSON, result, result.Table()))
+	}
+	if steps != nil {
+		err = errors.Join(err, savePage(cmd, result.Page))
 	}
 	return err
 }

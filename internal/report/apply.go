@@ -1,11 +1,10 @@
 package report
 
 import (
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/internal/page"
 )
 
 // Applied is what became of a plan's steps.
@@ -17,8 +16,8 @@ type Applied struct {
 	Error string       `json:"error,omitempty"`
 }
 
-// Text prints the count of each outcome, and then every step.
-func (a Applied) Text(w io.Writer) error {
+// Table leads with the count of each outcome, and lists every step.
+func (a Applied) Table() Table {
 	table := Table{Header: []string{"Step", "Status", "Cause"}}
 	counts := make(map[apply.Status]int)
 	var order []apply.Status
@@ -29,19 +28,18 @@ func (a Applied) Text(w io.Writer) error {
 		table.Rows = append(table.Rows, []string{step.String(), string(step.Status), step.Cause})
 	}
 	if len(order) == 0 {
-		_, err := fmt.Fprintln(w, "The plan has nothing to do.")
-		return err
+		return Table{Title: "The plan has nothing to do."}
 	}
 	var parts []string
 	for _, status := range order {
 		parts = append(parts, Count(counts[status])+" "+string(status))
 	}
-	answer := "Steps: " + strings.Join(parts, ", ") + "."
+	table.Title = "Steps: " + strings.Join(parts, ", ") + "."
 	if !a.Acted && counts[apply.DoneBefore] < len(a.Steps) {
-		answer += " Nothing was changed; add --yes to carry the plan out."
+		table.Title += " Nothing was changed; add --yes to carry the plan out."
 	}
-	if _, err := fmt.Fprint(w, answer, "\n\n"); err != nil {
-		return err
-	}
-	return table.Write(w)
+	return table
 }
+
+// Page is the table as a report.
+func (a Applied) Page() page.Page { return a.Table().Page("Steps") }
