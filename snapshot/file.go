@@ -61,8 +61,8 @@ type vmKeys struct {
 	CPUUsed    string  `yaml:"cpu_used"`
 	MemoryUsed string  `yaml:"memory_used"`
 	History    struct {
-		CPU    []sample `yaml:"cpu"`
-		Memory []sample `yaml:"memory"`
+		CPU    yamlfile.Samples `yaml:"cpu"`
+		Memory yamlfile.Samples `yaml:"memory"`
 	} `yaml:"history"`
 }
 

@@ -145,7 +145,7 @@ func parsePlan(name, text string, s *cluster.Snapshot) (*Plan, error) {
 	}
 	p := &Plan{Goal: f.Goal, Before: f.Before, After: f.After, OutOfMoves: f.OutOfMoves, Notes: f.Notes}
 	if f.Basis != nil {
-		r := reader{doc: doc, root: "basis.", histories: new(lifted)}
+		r := reader{doc: doc, root: "basis."}
 		r.read(f.Basis)
 		p.Basis = r.s
 	}

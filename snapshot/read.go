@@ -31,37 +31,25 @@ func Read(path string) (*cluster.Snapshot, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return parse(file.Name, file.Text, nil)
+	return parse(file.Name, file.Text)
 }
 
-func parse(name, text string, only map[int]bool) (*cluster.Snapshot, []string, error) {
-	rest, histories := lift(text, only)
-	squeezed := len(text) > maxPadded && len(histories.lists) > 0
-	if squeezed && rest[0] == '{' {
-		// Without this mark the YAML scanner holds every token, in case all of it is one key.
-		rest = "--- " + rest
-	}
+func parse(name, text string) (*cluster.Snapshot, []string, error) {
 	var f file
-	doc, err := decode(name, rest, &f)
-	r := reader{doc: doc, histories: histories}
-	if err == nil {
-		r.read(&f)
-		err = doc.Err()
-	}
-	switch {
-	case err != nil && squeezed:
-		return nil, nil, fmt.Errorf("%w\n%s: in a file this large, trust the keys above: lines and columns leave out the histories", err, name)
-	case err != nil:
+	doc, err := decode(name, text, &f)
+	if err != nil {
 		return nil, nil, err
-	case only == nil && len(histories.taken) < len(histories.lists):
-		// Some of what looked like a history was part of a string or a comment.
-		return parse(name, text, histories.taken)
+	}
+	r := reader{doc: doc}
+	r.read(&f)
+	if err := doc.Err(); err != nil {
+		return nil, nil, err
 	}
 	return r.s, slices.Concat(r.s.Warnings, r.warnings), nil
 }
 
 func decode(name, text string, out any) (*yamlfile.Document, error) {
-	doc, err := yamlfile.Parse(name, text)
+	doc, err := yamlfile.ParseLarge(name, text)
 	if err != nil {
 		return nil, err
 	}
@@ -75,11 +63,10 @@ func decode(name, text string, out any) (*yamlfile.Document, error) {
 type reader struct {
 	doc *yamlfile.Document
 	// root leads every path, for a snapshot inside another file.
-	root      string
-	histories *lifted
-	s         *cluster.Snapshot
-	warnings  []string
-	warned    map[string]bool
+	root     string
+	s        *cluster.Snapshot
+	warnings []string
+	warned   map[string]bool
 }
 
 // warn gives each kind of warning once, where it first applies.
@@ -108,6 +95,7 @@ func (r *reader) read(f *file) {
 	}
 	hosts := form.Hosts(r.doc, s)
 	hosts.CheckUnique(r.root + "hosts")
+	s.VMs = slices.Grow(s.VMs, len(f.VMs))
 	for i := range f.VMs {
 		s.VMs = append(s.VMs, r.vm(&f.VMs[i], form.Item(r.root+"vms", i), hosts))
 	}
@@ -183,12 +171,8 @@ func fixedReason(text string) string {
 	return text
 }
 
-func (r *reader) series(vm string, resource cluster.Resource, samples []sample, used string, size cluster.Resources) []float32 {
+func (r *reader) series(vm string, resource cluster.Resource, series []float32, used string, size cluster.Resources) []float32 {
 	path := vm + ".history." + resource.String()
-	series, ok := r.histories.series(samples)
-	if !ok {
-		r.doc.Errorf(path, "expected numbers, and null for a gap")
-	}
 	if used != "" {
 		path = vm + "." + resource.String() + "_used"
 		if series != nil {

@@ -85,7 +85,7 @@ func TestRoundTrip(t *testing.T) {
 		must(t, Write(&text, want))
 		must(t, json.Indent(&indented, text.Bytes(), "", "\t"))
 		for _, form := range []string{text.String(), indented.String()} {
-			got, _, err := parse("s.json", form, nil)
+			got, _, err := parse("s.json", form)
 			must(t, err)
 			same(t, got, want)
 		}
@@ -128,7 +128,7 @@ func TestHandWritten(t *testing.T) {
       memory:
         - gap
         - 1
-rules: [never_move: [y]]`, nil)
+rules: [never_move: [y]]`)
 	must(t, err)
 	gap := float32(math.NaN())
 	same(t, s.VMs[0].History, cluster.History{CPU: []float32{0.25}, Memory: []float32{0.25}})
@@ -143,7 +143,7 @@ var faults = map[string]string{
 	"  - {id: x, host: a, cpu: 1, memory: 1}":                                           `8:10: vms.3.id: an earlier VM has the id "x"`,
 	"  - {id: w, history: {cpu: [0.125, 0.25,\n    null]}, host: c, cpu: 1, memory: 1}": `9:19: vms.3.host: there is no host "c"`,
 	"  - {id: w, host: a, cpu: 1, memory: 1, history: {cpu: [0.125, 0.125, -1]}}":       `8:71: vms.3.history.cpu.2: "-1" is negative`,
-	"  - {id: w, host: a, cpu: 1, memory: 1, history: {cpu: [lifted_7]}}":               "expected numbers",
+	"  - {id: w, host: a, cpu: 1, memory: 1, history: {cpu: [lifted_7]}}":               `"lifted_7" is not a share`,
 	"rules: [apart: [x, q]]":                                                    `8:20: rules.0.apart.1: there is no VM "q"`,
 	"rules: [apart: [x, x]]":                                                    "named twice",
 	"rules: [pin: [x]]":                                                         `needs "hosts"`,
@@ -157,7 +157,7 @@ var faults = map[string]string{
 
 func TestFaults(t *testing.T) {
 	for text, want := range faults {
-		if _, _, err := parse("s.yaml", small+text, nil); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+		if _, _, err := parse("s.yaml", small+text); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngot  %v\nwant %s", text, err, want)
 		}
 	}
@@ -185,7 +185,7 @@ func TestPlanRoundTrip(t *testing.T) {
 }
 
 func TestHandWrittenMovesGoInTurn(t *testing.T) {
-	s, _, err := parse("s.yaml", small, nil)
+	s, _, err := parse("s.yaml", small)
 	must(t, err)
 	p, err := parsePlan("p.yaml", "moves: [{vm: y, to: b}, {vm: z, to: a, after: []}, {vm: y, to: a}]", s)
 	must(t, err)
@@ -205,7 +205,7 @@ func FuzzRead(f *testing.F) {
 		if p, err := parsePlan("p", text, nil); err == nil {
 			_ = cluster.Check(p.Drained(p.Basis), p.Plan) // It must not panic.
 		}
-		s, _, err := parse("s", text, nil)
+		s, _, err := parse("s", text)
 		if err != nil {
 			if !fault.IsInput(err) {
 				t.Fatal(err)
@@ -214,7 +214,7 @@ func FuzzRead(f *testing.F) {
 		}
 		var first, second strings.Builder
 		must(t, Write(&first, s))
-		again, _, err := parse("again", first.String(), nil)
+		again, _, err := parse("again", first.String())
 		must(t, err)
 		must(t, Write(&second, again))
 		same(t, second.String(), first.String())
@@ -224,7 +224,6 @@ func FuzzRead(f *testing.F) {
 // BenchmarkMonth reads 10,000 VMs, each with a month of CPU samples 5 minutes apart.
 func BenchmarkMonth(b *testing.B) {
 	s := randomSnapshot(1, 10_000, 0)
-	s.Source = "" // Text that looks like a history makes Read start again.
 	month := randomSnapshot(1, 3, 8640).VMs[0].History.CPU
 	for i, share := range month {
 		month[i] = float32(math.Round(float64(share)*1000) / 1000)

@@ -70,24 +70,35 @@ func (d *Document) decode(node *yaml.Node, out reflect.Value, path string) {
 		d.decodeStruct(node, out, path)
 	case node.Kind != yaml.SequenceNode:
 		d.fail(node, path, "expected a list, found %s", describe(node))
+	case out.Type() == reflect.TypeFor[Samples]():
+		out.Set(reflect.ValueOf(d.decodeSamples(node, path)))
 	default:
-		out.Set(reflect.MakeSlice(out.Type(), len(node.Content), len(node.Content)))
-		for i, item := range node.Content {
-			d.decode(item, out.Index(i), join(path, strconv.Itoa(i)))
-		}
+		d.decodeList(node, out, path)
+	}
+}
+
+func (d *Document) decodeList(list *yaml.Node, out reflect.Value, path string) {
+	count := length(list)
+	if d.listed += count; count > maxItems || d.listed > maxJSONItems {
+		d.fail(list, path, "more than the limit of %d items in one list, or %d in all", maxItems, maxJSONItems)
+		return
+	}
+	out.Set(reflect.MakeSlice(out.Type(), count, count))
+	for i, item := range content(list) {
+		d.decode(item, out.Index(i), join(path, strconv.Itoa(i)))
 	}
 }
 
 func (d *Document) decodeStruct(node *yaml.Node, out reflect.Value, path string) {
 	all := fieldsOf(out.Type())
-	content, ok := keysOf(node, all)
+	entries, ok := keysOf(node, all)
 	if !ok {
 		d.fail(node, path, "expected a map of keys, found %s", describe(node))
 		return
 	}
 	keys, given := make([]*yaml.Node, len(all)), make([]bool, len(all))
 	misspelt := false
-	for pair := range slices.Chunk(content, 2) {
+	for pair := range slices.Chunk(entries, 2) {
 		key, value := pair[0], pair[1]
 		i, err := all.find(key.Value)
 		switch {
@@ -148,7 +159,7 @@ func setScalar(out reflect.Value, text string) error {
 	}
 	switch {
 	case out.Kind() == reflect.String:
-		out.SetString(text)
+		out.SetString(strings.Clone(text)) // so that the file need not stay in memory
 		return nil
 	case out.CanInt():
 		n, err := units.Int(text)
@@ -165,7 +176,7 @@ func setScalar(out reflect.Value, text string) error {
 	case "false", "no", "off":
 		out.SetBool(false)
 	default:
-		return errors.New("expected true or false, found " + strconv.Quote(shorten(text)))
+		return errors.New("expected true or false, found " + strconv.Quote(abridge(text)))
 	}
 	return nil
 }

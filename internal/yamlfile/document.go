@@ -21,8 +21,6 @@ package yamlfile
 import (
 	"errors"
 	"fmt"
-	"io"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -30,15 +28,7 @@ import (
 	"github.com/tonnage/tonnage/internal/source"
 )
 
-const (
-	maxBytes = 16 << 20
-	maxDepth = 64
-	// maxItems bounds memory before parsing, which takes hundreds of bytes for each.
-	maxItems = 2_000_000
-	// maxAliased bounds the values that aliases add to those written out.
-	maxAliased = 1_000_000
-	maxErrors  = 20
-)
+const maxErrors = 20
 
 // Document is a parsed file, and the errors found in it so far.
 type Document struct {
@@ -48,6 +38,8 @@ type Document struct {
 	overrides map[*yaml.Node]string
 	errs      []error
 	unshown   int
+	// listed counts the items of the lists decoded so far.
+	listed int
 }
 
 // Read parses the file at path.
@@ -60,7 +52,14 @@ func Read(path string) (*Document, error) {
 }
 
 // Parse parses text, which errors will call by the given name.
-func Parse(name, text string) (*Document, error) {
+func Parse(name, text string) (*Document, error) { return newDocument(name, text, parse) }
+
+// ParseLarge is [Parse] for a file that programs write. It takes JSON, and YAML's
+// lists of [Samples] in brackets, at any size and in little memory. The document
+// takes no overrides, and has no [Value].
+func ParseLarge(name, text string) (*Document, error) { return newDocument(name, text, parseLarge) }
+
+func newDocument(name, text string, parse func(name, text string) (*yaml.Node, error)) (*Document, error) {
 	root, err := parse(name, text)
 	if err != nil {
 		return nil, err
@@ -71,103 +70,13 @@ func Parse(name, text string) (*Document, error) {
 	return &Document{name: name, root: root, overrides: map[*yaml.Node]string{}}, nil
 }
 
-// parse returns the one document in text, or nil if there is none.
-func parse(name, text string) (*yaml.Node, error) {
-	if len(text) > maxBytes {
-		return nil, fault.Inputf("%s: larger than the limit of %d MiB", name, maxBytes>>20)
-	}
-	if strings.Count(text, ",")+strings.Count(text, "- ") > maxItems {
-		return nil, fault.Inputf("%s: more than the limit of %d items, counted by their commas and dashes", name, maxItems)
-	}
-	loader, err := yaml.NewLoader(strings.NewReader(joinSurrogates(text)))
-	if err != nil {
-		return nil, err
-	}
-	var root *yaml.Node
-	for {
-		node := new(yaml.Node)
-		if err := loader.Load(node); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, syntaxError(name, text, err)
-		}
-		if node.Kind == yaml.DocumentNode && len(node.Content) == 1 {
-			node = node.Content[0]
-		}
-		if isAbsent(node) {
-			continue
-		}
-		if root != nil {
-			return nil, errorAt(name, node, "a second document starts here, and only one is allowed")
-		}
-		root = node
-	}
-	if root == nil {
-		return nil, nil
-	}
-	budget := maxAliased
-	return root, checkLimits(name, root, nil, 1, &budget)
-}
-
-func errorAt(name string, node *yaml.Node, format string, args ...any) error {
-	return fault.Inputf("%s:%d:%d: %s", name, node.Line, node.Column, fmt.Sprintf(format, args...))
-}
-
-func syntaxError(name, text string, err error) error {
-	cause, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return fault.Inputf("%s: %w", name, err)
-	}
-	message := cause.Message
-	if cause.ContextMsg != "" && cause.ContextMark.Line > 0 {
-		message += fmt.Sprintf(" (%s from line %d)", cause.ContextMsg, cause.ContextMark.Line)
-	}
-	if cause.Mark.Line == 0 {
-		return fault.Inputf("%s: %s", name, message)
-	}
-	return fault.Inputf("%s:%d:%d: %s%s", name, cause.Mark.Line, max(cause.Mark.Column, 1), message, unseenCause(text, cause.Mark.Line))
-}
-
-// unseenCause names what an editor does not show, on a faulty line or the one above.
-func unseenCause(text string, faulty int) string {
-	number := 0
-	for line := range strings.Lines(text) {
-		switch number++; {
-		case number < faulty-1 || number > faulty:
-		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-			return fmt.Sprintf("; line %d is indented with a tab: use spaces", number)
-		case strings.Contains(line, "\u00a0"):
-			return fmt.Sprintf("; line %d has a no-break space: type a plain one", number)
-		}
-	}
-	return ""
-}
-
-// checkLimits walks the tree as decoding will, so that nothing later need guard
-// against depth, cycles or aliases that multiply. Via is the outermost alias followed.
-func checkLimits(name string, node, via *yaml.Node, depth int, budget *int) error {
-	if depth > maxDepth {
-		return errorAt(name, node, "nested deeper than the limit of %d levels", maxDepth)
-	}
-	if via == nil && node.Kind == yaml.AliasNode {
-		via = node
-	}
-	if via != nil {
-		if *budget--; *budget < 0 {
-			return errorAt(name, via, "aliases expand past the limit of %d values", maxAliased)
-		}
-	}
-	for _, child := range resolve(node).Content {
-		if err := checkLimits(name, child, via, depth+1, budget); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Errorf records a fault of the value at path, or of its nearest parent if the
 // file leaves it out. [Document.Err] returns it.
 func (d *Document) Errorf(path, format string, args ...any) {
+	if len(d.errs) == maxErrors {
+		d.unshown++ // without the search for its place
+		return
+	}
 	d.fail(d.nearest(path), path, format, args...)
 }
 

@@ -65,7 +65,7 @@ func (all fields) shorthand() string {
 }
 
 func unknown(what, word string, names []string) error {
-	word = shorten(word)
+	word = abridge(word)
 	if nearest := suggest.Nearest(word, names); nearest != "" {
 		return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, nearest)
 	}

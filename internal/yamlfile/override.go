@@ -10,7 +10,7 @@ import (
 )
 
 func (d *Document) override(t reflect.Type, path, text string) {
-	label := path + "=" + shorten(text)
+	label := path + "=" + abridge(text)
 	value, err := parse("its value", text)
 	if err == nil {
 		if value == nil {
@@ -82,16 +82,16 @@ func openSlot(node, original *yaml.Node, t reflect.Type, step string) (int, refl
 	if err != nil {
 		return 0, nil, err
 	}
-	content, ok := keysOf(node, all)
+	entries, ok := keysOf(node, all)
 	if !ok {
 		return 0, nil, fmt.Errorf("expected a map of keys, found %s", describe(node))
 	}
 	if node.Kind != yaml.MappingNode {
-		content[1] = original
+		entries[1] = original
 	}
-	if valueIndex(content, step) < 0 {
-		content = append(content, scalar(step), nil)
+	if valueIndex(entries, step) < 0 {
+		entries = append(entries, scalar(step), nil)
 	}
-	node.Kind, node.Tag, node.Content = yaml.MappingNode, "!!map", content
-	return valueIndex(content, step), all[f].typ, nil
+	node.Kind, node.Tag, node.Value, node.Content = yaml.MappingNode, "!!map", "", entries
+	return valueIndex(entries, step), all[f].typ, nil
 }

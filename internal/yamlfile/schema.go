@@ -21,6 +21,8 @@ func schemaOf(t reflect.Type) schema {
 	switch {
 	case t == reflect.TypeFor[Value]():
 		return schema{}
+	case t == reflect.TypeFor[Samples]():
+		return schema{"type": []string{"array"}, "items": schema{"type": []string{"number", "string", "null"}, "minimum": 0}}
 	case t.Kind() == reflect.Pointer:
 		return schemaOf(t.Elem())
 	case isScalar(t):

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,12 +31,12 @@ func describe(node *yaml.Node) string {
 	case yaml.SequenceNode:
 		return "a list"
 	}
-	return strconv.Quote(shorten(node.Value))
+	return strconv.Quote(abridge(node.Value))
 }
 
-func shorten(text string) string {
-	if runes := []rune(text); len(runes) > 40 {
-		return string(runes[:40]) + "..."
+func abridge(text string) string {
+	if start := fmt.Sprintf("%.40s", text); len(start) < len(text) {
+		return start + "..."
 	}
 	return text
 }
@@ -43,6 +44,9 @@ func shorten(text string) string {
 // pairs returns a map's keys and values, alternating, with what "<<" merges in
 // after its own. Repeats among its own keys stay, for the decoder to report.
 func pairs(mapping *yaml.Node) []*yaml.Node {
+	if isDeferred(mapping) {
+		return collect(mapping) // JSON merges nothing.
+	}
 	var own, merged []*yaml.Node
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key, value := resolve(pair[0]), resolve(pair[1])
@@ -50,7 +54,7 @@ func pairs(mapping *yaml.Node) []*yaml.Node {
 		if value.Kind == yaml.SequenceNode {
 			sources = value.Content
 		}
-		if key.Value != "<<" || slices.ContainsFunc(sources, func(n *yaml.Node) bool { return resolve(n).Kind != yaml.MappingNode }) {
+		if key.Value != "<<" || key.Tag != "!!merge" || isDeferred(value) || slices.ContainsFunc(sources, func(n *yaml.Node) bool { return resolve(n).Kind != yaml.MappingNode }) {
 			own = append(own, key, pair[1])
 			continue
 		}
@@ -86,11 +90,15 @@ func valueIndex(pairs []*yaml.Node, key string) int {
 
 // child returns the value at one step of a path, or nil.
 func child(node *yaml.Node, step string) *yaml.Node {
-	switch node = resolve(node); node.Kind {
+	// Many errors may lie in one list, so what is searched once is kept.
+	if node = resolve(node); deferredItems(node) <= maxItems {
+		expand(node)
+	}
+	switch node.Kind {
 	case yaml.MappingNode:
-		content := pairs(node)
-		if i := valueIndex(content, step); i >= 0 {
-			return content[i]
+		entries := pairs(node)
+		if i := valueIndex(entries, step); i >= 0 {
+			return entries[i]
 		}
 	case yaml.SequenceNode:
 		if i := itemIndex(node, step); i >= 0 {

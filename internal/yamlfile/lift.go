@@ -1,0 +1,148 @@
+package yamlfile
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A month of history is a hundred million numbers, far too many for the YAML parser.
+// So each long list of samples in brackets is lifted out of the text. A marker stands
+// in for it during parsing, and then becomes a deferred node.
+const (
+	marker = "lifted_"
+	// minLifted is the size from which lifting a list saves memory.
+	minLifted = 32
+)
+
+// A span is where a list lies in the file, with its brackets.
+type span struct{ start, end int }
+
+// sampleLists returns what look like lists of samples. Some may be in strings or comments.
+func sampleLists(text string) (lists []span) {
+	for at := 0; ; {
+		size := strings.IndexByte(text[at:], ']')
+		if size < 0 {
+			return lists
+		}
+		list := span{at + strings.LastIndexByte(text[at:at+size], '['), at + size + 1}
+		if list.start >= at && list.end-list.start >= minLifted && areSamples(text[list.start+1:list.end-1]) {
+			lists = append(lists, list)
+		}
+		at = list.end
+	}
+}
+
+// areSamples accepts only items that a cursor and the YAML parser read alike.
+func areSamples(items string) bool {
+	for at := 0; ; at++ {
+		at = pastBlanks(items, at)
+		start := at
+		for at < len(items) && items[at] != ',' && items[at] > ' ' {
+			at++
+		}
+		if !isSample(items[start:at]) {
+			return false
+		}
+		if at = pastBlanks(items, at); at == len(items) || items[at] != ',' {
+			return at == len(items)
+		}
+	}
+}
+
+func isSample(word string) bool {
+	if word == "" || word[0]-'0' > 9 {
+		return isGap(word)
+	}
+	for _, b := range []byte(word) {
+		if b-'0' > 9 && b != '.' && b != 'e' && b != 'E' && b != '+' && b != '-' && b != '%' {
+			return false
+		}
+	}
+	return true
+}
+
+func pastBlanks(text string, at int) int {
+	for at < len(text) && (text[at] == ' ' || text[at] == '\n' || text[at] == '\r') {
+		at++
+	}
+	return at
+}
+
+type place struct{ line, column int }
+
+func (p place) after(text string) place {
+	line, column := advance(p.line, p.column, text)
+	return place{line, column}
+}
+
+// A seam is a place in the shortened text, and the same place in the file.
+type seam struct{ short, file place }
+
+// shortened is a file as the YAML parser is given it.
+type shortened struct {
+	file, text string
+	lists      []span
+	seams      []seam
+	// found holds the lists that turned out to be lists.
+	found []span
+}
+
+func shorten(file string, lists []span) *shortened {
+	s := &shortened{file: file, lists: lists}
+	var text strings.Builder
+	at, copied := seam{place{1, 1}, place{1, 1}}, 0
+	replace := func(old span, with string) {
+		kept := file[copied:old.start]
+		text.WriteString(kept)
+		text.WriteString(with)
+		at = seam{at.short.after(kept).after(with), at.file.after(kept).after(file[old.start:old.end])}
+		s.seams, copied = append(s.seams, at), old.end
+	}
+	if startsLikeJSON(file) {
+		// Without this mark the parser holds every token, in case all of the file is one key.
+		start := strings.IndexByte(file, '{')
+		replace(span{start, start}, "\n--- ")
+	}
+	for i, list := range lists {
+		replace(list, "["+marker+strconv.Itoa(i)+"]")
+	}
+	// One byte past the limit is enough to be refused.
+	s.text = text.String() + file[copied:min(len(file), copied+maxBytes+1)]
+	return s
+}
+
+// inFile turns a line and column of the shortened text into those of the file.
+func (s *shortened) inFile(line, column *int) {
+	i, _ := slices.BinarySearchFunc(s.seams, place{*line, *column + 1}, func(at seam, p place) int {
+		return cmp.Or(cmp.Compare(at.short.line, p.line), cmp.Compare(at.short.column, p.column))
+	})
+	if i == 0 {
+		return
+	}
+	last := s.seams[i-1]
+	if *line == last.short.line {
+		*column += last.file.column - last.short.column
+	}
+	*line += last.file.line - last.short.line
+}
+
+// restore puts the lists back in a tree, and gives each node its place in the file.
+func (s *shortened) restore(node *yaml.Node) {
+	s.inFile(&node.Line, &node.Column)
+	if node.Kind == yaml.SequenceNode && len(node.Content) == 1 && node.Content[0].Style == 0 {
+		number, ok := strings.CutPrefix(node.Content[0].Value, marker)
+		if i, err := strconv.Atoi(number); ok && err == nil && i >= 0 && i < len(s.lists) {
+			list := s.lists[i]
+			node.Line, node.Column = node.Content[0].Line, node.Content[0].Column-1 // past any anchor
+			s.inFile(&node.Line, &node.Column)
+			node.Content, node.Value, s.found = nil, s.file[list.start:list.end], append(s.found, list)
+		}
+	}
+	for _, item := range node.Content {
+		s.restore(item)
+	}
+}
