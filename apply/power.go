@@ -164,11 +164,17 @@ func (r *run) powerOff(ctx context.Context, i int) error {
 	return errors.Join(r.record(i, state.Asked), r.await(ctx, host, cluster.Off, powerTimeout))
 }
 
+// canSleep gives a reason that will last in place of one that moves may end.
 func (r *run) canSleep(ctx context.Context, host string) error {
-	if power, ok := r.cluster.(driver.Switch); ok {
-		return power.CanSleep(ctx, host)
+	power, ok := r.cluster.(driver.Switch)
+	if !ok {
+		return errNoSwitch
 	}
-	return errNoSwitch
+	err := power.CanSleep(ctx, host)
+	if err != nil && !errors.Is(err, driver.ErrInUse) {
+		return err
+	}
+	return cmp.Or(power.CanWake(ctx, host), err)
 }
 
 // keepsOn returns why a host must stay on even when it is empty.

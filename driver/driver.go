@@ -21,6 +21,7 @@ type Source interface {
 	// keeps one, that much history. A host that does not answer is Unknown, never
 	// empty. What was left out or had to be assumed is in the snapshot's Warnings.
 	Snapshot(ctx context.Context, history time.Duration) (*cluster.Snapshot, error)
+	// Close lets go of the cluster. Moves under way go on.
 	Close() error
 }
 
@@ -45,18 +46,18 @@ type Location struct {
 
 // Switch is a cluster that can power its own hosts off and on.
 type Switch interface {
-	// CanSleep returns why a host must stay on, such as quorum or the lack of a way
-	// to wake it, or nil.
+	// CanSleep returns why a host must stay on, such as quorum, or nil.
 	CanSleep(ctx context.Context, host string) error
+	// CanWake returns why PowerOn could not bring back a host that is on now, or nil.
+	CanWake(ctx context.Context, host string) error
+	// PowerOff asks a host to shut down, and does not wait until it has.
 	PowerOff(ctx context.Context, host string) error
+	// PowerOn asks a host to start, and does not wait until it has.
 	PowerOn(ctx context.Context, host string) error
 }
 
 // ErrMissing is wrapped by Locate's error when every host answered and none has the VM.
 var ErrMissing = errors.New("the VM is on no host")
-
-// ErrNoWake is wrapped by CanSleep's error when nothing else keeps the host on.
-var ErrNoWake = errors.New("there is no way to wake it")
 
 // ErrInUse is wrapped by CanSleep's error when VMs or tasks keep the host on for now.
 var ErrInUse = errors.New("it is in use")

@@ -111,7 +111,6 @@ func TestPendingMovesAreSeen(t *testing.T) {
 
 func TestCanSleep(t *testing.T) {
 	for want, change := range map[string]func(*fake.Cluster){
-		"no way to wake":       func(*fake.Cluster) {},
 		"serves the API":       func(c *fake.Cluster) { c.Nodes[0], c.Nodes[1] = c.Nodes[1], c.Nodes[0] },
 		"needs 2 votes, and 1": func(c *fake.Cluster) { c.Nodes[2].Offline = true },
 		"needs 3 votes, and 2": func(c *fake.Cluster) { c.Nodes[1].Votes = 2 },
@@ -123,15 +122,18 @@ func TestCanSleep(t *testing.T) {
 		},
 	} {
 		c := fake.Cluster{Nodes: nodes("abc"), Guests: []fake.Guest{{ID: 100, Node: "b", Stopped: true}}}
-		c.Nodes[1].NoMAC = true
 		change(&c)
 		_, client := start(t, c)
-		err := client.CanSleep(t.Context(), "b")
-		wantText(t, err, want)
-		if onlyWake := want == "no way to wake"; errors.Is(err, driver.ErrNoWake) != onlyWake || (client.PowerOff(t.Context(), "b") == nil) != onlyWake {
-			t.Errorf("%s: ErrNoWake or PowerOff is wrong", want)
-		}
+		wantText(t, client.CanSleep(t.Context(), "b"), want)
+		wantText(t, client.PowerOff(t.Context(), "b"), want)
 	}
+}
+
+func TestWakingIsTheCallersConcern(t *testing.T) {
+	_, client := start(t, fake.Cluster{Nodes: []fake.Node{{Name: "a"}, {Name: "b", NoMAC: true}, {Name: "c"}}})
+	must(t, client.CanWake(t.Context(), "c"))
+	wantText(t, client.CanWake(t.Context(), "b"), "no way to wake")
+	must(t, client.PowerOff(t.Context(), "b"))
 }
 
 func TestNodeOnItsWayDownHasNoVote(t *testing.T) {

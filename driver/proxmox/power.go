@@ -78,21 +78,23 @@ func (q *quorum) fewestNodes() int {
 	return len(q.votes)
 }
 
-// CanSleep returns why a node must stay on: quorum, the API, guests that are on it
-// or may be, or the lack of a wake-on-LAN address.
+// CanSleep returns why a node must stay on: quorum, the API, or guests that are on
+// it or may be.
 func (c *Cluster) CanSleep(ctx context.Context, host string) error {
 	if err := c.checkQuorum(ctx, host); err != nil {
 		return err
 	}
-	if err := c.checkEmpty(ctx, host); err != nil {
-		return err
-	}
+	return c.checkEmpty(ctx, host)
+}
+
+// CanWake returns an error if a node has no wake-on-LAN address.
+func (c *Cluster) CanWake(ctx context.Context, host string) error {
 	var config struct{ WakeOnLAN string }
 	if err := c.get(ctx, nodePath(host, "config"), &config); err != nil {
 		return err
 	}
 	if cmp.Or(option(config.WakeOnLAN, ""), option(config.WakeOnLAN, "mac")) == "" {
-		return fmt.Errorf("%w: set its address with `pvenode config set -wakeonlan MAC`", driver.ErrNoWake)
+		return errors.New("there is no way to wake it: set its address with `pvenode config set -wakeonlan MAC`")
 	}
 	return nil
 }
@@ -172,7 +174,7 @@ func (c *Cluster) checkEmpty(ctx context.Context, host string) error {
 func (c *Cluster) PowerOff(ctx context.Context, host string) error {
 	c.power.Lock()
 	defer c.power.Unlock()
-	if err := c.CanSleep(ctx, host); err != nil && !errors.Is(err, driver.ErrNoWake) {
+	if err := c.CanSleep(ctx, host); err != nil {
 		return err
 	}
 	err := c.call(ctx, http.MethodPost, nodePath(host, "status"), url.Values{"command": {"shutdown"}}, nil)

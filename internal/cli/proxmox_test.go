@@ -98,7 +98,8 @@ func TestProxmoxIgnoredHARequestHoldsLaterMoves(t *testing.T) {
 	p.wantEvents("request 101 c")
 }
 
-func TestProxmoxEnergyPlanKeepsQuorum(t *testing.T) {
+// planForEnergy plans to empty two of five nodes.
+func planForEnergy(t *testing.T) proxmoxSite {
 	var c proxmoxtest.Cluster
 	for i, name := range []string{"a", "b", "c", "d", "e"} {
 		c.Nodes = append(c.Nodes, proxmoxtest.Node{Name: name})
@@ -111,6 +112,24 @@ func TestProxmoxEnergyPlanKeepsQuorum(t *testing.T) {
 	}
 	p.says("snapshot SOURCE --site site.yaml --out snapshot.json", "a stays on in spite of may_sleep: it serves the API")
 	p.run(0, "plan snapshot.json --goal energy --out plan.json")
+	return p
+}
+
+func TestDryRunFindsThatAnOccupiedNodeCannotBeWoken(t *testing.T) {
+	p := planForEnergy(t)
+	p.Edit(func(c *proxmoxtest.Cluster) {
+		for i := range c.Nodes {
+			c.Nodes[i].NoMAC = true
+		}
+	})
+	if output := p.run(1, "apply plan.json --to SOURCE --site site.yaml"); !strings.Contains(output, "no way to wake it") {
+		t.Errorf("the cause is missing from\n%s", output)
+	}
+	p.wantEvents()
+}
+
+func TestProxmoxEnergyPlanKeepsQuorum(t *testing.T) {
+	p := planForEnergy(t)
 	p.says("apply plan.json --to SOURCE --site site.yaml", "power off")
 	p.wantEvents()
 	p.run(0, "apply plan.json --to SOURCE --site site.yaml --yes")

@@ -136,6 +136,11 @@ func (c *Cluster) Locate(ctx context.Context, id string) (at driver.Location, er
 	return at, err
 }
 
+// CanWake implements [driver.Switch].
+func (c *Cluster) CanWake(ctx context.Context, host string) error {
+	return c.call(ctx, "can wake "+host, func() {})
+}
+
 // CanSleep implements [driver.Switch].
 func (c *Cluster) CanSleep(ctx context.Context, host string) error {
 	return c.call(ctx, "ask "+host, func() {})

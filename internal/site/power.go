@@ -40,37 +40,47 @@ func (s *Site) waysOf(host string) ways {
 	return w
 }
 
+var errNoWake = errors.New("there is no way to wake it: give it wake_on_lan or wake_command in the site file")
+
 // CanSleep implements [driver.Switch]. It checks the means; whether the host is
 // allowed to sleep, and empty, is in the snapshot.
 func (s *Site) CanSleep(ctx context.Context, host string) error {
-	w := s.waysOf(host)
-	for _, command := range [][]string{w.sleep, w.wake} {
-		if len(command) == 0 {
-			continue
-		}
-		if _, err := exec.LookPath(command[0]); err != nil {
-			return fmt.Errorf("its command cannot be run: %w", err)
-		}
+	command := s.waysOf(host).sleep
+	if err := findProgram(command); err != nil {
+		return err
 	}
-	canWake := len(w.wake) > 0 || w.lan != nil
 	if own, ok := s.driver.(driver.Switch); ok {
-		if err := own.CanSleep(ctx, host); !canWake || !errors.Is(err, driver.ErrNoWake) {
-			return err
-		}
-		return nil
+		return own.CanSleep(ctx, host)
 	}
-	switch {
-	case !canWake:
-		return fmt.Errorf("%w: give it wake_on_lan or wake_command in the site file", driver.ErrNoWake)
-	case len(w.sleep) == 0:
+	if len(command) == 0 {
 		return errors.New("there is no way to power it off: give it sleep_command in the site file")
 	}
 	return nil
 }
 
-// PowerOff implements [driver.Switch].
+// CanWake implements [driver.Switch].
+func (s *Site) CanWake(ctx context.Context, host string) error {
+	if w := s.waysOf(host); len(w.wake) > 0 || w.lan != nil {
+		return findProgram(w.wake)
+	}
+	if own, ok := s.driver.(driver.Switch); ok {
+		return own.CanWake(ctx, host)
+	}
+	return errNoWake
+}
+
+func findProgram(command []string) error {
+	if len(command) > 0 {
+		if _, err := exec.LookPath(command[0]); err != nil {
+			return fmt.Errorf("its command cannot be run: %w", err)
+		}
+	}
+	return nil
+}
+
+// PowerOff implements [driver.Switch]. It refuses a host that could not be woken.
 func (s *Site) PowerOff(ctx context.Context, host string) error {
-	if err := s.CanSleep(ctx, host); err != nil {
+	if err := cmp.Or(s.CanWake(ctx, host), s.CanSleep(ctx, host)); err != nil {
 		return err
 	}
 	if own, ok := s.driver.(driver.Switch); ok && len(s.waysOf(host).sleep) == 0 {
@@ -91,7 +101,7 @@ func (s *Site) PowerOn(ctx context.Context, host string) error {
 	case ok:
 		return own.PowerOn(ctx, host)
 	}
-	return driver.ErrNoWake
+	return errNoWake
 }
 
 // run runs a command without a shell. Its arguments may hold a password, so an

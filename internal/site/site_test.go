@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,7 +14,6 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/testenv"
 )
@@ -88,7 +88,7 @@ func TestBadSourcesAreInputErrors(t *testing.T) {
 
 func TestNoHostSleepsWithoutAWayToWakeIt(t *testing.T) {
 	s := overTwoHosts(t, `all_hosts: {sleep_command: ["`+testenv.Program(t, "true")+`"]}`)
-	if err := s.PowerOff(t.Context(), "a"); !errors.Is(err, driver.ErrNoWake) {
+	if err := s.PowerOff(t.Context(), "a"); !strings.Contains(fmt.Sprint(err), "no way to wake") {
 		t.Errorf("got %v", err)
 	}
 }
