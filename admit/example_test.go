@@ -31,7 +31,7 @@ func ExampleSolve() {
 	}
 	fmt.Println("weight:", result.Weight)
 	for _, refusal := range result.Refusals {
-		fmt.Printf("%s: %s\n", problem.Requests[refusal.Request].ID, refusal.Reason(problem, time.Duration.String))
+		fmt.Printf("%s: %s\n", problem.Requests[refusal.Request].ID, refusal.Reason(time.Duration.String))
 	}
 	// Output:
 	// weight: 32

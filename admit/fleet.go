@@ -93,8 +93,8 @@ func (p *Problem) checkForFleet(options Options) error {
 	if len(p.Hosts) == 0 {
 		return fault.Inputf("a fleet needs at least one host to copy")
 	}
-	if !(options.Effort >= 0 && options.Effort <= 1e9) || options.Time < 0 {
-		return fault.Inputf("the effort must be from 0 to a billion, and the time cannot be negative")
+	if err := options.Validate(); err != nil {
+		return err
 	}
 	return p.Validate()
 }

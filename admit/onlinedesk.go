@@ -45,27 +45,25 @@ type Decision struct {
 	Price float64
 	// Refusal says why it was refused, and where and when there is room. Its Request is unused.
 	Refusal Refusal
-
-	hosts   []cluster.Host
-	request workload.Request
 }
 
 // Accepted reports whether the request was booked.
-func (d *Decision) Accepted() bool { return d.Slot.Host != cluster.NoHost }
+func (d Decision) Accepted() bool { return d.Slot.Host != cluster.NoHost }
 
 // Reason words a refusal for a person, with its times written by format.
 // It is empty if the request was accepted.
-func (d *Decision) Reason(format func(time.Duration) string) string {
-	switch {
-	case d.Accepted():
+func (d Decision) Reason(format func(time.Duration) string) string {
+	if d.Refusal.problem == nil {
 		return ""
-	case d.Refusal.Cause == PassedOver:
-		return fmt.Sprintf("capacity is scarce: it earns %.6g and the room is priced at %.6g", d.request.Weight, d.Price)
-	case d.request.Host != "":
-		return fmt.Sprintf("%s is full at %s on host %s, where it would fit from %s",
-			d.Refusal.Resource, format(d.Refusal.At), d.request.Host, format(d.Refusal.Earliest))
 	}
-	return d.Refusal.Reason(&Problem{d.hosts, []workload.Request{d.request}}, format)
+	switch request := &d.Refusal.problem.Requests[0]; {
+	case d.Refusal.Cause == PassedOver:
+		return fmt.Sprintf("capacity is scarce: it earns %.6g and the room is priced at %.6g", request.Weight, d.Price)
+	case request.Host != "":
+		return fmt.Sprintf("%s is full at %s on host %s, where it would fit from %s",
+			d.Refusal.Resource, format(d.Refusal.At), request.Host, format(d.Refusal.Earliest))
+	}
+	return d.Refusal.Reason(format)
 }
 
 // NewDesk returns a desk with nothing booked on the hosts.
@@ -99,10 +97,13 @@ func (d *Desk) Book(now time.Duration, r workload.Request) (Decision, error) {
 	}
 	d.advance(now)
 	decision := d.decide(&r)
-	decision.hosts, decision.request = d.fleet.Hosts, r
-	if !decision.Accepted() && decision.Refusal.Cause == 0 {
+	if decision.Accepted() {
+		return decision, nil
+	}
+	if decision.Refusal.Cause == 0 {
 		decision.Refusal = d.explain(&r)
 	}
+	decision.Refusal.problem = &Problem{d.fleet.Hosts, []workload.Request{r}}
 	return decision, nil
 }
 

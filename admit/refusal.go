@@ -47,10 +47,17 @@ type Refusal struct {
 	Earliest time.Duration
 	// EarliestHost is where it fits then, or [cluster.NoHost] if it never does.
 	EarliestHost int
+
+	problem *Problem
 }
 
-// Reason words the refusal for a person, with its times written by format.
-func (f Refusal) Reason(p *Problem, format func(time.Duration) string) string {
+// Reason words the refusal for a person, with its times written by format. It reads
+// the problem that was solved, which must not have changed since.
+func (f Refusal) Reason(format func(time.Duration) string) string {
+	p := f.problem
+	if p == nil {
+		return ""
+	}
 	r := &p.Requests[f.Request]
 	switch f.Cause {
 	case TooLarge:
@@ -85,7 +92,7 @@ func (p *Problem) refusals(slots []cluster.Slot) []Refusal {
 	var refusals []Refusal
 	for i, slot := range slots {
 		if slot.Host == cluster.NoHost {
-			refusals = append(refusals, Refusal{Request: i, EarliestHost: cluster.NoHost})
+			refusals = append(refusals, Refusal{Request: i, EarliestHost: cluster.NoHost, problem: p})
 		}
 	}
 	most, capacities := p.mostOfEach(), make([]cluster.Resources, len(p.Hosts))

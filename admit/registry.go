@@ -8,7 +8,7 @@ func builtIn() *registry.Registry[Policy] {
 	r := new(registry.Registry[Policy])
 	addBest(r)
 	add := func(policy Policy, d Description) {
-		r.Add(d, func(registry.Values, uint64) (Policy, error) { return policy, nil })
+		r.Register(d, func(uint64) Policy { return policy })
 	}
 	add(sawis{}, Description{Name: "sawis", Source: `Tian, Cao, Wang, Xu and Chen, "An Efficient Method for Maximizing Total Weights in Virtual Machines Allocation"`,
 		Summary: "first fit, heaviest request first, keeping the heaviest machines"})
@@ -20,19 +20,19 @@ func builtIn() *registry.Registry[Policy] {
 	return r
 }
 
-// New returns the policy that a spec such as "sawis" names. The seed feeds any
+// New returns a new policy, chosen by a spec such as "sawis". The seed feeds any
 // random choice that it makes.
 func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
 
-// Register offers a policy of your own to [New]. It panics if the name is taken, or
-// holds anything but letters, digits, '-', '_' and '.'.
+// Register offers a policy of your own to [New]. Each call of build must return a
+// new value. It panics if the name is taken, or holds anything but letters, digits,
+// '-', '_' and '.'.
 func Register(name, summary string, build func(seed uint64) Policy) {
-	policies.Add(Description{Name: name, Summary: summary},
-		func(_ registry.Values, seed uint64) (Policy, error) { return build(seed), nil })
+	policies.Register(Description{Name: name, Summary: summary}, build)
 }
 
 // Description tells of one policy: its Name, a one-line Summary, the paper that
-// is its Source, and its Settings.
+// is its Source, and its Settings, each with a Name, Kind, Default, Min, Max, Choices and Help.
 type Description = registry.Description
 
 // Policies describes every policy that [New] knows.

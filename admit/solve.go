@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/relax"
 )
 
@@ -33,8 +32,8 @@ func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Res
 	if err := p.Validate(); err != nil {
 		return Result{}, err
 	}
-	if !(options.Effort >= 0 && options.Effort <= 1e9) || options.Time < 0 {
-		return Result{}, fault.Inputf("the effort must be from 0 to a billion, and the time cannot be negative")
+	if err := options.Validate(); err != nil {
+		return Result{}, err
 	}
 	answer, err := policy.Admit(ctx, p, options)
 	if err != nil {

@@ -144,7 +144,7 @@ func TestRefusalsAreTrue(t *testing.T) {
 					(f.Cause == PassedOver || at == f.At && use[f.Resource] > p.Hosts[f.EarliestHost].Size[f.Resource])
 			}
 			if !ok {
-				t.Fatalf("round %d: %+v (%s), want %+v", round, f, f.Reason(p, time.Duration.String), want)
+				t.Fatalf("round %d: %+v (%s), want %+v", round, f, f.Reason(time.Duration.String), want)
 			}
 		}
 	}

@@ -7,21 +7,24 @@ import (
 
 // Finding is something about a snapshot that its operator should know.
 type Finding struct {
-	// Kind is one of the constants below. All but Note are faults.
-	Kind, Text string
+	Kind       FindingKind
+	Text       string
 	Hosts, VMs []int
 }
 
-// The kinds of finding.
+// FindingKind is what sort of thing was found.
+type FindingKind string
+
+// The kinds of finding. All but Note are faults.
 const (
-	BrokenRule   = "broken-rule"
-	OverfullHost = "overfull"
+	BrokenRule   FindingKind = "broken-rule"
+	OverfullHost FindingKind = "overfull"
 	// StrandedVMs are on a host that is in maintenance or off.
-	StrandedVMs         = "stranded"
-	UnreachableHost     = "unreachable"
-	UnsurvivableFailure = "unsurvivable"
+	StrandedVMs         FindingKind = "stranded"
+	UnreachableHost     FindingKind = "unreachable"
+	UnsurvivableFailure FindingKind = "unsurvivable"
 	// Note is no fault: nothing could be done better.
-	Note = "note"
+	Note FindingKind = "note"
 )
 
 // Findings lists what is wrong with a valid snapshot once its moves under way have
@@ -79,7 +82,7 @@ func (l *Ledger) ruleFindings(rule int) []Finding {
 func (l *Ledger) hostFindings(host int, vms []int) (findings []Finding) {
 	s := l.snapshot
 	h, account := &s.Hosts[host], &l.hosts[host]
-	add := func(kind, format string, args ...any) {
+	add := func(kind FindingKind, format string, args ...any) {
 		findings = append(findings, Finding{kind, h.ID + " " + fmt.Sprintf(format, args...), []int{host}, vms})
 	}
 	names := listOf(vms, func(vm int) string { return s.VMs[vm].ID })

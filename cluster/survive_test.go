@@ -268,7 +268,7 @@ func TestFindings(t *testing.T) {
 		change(s)
 		var got []string
 		for _, f := range Findings(s) {
-			got = append(got, f.Kind+": "+f.Text)
+			got = append(got, string(f.Kind)+": "+f.Text)
 		}
 		if strings.Join(got, "\n") != want {
 			t.Errorf("got %q, want %q", got, want)

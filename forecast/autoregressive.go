@@ -93,15 +93,6 @@ func (a *Autoregressive) Forecast(steps int) Estimate {
 	return Estimate{Mean: a.origin + mean, Deviation: math.Sqrt(f.variance * gain), Samples: a.samples}
 }
 
-// Means fills a slice with the forecasts for the next steps, at the cost of the last one alone.
-func (a *Autoregressive) Means(means []float64) {
-	f, path := a.solve(), a.recent
-	for i := range means {
-		path.push(f.next(&path, f.mean))
-		means[i] = a.origin + path[0]
-	}
-}
-
 func (f *fit) next(path *lags, mean float64) float64 {
 	next := mean
 	for i, term := range f.terms[:f.order] {

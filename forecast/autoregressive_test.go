@@ -43,14 +43,12 @@ func TestAutoregressiveFollowsTheClosedFormOfOrderOne(t *testing.T) {
 	model.Observe(10)
 	model.fit, model.fitted = fit{mean: -4, variance: 9, order: 1, terms: lags{0.5}}, true
 	for gap := range 3 {
-		means := make([]float64, 20)
-		model.Means(means)
-		for i, mean := range means {
+		for i := range 20 {
 			decay := math.Pow(0.5, float64(gap+i+1))
 			wantMean, wantDeviation := 6+4*decay, 3*math.Sqrt((1-decay*decay)/0.75)
 			got := model.Forecast(i + 1)
-			if got.Mean != mean || math.Abs(mean-wantMean) > 1e-12 || math.Abs(got.Deviation-wantDeviation) > 1e-12 {
-				t.Errorf("gap %d, %d ahead: %+v and %g, want %g ± %g", gap, i+1, got, mean, wantMean, wantDeviation)
+			if math.Abs(got.Mean-wantMean) > 1e-12 || math.Abs(got.Deviation-wantDeviation) > 1e-12 {
+				t.Errorf("gap %d, %d ahead: %+v, want %g ± %g", gap, i+1, got, wantMean, wantDeviation)
 			}
 		}
 		model.Observe(math.NaN())

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/suggest"
 )
 
 // Names lists the models that [New] knows, from the simplest.
@@ -25,5 +26,5 @@ func New(name string, step time.Duration) (Model, error) {
 	case "seasonal":
 		return NewSeasonal(step), nil
 	}
-	return nil, fault.Inputf("unknown model %q; choose from %s", name, strings.Join(Names(), ", "))
+	return nil, suggest.Unknown("model", name, Names())
 }

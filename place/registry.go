@@ -2,15 +2,14 @@ package place
 
 import (
 	"github.com/tonnage/tonnage/internal/registry"
-	"github.com/tonnage/tonnage/internal/script"
 )
 
 var policies = builtIn()
 
 func builtIn() *registry.Registry[Policy] {
-	r := new(registry.Registry[Policy])
+	r := &registry.Registry[Policy]{Script: newScripted}
 	add := func(name, summary, source string, build func(seed uint64) Policy) {
-		addTo(r, Description{Name: name, Summary: summary, Source: source}, build)
+		r.Register(Description{Name: name, Summary: summary, Source: source}, build)
 	}
 	always := func(policy Policy) func(uint64) Policy { return func(uint64) Policy { return policy } }
 	add("best", "places all it can, then searches for the lowest peak load and imbalance", registry.Original,
@@ -37,28 +36,20 @@ func builtIn() *registry.Registry[Policy] {
 	return r
 }
 
-func addTo(r *registry.Registry[Policy], d Description, build func(seed uint64) Policy) {
-	r.Add(d, func(_ registry.Values, seed uint64) (Policy, error) { return build(seed), nil })
-}
-
-// New returns the policy that a spec such as "isaps:psi=0.8" names. The seed feeds
+// New returns a new policy, chosen by a spec such as "isaps:psi=0.8". The seed feeds
 // any random choice that it makes.
 // A spec that ends in ".star" is the path of a policy written in Starlark.
-func New(spec string, seed uint64) (Policy, error) {
-	if script.Named(spec) {
-		return newScripted(spec, seed)
-	}
-	return policies.New(spec, seed)
-}
+func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
 
-// Register offers a policy of your own to [New]. It panics if the name is taken, or
-// holds anything but letters, digits, '-', '_' and '.'.
+// Register offers a policy of your own to [New]. Each call of build must return a
+// new value. It panics if the name is taken, or holds anything but letters, digits,
+// '-', '_' and '.'.
 func Register(name, summary string, build func(seed uint64) Policy) {
-	addTo(policies, Description{Name: name, Summary: summary}, build)
+	policies.Register(Description{Name: name, Summary: summary}, build)
 }
 
 // Description tells of one policy: its Name, a one-line Summary, the paper that
-// is its Source, and its Settings.
+// is its Source, and its Settings, each with a Name, Kind, Default, Min, Max, Choices and Help.
 type Description = registry.Description
 
 // Policies describes every policy that [New] knows.

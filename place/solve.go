@@ -45,8 +45,8 @@ func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Res
 	if p.Fleet != nil {
 		return Result{}, fault.Inputf("a problem with a Fleet cannot be checked here: call the policy's Place")
 	}
-	if !(options.Effort >= 0 && options.Effort <= 1e9) || options.Time < 0 {
-		return Result{}, fault.Inputf("the effort must be from 0 to a billion, and the time cannot be negative")
+	if err := options.Validate(); err != nil {
+		return Result{}, err
 	}
 	answer, err := policy.Place(ctx, p, options)
 	if err != nil {

@@ -22,7 +22,7 @@ func generatedProblem(t testing.TB, seed uint64, jobs int, logs float64, goal Go
 	if err != nil {
 		t.Fatal(err)
 	}
-	pool := cluster.Resources{workload.JobPool * cluster.Core, workload.JobPool * cluster.GiB, workload.JobPool * cluster.GiB}
+	pool := cluster.Resources{20 * cluster.Core, 20 * cluster.GiB, 20 * cluster.GiB}
 	return &Problem{Hosts: []cluster.Host{{ID: "pool", Size: pool}}, Jobs: list, Goal: goal}
 }
 

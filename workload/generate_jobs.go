@@ -10,8 +10,8 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 )
 
-// JobPool is how many cores, GiB of memory and GiB of storage [JobMix] sizes its jobs for.
-const JobPool = 20
+// jobPool is how many cores, GiB of memory and GiB of storage JobMix sizes its jobs for.
+const jobPool = 20
 
 const maxJobs = 10_000_000
 
@@ -19,6 +19,7 @@ const maxJobs = 10_000_000
 // Most sets are many short jobs and a few long ones that each lean on one resource,
 // as in the DeepRM experiments. The others are like the log of an HPC machine, with
 // run times and sizes that span orders of magnitude, and run times overestimated.
+// All are sized for a pool of 20 cores, 20 GiB of memory and 20 GiB of storage.
 type JobMix struct {
 	// Jobs is about how many there are in all.
 	Jobs int
@@ -55,7 +56,7 @@ func jobSet(random *rand.Rand, name string, size int, load float64, draw func(*r
 	var work, now float64
 	for i := range jobs {
 		jobs[i] = draw(random)
-		work += jobs[i].Runtime.Seconds() * float64(jobs[i].Size[cluster.CPU]) / float64(JobPool*cluster.Core)
+		work += jobs[i].Runtime.Seconds() * float64(jobs[i].Size[cluster.CPU]) / float64(jobPool*cluster.Core)
 	}
 	for i := range jobs {
 		j := &jobs[i]
@@ -96,7 +97,7 @@ func loggedJob(random *rand.Rand) func(*rand.Rand) Job {
 			j.Runtime = time.Duration(10+random.IntN(50)) * time.Second
 		}
 		halvings := max(random.IntN(smallest), random.IntN(smallest))
-		j.Size = cluster.Resources{JobPool * cluster.Core >> halvings, JobPool * cluster.GiB >> halvings, JobPool * cluster.GiB >> halvings}
+		j.Size = cluster.Resources{jobPool * cluster.Core >> halvings, jobPool * cluster.GiB >> halvings, jobPool * cluster.GiB >> halvings}
 		return j
 	}
 }

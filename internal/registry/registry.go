@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/script"
 	"github.com/tonnage/tonnage/internal/suggest"
 )
 
@@ -35,6 +36,9 @@ type Builder[P any] func(settings Values, seed uint64) (P, error)
 // Registry holds the policies of one decider. The zero value is empty and ready,
 // and its methods may be called from several goroutines.
 type Registry[P any] struct {
+	// Script, if set before any use, builds the policy in a Starlark file.
+	Script func(path string, seed uint64) (P, error)
+
 	mu      sync.RWMutex
 	entries []entry[P]
 }
@@ -64,9 +68,24 @@ func (r *Registry[P]) Add(d Description, build Builder[P]) {
 	r.entries = append(r.entries, entry[P]{d, build})
 }
 
+// Register is [Registry.Add] for a policy that has no settings and cannot fail to be built.
+func (r *Registry[P]) Register(d Description, build func(seed uint64) P) {
+	var builder Builder[P]
+	if build != nil {
+		builder = func(_ Values, seed uint64) (P, error) { return build(seed), nil }
+	}
+	r.Add(d, builder)
+}
+
 // New builds the policy that a spec names. A mistake in the spec is a [fault.Input] error.
 func (r *Registry[P]) New(spec string, seed uint64) (P, error) {
 	var none P
+	if script.Named(spec) {
+		if r.Script == nil {
+			return none, fault.Inputf("%s: a policy of this kind cannot be written in Starlark", spec)
+		}
+		return r.Script(spec, seed)
+	}
 	name, settings, _ := strings.Cut(spec, ":")
 	e, err := r.find(fold(name))
 	if err != nil {
@@ -105,21 +124,11 @@ func (r *Registry[P]) find(name string) (entry[P], error) {
 	for i, e := range r.entries {
 		names[i] = e.Name
 	}
-	return entry[P]{}, unknown("policy", name, names)
+	return entry[P]{}, suggest.Unknown("policy", name, names)
 }
 
 func (r *Registry[P]) index(name string) int {
 	return slices.IndexFunc(r.entries, func(e entry[P]) bool { return e.Name == name })
-}
-
-func unknown(what, name string, names []string) error {
-	if len(names) == 0 {
-		return fault.Inputf("unknown %s %q; there are none to choose from", what, name)
-	}
-	if nearest := suggest.Nearest(name, names); nearest != "" {
-		return fault.Inputf("unknown %s %q; did you mean %q?", what, name, nearest)
-	}
-	return fault.Inputf("unknown %s %q; choose from %s", what, name, strings.Join(names, ", "))
 }
 
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tonnage/tonnage/internal/suggest"
 	"github.com/tonnage/tonnage/internal/units"
 )
 
@@ -102,7 +103,7 @@ func splitSettings(settings []Setting, text string) (map[string]string, error) {
 		}
 		i := slices.Index(names, name)
 		if i < 0 {
-			return nil, unknown("setting", name, names)
+			return nil, suggest.Unknown("setting", name, names)
 		}
 		if _, twice := given[name]; twice {
 			return nil, fmt.Errorf("%s is set twice", name)
@@ -118,7 +119,7 @@ func (s Setting) parse(text string) (any, error) {
 		return text, nil
 	case Choice:
 		if !slices.Contains(s.Choices, fold(text)) {
-			return nil, unknown("value", text, s.Choices)
+			return nil, suggest.Unknown("value", text, s.Choices)
 		}
 		return fold(text), nil
 	case Duration:

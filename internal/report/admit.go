@@ -30,13 +30,13 @@ func (a Admission) accepted() int { return len(a.Slots) - len(a.Refusals) }
 // reason words a refusal in the file's own terms.
 func (a Admission) reason(f admit.Refusal) string {
 	if !a.File.Shares {
-		return f.Reason(a.Problem, a.File.Clock.Format)
+		return f.Reason(a.File.Clock.Format)
 	}
 	if f.Cause == admit.TooLarge {
 		share := float64(a.Problem.Requests[f.Request].Size[cluster.CPU]) / float64(trace.WholeMachine)
 		return "larger than any host: it needs a share of " + strconv.FormatFloat(share, 'f', -1, 64) + " and a machine has 1"
 	}
-	return strings.Replace(f.Reason(a.Problem, a.File.Clock.Format), "cpu is full", "capacity is full", 1)
+	return strings.Replace(f.Reason(a.File.Clock.Format), "cpu is full", "capacity is full", 1)
 }
 
 // weight writes a sum of weights in full, since answers differ in the last digits.

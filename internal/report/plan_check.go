@@ -57,7 +57,7 @@ func (c *Check) add(s *cluster.Snapshot, f cluster.Finding) {
 	for i, vm := range f.VMs {
 		vms[i] = s.VMs[vm].ID
 	}
-	c.Findings = append(c.Findings, finding{f.Kind, f.Text, hostIDs(s, f.Hosts), vms})
+	c.Findings = append(c.Findings, finding{string(f.Kind), f.Text, hostIDs(s, f.Hosts), vms})
 }
 
 // noteFailures tells of the failures that would not be survived, where no rule

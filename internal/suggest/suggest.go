@@ -1,7 +1,23 @@
 // Package suggest finds the name that a person probably meant.
 package suggest
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/tonnage/tonnage/internal/fault"
+)
+
+// Unknown returns the error for a word that is none of the names, with the nearest
+// of them, or else all. What says what kind of thing they name.
+func Unknown(what, word string, names []string) error {
+	if len(names) == 0 {
+		return fault.Inputf("unknown %s %q; there are none to choose from", what, word)
+	}
+	if nearest := Nearest(word, names); nearest != "" {
+		return fault.Inputf("unknown %s %q; did you mean %q?", what, word, nearest)
+	}
+	return fault.Inputf("unknown %s %q; choose from %s", what, word, strings.Join(names, ", "))
+}
 
 // Nearest returns the first of the names closest to word, ignoring letter case,
 // or "" if none is close: within about one slip in three letters, or, failing
