@@ -26,9 +26,11 @@ func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, e
 	if p.Fleet != nil { // What a Fleet has taken cannot be moved.
 		return greedy{rank: largestFirst, choose: emptiest}.Place(ctx, p, options)
 	}
-	began, limited := time.Now(), ctx
+	began, limited, last := time.Now(), ctx, ctx
 	if options.Time > 0 {
 		var cancel context.CancelFunc
+		last, cancel = context.WithTimeout(ctx, options.Time)
+		defer cancel()
 		limited, cancel = context.WithTimeout(ctx, options.Time-options.Time/10) // The rest is for level.
 		defer cancel()
 	}
@@ -39,7 +41,11 @@ func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, e
 	steps := min(stepsPerRequest*len(p.Requests), mostSteps)
 	budget := cmp.Or(options.Effort, 1) * float64(min(usualSteps, mostRounds*steps))
 	steps = int(min(float64(steps), budget))
-	draws, first := newRand(b.seed), winner
+	draws := newRand(b.seed)
+	if winner.broken > 0 {
+		winner = keepPromises(limited, p, winner, draws, steps/squeezeCost*4)
+	}
+	first := winner
 	for round := 0; limited.Err() == nil; round++ {
 		done := float64(round*max(steps, 1)) / budget
 		if options.Time > 0 {
@@ -53,7 +59,7 @@ func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, e
 		}
 		winner = improve(limited, p, winner, draws, steps, round)
 	}
-	return Answer{Hosts: level(ctx, p, winner, first, draws, steps/4)}, nil
+	return Answer{Hosts: level(last, p, winner, first, draws, steps/4)}, nil
 }
 
 // level gives back up to a tenth of the imbalance gained since the first answer, to

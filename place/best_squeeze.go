@@ -21,7 +21,7 @@ const (
 func (c *calendar) fill(ctx context.Context) {
 	for i, h := range c.hostOf {
 		if h == cluster.NoHost && ctx.Err() == nil {
-			if h = least(c.Problem, c.Fits, i, c.Load); h != cluster.NoHost {
+			if h = c.leastLoaded(i); h != cluster.NoHost {
 				c.Take(i, h)
 			}
 		}
@@ -30,9 +30,8 @@ func (c *calendar) fill(ctx context.Context) {
 
 // squeeze makes room for unplaced requests. It never leaves more of them out.
 func (c *calendar) squeeze(ctx context.Context, draws *rand.Rand, attempts int) {
-	empty := newCalendar(c.Problem)
 	waiting := slices.DeleteFunc(indices(len(c.hostOf)), func(i int) bool {
-		return c.hostOf[i] != cluster.NoHost || firstFrom(c.Problem, empty, i, 0) == cluster.NoHost
+		return c.hostOf[i] != cluster.NoHost || c.firstPermitted(i) == cluster.NoHost
 	})
 	for ; attempts > 0 && len(waiting) > 0 && ctx.Err() == nil; attempts-- {
 		n, host := draws.IntN(len(waiting)), draws.IntN(len(c.Hosts))

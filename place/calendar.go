@@ -1,6 +1,7 @@
 package place
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -11,6 +12,7 @@ import (
 type calendar struct {
 	*Problem
 	lines    []*timeline.Timeline
+	probes   probes
 	loadOf   []float64 // by request
 	hostOf   []int     // by request
 	position []int     // of each request in its host's held
@@ -20,7 +22,7 @@ type calendar struct {
 
 func newCalendar(p *Problem) *calendar {
 	c := &calendar{
-		Problem: p, loadOf: p.loads(),
+		Problem: p, loadOf: p.loads(), probes: newProbes(p),
 		hostOf: slices.Repeat([]int{cluster.NoHost}, len(p.Requests)), position: make([]int, len(p.Requests)),
 		load: make([]float64, len(p.Hosts)), held: make([][]int, len(p.Hosts)),
 	}
@@ -45,7 +47,18 @@ func (c *calendar) Running(host int) bool { return len(c.held[host]) > 0 }
 
 func (c *calendar) Fits(request, host int) bool {
 	r := &c.Requests[request]
-	return c.permits(request, host) && c.lines[host].Fits(r.Start, r.Finish, r.Size)
+	return !c.probes.ruleOut(request, r, host) && c.permits(request, host) && c.lines[host].Fits(r.Start, r.Finish, r.Size)
+}
+
+// leastLoaded is the function of that name, without a call for each host.
+func (c *calendar) leastLoaded(request int) int {
+	best, lowest := cluster.NoHost, math.Inf(1)
+	for h, load := range c.load {
+		if load < lowest && c.Fits(request, h) {
+			best, lowest = h, load
+		}
+	}
+	return best
 }
 
 func (c *calendar) Fullness(request, host int) float64 {
@@ -57,6 +70,7 @@ func (c *calendar) Fullness(request, host int) float64 {
 func (c *calendar) Take(request, host int) {
 	r := &c.Requests[request]
 	c.lines[host].Add(r.Start, r.Finish, r.Size)
+	c.probes.hold(request, r, host, 1)
 	c.load[host] += c.loadOf[request]
 	c.hostOf[request], c.position[request] = host, len(c.held[host])
 	c.held[host] = append(c.held[host], request)
@@ -66,6 +80,7 @@ func (c *calendar) Take(request, host int) {
 func (c *calendar) release(request int) {
 	r, host := &c.Requests[request], c.hostOf[request]
 	c.lines[host].Remove(r.Start, r.Finish, r.Size)
+	c.probes.hold(request, r, host, -1)
 	c.load[host] -= c.loadOf[request]
 	held := c.held[host]
 	last := held[len(held)-1]

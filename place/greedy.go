@@ -96,6 +96,9 @@ func firstFrom(p *Problem, f Fleet, request, from int) int {
 func firstHost(p *Problem, f Fleet, request int, _ float64) int { return firstFrom(p, f, request, 0) }
 
 func leastLoaded(p *Problem, f Fleet, request int, _ float64) int {
+	if c, ok := f.(*calendar); ok {
+		return c.leastLoaded(request)
+	}
 	return least(p, f.Fits, request, f.Load)
 }
 

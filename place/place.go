@@ -28,8 +28,8 @@ type Problem struct {
 }
 
 // Fleet is a caller's own record of its hosts, such as a simulator's. Requests and
-// hosts are indices into the [Problem]. A policy calls Load for every host, so that
-// should be quick, and Fits only for a host that beats those before it.
+// hosts are indices into the [Problem]. For each request a policy may call Load or
+// Fullness for every host, so those should be quick.
 type Fleet interface {
 	// Fits reports whether a host may take a request.
 	Fits(request, host int) bool
@@ -45,14 +45,14 @@ type Fleet interface {
 	Take(request, host int)
 }
 
-// Policy gives each request a host. It leaves the hosts and requests as it found
-// them, and if ctx is cancelled it returns its best answer so far. A policy may
-// remember earlier arrivals, so goroutines and fleets must not share one.
+// Policy gives each request a host. It is given a valid problem, and leaves the hosts
+// and requests as it found them. If ctx is cancelled, it returns its best answer so far.
+// A policy may remember earlier arrivals, so goroutines and fleets must not share one.
 type Policy interface {
 	Place(ctx context.Context, p *Problem, options Options) (Answer, error)
 }
 
-// Options limits a search, by Effort or by Time. The zero value is a modest effort.
+// Options limits a search, by Effort or by Time, as for admission.
 type Options = admit.Options
 
 // Answer is what a policy chose.
@@ -85,6 +85,15 @@ func (p *Problem) permits(request, host int) bool {
 	r, h := &p.Requests[request], &p.Hosts[host]
 	return h.Usable() && (r.Host == "" || r.Host == h.ID) && r.Size.Within(h.Capacity()) &&
 		(p.Allowed == nil || p.Allowed(request, host))
+}
+
+func (p *Problem) firstPermitted(request int) int {
+	for h := range p.Hosts {
+		if p.permits(request, h) {
+			return h
+		}
+	}
+	return cluster.NoHost
 }
 
 func share(amount, of int64) float64 {

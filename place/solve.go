@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/cluster"
@@ -17,23 +16,6 @@ type Result struct {
 	Metrics
 	// Unplaced explains each request that has no host, in the order of the requests.
 	Unplaced []Unplaced
-}
-
-// Unplaced says why one request has no host.
-type Unplaced struct {
-	// Request is an index into the problem's requests.
-	Request int
-	before  string
-	at      time.Duration
-	timed   bool
-}
-
-// Reason words the cause for a person, with any time written by format.
-func (u Unplaced) Reason(format func(time.Duration) string) string {
-	if u.timed {
-		return u.before + format(u.at)
-	}
-	return u.before
 }
 
 // Solve validates a whole problem, runs the policy, checks and measures its answer,
@@ -102,38 +84,4 @@ func (p *Problem) check(hosts []int) error {
 		}
 	}
 	return cluster.CheckBookings(p.Hosts, bookings)
-}
-
-func (c *calendar) explain(request int) Unplaced {
-	r, u := &c.Requests[request], Unplaced{Request: request}
-	for h := range c.Hosts {
-		if !c.permits(request, h) {
-			continue
-		}
-		at, short, full := c.lines[h].FirstFull(r.Start, r.Finish, r.Size)
-		if !full {
-			return Unplaced{Request: request, before: fmt.Sprintf("it would fit on host %s, but the policy passed it over", c.Hosts[h].ID)}
-		}
-		if !u.timed {
-			u.before, u.at, u.timed = fmt.Sprintf("no host that may take it has room throughout: %s lacks %s at ", c.Hosts[h].ID, short), at, true
-		}
-	}
-	switch {
-	case u.timed:
-	case r.Host != "":
-		u.before = fmt.Sprintf("its promised host %s is too small or out of service", r.Host)
-	default:
-		u.before = "larger than any host that it may use: it needs " + needs(r.Size)
-	}
-	return u
-}
-
-func needs(size cluster.Resources) string {
-	text := cluster.CPU.Format(size[cluster.CPU])
-	for r := cluster.Memory; int(r) < len(size); r++ {
-		if size[r] > 0 {
-			text += fmt.Sprintf(", %s of %s", r.Format(size[r]), r)
-		}
-	}
-	return text
 }

@@ -62,6 +62,7 @@ func (f *placeFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+	warn(cmd, report.BrokenPromises(runs)...)
 	err = f.showRuns(cmd, report.Placements(runs, f.several()))
 	if runs[len(runs)-1].Interrupted {
 		return errors.Join(err, errSearchInterrupted)

@@ -38,9 +38,28 @@ func tenths(x float64) string {
 // peak ranks capacity makespans, with all that are within 0.1 % of the bound alike.
 func (p Placement) peak() float64 { return max(p.CapacityMakespan, p.Bound*1.001) }
 
+func (p Placement) broken() (count int) {
+	for _, u := range p.Unplaced {
+		if p.Problem.Requests[u.Request].Promised {
+			count++
+		}
+	}
+	return count
+}
+
+// BrokenPromises returns a warning for each policy that left a promised request out.
+func BrokenPromises(runs []Placement) (warnings []string) {
+	for _, p := range runs {
+		if count := p.broken(); count > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s found no host for %s", p.Policy, numberOf(count, "promised request")))
+		}
+	}
+	return warnings
+}
+
 func leadPlacement(runs []Placement) Placement {
 	return slices.MinFunc(runs, func(a, b Placement) int {
-		return cmp.Or(len(a.Unplaced)-len(b.Unplaced), cmp.Compare(a.peak(), b.peak()), cmp.Compare(a.Imbalance, b.Imbalance))
+		return cmp.Or(a.broken()-b.broken(), len(a.Unplaced)-len(b.Unplaced), cmp.Compare(a.peak(), b.peak()), cmp.Compare(a.Imbalance, b.Imbalance))
 	})
 }
 
