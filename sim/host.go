@@ -13,6 +13,8 @@ func instructions(cpu int64, speed float64) int64 { return int64(float64(cpu)*sp
 
 type host struct {
 	hostMeter
+	// curve is that of spec, which would cost one more miss of the cache at every event.
+	curve []float64
 	state cluster.State
 	// asked is the CPU that the VMs here would use on cores of their own speed.
 	asked int64
@@ -57,7 +59,7 @@ func (s *Simulation) buildHosts() {
 	s.hosts = make([]host, len(s.config.Hosts))
 	for i := range s.hosts {
 		h, spec := &s.hosts[i], &s.config.Hosts[i]
-		*h = host{spec: spec, index: i, state: cluster.Off, speed: spec.CoreSpeed(), capacity: spec.Size}
+		*h = host{spec: spec, curve: spec.Power.Curve, index: i, state: cluster.Off, speed: spec.CoreSpeed(), capacity: spec.Size}
 		h.capacity[cluster.Memory] -= spec.Reserved
 		h.capacity[cluster.CPU] = instructions(spec.Size[cluster.CPU], h.speed)
 		if h.capacity[cluster.Bandwidth] == 0 {
@@ -68,16 +70,15 @@ func (s *Simulation) buildHosts() {
 }
 
 func (h *host) watts(load float64) float64 {
-	power := &h.spec.Power
 	switch h.state {
 	case cluster.On:
-		return power.Watts(load)
+		return (&cluster.Power{Curve: h.curve}).Watts(load)
 	case cluster.Booting:
-		return power.Boot.Watts
+		return h.spec.Power.Boot.Watts
 	case cluster.ShuttingDown:
-		return power.Shutdown.Watts
+		return h.spec.Power.Shutdown.Watts
 	default:
-		return power.OffWatts
+		return h.spec.Power.OffWatts
 	}
 }
 

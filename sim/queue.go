@@ -1,5 +1,7 @@
 package sim
 
+import "time"
+
 // taskQueue holds a VM's waiting tasks in a lane for each size, so that finding
 // the first that fits does not depend on how many wait.
 type taskQueue struct {
@@ -48,6 +50,8 @@ type runningTask struct {
 	// finish is the reading of the VM's clock at which the task ends.
 	finish      float64
 	rank, cores int32
+	// submit is kept here, as the list of tasks has left the cache by the time one ends.
+	submit time.Duration
 	// activity is nil for a task that uses its cores fully and nothing else.
 	activity *activity
 }

@@ -55,6 +55,12 @@ func (s *Simulation) feedTasks() error {
 	if !slices.ContainsFunc(feed.vms, func(v *vm) bool { return !v.spec.OnDemand }) {
 		return errors.New("at least one VM for tasks must run all the time, rather than on demand")
 	}
+	// Heaps that lie in the order of their VMs are fetched ahead as tasks take turns.
+	const room = 8
+	heaps := make(taskHeap, room*len(feed.vms))
+	for i, v := range feed.vms {
+		v.running = heaps[i*room : i*room : (i+1)*room]
+	}
 	sorted := true
 	for i := range tasks {
 		t := &tasks[i]
@@ -196,7 +202,7 @@ func (s *Simulation) startTask(v *vm, rank int32) {
 		return
 	}
 	v.load += cores
-	v.running.push(runningTask{finish: v.clock + work, rank: rank, cores: int32(t.Cores)})
+	v.running.push(runningTask{finish: v.clock + work, rank: rank, cores: int32(t.Cores), submit: t.Submit})
 	if s.records != nil {
 		s.records.Tasks[index].Start = s.kernel.Now()
 	}
@@ -207,6 +213,7 @@ func (s *Simulation) finishTasks(v *vm) {
 	s.touch(v)
 	v.finishAt = Never
 	for first := true; first || len(v.running) > 0 && v.running[0].finish-v.clock < v.pace/2; first = false {
+		s.tasks.flowNanoseconds += float64(s.kernel.Now() - v.running[0].submit)
 		s.endTask(s.release(v), Finished, "")
 	}
 	s.startQueued(v)
@@ -249,7 +256,6 @@ func (s *Simulation) endTask(rank int32, outcome Outcome, reason string) {
 	case Finished:
 		s.counts.TasksFinished++
 		s.counts.Makespan = now.Seconds()
-		s.tasks.flowNanoseconds += float64(now - s.config.Tasks[index].Submit)
 	case Rejected:
 		if s.counts.TasksRejected++; s.counts.TasksRejected == 1 {
 			s.tasks.firstRejection = fmt.Sprintf("%s: %s", s.config.Tasks[index].ID, reason)

@@ -45,17 +45,23 @@ type vm struct {
 	finishes    kernel.Timer
 	finishAt    time.Duration
 
+	spec *VM
+	job  *job
+	*vmDetail
+}
+
+// vmDetail is what the start and end of a plain task do not touch. Keeping it apart
+// lets more of a large fleet stay in the processor's cache.
+type vmDetail struct {
 	memory, bandwidth         meter
 	memoryPool, bandwidthPool pool
 	lostToMoves               float64
 
-	spec   *VM
 	index  int
 	sample int // the sample of spec.Usage that holds now
 	watch  watch
 	move   *move
 
-	job     *job
 	scaling scaling
 	// listed says that it is in rounds.vms.
 	listed bool
@@ -101,13 +107,15 @@ func (v *vm) meter(r cluster.Resource) *meter {
 
 func (s *Simulation) buildVMs() {
 	s.vms = make([]vm, len(s.config.VMs))
+	details := make([]vmDetail, len(s.vms))
 	for i := range s.vms {
+		details[i] = vmDetail{index: i, arrived: Never, left: Never, placedAt: Never, downSince: Never}
 		v, spec := &s.vms[i], &s.config.VMs[i]
 		model := spec.model()
 		*v = vm{
-			spec: spec, index: i, sharing: spec.Sharing, speed: model.CoreSpeed(),
+			spec: spec, vmDetail: &details[i], sharing: spec.Sharing, speed: model.CoreSpeed(),
 			cores: spec.Size[cluster.CPU], freeCores: spec.Size[cluster.CPU],
-			arrived: Never, left: Never, placedAt: Never, downSince: Never, finishAt: Never,
+			finishAt: Never,
 		}
 		if spec.Usage == nil {
 			v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishTasks(v) }}
