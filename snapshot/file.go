@@ -78,8 +78,8 @@ type moveKeys struct {
 type instant time.Duration
 
 func (i *instant) UnmarshalText(text []byte) error {
-	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(string(text)), " ", "T", 1))
-	if err != nil {
+	t, zoned := units.Date(string(text))
+	if !zoned {
 		return errors.New("expected a date, time and zone, such as 2026-03-01T12:00:00Z")
 	}
 	if !time.Unix(0, t.UnixNano()).Equal(t) {

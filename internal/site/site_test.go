@@ -153,3 +153,10 @@ func TestLibvirtIsAskedForHistoryOnlyByTheUser(t *testing.T) {
 		}
 	}
 }
+
+func TestAFallingCurveIsDoubted(t *testing.T) {
+	s, err := overTwoHosts(t, "all_hosts: {power: [200, 100]}\nhosts: [{id: a, power: [900, 1, 200]}]").Snapshot(t.Context(), 0)
+	if err != nil || len(s.Warnings) != 2 || !strings.Contains(s.Warnings[1], "site.yaml:3:24: hosts.0.power: the watts fall") {
+		t.Errorf("got %+v, %v", s, err)
+	}
+}

@@ -56,8 +56,10 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 	for i := range snapshot.Hosts {
 		s.file.AllHosts.apply(&snapshot.Hosts[i])
 	}
+	snapshot.Warnings = append(snapshot.Warnings, s.file.AllHosts.Doubts(doc, "all_hosts")...)
 	names := form.Hosts(doc, snapshot)
 	for i, keys := range s.file.Hosts {
+		snapshot.Warnings = append(snapshot.Warnings, keys.Doubts(doc, form.Item("hosts", i))...)
 		if host := names.Find(form.Item("hosts", i)+".id", keys.ID); host >= 0 {
 			keys.apply(&snapshot.Hosts[host])
 		}

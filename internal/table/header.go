@@ -168,7 +168,7 @@ func (r *Reader) readHeader(text string, columns []Column) error {
 		return r.errMissing(columns, unknown)
 	}
 	r.ignore(unknown)
-	r.doubtDayNumbers()
+	r.doubtTimes()
 	return r.checkTitle(text)
 }
 

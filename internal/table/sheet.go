@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,15 +13,8 @@ import (
 	"github.com/tonnage/tonnage/internal/units"
 )
 
-// format is what a cell's number format says that its number means.
-type format int
-
-const (
-	asNumber format = iota
-	asPercent
-	asDate
-	asDuration
-)
+// uncomputed stands for a formula that a program wrote and no spreadsheet has run.
+const uncomputed = "#UNCOMPUTED!"
 
 type sheet struct {
 	book    *excelize.File
@@ -36,20 +28,48 @@ func (s *sheet) text() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var text strings.Builder
-	out := csv.NewWriter(&text)
 	for y, row := range rows {
 		for x, cell := range row {
 			if row[x], err = s.spell(cell, x+1, y+1); err != nil {
 				return "", err
 			}
 		}
-		if err := out.Write(row); err != nil {
-			return "", err
+	}
+	if err := s.fillMerged(rows); err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	err = csv.NewWriter(&text).WriteAll(rows)
+	return text.String(), err
+}
+
+var errLargeSheet = fmt.Errorf("it is past the limit of %d cells or %d MiB: save it as CSV", maxCells, MaxWorkbook>>20)
+
+// fillMerged gives the value of a merged cell to each row that it spans, unless that is empty.
+func (s *sheet) fillMerged(rows [][]string) error {
+	merged, err := s.book.GetMergeCells(s.name, true)
+	if err != nil {
+		return err
+	}
+	added := 0
+	for _, cells := range merged {
+		x, top, _ := excelize.CellNameToCoordinates(cells.GetStartAxis()) // The library has checked them.
+		_, bottom, _ := excelize.CellNameToCoordinates(cells.GetEndAxis())
+		if top < 1 || top > len(rows) || x < 1 || x > len(rows[top-1]) {
+			continue
+		}
+		for y := top; y < min(bottom, len(rows)); y++ {
+			if len(rows[y]) == 0 {
+				continue
+			}
+			if added += x + len(rows[top-1][x-1]); added > 8*maxCells {
+				return errLargeSheet
+			}
+			rows[y] = append(rows[y], make([]string, max(x-len(rows[y]), 0))...)
+			rows[y][x-1] = rows[top-1][x-1]
 		}
 	}
-	out.Flush()
-	return text.String(), nil
+	return nil
 }
 
 func (s *sheet) rows() ([][]string, error) {
@@ -68,7 +88,7 @@ func (s *sheet) rows() ([][]string, error) {
 			size += len(cell)
 		}
 		if cells += len(row) + 1; cells > maxCells || size > MaxWorkbook {
-			return nil, fmt.Errorf("it is past the limit of %d cells or %d MiB: save it as CSV", maxCells, MaxWorkbook>>20)
+			return nil, errLargeSheet
 		}
 		rows = append(rows, row)
 	}
@@ -78,34 +98,53 @@ func (s *sheet) rows() ([][]string, error) {
 // spell returns a raw cell as one line of text that means the same.
 func (s *sheet) spell(cell string, x, y int) (string, error) {
 	value, err := units.Number(cell)
-	if err != nil {
+	if err != nil && cell != "" {
 		return strings.Join(strings.Fields(cell), " "), nil //nolint:nilerr // It is text.
 	}
 	name, err := excelize.CoordinatesToCellName(x, y)
 	if err != nil {
 		return "", err
 	}
+	if cell == "" {
+		return s.spellEmpty(name)
+	}
 	kind, err := s.book.GetCellType(s.name, name)
 	if err != nil || kind != excelize.CellTypeUnset && kind != excelize.CellTypeNumber {
 		return cell, err
 	}
-	meaning, err := s.format(name)
+	shown, err := s.format(name)
 	if err != nil {
 		return "", err
 	}
 	// A spreadsheet keeps 15 digits, and times as days, good to a millisecond.
 	seconds := math.Round(value*86400e3) / 1e3
 	switch {
-	case meaning == asPercent:
+	case shown.meaning == asPercent:
 		return unmistakable(strconv.FormatFloat(value*100, 'g', 15, 64)) + "%", nil
-	case meaning == asDuration && value < minDate:
+	case shown.meaning == asDuration && value < minDate:
 		return unmistakable(strconv.FormatFloat(seconds, 'f', -1, 64)) + "s", nil
-	case meaning != asNumber:
+	case shown.meaning != asNumber:
 		return s.date(value)
 	case strings.Contains(cell, "."):
-		return unmistakable(strconv.FormatFloat(value, 'g', 15, 64)), nil
+		cell = unmistakable(strconv.FormatFloat(value, 'g', 15, 64))
 	}
-	return cell, nil
+	return cell + shown.unit, nil
+}
+
+// spellEmpty tells a formula with no result from one whose result is empty text.
+func (s *sheet) spellEmpty(name string) (string, error) {
+	kind, err := s.book.GetCellType(s.name, name)
+	if err != nil || kind != excelize.CellTypeUnset && kind != excelize.CellTypeNumber {
+		return "", err
+	}
+	if formula, err := s.book.GetCellFormula(s.name, name); err != nil || formula == "" {
+		return "", err
+	}
+	// In a merged range the library answers for its first cell.
+	if value, err := s.book.GetCellValue(s.name, name); err != nil || value != "" {
+		return "", err
+	}
+	return uncomputed, nil
 }
 
 // unmistakable writes 1.234 as 1.2340, which cannot be a thousand and more.
@@ -131,9 +170,6 @@ func (s *sheet) date(days float64) (string, error) {
 	return date.Round(time.Millisecond).Format("2006-01-02 15:04:05.999"), err
 }
 
-// literals matches the parts of a number format that do not stand for the value.
-var literals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]hms][^\]]*\]|\[magenta\]|general`)
-
 func (s *sheet) format(cell string) (format, error) {
 	id, err := s.book.GetCellStyle(s.name, cell)
 	if known, ok := s.formats[id]; ok || id == 0 || err != nil {
@@ -141,25 +177,8 @@ func (s *sheet) format(cell string) (format, error) {
 	}
 	style, err := s.book.GetStyle(id)
 	if err != nil {
-		return asNumber, err
+		return format{}, err
 	}
 	s.formats[id] = formatOf(style)
 	return s.formats[id], nil
-}
-
-// formatOf reads a custom format's code, or a built-in one's number (ECMA-376, 18.8.30).
-func formatOf(style *excelize.Style) format {
-	n, code := style.NumFmt, ""
-	if style.CustomNumFmt != nil {
-		n, code = 0, literals.ReplaceAllString(strings.ToLower(*style.CustomNumFmt), "")
-	}
-	switch {
-	case n == 9, n == 10, strings.Contains(code, "%"):
-		return asPercent
-	case n >= 14 && n <= 17, n == 22, n >= 27 && n <= 31, n == 36, n >= 50 && n <= 58, strings.ContainsAny(code, "dy"):
-		return asDate
-	case n >= 18 && n <= 21, n >= 32 && n <= 35, n >= 45 && n <= 47, strings.ContainsAny(code, "hms"):
-		return asDuration
-	}
-	return asNumber
 }

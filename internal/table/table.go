@@ -5,6 +5,9 @@ package table
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/source"
@@ -55,6 +58,7 @@ type Reader struct {
 	fields  []field
 	header  []string
 	ignored []string
+	footer  int // see footerStart
 	// pointIsDecimal says that 1.234 cannot mean a thousand and more.
 	pointIsDecimal bool
 	fromSheet      bool
@@ -87,7 +91,8 @@ func newTextReader(file source.File, columns []Column) (*Reader, error) {
 	if strings.Count(text, "\n") > MaxRows {
 		return nil, fault.Inputf("%s has more than %d lines, which is the limit: split it", file.Name, MaxRows)
 	}
-	r := &Reader{name: file.Name}
+	text = norm.NFC.String(text) // so that names which look alike are alike
+	r := &Reader{name: file.Name, footer: footerStart(text)}
 	if err := r.readHeader(text, columns); err != nil {
 		return nil, err
 	}
@@ -102,8 +107,8 @@ func (r *Reader) Next() bool {
 		cells := r.rows.cells
 		switch {
 		case r.isAside(cells):
-		case isTotal(cells[0]) && strings.TrimLeft(r.rows.rest, " \t\r\n,;|") == "":
-			r.err = fault.At(r.name, r.rows.line, "the last row, %q, looks like a total: remove it, or rename it if it is data", cells[0])
+		case r.atTotal():
+			r.err = fault.At(r.name, r.rows.line, "the row %.60q looks like a total: remove it, or rename it if it is data", cells[0])
 		case len(cells) > len(r.header):
 			r.err = fault.At(r.name, r.rows.line, "the row has %d cells but the header has %d: put quotes round any cell that contains %q",
 				len(cells), len(r.header), r.rows.separator)
@@ -115,15 +120,6 @@ func (r *Reader) Next() bool {
 		r.err = fault.At(r.name, r.rows.line, "%w", r.rows.err)
 	}
 	return false
-}
-
-func isTotal(cell string) bool {
-	if cell == "" || isDigit(cell[0]) {
-		return false
-	}
-	cell = strings.TrimSuffix(cell, ":")
-	return strings.EqualFold(cell, "total") || strings.EqualFold(cell, "totals") ||
-		strings.EqualFold(cell, "grand total") || strings.EqualFold(cell, "sum")
 }
 
 // isAside reports whether a row is a comment or the header over again.
@@ -178,7 +174,22 @@ func (r *Reader) Empty(col int) bool { return r.cell(col) == "" }
 // Text returns the cell without the spaces around it. It shares the file's memory.
 func (r *Reader) Text(col int) string {
 	r.fields[col].isText = true
-	return r.cell(col)
+	cell := r.cell(col)
+	if cause := illegible(cell); cause != "" {
+		r.Fail(col, "%s", cause)
+	}
+	return cell
+}
+
+// illegible says why a cell can have no meaning in any column, or returns "".
+func illegible(cell string) string {
+	switch {
+	case cell == uncomputed:
+		return "the formula has no stored result: open the workbook in a spreadsheet and save it"
+	case !utf8.ValidString(cell):
+		return fmt.Sprintf(`%.60q is not UTF-8: save the file as "CSV UTF-8" or .xlsx`, cell)
+	}
+	return ""
 }
 
 func (r *Reader) cell(col int) string { return r.rows.cell(r.fields[col].at) }
@@ -188,9 +199,13 @@ func (r *Reader) Ignored() []string { return r.ignored }
 
 // Fail records an error in a cell of the current row, unless there is one already.
 func (r *Reader) Fail(col int, format string, args ...any) {
-	if r.err == nil {
-		r.err = fault.At(r.name, r.rows.line, "column %.60q: %w", r.fields[col].header, fmt.Errorf(format, args...))
+	if r.err != nil {
+		return
 	}
+	if cause := illegible(r.cell(col)); cause != "" {
+		format, args = "%s", []any{cause}
+	}
+	r.err = fault.At(r.name, r.rows.line, "column %.60q: %w", r.fields[col].header, fmt.Errorf(format, args...))
 }
 
 // FirstLine returns the line of the first row with the same text in the column as

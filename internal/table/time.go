@@ -63,24 +63,29 @@ func (r *Reader) Time(col int) time.Duration {
 	return 0
 }
 
-// dayNumber matches a spreadsheet's count of days for a date from 2009 to 2036.
-var dayNumber = regexp.MustCompile(`^4\d{4}(?:[.,]\d+)?$`)
+// spoiltTimes are what a spreadsheet makes of times that lose their format.
+var spoiltTimes = []struct {
+	*regexp.Regexp
+	warning string
+}{
+	// A count of days for a date from 2009 to 2036. It could be seconds too.
+	{regexp.MustCompile(`^4\d{4}(?:[.,]\d+)?$`), "looks like a spreadsheet's day numbers, but is not read as days: if these are dates, format them as dates"},
+	{regexp.MustCompile(`^1[.,]\d{1,5}E\+(?:09|1\d)$`), "looks like timestamps that a spreadsheet cut to six digits: format them as whole numbers and save again"},
+}
 
-// doubtDayNumbers warns of a column of dates that lost its format. They could be seconds too.
-func (r *Reader) doubtDayNumbers() {
+// doubtTimes warns of a column whose times all look spoilt.
+func (r *Reader) doubtTimes() {
 	for _, f := range r.fields {
-		if !f.Instant || f.unit != "" {
-			continue
-		}
-		rows, all := r.rows.fork(), false
-		for rows.next() {
-			if all = dayNumber.MatchString(rows.cell(f.at)); !all {
-				break
+		for _, spoilt := range spoiltTimes {
+			rows, all := r.rows.fork(), false
+			for f.Instant && f.unit == "" && rows.next() {
+				if all = spoilt.MatchString(rows.cell(f.at)); !all {
+					break
+				}
 			}
-		}
-		if all {
-			r.ignored = append(r.ignored, fmt.Sprintf(
-				"%s: column %.60q looks like a spreadsheet's day numbers, but is not read as days: if these are dates, format them as dates", r.name, f.header))
+			if all {
+				r.ignored = append(r.ignored, fmt.Sprintf("%s: column %.60q %s", r.name, f.header, spoilt.warning))
+			}
 		}
 	}
 }
@@ -212,7 +217,7 @@ func parseClock(clock, half, zone string) (time.Duration, bool) {
 func (r *Reader) layouts(col int, day string) []string {
 	f := &r.fields[col]
 	if f.order == 0 {
-		f.order = r.surveyOrder(f.at)
+		f.order = r.orderOf(f.at)
 	}
 	switch f.order {
 	case dayFirst:
@@ -220,15 +225,34 @@ func (r *Reader) layouts(col int, day string) []string {
 	case monthFirst:
 		return monthFirstLayouts
 	case 0:
-		r.Fail(col, "%q may start with the day or the month, and no date in the column settles which: write dates like 2026-01-31", day)
+		r.Fail(col, "%q may start with the day or the month, and no date in the file settles which: write dates like 2026-01-31", day)
 	default:
 		r.Fail(col, "some dates start with the day and others with the month: write them all like 2026-01-31")
 	}
 	return nil
 }
 
-func (r *Reader) surveyOrder(at int) (order evidence) {
-	matters, seen := false, map[string]bool{}
+// orderOf returns what a column's dates show of their order or, if that is nothing,
+// what those of the other columns show.
+func (r *Reader) orderOf(at int) evidence {
+	order, matters := r.surveyOrder(at)
+	switch {
+	case !matters:
+		return dayFirst
+	case order != 0:
+		return order
+	}
+	for _, other := range r.fields {
+		if other.Instant && other.at != at {
+			shown, _ := r.surveyOrder(other.at)
+			order |= shown
+		}
+	}
+	return order
+}
+
+func (r *Reader) surveyOrder(at int) (order evidence, matters bool) {
+	seen := map[string]bool{}
 	for rows := r.start.fork(); rows.next(); {
 		if day, _, _ := strings.Cut(rows.cell(at), " "); seen[day] {
 			continue
@@ -241,8 +265,5 @@ func (r *Reader) surveyOrder(at int) (order evidence) {
 			matters = matters || !first.Equal(second)
 		}
 	}
-	if !matters {
-		return dayFirst
-	}
-	return order
+	return order, matters
 }

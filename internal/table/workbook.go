@@ -15,8 +15,11 @@ import (
 	"github.com/tonnage/tonnage/internal/source"
 )
 
-// maxCells bounds a sheet's cells, empty ones included, as each takes memory.
-const maxCells = 4_000_000
+const (
+	// maxCells bounds a sheet's cells, empty ones included, as each takes memory.
+	maxCells  = 4_000_000
+	maxMerged = 10_000
+)
 
 // Workbook is an open .xlsx file, for callers that need several of its sheets.
 type Workbook struct {
@@ -44,12 +47,31 @@ func newWorkbook(from source.File) (*Workbook, error) {
 		return nil, fault.Inputf("cannot read %s as a workbook: %w", from.Name, err)
 	}
 	for name, part := range file.Pkg.Range {
-		if xml, ok := part.([]byte); ok && skippedCells(xml) > maxCells {
-			err := fault.Inputf("%s/%s is past the limit of %d cells, counting empty ones: clear the far columns, or save it as CSV", from.Name, name, maxCells)
-			return nil, errors.Join(err, file.Close())
+		xml, _ := part.([]byte)
+		if err := checkCells(xml); err != nil {
+			return nil, errors.Join(fault.Inputf("%s/%s %w", from.Name, name, err), file.Close())
 		}
 	}
 	return &Workbook{from.Name, file}, nil
+}
+
+// checkCells refuses a sheet's XML before the library spends memory on each cell,
+// and time on each pair of a cell and a merged range.
+func checkCells(xml []byte) error {
+	count := func(tag string) (n int) {
+		for _, end := range []string{" ", ">", "/"} {
+			n += bytes.Count(xml, []byte("<"+tag+end))
+		}
+		return n
+	}
+	cells, merged := count("c")+count("row")+skippedCells(xml), count("mergeCell")
+	switch {
+	case cells > maxCells:
+		return fmt.Errorf("is past the limit of %d cells, counting empty ones: clear the far columns, or save it as CSV", maxCells)
+	case merged > maxMerged || int64(merged)*int64(cells) > maxMerged*100_000:
+		return fmt.Errorf("has %d merged ranges, which is past the limit for its size: unmerge them", merged)
+	}
+	return nil
 }
 
 // skippedCells counts the cells that a sheet's XML leaves out to the left of
@@ -121,7 +143,7 @@ func newSheetReader(file source.File, columns []Column) (*Reader, error) {
 	return r, err
 }
 
-// firstSheet reads the first sheet that has the columns.
+// firstSheet reads the first sheet that has the columns and is not hidden.
 func firstSheet(workbook source.File, columns []Column) (*Reader, error) {
 	book, err := newWorkbook(workbook)
 	if err != nil {
@@ -129,7 +151,10 @@ func firstSheet(workbook source.File, columns []Column) (*Reader, error) {
 	}
 	defer book.Close()
 	var firstErr error
-	sheets := book.file.GetSheetList()
+	sheets := slices.DeleteFunc(book.file.GetSheetList(), func(name string) bool {
+		visible, err := book.file.GetSheetVisible(name)
+		return err == nil && !visible
+	})
 	for _, name := range sheets {
 		file, err := book.asText(name)
 		if err != nil {
@@ -145,5 +170,5 @@ func firstSheet(workbook source.File, columns []Column) (*Reader, error) {
 		}
 		return r, nil
 	}
-	return nil, cmp.Or(firstErr, fault.Inputf("%s has no sheets", book.path))
+	return nil, cmp.Or(firstErr, fault.Inputf("%s has no sheets to read: save it as .xlsx", book.path))
 }

@@ -3,8 +3,10 @@ package yamlfile
 import (
 	"encoding"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -153,6 +155,8 @@ func (d *Document) decodeField(node *yaml.Node, parent reflect.Value, f field, p
 	d.decode(node, parent.FieldByIndex(f.index), path)
 }
 
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2}\.000$`)
+
 func setScalar(out reflect.Value, text string) error {
 	if custom, ok := out.Addr().Interface().(encoding.TextUnmarshaler); ok {
 		return custom.UnmarshalText([]byte(text))
@@ -161,6 +165,8 @@ func setScalar(out reflect.Value, text string) error {
 	case out.Kind() == reflect.String:
 		out.SetString(strings.Clone(text)) // so that the file need not stay in memory
 		return nil
+	case out.CanInt() && thousands.MatchString(text):
+		return fmt.Errorf("%q may have a thousands separator or a decimal point: write the number without either", text)
 	case out.CanInt():
 		n, err := units.Int(text)
 		out.SetInt(n)

@@ -56,6 +56,7 @@ func TestErrors(t *testing.T) {
 		{"racks: [{name: a, count: 2.5}, {}]", "", `f:1:32: racks.1: the key "name" is missing`},
 		{"racks: [{name: a, kind: towr}]", "", `did you mean "tower"?`},
 		{"racks: [{name: a, memory: .nan}]", "", "f:1:27: racks.0.memory: "},
+		{"racks: [{name: a, count: 1.000}]", "", "may have a thousands separator"},
 		{"racks: 3", "", `expected a list, found "3"`},
 		{"racks: [\n", "", "f:2:1: "},
 		{"# nothing", "", "the file is empty"},
