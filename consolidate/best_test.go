@@ -44,7 +44,7 @@ func TestRiskTradesEnergyForSafety(t *testing.T) {
 func TestBestBeatsTheBaselinesWhereMemoryBinds(t *testing.T) {
 	testenv.Shared(t, "data")
 	for _, name := range []string{"bitbrains", "google"} {
-		s, err := scenario.Load(filepath.Join("..", "examples", "traces", name+".yaml"), scenario.Options{})
+		s, err := scenario.Load(t.Context(), filepath.Join("..", "examples", "traces", name+".yaml"), scenario.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,7 +11,7 @@ import (
 
 func loadDay(t testing.TB, day string) *scenario.Scenario {
 	t.Helper()
-	s, err := scenario.Load(testenv.Shared(t, "scenarios/planetlab.yaml"),
+	s, err := scenario.Load(t.Context(), testenv.Shared(t, "scenarios/planetlab.yaml"),
 		scenario.Options{Usage: testenv.Shared(t, "data/planetlab/"+day+".tar.gz")})
 	if err != nil {
 		t.Fatal(err)

@@ -64,7 +64,7 @@ func must(t *testing.T, err error) {
 
 func loadScenario(t *testing.T, name, text string) {
 	must(t, os.WriteFile(name, []byte(text), 0o600))
-	_, err := scenario.Load(name, scenario.Options{Seed: 1})
+	_, err := scenario.Load(t.Context(), name, scenario.Options{Seed: 1})
 	must(t, err)
 }
 

@@ -3,6 +3,8 @@ package scenario
 import (
 	"fmt"
 	"time"
+
+	"github.com/tonnage/tonnage/internal/units"
 )
 
 // horizon is how far from time 0 the simulator's clock is sure to reach.
@@ -12,11 +14,9 @@ const horizon = 99 * 365 * 24 * time.Hour
 type date struct{ at time.Time }
 
 func (d *date) UnmarshalText(text []byte) error {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
-		if at, err := time.Parse(layout, string(text)); err == nil && at.Year() >= 1970 && at.Year() < 2200 {
-			d.at = at
-			return nil
-		}
+	if at, _ := units.Date(string(text)); at.Year() >= 1970 && at.Year() < 2200 {
+		d.at = at
+		return nil
 	}
 	return fmt.Errorf("%.60q is not a date from 1970 to 2199, such as 2024-03-04 or 2024-03-04T08:00:00+01:00", text)
 }

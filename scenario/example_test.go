@@ -10,7 +10,7 @@ import (
 )
 
 func ExampleLoad() {
-	s, err := scenario.Load("../examples/tasks.yaml", scenario.Options{Seed: 1, Set: map[string]string{"tasks.generate.count": "100"}})
+	s, err := scenario.Load(context.Background(), "../examples/tasks.yaml", scenario.Options{Seed: 1, Set: map[string]string{"tasks.generate.count": "100"}})
 	if err != nil {
 		log.Fatal(err)
 	}

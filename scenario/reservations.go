@@ -55,13 +55,13 @@ func (l *loader) checkReservations() {
 		return
 	}
 	r.Path = l.locate("reservations", r.Path, r.Generate != nil)
-	l.require(r.Effort > 0 && r.Effort <= 1e9, "reservations.effort", "it must be above 0 and at most a billion")
+	l.require(r.Effort > 0 && r.Effort <= 1e6, "reservations.effort", "it must be above 0 and at most a million")
 	l.require(r.Use.Step > 0, "reservations.use.step", aboveZero)
 	checkPolicy(l, "reservations.policy", &r.Policy, admit.Policies(), admit.New)
 }
 
 // addReservations admits once, on empty hosts, and gives each accepted request a VM.
-func (l *loader) addReservations(config *sim.Config) error {
+func (l *loader) addReservations(ctx context.Context, config *sim.Config) error {
 	from := l.file.Reservations
 	if from == nil {
 		return nil
@@ -82,7 +82,10 @@ func (l *loader) addReservations(config *sim.Config) error {
 	if err != nil {
 		return err
 	}
-	result, err := admit.Solve(context.Background(), &problem, policy, admit.Options{Effort: from.Effort})
+	result, err := admit.Solve(ctx, &problem, policy, admit.Options{Effort: from.Effort})
+	if ctx.Err() != nil {
+		return ctx.Err() // A search cut short is not the scenario's.
+	}
 	if err != nil {
 		l.doc.Errorf("reservations", "%w", err)
 		return nil

@@ -4,6 +4,7 @@ package scenario
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"time"
 
@@ -45,8 +46,9 @@ type Scenario struct {
 }
 
 // Load reads the scenario at path and the traces that it names. An error in the
-// file gives its line and column.
-func Load(path string, options Options) (*Scenario, error) {
+// file gives its line and column. Load also admits the reservations, which can be
+// slow; if ctx ends meanwhile, it returns the context's error.
+func Load(ctx context.Context, path string, options Options) (*Scenario, error) {
 	doc, err := yamlfile.Read(path)
 	if err != nil {
 		return nil, err
@@ -58,7 +60,7 @@ func Load(path string, options Options) (*Scenario, error) {
 	if err := doc.Decode(&l.file, options.Set); err != nil {
 		return nil, err
 	}
-	if err := l.load(); err != nil {
+	if err := l.load(ctx); err != nil {
 		return nil, err
 	}
 	return &l.scenario, nil
@@ -108,13 +110,14 @@ func (l *loader) check() error {
 	return l.doc.Err()
 }
 
-func (l *loader) load() error {
+func (l *loader) load(ctx context.Context) error {
 	if err := l.check(); err != nil {
 		return err
 	}
 	// Admission comes last: it is slow, and rules do not name its VMs.
-	for _, add := range []func(*sim.Config) error{l.addHosts, l.addTariff, l.addFailures, l.addVMs, l.addJobs, l.addReservations} {
-		if err := cmp.Or(add(&l.scenario.config), l.doc.Err()); err != nil {
+	admit := func(config *sim.Config) error { return l.addReservations(ctx, config) }
+	for _, add := range []func(*sim.Config) error{l.addHosts, l.addTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
+		if err := cmp.Or(add(&l.scenario.config), l.doc.Err(), ctx.Err()); err != nil {
 			return err
 		}
 	}

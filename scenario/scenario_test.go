@@ -32,7 +32,7 @@ func load(t *testing.T, set map[string]string) (*Scenario, error) {
 	if err := os.WriteFile(path, []byte(mixed), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Load(path, Options{Set: set})
+	return Load(t.Context(), path, Options{Set: set})
 }
 
 func TestEveryPartReachesTheConfig(t *testing.T) {

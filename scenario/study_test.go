@@ -1,12 +1,15 @@
 package scenario
 
 import (
+	"context"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/registry"
@@ -38,7 +41,7 @@ func loadStudy(t *testing.T, text string) (*Scenario, error) {
 		write(name, text)
 	}
 	write("s.yaml", text)
-	return Load(filepath.Join(folder, "s.yaml"), Options{Seed: 1})
+	return Load(t.Context(), filepath.Join(folder, "s.yaml"), Options{Seed: 1})
 }
 
 func runStudy(t *testing.T, s *Scenario, err error) sim.Result {
@@ -138,7 +141,7 @@ jobs: {generate: {count: 100, length: 20m, cores: [1, 4]}, slack: 3, policy: ran
 
 func TestAutoscalingShortensTheExample(t *testing.T) {
 	flow := func(set map[string]string) float64 {
-		s, err := Load("../examples/autoscale.yaml", Options{Seed: 1, Set: set})
+		s, err := Load(t.Context(), "../examples/autoscale.yaml", Options{Seed: 1, Set: set})
 		return runStudy(t, s, err).MeanFlow
 	}
 	fixed := flow(map[string]string{"vms.worker.max_count": ""})
@@ -150,7 +153,7 @@ func TestAutoscalingShortensTheExample(t *testing.T) {
 func TestUsabilityAvoidsFailures(t *testing.T) {
 	for seed := uint64(1); seed <= 10; seed++ {
 		restarts := func(placement string) int {
-			s, err := Load("../examples/failures.yaml", Options{Seed: seed, Set: map[string]string{"placement": placement}})
+			s, err := Load(t.Context(), "../examples/failures.yaml", Options{Seed: seed, Set: map[string]string{"placement": placement}})
 			return runStudy(t, s, err).VMRestarts
 		}
 		if isaps, list := restarts("isaps"), restarts("list"); isaps >= list {
@@ -165,5 +168,14 @@ func TestTopologyAndCarbonOfOpenDC(t *testing.T) {
 		"\ncarbon: {start: 2022-03-01, path: "+filepath.Join(folder, "carbon_FR_2022.parquet")+"}")
 	if r := runStudy(t, s, err); len(s.config.Hosts) < 2 || r.CarbonKg <= 0 || r.CarbonKg > r.EnergyKWh {
 		t.Errorf("%d hosts gave %g kg for %g kWh", len(s.config.Hosts), r.CarbonKg, r.EnergyKWh)
+	}
+}
+
+func TestAdmissionStopsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	endless := map[string]string{"reservations.effort": "1e6", "reservations.generate.count": "3000"}
+	if _, err := Load(ctx, "../examples/week.yaml", Options{Set: endless}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
 	}
 }

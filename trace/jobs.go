@@ -74,7 +74,7 @@ func Jobs(path string, options JobOptions) (JobFile, []string, error) {
 		return JobFile{}, nil, err
 	}
 	if len(f.Jobs) == 0 {
-		return JobFile{}, nil, fault.Inputf("%s", strings.Join(append([]string{path + " has no jobs"}, warnings...), "\n"))
+		return JobFile{}, nil, fault.Inputf("%s", strings.Join(append([]string{source.Name(path) + " has no jobs"}, warnings...), "\n"))
 	}
 	if options.Slack > 0 {
 		f.addDeadlines(options.Slack)

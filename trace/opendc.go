@@ -28,10 +28,10 @@ func isOpenDC(folder string) bool {
 	return err == nil
 }
 
-// OpenDCWorkload reads the tasks.parquet and fragments.parquet of a folder, and
+// openDCWorkload reads the tasks.parquet and fragments.parquet of a folder, and
 // returns a series for each task, in order of name, with warnings. Times count from
 // the earliest submission, and CPU is in cores of the task's speed.
-func OpenDCWorkload(folder string) ([]workload.Series, []string, error) {
+func openDCWorkload(folder string) ([]workload.Series, []string, error) {
 	series, earliest, err := readOpenDCTasks(filepath.Join(folder, openDCTasks))
 	if err != nil {
 		return nil, nil, err

@@ -123,7 +123,7 @@ func TestOpenDCMergesAndSurvivesDamage(t *testing.T) {
 	}
 	must(parquet.WriteFile(filepath.Join(folder, "tasks.parquet"), []task{{1, time.Unix(1e9+5, 0), 2, 4000, 1000}, {2, time.Unix(1e9, 0), 1, 1000, 1}}))
 	must(parquet.WriteFile(path, []fragment{{"1", 1000, 500}, {"9", 1000, 1}, {"1", 1000, 500}, {"1", 1000, 4000}}))
-	series, warnings, err := trace.OpenDCWorkload(folder)
+	series, warnings, err := trace.Usage(folder, "opendc")
 	must(err)
 	if s := series[0]; len(series) != 1 || len(warnings) != 3 || s.End != 8*time.Second || s.Size[cluster.Memory] != cluster.MiB ||
 		!slices.Equal(s.Times, []time.Duration{5 * time.Second, 7 * time.Second}) || !slices.Equal(s.CPU.Values, []float64{0.25, 2}) {
@@ -136,7 +136,7 @@ func TestOpenDCMergesAndSurvivesDamage(t *testing.T) {
 		damaged := slices.Clone(whole)
 		damaged[i] ^= 0x55
 		must(os.WriteFile(path, damaged, 0o600))
-		if _, _, err := trace.OpenDCWorkload(folder); fault.IsInput(err) {
+		if _, _, err := trace.Usage(folder, "opendc"); fault.IsInput(err) {
 			refused++
 		} else if err != nil {
 			t.Errorf("byte %d: %v", i, err)

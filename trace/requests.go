@@ -103,10 +103,10 @@ func Requests(path string, options RequestOptions) (RequestFile, []string, error
 		return RequestFile{}, nil, err
 	}
 	if len(rows.Requests) == 0 {
-		return RequestFile{}, nil, fault.Inputf("%s has no requests", path)
+		return RequestFile{}, nil, fault.Inputf("%s has no requests", source.Name(path))
 	}
 	if err := rows.fillWeights(options.Per); err != nil {
-		return RequestFile{}, nil, fault.Inputf("%s: %w", path, err)
+		return RequestFile{}, nil, fault.Inputf("%s: %w", source.Name(path), err)
 	}
 	return rows.RequestFile, append(warnings, rows.warnings...), nil
 }

@@ -105,25 +105,6 @@ func readTaskRows(r *table.Reader) []workload.Task {
 	return tasks
 }
 
-// checkParents makes sure that each task which another comes after exists.
-func checkParents(r *table.Reader, tasks []workload.Task) error {
-	if !r.Has(taskAfter) {
-		return nil
-	}
-	ids := make(idSet, len(tasks))
-	for i := range tasks {
-		ids.add(tasks[i].ID)
-	}
-	for r.Rewind(); r.Next(); {
-		for parent := range strings.FieldsSeq(r.Text(taskAfter)) {
-			if _, ok := ids[parent]; !ok {
-				r.Fail(taskAfter, "task %.60q comes after %.60q, but no task has that id; separate ids by spaces", r.Text(taskID), parent)
-			}
-		}
-	}
-	return r.Err()
-}
-
 func taskCores(r *table.Reader) int {
 	if r.Empty(taskCPU) {
 		return 1

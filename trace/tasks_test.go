@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,18 @@ func TestBadTaskRows(t *testing.T) {
 	} {
 		if _, _, err := tasksFromText(t, "id,submit,length,cpu,cpu_use\n"+rows); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", rows, err, want)
+		}
+	}
+}
+
+func TestACircleOfTasksNamesItsLine(t *testing.T) {
+	const diamond = "id,submit,length,after\nd,0,1,b c\nb,0,1,a\nc,0,1,a\na,0,1,"
+	if _, _, err := Tasks(savedTable(t, diamond)); err != nil {
+		t.Error(err)
+	}
+	for after, want := range map[string]string{"b": `:3: .*"b after a after b"`, "a": `:5: .*"a after a"`} {
+		if _, _, err := Tasks(savedTable(t, diamond+after)); err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

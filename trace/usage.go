@@ -33,31 +33,32 @@ type usageFormat interface {
 // time, vm, cpu and optionally memory), or empty to recognise it from the first file.
 func Usage(path, format string) ([]workload.Series, []string, error) {
 	if strings.EqualFold(format, "opendc") || format == "" && isOpenDC(path) {
-		return OpenDCWorkload(path)
+		return openDCWorkload(path)
 	}
 	reader, err := gatherUsage(path, format)
+	name := source.Name(path)
 	if err != nil {
 		return nil, nil, err
 	}
 	series, warnings, err := reader.finish()
 	if err != nil {
-		if !strings.HasPrefix(err.Error(), path) {
-			err = fault.Inputf("%s: %w", path, err)
+		if !strings.HasPrefix(err.Error(), name) {
+			err = fault.Inputf("%s: %w", name, err)
 		}
 		return nil, nil, err
 	}
 	if len(series) == 0 {
-		return nil, nil, fault.Inputf("%s holds no samples", path)
+		return nil, nil, fault.Inputf("%s holds no samples", name)
 	}
 	slices.SortFunc(series, func(a, b workload.Series) int { return cmp.Compare(a.Name, b.Name) })
 	for i := 1; i < len(series); i++ {
 		if series[i].Name == series[i-1].Name {
-			return nil, nil, fault.Inputf("%s has two files for the VM %q: name the folder of one day, or rename one", path, series[i].Name)
+			return nil, nil, fault.Inputf("%s has two files for the VM %q: name the folder of one day, or rename one", name, series[i].Name)
 		}
 	}
 	for i, warning := range warnings {
-		if !strings.HasPrefix(warning, path) {
-			warnings[i] = path + ": " + warning
+		if !strings.HasPrefix(warning, name) {
+			warnings[i] = name + ": " + warning
 		}
 	}
 	return series, warnings, nil

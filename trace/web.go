@@ -51,12 +51,12 @@ func (w Web) Read(path string, seed uint64) (series []workload.Series, warnings 
 	if err != nil {
 		return nil, nil, err
 	}
-	counts, missing, err := log.days(path, w)
+	counts, missing, err := log.days(r.Name(), w)
 	if err != nil {
 		return nil, nil, err
 	}
 	if warnings = r.Ignored(); missing > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s: %d periods of %v have no row, so the count before them holds", path, missing, log.step))
+		warnings = append(warnings, fmt.Sprintf("%s: %d periods of %v have no row, so the count before them holds", r.Name(), missing, log.step))
 	}
 	return w.spread(counts, log.step, seed), warnings, nil
 }

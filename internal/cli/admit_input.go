@@ -11,6 +11,7 @@ import (
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/internal/units"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -34,9 +35,7 @@ func (in *admitInput) addFlags(cmd *cobra.Command) {
 	flags.Var(pricesFlag(in.prices.Prices), "price", "for missing weights, the price of a core, a GiB or a machine: cpu=4,memory=1,storage=0.1 or capacity=8")
 	flags.StringVar(&in.prices.PriceFile, "price-file", "", "for missing weights, a `file` with the price of each type, or of each cpu and memory")
 	flags.Var(durationFlag(&in.prices.Per), "price-per", "the time that a price pays for (default 1h with dates, or else one of the file's units)")
-	cmd.MarkFlagsOneRequired("machines", "hosts")
-	cmd.MarkFlagsMutuallyExclusive("machines", "hosts")
-	cmd.MarkFlagsMutuallyExclusive("machines", "fleet")
+	markExclusive(cmd, "machines", "hosts", "fleet")
 }
 
 // sizes returns the fleet sizes to try, if the flags ask for that.
@@ -61,7 +60,7 @@ func (in *admitInput) read(cmd *cobra.Command, path string) (*admit.Problem, *tr
 	}
 	switch priced := len(in.prices.Prices) > 0 || in.prices.PriceFile != ""; {
 	case file.Priced > 0 && !priced:
-		warn(cmd, fmt.Sprintf("%s: %d of %d requests have no weight, and earn their share or cores times their duration; --price sets prices", path, file.Priced, len(file.Requests)))
+		warn(cmd, fmt.Sprintf("%s: %d of %d requests have no weight, and earn their share or cores times their duration; --price sets prices", source.Name(path), file.Priced, len(file.Requests)))
 	case file.Priced == 0 && priced:
 		warn(cmd, path+": every request has a weight, so the prices are not used")
 	}

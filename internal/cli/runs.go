@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"github.com/tonnage/tonnage/internal/named"
+	"github.com/tonnage/tonnage/internal/page"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +21,8 @@ type runFlags struct {
 	options scenario.Options
 	out     string
 	json    bool
+	// inputs finds the files that are named only inside the scenario.
+	inputs func() []string
 	// unstarted lists the policies that an interruption left no turn.
 	unstarted []string
 }
@@ -50,7 +54,11 @@ type runnable interface {
 }
 
 func (f *runFlags) load(cmd *cobra.Command, path string) (*scenario.Scenario, error) {
-	s, err := scenario.Load(path, f.options)
+	f.inputs = func() []string { return named.InFile(path, f.options.Set) }
+	if err := protect(cmd, nil, f.inputs); err != nil {
+		return nil, err
+	}
+	s, err := scenario.Load(cmd.Context(), path, f.options)
 	if err == nil {
 		warn(cmd, s.Warnings...)
 	}
@@ -58,8 +66,11 @@ func (f *runFlags) load(cmd *cobra.Command, path string) (*scenario.Scenario, er
 }
 
 // run simulates the scenario under each policy, on all cores.
-func (f *runFlags) run(cmd *cobra.Command, s runnable, policies []string) ([]report.Run, error) {
-	configs, err := f.prepare(s, policies)
+func (f *runFlags) run(cmd *cobra.Command, s runnable, policies []string, results report.Files) ([]report.Run, error) {
+	configs, err := configure(s, policies)
+	if err == nil {
+		err = makeOutFolder(cmd, results, f.inputs)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -96,8 +107,8 @@ func (f *runFlags) run(cmd *cobra.Command, s runnable, policies []string) ([]rep
 	return runs, err
 }
 
-// prepare finds a wrong policy or folder before any time is spent on a run.
-func (f *runFlags) prepare(s runnable, policies []string) ([]sim.Config, error) {
+// configure finds a wrong policy before any time is spent on a run.
+func configure(s runnable, policies []string) ([]sim.Config, error) {
 	configs := make([]sim.Config, len(policies))
 	for i, policy := range policies {
 		var err error
@@ -105,7 +116,23 @@ func (f *runFlags) prepare(s runnable, policies []string) ([]sim.Config, error) 
 			return nil, err
 		}
 	}
-	return configs, makeOutFolder(f.out)
+	return configs, nil
+}
+
+// runsResult is what a command says of its runs.
+type runsResult interface {
+	Table() report.Table
+	Page() page.Page
+	Save(folder string, seed uint64) error
+}
+
+// finish prints and saves a result.
+func (f *runFlags) finish(cmd *cobra.Command, result runsResult, runs []report.Run) error {
+	err := show(cmd, f.json, result, result.Table())
+	if f.out != "" {
+		err = errors.Join(err, result.Save(f.out, f.options.Seed))
+	}
+	return errors.Join(err, savePage(cmd, result.Page), f.interruption(runs))
 }
 
 func (f *runFlags) interruption(runs []report.Run) error {

@@ -16,7 +16,7 @@ import (
 var usual = Options{Horizon: bnb.DefaultHorizon, Move: 5, Charge: bnb.DefaultCharge}
 
 func web(t *testing.T, duration string) *scenario.Scenario {
-	s, err := scenario.Load("../../examples/web-swapped.yaml", scenario.Options{Seed: 1, Set: map[string]string{"usage.generate.duration": duration}})
+	s, err := scenario.Load(t.Context(), "../../examples/web-swapped.yaml", scenario.Options{Seed: 1, Set: map[string]string{"usage.generate.duration": duration}})
 	if err != nil {
 		t.Fatal(err)
 	}

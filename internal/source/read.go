@@ -32,6 +32,14 @@ const (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
+// Name returns what messages call the file at path.
+func Name(path string) string {
+	if path == Stdin {
+		return "standard input"
+	}
+	return path
+}
+
 // maxWindow is the most history that the zstd program itself accepts by default.
 const maxWindow = 128 << 20
 
@@ -75,7 +83,7 @@ func newBudget() *budget { return &budget{MaxFileSize, MaxTotalSize, MaxMembers}
 
 func (b *budget) open(path string, read func(*budget, string, io.Reader, int64) (File, error)) (File, error) {
 	if path == Stdin {
-		return read(b, "standard input", os.Stdin, 0)
+		return read(b, Name(path), os.Stdin, 0)
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"github.com/tonnage/tonnage/internal/named"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,7 +24,7 @@ func (f *Folder) RunHere(ctx context.Context) error {
 		if k > 0 && todo[k-1]/policies == i/policies {
 			loaders[k] = loaders[k-1]
 		} else {
-			loaders[k] = sync.OnceValues(func() (*scenario.Scenario, error) { return load(base, f.sweep.runs[i]) })
+			loaders[k] = sync.OnceValues(func() (*scenario.Scenario, error) { return load(ctx, base, f.sweep.runs[i]) })
 		}
 	}
 	var ended atomic.Int64
@@ -43,7 +44,7 @@ func (f *Folder) RunHere(ctx context.Context) error {
 }
 
 func execute(ctx context.Context, base string, r Run, load loader) *record {
-	result, err := simulate(ctx, locateFiles(base, r.Policy, nil), load)
+	result, err := simulate(ctx, named.InSpec(base, r.Policy, nil), load)
 	if err != nil {
 		return failure(r, portable(base, err.Error()))
 	}

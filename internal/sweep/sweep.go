@@ -1,7 +1,9 @@
 package sweep
 
 import (
+	"github.com/tonnage/tonnage/internal/named"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -73,28 +75,34 @@ func Load(path, tonnage string) (*Sweep, error) {
 // Size returns the number of runs.
 func (s *Sweep) Size() int { return len(s.runs) }
 
+// Files returns the path of each file or folder that the sweep reads.
+func (s *Sweep) Files() (paths []string) {
+	for name := range s.inputs.digests {
+		paths = append(paths, named.Resolve(s.inputs.base, name))
+	}
+	return paths
+}
+
 func (s *Sweep) listRuns() error {
-	path := resolve(s.inputs.base, s.design.Scenario)
+	path := named.Resolve(s.inputs.base, s.design.Scenario)
 	doc, err := yamlfile.Read(path)
 	if err != nil {
 		return err
 	}
 	folder := filepath.Dir(path)
 	common := map[string]string{}
-	s.inputs.add(common, path)
-	s.inputs.addNamed(common, folder, "", doc.Root())
+	s.inputs.addTo(common)(path)
+	named.InValue(folder, "", doc.Root(), s.inputs.addTo(common))
 	for _, point := range s.design.Points() {
 		set, ofPoint := map[string]string{}, maps.Clone(common)
 		for i, axis := range s.design.Axes {
 			set[axis.Key] = point[i]
-			if value, err := yamlfile.Parse(axis.Key, point[i]); err == nil { // null names no file
-				s.inputs.addNamed(ofPoint, folder, axis.Key, value.Root())
-			}
+			named.InSetting(folder, axis.Key, point[i], s.inputs.addTo(ofPoint))
 		}
 		ofPolicy := make([]map[string]string, len(s.design.Policies))
 		for i, policy := range s.design.Policies {
 			ofPolicy[i] = maps.Clone(ofPoint)
-			locateFiles(s.inputs.base, policy, func(path string) { s.inputs.add(ofPolicy[i], path) })
+			named.InSpec(s.inputs.base, policy, s.inputs.addTo(ofPolicy[i]))
 		}
 		for _, seed := range s.design.Seeds {
 			for i, policy := range s.design.Policies {
@@ -113,13 +121,13 @@ func (s *Sweep) probe(doc *yamlfile.Document) error {
 	perPoint := len(s.design.Seeds) * len(s.design.Policies)
 	points := len(s.runs) / perPoint
 	for i, n := 0, min(points, tries); i < n; i++ {
-		loaded, err := load(s.inputs.base, s.runs[i*(points-1)/max(n-1, 1)*perPoint])
+		loaded, err := load(context.Background(), s.inputs.base, s.runs[i*(points-1)/max(n-1, 1)*perPoint])
 		if err != nil {
 			first = cmp.Or(first, err)
 			continue
 		}
 		for i, policy := range s.design.Policies {
-			if _, err := loaded.Config(locateFiles(s.inputs.base, policy, nil)); err != nil {
+			if _, err := loaded.Config(named.InSpec(s.inputs.base, policy, nil)); err != nil {
 				doc.Errorf(fmt.Sprint("policies.", i), "%w", err)
 			}
 		}
@@ -128,6 +136,6 @@ func (s *Sweep) probe(doc *yamlfile.Document) error {
 	return fault.Inputf("%s: no run can start: %s", doc.Where("axes"), portable(s.inputs.base, first.Error()))
 }
 
-func load(base string, r Run) (*scenario.Scenario, error) {
-	return scenario.Load(resolve(base, r.Scenario), scenario.Options{Seed: r.Seed, Set: r.Set})
+func load(ctx context.Context, base string, r Run) (*scenario.Scenario, error) {
+	return scenario.Load(ctx, named.Resolve(base, r.Scenario), scenario.Options{Seed: r.Seed, Set: r.Set})
 }

@@ -47,7 +47,7 @@ func Work(ctx context.Context, batchPath string, index int, tonnage string) erro
 	if why := difference(run, here); why != "" {
 		return fmt.Errorf("the sweep asks for results %s", why)
 	}
-	r := execute(ctx, b.Base, run, func() (*scenario.Scenario, error) { return load(b.Base, run) })
+	r := execute(ctx, b.Base, run, func() (*scenario.Scenario, error) { return load(ctx, b.Base, run) })
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
