@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +30,7 @@ func newAdmit() *cobra.Command {
 	}
 	f := new(admitFlags)
 	f.addFlags(cmd)
-	f.addSearchFlags(cmd, "admission", "accepted.csv, rejected.csv")
+	f.addSearchFlags(cmd, "admission", report.AdmissionFiles)
 	addFileFlag(cmd, &f.export, "export-lp", "also write the problem to this `file`, in the LP format of general solvers")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
 	return cmd
@@ -44,7 +42,6 @@ REQUESTS has the columns id, start, finish (or duration) and weight, and either
 capacity (a share of one of --machines) or cpu and memory (on --hosts).`
 
 func (f *admitFlags) run(cmd *cobra.Command, path string) error {
-	began := time.Now()
 	policies, err := f.prepare(cmd)
 	if err != nil {
 		return err
@@ -53,7 +50,6 @@ func (f *admitFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	allowForReading(&f.options.Time, began)
 	if err := saveFile(cmd, "export-lp", func(w io.Writer) error { return admit.WriteLP(w, problem) }); err != nil {
 		return err
 	}
@@ -64,14 +60,13 @@ func (f *admitFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	err = f.showRuns(cmd, report.Admissions(runs, f.several()))
-	if runs[len(runs)-1].Interrupted {
-		return errors.Join(err, errSearchInterrupted)
-	}
-	return err
+	return f.showRuns(cmd, report.Admissions(runs, f.several()), runs[len(runs)-1].Interrupted)
 }
 
 func (f *admitFlags) prepare(cmd *cobra.Command) ([]admit.Policy, error) {
+	if f.machines.to == 0 && f.hosts == "" {
+		return nil, fault.Inputf("--machines or --hosts is missing: say how many equal machines there are, or name a file of hosts")
+	}
 	if _, sizing := f.sizes(); sizing && (f.several() || f.out != "" || f.export != "") {
 		return nil, fault.Inputf("a range of fleet sizes takes one policy, and no --out or --export-lp: choose a size for those")
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,7 @@ import (
 
 // sizeFleet finds the fewest machines in up to half the time, and tries each size in the rest.
 func (f *admitFlags) sizeFleet(cmd *cobra.Command, problem *admit.Problem, policy admit.Policy) error {
+	allowForReading(&f.options.Time, f.began)
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	meter := newProgress(cmd.ErrOrStderr(), "sizing", 2)
@@ -35,7 +35,7 @@ func (f *admitFlags) sizeFleet(cmd *cobra.Command, problem *admit.Problem, polic
 	} else if err != nil {
 		return err
 	}
-	sizing := report.NewSizing(strings.TrimSpace(f.policies[0]), problem, sizes, fewest)
+	sizing := report.NewSizing(f.policies[0], problem, sizes, fewest)
 	sizing.Interrupted = err != nil
 	return errors.Join(show(cmd, f.json, sizing, sizing.Table()), savePage(cmd, sizing.Page), err)
 }

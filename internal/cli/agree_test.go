@@ -35,6 +35,17 @@ func TestTrainingProgressEndsAtTheModelsEpisodes(t *testing.T) {
 
 func TestNoCommandWritesOverItsInput(t *testing.T) {
 	enterVersion1(t)
+	for name, text := range map[string]string{
+		"tasks.csv":   "id,submit,length\nt,0,1000\n",
+		"named.yaml":  "hosts: [{name: h, cpu: 1, memory: 1, power: [1, 2]}]\nvms: [{name: v, cpu: 1, memory: 1}]\ntasks: tasks.csv\n",
+		"grid.yaml":   "scenario: named.yaml\npolicies: [none]\n",
+		"export.yaml": "rvtools: export.xlsx\n", "export.xlsx": "", "mine.star": "",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	printed(t, "compare", "named.yaml", "--policy", "none", "--out", ".") // its tasks.csv is in none/
 	for _, line := range []string{
 		"rate scenario.yaml --out ./scenario.yaml",
 		"plan snapshot.json --out snapshot.json",
@@ -42,10 +53,56 @@ func TestNoCommandWritesOverItsInput(t *testing.T) {
 		"admit requests.csv --hosts hosts.csv --export-lp hosts.csv",
 		"train jobs.csv --out new.json --curve jobs.csv",
 		"schedule jobs.csv --model model.json --html model.json",
+		"schedule jobs.csv --out .",
+		"schedule none/jobs.csv --policy sjf --out none",
+		"schedule jobs.csv --policy best:model=model.json --html model.json",
+		"simulate scenario.yaml --policy mine.star --html mine.star",
+		"simulate scenario.yaml --out new --html new/summary.json",
+		"simulate scenario.yaml --set tasks=tasks.csv --html tasks.csv",
+		"simulate named.yaml --out .",
+		"compare named.yaml --tasks none/tasks.csv --policy none --html none/tasks.csv",
+		"compare named.yaml --html tasks.csv",
+		"rate named.yaml --out tasks.csv",
+		"sweep grid.yaml --out new --html tasks.csv",
+		"snapshot export.yaml --out export.xlsx",
 	} {
 		var stdout, stderr strings.Builder
-		if code := Run(t.Context(), strings.Fields(line), &stdout, &stderr); code != 2 || !strings.Contains(stderr.String(), "a file of its own") {
+		if code := Run(t.Context(), strings.Fields(line), &stdout, &stderr); code != 2 || !strings.Contains(stderr.String(), " of its own") {
 			t.Errorf("%s: exit code %d\n%s", line, code, &stderr)
+		}
+	}
+}
+
+func TestMistakesInUsageNameTheirCause(t *testing.T) {
+	for line, want := range map[string]string{
+		"simulate s --polcy none":        "did you mean --policy?",
+		"simulate s -json":               "did you mean --json?",
+		"simulate s --seed -1":           `--seed: "-1" is not a whole number`,
+		"plan s --goal enrgy":            `did you mean "energy"?`,
+		"place r":                        "--hosts is missing",
+		"sweep s":                        "--out is missing",
+		"admit r":                        "--machines or --hosts is missing",
+		"schedule j --time 1 --effort 2": "give --time or --effort, not both",
+		"check a b c":                    `unexpected argument "c"`,
+	} {
+		if got := exits(t, strings.Fields(line), exitInput); !strings.Contains(got, want) {
+			t.Errorf("%s: %q is missing from\n%s", line, want, got)
+		}
+	}
+}
+
+func TestBothSpellingsOfAFlagAgree(t *testing.T) {
+	t.Chdir(t.TempDir())
+	printed(t, "init", "--examples")
+	printed(t, "generate", "usage", "--vms", "2", "--out", "usage.csv")
+	for line, names := range map[string][2]string{
+		"replay examples/history.yaml --policy thr-mmt FLAG 3": {"--energy-price", "--price"},
+		"forecast usage.csv FLAG ar":                           {"--method", "--model"},
+	} {
+		with := func(flag string) string { return printed(t, strings.Fields(strings.Replace(line, "FLAG", flag, 1))...) }
+		without, _, _ := strings.Cut(line, "FLAG")
+		if got := with(names[0]); got != with(names[1]) || got == printed(t, strings.Fields(without)...) {
+			t.Errorf("%s: %v differ, or change nothing", line, names)
 		}
 	}
 }

@@ -23,7 +23,7 @@ type actFlags struct {
 
 func addActFlags(cmd *cobra.Command) *actFlags {
 	f := &actFlags{options: apply.Options{MoveTimeout: apply.DefaultMoveTimeout}, site: addSiteFlags(cmd)}
-	cmd.Flags().IntVar(&f.options.Parallel, "parallel", apply.DefaultParallel, "keep this many moves going at once")
+	cmd.Flags().IntVar(&f.options.Parallel, "parallel", apply.DefaultParallel, "keep this `number` of moves going at once")
 	cmd.Flags().Var(durationFlag(&f.options.MoveTimeout), "move-timeout", "call a move failed if its VM is not on the target by then")
 	addStateFlag(cmd, &f.options.State)
 	return f
@@ -43,11 +43,11 @@ func stateFolder(given string, s *site.Site) (string, error) {
 }
 
 // open checks the flags, opens the source and settles its state folder.
-func (f *actFlags) open(name string) (*site.Site, error) {
+func (f *actFlags) open(cmd *cobra.Command, name string) (*site.Site, error) {
 	if f.options.Parallel < 1 || f.options.MoveTimeout <= 0 {
 		return nil, fault.Inputf("--parallel and --move-timeout must be above 0")
 	}
-	s, err := site.Open(name, *f.site)
+	s, err := openSite(cmd, name, *f.site)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func runApply(cmd *cobra.Command, f *actFlags, path, to string, asJSON bool) err
 	if err != nil {
 		return err
 	}
-	s, err := f.open(to)
+	s, err := f.open(cmd, to)
 	if err != nil {
 		return err
 	}

@@ -29,15 +29,10 @@ With a PLAN, check each of its steps and then the cluster that it leaves.
 The exit code is 3 if there are findings, and 0 if there are none.`,
 		Example: `  tonnage check examples/cluster.yaml
   tonnage check examples/cluster.yaml plan.json --spare-hosts 1`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) < 2 {
-				return arguments("SNAPSHOT")(cmd, args)
-			}
-			return arguments("SNAPSHOT", "PLAN")(cmd, args)
-		},
+		Args: atMost(1, "SNAPSHOT", "PLAN"),
 	}
 	f := new(checkFlags)
-	cmd.Flags().IntVar(&f.spareHosts, "spare-hosts", 0, "require that this many hosts may fail at once (default the snapshot's rule)")
+	cmd.Flags().IntVar(&f.spareHosts, "spare-hosts", 0, "require that this `number` of hosts may fail at once (default the snapshot's rule)")
 	addJSONFlag(cmd, &f.json)
 	addHTMLFlag(cmd)
 	cmd.RunE = f.run
@@ -63,12 +58,7 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	check := report.NewCheck(s, stored)
-	if f.json {
-		err = report.JSON(cmd.OutOrStdout(), check)
-	} else {
-		err = check.Table().Write(cmd.OutOrStdout())
-	}
-	err = errors.Join(err, savePage(cmd, func() page.Page { return check.Page(s, stored) }))
+	err = errors.Join(show(cmd, f.json, check, check.Table()), savePage(cmd, func() page.Page { return check.Page(s, stored) }))
 	if err == nil && !check.OK {
 		return errFindings
 	}

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,23 +25,18 @@ func newCompare() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		policies := slices.DeleteFunc(*chosen, func(spec string) bool { return strings.TrimSpace(spec) == "" })
+		policies := trimList(*chosen)
 		if len(policies) == 0 {
 			policies = []string{"none", "thr-mmt", "mad-mmt", "lr-mmt"}
 			if !slices.Contains(policies, s.Policy) {
 				policies = append(policies, s.Policy)
 			}
 		}
-		runs, err := flags.run(cmd, s, policies)
+		runs, err := flags.run(cmd, s, policies, report.ComparisonFiles(policies))
 		if err != nil {
 			return err
 		}
-		comparison := report.Comparison{Runs: runs}
-		err = show(cmd, flags.json, comparison, comparison.Table())
-		if flags.out != "" {
-			err = errors.Join(err, comparison.Save(flags.out, flags.options.Seed))
-		}
-		return errors.Join(err, savePage(cmd, comparison.Page), flags.interruption(runs))
+		return flags.finish(cmd, report.Comparison{Runs: runs}, runs)
 	}
 	return cmd
 }

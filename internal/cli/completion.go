@@ -33,8 +33,10 @@ func addBuiltIns(root *cobra.Command) {
 			cmd.Args, cmd.RunE = knownCommand, root.RunE
 		}
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-			// Neither call can fail: the flag exists, and is met once.
-			if complete, ok := choices[cmd.Name()+" --"+flag.Name]; ok {
+			// None of these calls can fail: the flag exists, and is met once.
+			if f, ok := flag.Value.(choiceFlag); ok {
+				_ = cmd.RegisterFlagCompletionFunc(flag.Name, words(f.choices...))
+			} else if complete, ok := choices[cmd.Name()+" --"+flag.Name]; ok {
 				_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete)
 			} else if kind, _ := pflag.UnquoteUsage(flag); kind == "folder" {
 				_ = cmd.MarkFlagDirname(flag.Name)
@@ -51,20 +53,9 @@ func allCommands(root *cobra.Command) []*cobra.Command {
 	return all
 }
 
-// flagChoices says how to complete each flag whose values are known.
+// flagChoices says how to complete each flag whose values are known, and that is no [choiceFlag].
 func flagChoices() map[string]cobra.CompletionFunc {
-	planGoals, jobGoals := words("balance", "energy", "repair"), words("slowdown", "deadlines")
-	choices := map[string]cobra.CompletionFunc{
-		"plan --goal":          planGoals,
-		"watch --goal":         planGoals,
-		"schedule --goal":      jobGoals,
-		"train --goal":         jobGoals,
-		"train --policy":       words("best", "drltc"),
-		"forecast --model":     words(forecast.Names()...),
-		"forecast --resource":  words("cpu", "memory"),
-		"sweep --on":           words("local", "slurm"),
-		"tasks --distribution": words("exponential", "uniform", "fixed"),
-	}
+	choices := map[string]cobra.CompletionFunc{"forecast --method": words(forecast.Names()...)}
 	for _, d := range deciders() {
 		for _, command := range d.Commands {
 			choices[command+" --policy"] = policySpecs(d.Policies)

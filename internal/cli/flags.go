@@ -2,9 +2,14 @@ package cli
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tonnage/tonnage/internal/suggest"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +41,7 @@ func formatDuration(d time.Duration) string {
 	if d == 0 {
 		return "0"
 	}
-	return strings.Replace(d.String(), "m0s", "m", 1)
+	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
 }
 
 func shareFlag(share *float64) unitFlag[float64] {
@@ -48,6 +53,59 @@ func numberFlag(number *float64) unitFlag[float64] {
 }
 
 func formatNumber(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+
+// choiceFlag is one of a few words, in any letter case.
+type choiceFlag struct {
+	value   *string
+	kind    string
+	choices []string
+}
+
+func choice[T ~string](value *string, kind string, choices ...T) choiceFlag {
+	f := choiceFlag{value: value, kind: kind}
+	for _, word := range choices {
+		f.choices = append(f.choices, string(word))
+	}
+	return f
+}
+
+func (f choiceFlag) Type() string   { return f.kind }
+func (f choiceFlag) String() string { return *f.value }
+
+func (f choiceFlag) Set(text string) error {
+	if *f.value = strings.ToLower(strings.TrimSpace(text)); !slices.Contains(f.choices, *f.value) {
+		return suggest.Unknown(f.kind, text, f.choices)
+	}
+	return nil
+}
+
+// alsoSpelt lets a flag be given under a second name, which the help does not show.
+func alsoSpelt(cmd *cobra.Command, name, other string) {
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, typed string) pflag.NormalizedName {
+		if typed == other {
+			typed = name
+		}
+		return pflag.NormalizedName(typed)
+	})
+}
+
+// addListFlag adds a flag for a list with commas between. It is given any default as it is typed.
+func addListFlag(cmd *cobra.Command, list *[]string, name, usual, help string) {
+	cmd.Flags().StringSliceVar(list, name, strings.FieldsFunc(usual, func(r rune) bool { return r == ',' }), help)
+	if usual != "" {
+		cmd.Flag(name).DefValue = usual
+	}
+}
+
+// trimList takes the spaces and the empty items out of a list.
+func trimList(list []string) (items []string) {
+	for _, item := range list {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
 
 // settingsFlag gathers a repeated key=value flag. Values may hold commas.
 type settingsFlag map[string]string
@@ -65,7 +123,7 @@ func (s settingsFlag) Set(text string) error {
 }
 
 func addSeedFlag(cmd *cobra.Command, seed *uint64) {
-	cmd.Flags().Uint64Var(seed, "seed", 1, "seed of every random choice")
+	cmd.Flags().Uint64Var(seed, "seed", 1, "the `number` that seeds every random choice")
 }
 
 func addJSONFlag(cmd *cobra.Command, asJSON *bool) {

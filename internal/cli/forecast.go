@@ -19,17 +19,17 @@ func newForecast() *cobra.Command {
 		Use:   "forecast TRACE",
 		Short: "Test how well each forecast model predicts a usage trace",
 		Example: `  tonnage forecast usage.csv
-  tonnage forecast usage.csv --model ar,seasonal --ahead 3h --band 99% --resource memory`,
+  tonnage forecast usage.csv --method ar,seasonal --ahead 3h --band 99% --resource memory`,
 		Args: arguments("TRACE"),
 	}
-	options, asJSON := backtest.Options{Band: 0.95}, false
+	options, asJSON := backtest.Options{Resource: "cpu", Band: 0.95}, false
 	flags := cmd.Flags()
-	flags.StringSliceVar(&options.Models, "model", nil,
-		"`models`, with commas between (default "+strings.Join(forecast.Names(), ", ")+")")
+	addListFlag(cmd, &options.Models, "method", strings.Join(forecast.Names(), ","), "`models` to test, with commas between")
+	alsoSpelt(cmd, "method", "model")
 	flags.Var(durationFlag(&options.Ahead), "ahead", "how far ahead to forecast, rounded up to whole steps; 0 is one step")
 	flags.Var(durationFlag(&options.Step), "step", "average the samples on to steps this long; 0 is the trace's usual step")
 	flags.Var(shareFlag(&options.Band), "band", "share of samples that the error band should hold")
-	flags.StringVar(&options.Resource, "resource", "cpu", "`resource` to forecast: cpu or memory")
+	flags.Var(choice(&options.Resource, "resource", "cpu", "memory"), "resource", "what to forecast: cpu or memory")
 	format := flags.String("format", "", "trace `format`: planetlab, google, bitbrains, opendc or csv (default recognise it)")
 	addJSONFlag(cmd, &asJSON)
 	addHTMLFlag(cmd)

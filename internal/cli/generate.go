@@ -23,7 +23,7 @@ func newGenerateJobs() *cobra.Command {
 		Example: "  tonnage generate jobs --count 20000 --logs 0 --out jobs.csv",
 	}
 	mix := workload.JobMix{Logs: 0.25}
-	cmd.Flags().IntVar(&mix.Jobs, "count", 10_000, "number of jobs")
+	cmd.Flags().IntVar(&mix.Jobs, "count", 10_000, "`number` of jobs")
 	cmd.Flags().Var(shareFlag(&mix.Logs), "logs", "share of the jobs in sets like the log of an HPC machine")
 	return generator(cmd, func(seed uint64) ([]workload.Job, error) { return mix.Generate(seed) }, report.JobsCSV)
 }
@@ -34,13 +34,15 @@ func newGenerateTasks() *cobra.Command {
 		Short:   "Write tasks that arrive at random",
 		Example: "  tonnage generate tasks --count 5000 --gap 2s --cores 1,1,2,4 --out tasks.csv",
 	}
-	mix := workload.TaskMix{Gap: time.Second, Length: 60_000}
+	mix := workload.TaskMix{Gap: time.Second, Length: 60_000, Distribution: workload.Exponential}
 	flags := cmd.Flags()
-	flags.IntVar(&mix.Count, "count", 1000, "number of tasks")
+	flags.IntVar(&mix.Count, "count", 1000, "`number` of tasks")
 	flags.Var(durationFlag(&mix.Gap), "gap", "mean time between arrivals; with 0, all arrive at the start")
 	flags.Var(numberFlag(&mix.Length), "length", "mean work for each core, in millions of instructions")
-	flags.StringVar((*string)(&mix.Distribution), "distribution", string(workload.Exponential), "`spread` of the lengths: exponential, uniform or fixed")
+	flags.Var(choice((*string)(&mix.Distribution), "distribution", workload.Exponential, workload.Uniform, workload.Fixed),
+		"distribution", "spread of the lengths: exponential, uniform or fixed")
 	flags.IntSliceVar(&mix.Cores, "cores", []int{1}, "`sizes` to draw from; repeat one to make it likelier")
+	cmd.Flag("cores").DefValue = "1"
 	return generator(cmd, func(seed uint64) ([]workload.Task, error) { return mix.Generate(seed) }, report.TasksCSV)
 }
 
@@ -52,7 +54,7 @@ func newGenerateUsage() *cobra.Command {
 	}
 	pattern := workload.DefaultDayNight()
 	flags := cmd.Flags()
-	flags.IntVar(&pattern.VMs, "vms", pattern.VMs, "number of VMs")
+	flags.IntVar(&pattern.VMs, "vms", pattern.VMs, "`number` of VMs")
 	flags.Var(durationFlag(&pattern.Duration), "duration", "time covered")
 	flags.Var(durationFlag(&pattern.Step), "step", "time between samples")
 	flags.Var(shareFlag(&pattern.Mean), "mean", "mean share of its CPU that a VM uses on a weekday")

@@ -19,7 +19,7 @@ func newInit() *cobra.Command {
 current folder. No file is ever overwritten.`,
 		Example: `  tonnage init
   tonnage init study --examples`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMost(0, "DIR"),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			folder, write := ".", starter.Scenario

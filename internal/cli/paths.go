@@ -6,7 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
+
+	"github.com/tonnage/tonnage/internal/report"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -19,30 +20,21 @@ import (
 // is refused before the command spends any time.
 func addFileFlag(cmd *cobra.Command, path *string, name, help string) {
 	cmd.Flags().StringVar(path, name, "", help)
-	earlier := cmd.PreRunE
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkFileFlag(cmd, name, args); err != nil || earlier == nil {
-			return err
-		}
-		return earlier(cmd, args)
+	cobra.CheckErr(cmd.Flags().SetAnnotation(name, writesFile, []string{name}))
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := protect(cmd, nil, nil)
+		cmd.Flags().Visit(func(f *pflag.Flag) {
+			if err == nil && f.Annotations[writesFile] != nil {
+				err = checkFileFlag(cmd, f.Name, f.Value.String())
+			}
+		})
+		return err
 	}
 }
 
-func checkFileFlag(cmd *cobra.Command, name string, args []string) error {
-	if !cmd.Flags().Changed(name) {
-		return nil
-	}
-	path, others := cmd.Flag(name).Value.String(), slices.Clone(args)
-	cmd.Flags().Visit(func(f *pflag.Flag) {
-		if kind, _ := pflag.UnquoteUsage(f); f.Name != name && slices.Contains([]string{"file", "folder", "path"}, kind) {
-			others = append(others, f.Value.String())
-		}
-	})
-	switch {
-	case path == "":
+func checkFileFlag(cmd *cobra.Command, name, path string) error {
+	if path == "" {
 		return fault.Inputf("--%s needs a file name", name)
-	case slices.ContainsFunc(others, func(other string) bool { return sameFile(other, path) }):
-		return fault.Inputf("--%s needs a file of its own: the command already uses %s", name, path)
 	}
 	// The command makes its --out folder later.
 	if out := cmd.Flag("out"); name != "out" && out != nil && out.Changed && filepath.Clean(out.Value.String()) == filepath.Dir(path) {
@@ -52,18 +44,6 @@ func checkFileFlag(cmd *cobra.Command, name string, args []string) error {
 		return fault.Inputf("--%s: %w", name, err)
 	}
 	return nil
-}
-
-// sameFile also tells of two names for a file that does not exist yet.
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	if errA == nil && errB == nil {
-		return os.SameFile(first, second)
-	}
-	a, errA = filepath.Abs(a)
-	b, errB = filepath.Abs(b)
-	return errA == nil && errB == nil && a == b
 }
 
 // checkWritable tries the file's folder, and leaves the file itself as it is.
@@ -90,9 +70,12 @@ func saveFile(cmd *cobra.Command, name string, write func(io.Writer) error) erro
 	return nil
 }
 
-// makeOutFolder finds a wrong --out folder before any time is spent.
-func makeOutFolder(path string) error {
-	if path != "" {
+// makeOutFolder finds a wrong --out folder before any time is spent. Its arguments are those of [protect].
+func makeOutFolder(cmd *cobra.Command, results report.Files, indirect func() []string) error {
+	if err := protect(cmd, results, indirect); err != nil {
+		return err
+	}
+	if path := cmd.Flag("out").Value.String(); path != "" {
 		if err := os.MkdirAll(path, 0o777); err != nil {
 			return fault.Inputf("--out: %w", err)
 		}

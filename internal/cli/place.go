@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +30,7 @@ func newPlace() *cobra.Command {
 	f := new(placeFlags)
 	cmd.Flags().StringVar(&f.hosts, "hosts", "", "read the hosts from this `file`: id, cpu, memory and, optionally, storage and failure_rate")
 	cobra.CheckErr(cmd.MarkFlagRequired("hosts"))
-	f.addSearchFlags(cmd, "placement", "placed.csv, unplaced.csv")
+	f.addSearchFlags(cmd, "placement", report.PlacementFiles)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
 	return cmd
 }
@@ -43,7 +41,6 @@ REQUESTS has the columns id, start, finish (or duration), cpu and memory, and
 optionally storage, host, user, price and eta. A load is GiB x seconds.`
 
 func (f *placeFlags) run(cmd *cobra.Command, path string) error {
-	began := time.Now()
 	policies, err := buildPolicies(cmd, &f.searchFlags, place.New)
 	if err != nil {
 		return err
@@ -52,7 +49,6 @@ func (f *placeFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	allowForReading(&f.options.Time, began)
 	var runs []report.Placement
 	err = f.eachPolicy(cmd, "placing", func(ctx context.Context, i int, name string, options place.Options) error {
 		result, err := place.Solve(ctx, problem, policies[i], options)
@@ -63,11 +59,7 @@ func (f *placeFlags) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	warn(cmd, report.BrokenPromises(runs)...)
-	err = f.showRuns(cmd, report.Placements(runs, f.several()))
-	if runs[len(runs)-1].Interrupted {
-		return errors.Join(err, errSearchInterrupted)
-	}
-	return err
+	return f.showRuns(cmd, report.Placements(runs, f.several()), runs[len(runs)-1].Interrupted)
 }
 
 func (f *placeFlags) read(cmd *cobra.Command, path string) (*place.Problem, trace.Clock, error) {

@@ -48,9 +48,9 @@ Goals, each of which first repairs broken rules and overfull hosts:
 func addPlanFlags(cmd *cobra.Command) *planFlags {
 	f := &planFlags{options: plan.DefaultOptions()}
 	flags := cmd.Flags()
-	flags.StringVar(&f.goal, "goal", "", "the `goal`: balance, energy or repair (default balance, or repair with --drain)")
+	flags.Var(choice(&f.goal, "goal", plan.Balance, plan.Energy, plan.Repair), "goal", "balance, energy or repair (default balance, or repair with --drain)")
 	flags.StringSliceVar(&f.options.Drain, "drain", nil, "empty this `host` for maintenance (repeatable)")
-	flags.IntVar(&f.options.MaxMoves, "max-moves", 0, "plan at most this many moves (default any number)")
+	flags.IntVar(&f.options.MaxMoves, "max-moves", 0, "plan at most this `number` of moves (default any number)")
 	flags.Var(shareFlag(&f.options.MinGain), "min-gain", "least that a move must improve the balance; 0 takes any gain")
 	flags.Var(durationFlag(&f.options.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it")
 	flags.StringVar(&f.options.Policy, "policy", f.options.Policy, "consolidation `policy` of the goal energy")

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,15 +24,15 @@ func deciders() []report.Decider {
 func newPolicies() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "policies [DECIDER]",
+		Use:   "policies [DECIDER|COMMAND]",
 		Short: "List the policies, with their settings and sources",
 		Long:  "List the policies of admit, place, consolidate and schedule, with their settings and sources.",
 		Example: `  tonnage policies
   tonnage policies consolidate --json`,
-		Args: cobra.MatchAll(cobra.MaximumNArgs(1), knownArgument),
+		Args: cobra.MatchAll(atMost(0, "DECIDER"), knownArgument),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			catalogue := report.Catalogue{Deciders: slices.DeleteFunc(deciders(), func(d report.Decider) bool {
-				return len(args) > 0 && d.Name != args[0]
+				return len(args) > 0 && d.Name != args[0] && !slices.Contains(d.Commands, args[0])
 			})}
 			if asJSON {
 				return report.JSON(cmd.OutOrStdout(), catalogue)
@@ -43,16 +41,11 @@ func newPolicies() *cobra.Command {
 		},
 	}
 	for _, d := range deciders() {
-		cmd.ValidArgs = append(cmd.ValidArgs, d.Name)
+		if !slices.Contains(d.Commands, d.Name) {
+			cmd.ValidArgs = append(cmd.ValidArgs, d.Name)
+		}
+		cmd.ValidArgs = append(cmd.ValidArgs, d.Commands...)
 	}
 	addJSONFlag(cmd, &asJSON)
 	return cmd
-}
-
-// knownArgument is [cobra.OnlyValidArgs] with an error that lists the choices.
-func knownArgument(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 && !slices.Contains(cmd.ValidArgs, args[0]) {
-		return fmt.Errorf("unknown argument %q; choose from %s", args[0], strings.Join(cmd.ValidArgs, ", "))
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,15 +32,17 @@ func newReplay() *cobra.Command {
 		Use:   "replay SNAPSHOT",
 		Short: "Show what each policy would have saved on a cluster's own history",
 		Example: `  tonnage replay snapshot.json
-  tonnage replay snapshot.json --power 110,400 --price 0.31 --policy best,best:risk=0.1%`,
+  tonnage replay snapshot.json --power 110,400 --energy-price 0.31 --policy best,best:risk=0.1%`,
 		Args: arguments("SNAPSHOT"),
 	}
 	run, flags := new(runFlags), cmd.Flags()
 	var options replay.Options
 	price := 0.25
-	policies := flags.StringSlice("policy", []string{"best", "thr-mmt", "lr-mmt"}, "consolidation `policies` to set beside none, with commas between")
+	var policies []string
+	addListFlag(cmd, &policies, "policy", "best,thr-mmt,lr-mmt", "consolidation `policies` to set beside none, with commas between")
 	curve := flags.StringSlice("power", nil, "`watts` of every host at evenly spaced loads, such as 110,400 for idle and full")
-	flags.Var(numberFlag(&price), "price", "price of a kWh, in any currency")
+	flags.Var(numberFlag(&price), "energy-price", "price of a kWh, in any currency")
+	alsoSpelt(cmd, "energy-price", "price")
 	flags.Var(durationFlag(&options.Interval), "interval", "time between rounds (default 5m, or the history's step if longer)")
 	run.addOutputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -58,19 +59,13 @@ func newReplay() *cobra.Command {
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
 		config.Seed = run.options.Seed
-		chosen := slices.DeleteFunc(*policies, func(spec string) bool {
-			return strings.TrimSpace(spec) == "" || strings.EqualFold(strings.TrimSpace(spec), "none")
-		})
-		runs, err := run.run(cmd, history{config}, append([]string{"none"}, chosen...))
+		chosen := slices.DeleteFunc(trimList(policies), func(spec string) bool { return strings.EqualFold(spec, "none") })
+		chosen = append([]string{"none"}, chosen...)
+		runs, err := run.run(cmd, history{config}, chosen, report.ComparisonFiles(chosen))
 		if err != nil {
 			return err
 		}
-		result := report.NewReplay(runs, price, assumptions)
-		err = show(cmd, run.json, result, result.Table())
-		if run.out != "" {
-			err = errors.Join(err, report.Comparison{Runs: runs}.Save(run.out, config.Seed))
-		}
-		return errors.Join(err, savePage(cmd, result.Page), run.interruption(runs))
+		return run.finish(cmd, report.NewReplay(runs, price, assumptions), runs)
 	}
 	return cmd
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/suggest"
 )
 
 const (
@@ -33,6 +32,7 @@ func newRoot() *cobra.Command {
 	root := group("tonnage", "Decide where and when a fleet's VMs and jobs run", `  tonnage init
   tonnage compare scenario.yaml`)
 	root.Long = root.Short + ".\n\nThe help of each command has examples; 'tonnage init --examples' writes their files."
+	root.SetFlagErrorFunc(flagError)
 	root.Version = version()
 	root.SetVersionTemplate("tonnage {{.Version}}\n")
 	section := func(title string, commands ...*cobra.Command) {
@@ -66,7 +66,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	// Whatever fails before this hook is a fault of the command line itself.
 	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		err := checkUsage(cmd)
 		parsed = err == nil
 		return err
 	}
@@ -106,37 +106,4 @@ func group(name, short, example string, commands ...*cobra.Command) *cobra.Comma
 	}
 	cmd.AddCommand(commands...)
 	return cmd
-}
-
-func knownCommand(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	var names []string
-	for _, sub := range cmd.Commands() {
-		names = append(names, sub.Name())
-	}
-	if nearest := suggest.Nearest(args[0], names); nearest != "" {
-		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], nearest)
-	}
-	return fmt.Errorf("unknown command %q", args[0])
-}
-
-// arguments requires exactly the named arguments.
-func arguments(names ...string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		switch {
-		case len(args) < len(names):
-			return fmt.Errorf("%s is missing", names[len(args)])
-		case len(args) > len(names):
-			return fmt.Errorf("unexpected argument %q", args[len(names)])
-		}
-		return nil
-	}
-}
-
-func warn(cmd *cobra.Command, warnings ...string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-	}
 }

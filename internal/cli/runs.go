@@ -1,11 +1,14 @@
 package cli
 
 import (
-	"github.com/tonnage/tonnage/internal/named"
-	"github.com/tonnage/tonnage/internal/page"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tonnage/tonnage/internal/named"
+	"github.com/tonnage/tonnage/internal/page"
 
 	"github.com/spf13/cobra"
 
@@ -58,7 +61,8 @@ func (f *runFlags) load(cmd *cobra.Command, path string) (*scenario.Scenario, er
 	if err := protect(cmd, nil, f.inputs); err != nil {
 		return nil, err
 	}
-	s, err := scenario.Load(cmd.Context(), path, f.options)
+	// Ctrl-C ends the process while input is read, as there is nothing yet to keep.
+	s, err := scenario.Load(context.WithoutCancel(cmd.Context()), path, f.options)
 	if err == nil {
 		warn(cmd, s.Warnings...)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +37,7 @@ func newSchedule() *cobra.Command {
 	}
 	f := new(scheduleFlags)
 	f.addFlags(cmd)
-	f.addSearchFlags(cmd, "scheduling", "jobs.csv")
+	f.addSearchFlags(cmd, "scheduling", report.ScheduleFiles)
 	cmd.Flags().StringVar(&f.modelPath, "model", "", "play the model in this `file`, from tonnage train")
 	cmd.Flags().BoolVar(&f.offline, "offline", false, "let best and drltc know every job beforehand; --time and --effort limit the search of best")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
@@ -59,7 +58,6 @@ func policyName(spec string) string {
 func learns(spec string) bool { return policyName(spec) == "best" || policyName(spec) == "drltc" }
 
 func (f *scheduleFlags) run(cmd *cobra.Command, path string) error {
-	began := time.Now()
 	policies, err := f.prepare(cmd)
 	if err != nil {
 		return err
@@ -71,7 +69,6 @@ func (f *scheduleFlags) run(cmd *cobra.Command, path string) error {
 	if f.model != nil && f.model.Goal != problem.Goal {
 		warn(cmd, fmt.Sprintf("%s was trained for --goal %s, and the goal here is %s", f.modelPath, f.model.Goal, problem.Goal))
 	}
-	allowForReading(&f.searchFlags.options.Time, began)
 	var runs []report.Schedule
 	var interrupted error
 	err = f.eachPolicy(cmd, "scheduling", func(ctx context.Context, i int, name string, options admit.Options) error {
@@ -89,7 +86,7 @@ func (f *scheduleFlags) run(cmd *cobra.Command, path string) error {
 		return nil
 	})
 	if err == nil && len(runs) > 0 {
-		err = f.showRuns(cmd, report.Schedules(runs, f.several()))
+		err = f.showRuns(cmd, report.Schedules(runs, f.several()), false)
 	}
 	return errors.Join(err, interrupted)
 }

@@ -34,11 +34,12 @@ func (in *jobInput) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var(&in.capacity, "capacity", "the size of one pool; what is left out has no limit (default an SWF header's, or else "+defaultPool+")")
 	flags.StringVar(&in.hosts, "hosts", "", "read the hosts, in place of a pool, from this `file`: id, cpu, memory and, optionally, storage")
-	flags.StringVar(&in.goal, "goal", string(schedule.Slowdown), "the `goal`: slowdown runs every job; deadlines drops those that can no longer finish in time")
+	in.goal = string(schedule.Slowdown)
+	flags.Var(choice(&in.goal, "goal", schedule.Slowdown, schedule.Deadlines), "goal", "slowdown runs every job; deadlines drops those that can no longer finish in time")
 	flags.Var(durationFlag(&in.maxWait), "max-wait", "give a job a reservation once it has waited this long")
 	flags.Var(numberFlag(&in.options.Slack), "slack", "give each job without a deadline this many times its expected run time to finish")
 	flags.Var(&in.window, "window", "take only COUNT jobs, in order of submission, from the 0-based index FIRST")
-	cmd.MarkFlagsMutuallyExclusive("capacity", "hosts")
+	markExclusive(cmd, "capacity", "hosts")
 }
 
 func (in *jobInput) read(cmd *cobra.Command, path string) (*schedule.Problem, *trace.JobFile, error) {
@@ -52,7 +53,7 @@ func (in *jobInput) read(cmd *cobra.Command, path string) (*schedule.Problem, *t
 		return nil, nil, err
 	}
 	warn(cmd, warnings...)
-	p := &schedule.Problem{Goal: schedule.Goal(strings.ToLower(in.goal)), MaxWait: in.maxWait, Bounded: file.Log}
+	p := &schedule.Problem{Goal: schedule.Goal(in.goal), MaxWait: in.maxWait, Bounded: file.Log}
 	if p.Jobs, err = in.choose(cmd, &file); err != nil {
 		return nil, nil, err
 	}

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/internal/report"
 
 	"github.com/spf13/cobra"
 
@@ -22,19 +25,21 @@ type searchFlags struct {
 	seed     uint64
 	out      string
 	json     bool
+	files    report.Files
+	began    time.Time
 }
 
-func (f *searchFlags) addSearchFlags(cmd *cobra.Command, kind, files string) {
-	f.options.Effort = 1
+func (f *searchFlags) addSearchFlags(cmd *cobra.Command, kind string, files report.Files) {
+	f.options.Effort, f.files = 1, files
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.policies, "policy", []string{"best"}, kind+" `policies`, with commas between")
+	addListFlag(cmd, &f.policies, "policy", "best", kind+" `policies`, with commas between")
 	flags.Var(durationFlag(&f.options.Time), "time", "search until this long after the command starts, for each policy")
 	flags.Var(numberFlag(&f.options.Effort), "effort", "search this many times the usual steps, with the same answer on any machine")
-	flags.StringVar(&f.out, "out", "", "write "+files+" and summary.json in this `folder`")
+	flags.StringVar(&f.out, "out", "", "write "+strings.Join(files[:len(files)-1], ", ")+" and summary.json in this `folder`")
 	addSeedFlag(cmd, &f.seed)
 	addJSONFlag(cmd, &f.json)
 	addHTMLFlag(cmd)
-	cmd.MarkFlagsMutuallyExclusive("time", "effort")
+	markExclusive(cmd, "time", "effort")
 }
 
 func (f *searchFlags) several() bool { return len(f.policies) > 1 }
@@ -58,7 +63,7 @@ func policyHelp(policies []registry.Description) string {
 
 // buildPolicies finds a wrong policy, limit or folder before any time is spent.
 func buildPolicies[P any](cmd *cobra.Command, f *searchFlags, build func(spec string, seed uint64) (P, error)) ([]P, error) {
-	if len(f.policies) == 0 {
+	if f.began, f.policies = time.Now(), trimList(f.policies); len(f.policies) == 0 {
 		return nil, fault.Inputf("--policy is empty")
 	}
 	if err := checkBudget(cmd, f.options.Time, f.options.Effort); err != nil {
@@ -71,12 +76,16 @@ func buildPolicies[P any](cmd *cobra.Command, f *searchFlags, build func(spec st
 			return nil, err
 		}
 	}
-	return policies, makeOutFolder(f.out)
+	if f.several() {
+		return policies, makeOutFolder(cmd, f.files.ForEach(f.policies), nil)
+	}
+	return policies, makeOutFolder(cmd, f.files, nil)
 }
 
 // eachPolicy runs the policies in turn, since one may use every core. It stops after
 // one that is interrupted.
 func (f *searchFlags) eachPolicy(cmd *cobra.Command, doing string, solve func(ctx context.Context, i int, name string, options admit.Options) error) error {
+	allowForReading(&f.options.Time, f.began)
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	meter := newProgress(cmd.ErrOrStderr(), doing, len(f.policies))
@@ -84,7 +93,7 @@ func (f *searchFlags) eachPolicy(cmd *cobra.Command, doing string, solve func(ct
 	for i, name := range f.policies {
 		options := f.options
 		options.Progress = meter.reporter(i)
-		if err := solve(ctx, i, strings.TrimSpace(name), options); err != nil || ctx.Err() != nil {
+		if err := solve(ctx, i, name, options); err != nil || ctx.Err() != nil {
 			return err
 		}
 		if options.Progress != nil {

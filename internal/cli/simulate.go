@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,15 +28,11 @@ func newSimulate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		runs, err := flags.run(cmd, s, []string{cmp.Or(*policy, s.Policy)})
+		runs, err := flags.run(cmd, s, []string{cmp.Or(*policy, s.Policy)}, report.RunFiles)
 		if err != nil {
 			return err
 		}
-		err = show(cmd, flags.json, runs[0], report.RunTable(runs[0]))
-		if flags.out != "" {
-			err = errors.Join(err, report.SaveRun(flags.out, runs[0], flags.options.Seed))
-		}
-		return errors.Join(err, savePage(cmd, runs[0].Page), flags.interruption(runs))
+		return flags.finish(cmd, runs[0], runs)
 	}
 	return cmd
 }

@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/internal/named"
 
 	"github.com/tonnage/tonnage/internal/site"
 )
@@ -21,4 +25,11 @@ func addSiteFlags(cmd *cobra.Command) *site.Options {
 	flags.StringVar(&options.Fingerprint, "fingerprint", "", "trust Proxmox's certificate if it has this `SHA-256`")
 	flags.BoolVar(&options.RestartContainers, "restart-containers", false, "let containers move, which stops and restarts them")
 	return options
+}
+
+func openSite(cmd *cobra.Command, name string, options site.Options) (*site.Site, error) {
+	if err := protect(cmd, nil, func() []string { return named.InFile(cmp.Or(options.File, name), nil) }); err != nil {
+		return nil, err
+	}
+	return site.Open(name, options)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/internal/site"
 	"github.com/tonnage/tonnage/snapshot"
 )
 
@@ -33,7 +32,7 @@ func newSnapshot() *cobra.Command {
 	addJSONFlag(cmd, &asJSON)
 	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cluster, err := site.Open(args[0], *options)
+		cluster, err := openSite(cmd, args[0], *options)
 		if err != nil {
 			return err
 		}

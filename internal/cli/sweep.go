@@ -23,9 +23,9 @@ type sweepFlags struct {
 }
 
 func newSweep() *cobra.Command {
-	var f sweepFlags
+	f := sweepFlags{on: "local"}
 	cmd := &cobra.Command{
-		Use:   "sweep FILE",
+		Use:   "sweep FILE --out DIR",
 		Short: "Simulate a scenario over many settings, policies and seeds",
 		Long:  "Simulate a scenario over many settings, policies and seeds. A second call does only the runs that are missing.",
 		Example: `  tonnage sweep examples/sweep.yaml --out sweep-results
@@ -33,13 +33,14 @@ func newSweep() *cobra.Command {
 		Args: arguments("FILE"),
 	}
 	cmd.Flags().StringVar(&f.out, "out", "", "write the results in this `folder`")
-	cmd.Flags().StringVar(&f.on, "on", "local", "`where` to run: local or slurm")
+	cobra.CheckErr(cmd.MarkFlagRequired("out"))
+	cmd.Flags().Var(choice(&f.on, "place", "local", "slurm"), "on", "`where` to run: local or slurm")
 	cmd.Flags().StringArrayVar(&f.sbatch, "sbatch", nil, "pass this `option` to sbatch, such as --partition=short (repeatable)")
 	addJSONFlag(cmd, &f.json)
 	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := f.check(); err != nil {
-			return err
+		if f.on == "local" && len(f.sbatch) > 0 {
+			return fault.Inputf("--sbatch needs --on slurm")
 		}
 		results, err := f.run(cmd, args[0])
 		if err != nil {
@@ -54,21 +55,12 @@ func newSweep() *cobra.Command {
 	return cmd
 }
 
-func (f *sweepFlags) check() error {
-	switch {
-	case f.out == "":
-		return fault.Inputf("--out is missing: name a folder for the results")
-	case f.on != "local" && f.on != "slurm":
-		return fault.Inputf("--on: expected local or slurm, found %q", f.on)
-	case f.on == "local" && len(f.sbatch) > 0:
-		return fault.Inputf("--sbatch needs --on slurm")
-	}
-	return nil
-}
-
 func (f *sweepFlags) run(cmd *cobra.Command, path string) (results report.Sweep, err error) {
 	s, err := sweep.Load(path, version())
 	if err != nil {
+		return results, err
+	}
+	if err := protect(cmd, report.SweepFiles, s.Files); err != nil {
 		return results, err
 	}
 	folder, err := s.Open(f.out)

@@ -29,10 +29,10 @@ baselines on the rest. Ctrl-C saves the best model so far. JOBS is as for tonnag
 		Example: `  tonnage train examples/jobs.csv --goal deadlines --time 120s --out model.json`,
 		Args:    arguments("JOBS"),
 	}
-	f := &trainFlags{training: schedule.TrainOptions{Effort: 1}}
+	f := &trainFlags{training: schedule.TrainOptions{Policy: "best", Effort: 1}}
 	f.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.training.Policy, "policy", "best", "the `policy` to train: best or drltc")
+	flags.Var(choice(&f.training.Policy, "policy", "best", "drltc"), "policy", "the policy to train: best or drltc")
 	flags.Var(&f.except, "except", "leave out COUNT jobs, in order of submission, from the 0-based index FIRST")
 	flags.Var(durationFlag(&f.training.Time), "time", "train until this long after the command starts")
 	flags.Var(numberFlag(&f.training.Effort), "effort", "train for this many times the usual episodes, with the same model on any number of cores")
@@ -42,8 +42,8 @@ baselines on the rest. Ctrl-C saves the best model so far. JOBS is as for tonnag
 	addJSONFlag(cmd, &f.json)
 	addHTMLFlag(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
-	cmd.MarkFlagsMutuallyExclusive("time", "effort")
-	cmd.MarkFlagsMutuallyExclusive("window", "except")
+	markExclusive(cmd, "time", "effort")
+	markExclusive(cmd, "window", "except")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
 	return cmd
 }

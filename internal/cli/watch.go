@@ -48,7 +48,7 @@ func (f *watchFlags) run(cmd *cobra.Command, name string) error {
 	if o.Every < time.Second || o.Every > 24*time.Hour {
 		return fault.Inputf("--every must be from 1s to 24h")
 	}
-	s, err := f.act.open(name)
+	s, err := f.act.open(cmd, name)
 	if err != nil {
 		return err
 	}

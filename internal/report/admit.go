@@ -71,8 +71,8 @@ func (a Admission) Table() Table {
 	return t
 }
 
-// AdmissionsTable sets several policies' answers side by side.
-func AdmissionsTable(runs []Admission) Table {
+// admissionsTable sets several policies' answers side by side.
+func admissionsTable(runs []Admission) Table {
 	best, bound := runs[0], math.Inf(1)
 	for _, a := range runs {
 		if bound = min(bound, a.Bound); a.Weight > best.Weight {

@@ -9,15 +9,15 @@ import (
 	"github.com/tonnage/tonnage/internal/page"
 )
 
-// AdmissionsPage shows the bookings and refusals of the policy that earns the most.
-func AdmissionsPage(runs []Admission) page.Page {
+// admissionsPage shows the bookings and refusals of the policy that earns the most.
+func admissionsPage(runs []Admission) page.Page {
 	best := slices.MaxFunc(runs, func(a, b Admission) int { return cmp.Compare(a.Weight, b.Weight) })
 	weights := barsOf("Weight by policy", "Weight accepted", runs, func(a Admission) (string, float64) { return a.Policy, a.Weight })
 	weights.Mark = page.Mark{Name: "no answer exceeds", Value: math.Inf(1)}
 	for _, a := range runs {
 		weights.Mark.Value = min(weights.Mark.Value, a.Bound)
 	}
-	t := AdmissionsTable(runs)
+	t := admissionsTable(runs)
 	if len(runs) == 1 {
 		t.Title = best.Table().Title
 	}

@@ -1,13 +1,9 @@
 package report
 
 import (
-	"encoding/json"
 	"io"
-	"path/filepath"
-	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/internal/table"
 )
 
@@ -27,13 +23,6 @@ func (a Admission) summary() admissionSummary {
 	return admissionSummary{summaryVersion, a.Policy, a.Weight, a.Bound, a.Gap(), a.Optimal, a.Opened, a.Interrupted}
 }
 
-func (a Admission) jsonTime(t time.Duration) any {
-	if a.File.Clock.Zone != nil {
-		return a.File.Clock.Format(t)
-	}
-	return json.Number(a.File.Clock.Format(t))
-}
-
 func (a Admission) stream(s *jsonStream) {
 	type accepted struct {
 		ID    string `json:"id"`
@@ -49,28 +38,24 @@ func (a Admission) stream(s *jsonStream) {
 	s.open(a.summary(), "accepted")
 	for i, slot := range a.Slots {
 		if slot.Host != cluster.NoHost {
-			s.item(accepted{a.Problem.Requests[i].ID, a.Problem.Hosts[slot.Host].ID, a.jsonTime(slot.Start)})
+			s.item(accepted{a.Problem.Requests[i].ID, a.Problem.Hosts[slot.Host].ID, jsonTime(a.File.Clock, slot.Start)})
 		}
 	}
 	s.text("\n  ],\n  \"rejected\": [")
 	for _, f := range a.Refusals {
 		entry := rejected{ID: a.Problem.Requests[f.Request].ID, Cause: f.Cause.String(), Reason: a.reason(f)}
 		if f.EarliestHost != cluster.NoHost {
-			entry.Earliest = a.jsonTime(f.Earliest)
+			entry.Earliest = jsonTime(a.File.Clock, f.Earliest)
 		}
 		s.item(entry)
 	}
 	s.text("\n  ]\n}")
 }
 
-func (a Admission) save(folder string) error {
-	if err := source.WriteFile(filepath.Join(folder, "accepted.csv"), a.writeAccepted); err != nil {
-		return err
-	}
-	if err := source.WriteFile(filepath.Join(folder, "rejected.csv"), a.writeRejected); err != nil {
-		return err
-	}
-	return source.WriteFile(filepath.Join(folder, "summary.json"), func(w io.Writer) error { return JSON(w, a.summary()) })
+var admissionFiles = files[Admission]{
+	{"accepted.csv", Admission.writeAccepted},
+	{"rejected.csv", Admission.writeRejected},
+	{"summary.json", func(a Admission, w io.Writer) error { return JSON(w, a.summary()) }},
 }
 
 func (a Admission) writeAccepted(out io.Writer) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // Comparison is one scenario under several policies. The first is the baseline.
@@ -16,6 +17,8 @@ func (c Comparison) Table() Table {
 	t := Table{Header: []string{"Policy"}}
 	if len(c.Runs) > 1 {
 		_, t.Title = c.lead()
+	} else {
+		t.Title, _, _ = strings.Cut(c.Runs[0].Table().Title, "\n")
 	}
 	var all [][]measure
 	for _, r := range c.Runs {
@@ -25,7 +28,7 @@ func (c Comparison) Table() Table {
 			t.Notes = append(t.Notes, r.Policy+" ran for "+Span(r.Duration)+" and "+first.Policy+" for "+Span(first.Duration)+"; set a duration to compare equal spans.")
 		}
 		if r.Interrupted {
-			t.Notes = append(t.Notes, r.Policy+" was "+r.extent()+".")
+			t.Notes = append(t.Notes, r.interruption())
 		}
 	}
 	for i, m := range all[0] {

@@ -21,7 +21,7 @@ func forecastUnit(r backtest.Result) (unit string, scale float64) {
 func ForecastTable(r backtest.Result) Table {
 	unit, scale := forecastUnit(r)
 	t := Table{
-		Title: fmt.Sprintf("%s has the least root mean square error for %s, %s ahead",
+		Title: fmt.Sprintf("%s has the least root mean square error for %s, %s ahead.",
 			r.Scores[0].Model, r.Resource, Span(r.AheadSeconds)),
 		Header:  []string{"Model", "Mean absolute error", "Root mean square error", "Band held", "Band width"},
 		Figures: []int{1, 2, 3, 4},

@@ -3,17 +3,12 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"math"
-	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/table"
 	"github.com/tonnage/tonnage/place"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -63,12 +58,12 @@ func leadPlacement(runs []Placement) Placement {
 	})
 }
 
-// Table shows the placement as the one row of [PlacementsTable].
-func (p Placement) Table() Table { return PlacementsTable([]Placement{p}) }
+// Table shows the placement as the one row of placementsTable.
+func (p Placement) Table() Table { return placementsTable([]Placement{p}) }
 
-// PlacementsTable gives a row for each policy, led by the one that places the most
+// placementsTable gives a row for each policy, led by the one that places the most
 // with the lowest peak, and that one's first unplaced requests.
-func PlacementsTable(runs []Placement) Table {
+func placementsTable(runs []Placement) Table {
 	t := Table{
 		Header:  []string{"Policy", "Unplaced", "Capacity makespan", "Gap", "Imbalance", "Makespan", "Usability", "Hosts used"},
 		Figures: []int{1, 2, 3, 4, 5, 6, 7},
@@ -90,66 +85,4 @@ func PlacementsTable(runs []Placement) Table {
 	}
 	t.Notes = append(t.Notes, "--out FOLDER or --json gives each request's host or reason, and the measures of satisfaction.")
 	return t
-}
-
-func (p Placement) summary() any {
-	return struct {
-		Version int    `json:"version"`
-		Policy  string `json:"policy"`
-		place.Metrics
-		Gap         float64 `json:"gap"`
-		Interrupted bool    `json:"interrupted,omitempty"`
-	}{summaryVersion, p.Policy, p.Metrics, p.Gap(), p.Interrupted}
-}
-
-// placed yields the id of each placed request, and its host's.
-func (p Placement) placed(yield func(id, host string) bool) {
-	for i, h := range p.Hosts {
-		if h != cluster.NoHost && !yield(p.Problem.Requests[i].ID, p.Problem.Hosts[h].ID) {
-			return
-		}
-	}
-}
-
-func (p Placement) unplaced(yield func(id, reason string) bool) {
-	for _, u := range p.Unplaced {
-		if !yield(p.Problem.Requests[u.Request].ID, u.Reason(p.Clock.Format)) {
-			return
-		}
-	}
-}
-
-func (p Placement) stream(s *jsonStream) {
-	type entry struct {
-		ID     string `json:"id"`
-		Host   string `json:"host,omitempty"`
-		Reason string `json:"reason,omitempty"`
-	}
-	s.open(p.summary(), "placed")
-	for id, host := range p.placed {
-		s.item(entry{ID: id, Host: host})
-	}
-	s.text("\n  ],\n  \"unplaced\": [")
-	for id, reason := range p.unplaced {
-		s.item(entry{ID: id, Reason: reason})
-	}
-	s.text("\n  ]\n}")
-}
-
-func (p Placement) save(folder string) error {
-	write := func(name, column string, rows func(func(id, cell string) bool)) error {
-		return source.WriteFile(filepath.Join(folder, name), func(out io.Writer) error {
-			w := table.NewWriter(out, "id", column)
-			for id, cell := range rows {
-				w.Text(id)
-				w.Text(cell)
-				w.EndRow()
-			}
-			return w.Flush()
-		})
-	}
-	if err := cmp.Or(write("placed.csv", "host", p.placed), write("unplaced.csv", "reason", p.unplaced)); err != nil {
-		return err
-	}
-	return source.WriteFile(filepath.Join(folder, "summary.json"), func(w io.Writer) error { return JSON(w, p.summary()) })
 }

@@ -5,8 +5,8 @@ import (
 	"github.com/tonnage/tonnage/internal/page"
 )
 
-// PlacementsPage shows the hosts of the policy that leads [PlacementsTable].
-func PlacementsPage(runs []Placement) page.Page {
+// placementsPage shows the hosts of the policy that leads placementsTable.
+func placementsPage(runs []Placement) page.Page {
 	lead := leadPlacement(runs)
 	peaks := barsOf("Largest load on a host", "Capacity makespan (GiB × time)", runs, func(p Placement) (string, float64) {
 		if len(p.Unplaced) > 0 {
@@ -22,7 +22,7 @@ func PlacementsPage(runs []Placement) page.Page {
 			}
 		}
 	})
-	policies := PlacementsTable(runs)
+	policies := placementsTable(runs)
 	policies.Notes = nil
 	p := policies.Page("Policies", peaks, t)
 	unplaced := page.Table{Title: "Unplaced by " + lead.Policy, Header: []string{"Request", "Reason"}}

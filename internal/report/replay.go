@@ -35,6 +35,15 @@ func NewReplay(runs []Run, price float64, assumptions []string) Replay {
 	return r
 }
 
+// Save writes the runs as a [Comparison] does.
+func (r Replay) Save(folder string, seed uint64) error {
+	var c Comparison
+	for _, run := range r.Runs {
+		c.Runs = append(c.Runs, run.Run)
+	}
+	return c.Save(folder, seed)
+}
+
 func money(amount float64) string { return strconv.FormatFloat(amount, 'f', 2, 64) }
 
 // Table leads with what the second policy would have saved.
@@ -45,7 +54,7 @@ func (r Replay) Table() Table {
 		Header:  []string{"Policy", "kWh", "Saved kWh", "Money", "A year", "Hosts on", "Moves", "Overload", "Unserved"},
 		Figures: []int{1, 2, 3, 4, 5, 6, 7, 8},
 		Notes: append([]string{
-			fmt.Sprintf("Money is at %g a kWh (--price). The floor, all demand packed without waste, is %s kWh.", r.Price, Figure(none.FloorKWh)),
+			fmt.Sprintf("Money is at %g a kWh (--energy-price). The floor, all demand packed without waste, is %s kWh.", r.Price, Figure(none.FloorKWh)),
 		}, r.Assumptions...),
 	}
 	if first := r.Runs[min(1, len(r.Runs)-1)]; first.SavedKWh > 0 {
@@ -59,7 +68,7 @@ func (r Replay) Table() Table {
 			Figure(run.MeanHostsOn), Count(run.Migrations), Percent(run.OverloadShare), Percent(run.UnservedShare),
 		})
 		if run.Interrupted {
-			t.Notes = append(t.Notes, run.Policy+" was "+run.extent()+".")
+			t.Notes = append(t.Notes, run.interruption())
 		}
 	}
 	return t

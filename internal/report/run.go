@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tonnage/tonnage/sim"
@@ -80,16 +81,31 @@ func shortage(label string, b sim.Balance) measure {
 	return measure{label, label, Percent(b.Short / b.Asked), true}
 }
 
-func (r Run) extent() string {
-	if r.Interrupted {
-		return "interrupted after " + Span(r.Duration)
+func (r Run) service() string {
+	text := "serves all the CPU work"
+	if r.UnservedShare > 0 {
+		text = "leaves " + Percent(r.UnservedShare) + " of the CPU work unserved"
 	}
-	return Span(r.Duration) + " simulated"
+	if r.VMsRejected > 0 {
+		text += ", with " + numberOf(r.VMsRejected, "VM") + " rejected"
+	}
+	if r.DeadlinesMissed > 0 {
+		text += ", with " + numberOf(r.DeadlinesMissed, "deadline") + " missed"
+	}
+	return text
 }
 
-// RunTable shows the figures that apply to a run.
-func RunTable(r Run) Table {
-	t := Table{Title: "Policy " + r.Policy + ", " + r.extent(), Figures: []int{1}}
+func (r Run) interruption() string {
+	return r.Policy + " was interrupted after " + Span(r.Duration) + "."
+}
+
+// Table leads with the energy and the service, and shows the figures that apply to a run.
+func (r Run) Table() Table {
+	t := Table{Figures: []int{1}}
+	t.Title = fmt.Sprintf("%s uses %s kWh in %s and %s.", r.Policy, Figure(r.EnergyKWh), Span(r.Duration), r.service())
+	if r.Interrupted {
+		t.Title += "\n" + r.interruption()
+	}
 	for _, m := range measures(r) {
 		if m.applies {
 			t.Rows = append(t.Rows, []string{m.label, m.text})

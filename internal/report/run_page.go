@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/tonnage/tonnage/internal/page"
@@ -12,26 +11,9 @@ import (
 
 // Page shows one run. Its charts over time need the run's records.
 func (r Run) Page() page.Page {
-	p := RunTable(r).Page("Figures", Comparison{Runs: []Run{r}}.charts(r)...)
-	p.Answer = fmt.Sprintf("%s uses %s kWh in %s and %s.", r.Policy, Figure(r.EnergyKWh), Span(r.Duration), r.service())
-	if p.Notes = r.Warnings; r.Interrupted {
-		p.Notes = append([]string{"The run was " + r.extent() + "."}, p.Notes...)
-	}
+	p := r.Table().Page("Figures", Comparison{Runs: []Run{r}}.charts(r)...)
+	p.Notes = append(p.Notes, r.Warnings...)
 	return p
-}
-
-func (r Run) service() string {
-	text := "serves all the CPU work"
-	if r.UnservedShare > 0 {
-		text = "leaves " + Percent(r.UnservedShare) + " of the CPU work unserved"
-	}
-	if r.VMsRejected > 0 {
-		text += ", with " + numberOf(r.VMsRejected, "VM") + " rejected"
-	}
-	if r.DeadlinesMissed > 0 {
-		text += ", with " + numberOf(r.DeadlinesMissed, "deadline") + " missed"
-	}
-	return text
 }
 
 // Page leads with the run that uses the least energy, and says what that costs in service.

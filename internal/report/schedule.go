@@ -113,8 +113,8 @@ func bestSchedule(runs []Schedule) Schedule {
 	return slices.MinFunc(runs, func(a, b Schedule) int { return cmp.Compare(a.loss(), b.loss()) })
 }
 
-// SchedulesTable sets several policies' schedules side by side.
-func SchedulesTable(runs []Schedule) Table {
+// schedulesTable sets several policies' schedules side by side.
+func schedulesTable(runs []Schedule) Table {
 	best := bestSchedule(runs)
 	t := Table{
 		Title:   fmt.Sprintf("%s does best, with %s.", best.Policy, lossInWords(best.Problem, best.loss())),

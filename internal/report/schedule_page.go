@@ -9,14 +9,14 @@ import (
 	"github.com/tonnage/tonnage/trace"
 )
 
-// SchedulesPage sets the policies side by side, and shows the jobs of the best.
-func SchedulesPage(runs []Schedule) page.Page {
+// schedulesPage sets the policies side by side, and shows the jobs of the best.
+func schedulesPage(runs []Schedule) page.Page {
 	best := bestSchedule(runs)
 	interrupted := slices.ContainsFunc(runs, func(s Schedule) bool { return s.Interrupted })
 	if len(runs) == 1 {
 		return noteInterruption(best.Table().Page("Figures", best.timeline()), interrupted)
 	}
-	return noteInterruption(SchedulesTable(runs).Page("Policies", lossBars("Policies side by side", runs), best.timeline()), interrupted)
+	return noteInterruption(schedulesTable(runs).Page("Policies", lossBars("Policies side by side", runs), best.timeline()), interrupted)
 }
 
 // lossAxis names the figure that a problem's goal wants low, and gives the factor to show it by.

@@ -2,13 +2,9 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
-	"path/filepath"
-	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/internal/table"
 	"github.com/tonnage/tonnage/schedule"
 )
@@ -45,28 +41,20 @@ func (s Schedule) stream(out *jsonStream) {
 		Host    string           `json:"host,omitempty"`
 		Reason  string           `json:"reason,omitempty"`
 	}
-	at := func(t time.Duration) any {
-		if s.File.Clock.Zone != nil {
-			return s.File.Clock.Format(t)
-		}
-		return json.Number(s.File.Clock.Format(t))
-	}
 	out.open(s.summary(), "jobs")
 	for i, end := range s.Ends {
 		entry := job{Set: s.Problem.Jobs[i].Set, ID: s.Problem.Jobs[i].ID, Outcome: end.Outcome, Reason: end.Reason}
 		if end.Host != cluster.NoHost {
-			entry.Start, entry.Finish, entry.Host = at(end.Start), at(end.Finish), s.Problem.Hosts[end.Host].ID
+			entry.Start, entry.Finish, entry.Host = jsonTime(s.File.Clock, end.Start), jsonTime(s.File.Clock, end.Finish), s.Problem.Hosts[end.Host].ID
 		}
 		out.item(entry)
 	}
 	out.text("\n  ]\n}")
 }
 
-func (s Schedule) save(folder string) error {
-	if err := source.WriteFile(filepath.Join(folder, "jobs.csv"), s.writeJobs); err != nil {
-		return err
-	}
-	return source.WriteFile(filepath.Join(folder, "summary.json"), func(w io.Writer) error { return JSON(w, s.summary()) })
+var scheduleFiles = files[Schedule]{
+	{"jobs.csv", Schedule.writeJobs},
+	{"summary.json", func(s Schedule, w io.Writer) error { return JSON(w, s.summary()) }},
 }
 
 func (s Schedule) writeJobs(out io.Writer) error {

@@ -57,7 +57,7 @@ func (t *Training) Winner() string {
 
 // Table sets the model beside the baselines.
 func (t *Training) Table() Table {
-	on, compared := t.Model.TrainedOn, SchedulesTable(t.runs)
+	on, compared := t.Model.TrainedOn, schedulesTable(t.runs)
 	compared.Title = fmt.Sprintf("Saved %s: %s, trained on %s jobs for %s episodes.\nOn the %s held-back jobs, %s",
 		t.Path, t.Model.Policy, Count(on.Jobs), Count(on.Episodes), Count(on.HeldBack), compared.Title)
 	compared.Notes = append(compared.Notes, "The held-back jobs also chose which model to keep, so its figures may flatter it a little.")

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -23,25 +22,24 @@ type SideBySide struct {
 type answer interface {
 	Table() Table
 	stream(*jsonStream)
-	save(folder string) error
 }
 
 // Admissions sets admissions side by side.
 func Admissions(runs []Admission, several bool) SideBySide {
-	return sideBySide(runs, several, func(a Admission) string { return a.Policy }, AdmissionsTable, AdmissionsPage)
+	return sideBySide(runs, several, func(a Admission) string { return a.Policy }, admissionFiles, admissionsTable, admissionsPage)
 }
 
 // Placements sets placements side by side.
 func Placements(runs []Placement, several bool) SideBySide {
-	return sideBySide(runs, several, func(p Placement) string { return p.Policy }, PlacementsTable, PlacementsPage)
+	return sideBySide(runs, several, func(p Placement) string { return p.Policy }, placementFiles, placementsTable, placementsPage)
 }
 
 // Schedules sets schedules side by side.
 func Schedules(runs []Schedule, several bool) SideBySide {
-	return sideBySide(runs, several, func(s Schedule) string { return s.Policy }, SchedulesTable, SchedulesPage)
+	return sideBySide(runs, several, func(s Schedule) string { return s.Policy }, scheduleFiles, schedulesTable, schedulesPage)
 }
 
-func sideBySide[A answer](runs []A, several bool, policy func(A) string, table func([]A) Table, charts func([]A) page.Page) SideBySide {
+func sideBySide[A answer](runs []A, several bool, policy func(A) string, saved files[A], table func([]A) Table, charts func([]A) page.Page) SideBySide {
 	return SideBySide{
 		JSON: func(out io.Writer) error { return streamRuns(out, runs, several) },
 		Table: func() Table {
@@ -50,7 +48,7 @@ func sideBySide[A answer](runs []A, several bool, policy func(A) string, table f
 			}
 			return runs[0].Table()
 		},
-		Save: func(folder string) error { return saveRuns(folder, runs, several, policy) },
+		Save: func(folder string) error { return saveRuns(folder, runs, several, policy, saved) },
 		Page: func() page.Page { return charts(runs) },
 	}
 }
@@ -71,17 +69,14 @@ func streamRuns[R answer](out io.Writer, runs []R, several bool) error {
 	return cmp.Or(s.err, s.out.Flush())
 }
 
-func saveRuns[R answer](folder string, runs []R, several bool, policy func(R) string) error {
+func saveRuns[R answer](folder string, runs []R, several bool, policy func(R) string, saved files[R]) error {
 	taken := map[string]bool{}
 	for _, run := range runs {
 		own := folder
 		if several {
 			own = filepath.Join(folder, folderName(policy(run), taken))
 		}
-		if err := os.MkdirAll(own, 0o777); err != nil {
-			return err
-		}
-		if err := run.save(own); err != nil {
+		if err := saved.save(own, run); err != nil {
 			return err
 		}
 	}

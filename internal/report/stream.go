@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/trace"
 )
 
 type jsonStream struct {
@@ -32,4 +35,12 @@ func (s *jsonStream) item(value any) {
 	text, err := json.Marshal(value)
 	s.text("\n    " + string(text))
 	s.midList, s.err = true, cmp.Or(s.err, err)
+}
+
+// jsonTime gives a time as its file did: a date or a number.
+func jsonTime(clock trace.Clock, t time.Duration) any {
+	if clock.Zone != nil {
+		return clock.Format(t)
+	}
+	return json.Number(clock.Format(t))
 }

@@ -2,14 +2,9 @@ package report
 
 import (
 	"fmt"
-	"io"
-	"math"
-	"path/filepath"
 	"slices"
 
-	"github.com/tonnage/tonnage/internal/source"
 	"github.com/tonnage/tonnage/internal/sweep"
-	"github.com/tonnage/tonnage/internal/table"
 )
 
 // Sweep is the results of a sweep.
@@ -29,6 +24,7 @@ var sweptFigures = []sweptFigure{
 	{"carbon_kg", "Carbon (kg)", 1},
 	{"revenue", "Revenue", 1},
 	{"deadlines_missed", "Deadlines missed", 1},
+	{"mean_slowdown", "Slowdown", 1},
 	{"makespan", "Makespan (s)", 1},
 }
 
@@ -76,11 +72,12 @@ func (s Sweep) Table() Table {
 	return t
 }
 
-// answer names the policy of least energy, over the points and seeds at which no policy failed.
+// answer names the contender of least energy, over the sets of runs in which none failed.
 func (s Sweep) answer() string {
-	energy, unserved, complete := make([]float64, len(s.Policies)), make([]float64, len(s.Policies)), 0.0
+	names := s.Contenders()
+	energy, unserved, complete := make([]float64, len(names)), make([]float64, len(names)), 0.0
 	e, u := slices.Index(s.Figures, "energy_kwh"), slices.Index(s.Figures, "unserved_share")
-	for rows := range slices.Chunk(s.Rows, len(s.Policies)) {
+	for rows := range s.Rivals() {
 		if !slices.ContainsFunc(rows, func(r sweep.Row) bool { return r.Error != "" }) {
 			complete++
 			for k, r := range rows {
@@ -94,82 +91,11 @@ func (s Sweep) answer() string {
 	best := slices.Index(energy, slices.Min(energy))
 	used := fmt.Sprintf("%s kWh a run", Figure(energy[best]/complete))
 	if best > 0 {
-		used = fmt.Sprintf("the least energy, %s less than %s,", Percent(1-energy[best]/energy[0]), s.Policies[0])
+		used = fmt.Sprintf("the least energy, %s less than %s,", Percent(1-energy[best]/energy[0]), names[0])
 	} else if slices.Contains(energy[1:], energy[0]) {
 		used = "the least energy, " + used + " in a tie,"
-	} else if len(s.Policies) > 1 {
+	} else if len(names) > 1 {
 		used = "the least energy, " + used + ","
 	}
-	return fmt.Sprintf("On average %s used %s and left %s of the work unserved.", s.Policies[best], used, Percent(unserved[best]/complete))
-}
-
-// Save writes the three tables, and then sweep.json.
-func (s Sweep) Save(folder string) error {
-	for _, file := range []struct {
-		name  string
-		write func(io.Writer) error
-	}{
-		{"runs.csv", s.writeRuns},
-		{"summary.csv", func(w io.Writer) error { return s.writeGroups(w, s.Summary, nil) }},
-		{"differences.csv", func(w io.Writer) error { return s.writeGroups(w, s.Differences, s.Policies[:1]) }},
-		{"sweep.json", func(w io.Writer) error { return JSON(w, s.Manifest) }},
-	} {
-		if err := source.WriteFile(filepath.Join(folder, file.name), file.write); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// axisColumns sets apart a key that is also the name of a column, as "duration" is.
-func (s Sweep) axisColumns() []string {
-	keys := s.Keys()
-	for i, key := range keys {
-		if slices.Contains(s.Figures, key) {
-			keys[i] = "set." + key
-		}
-	}
-	return keys
-}
-
-func (s Sweep) writeRuns(w io.Writer) error {
-	out := table.NewWriter(w, slices.Concat(s.axisColumns(), []string{"policy", "seed"}, s.Figures, []string{"error"})...)
-	for _, r := range s.Rows {
-		for _, axis := range s.Axes {
-			out.Text(r.Set[axis.Key])
-		}
-		row{out}.text(r.Policy, fmt.Sprint(r.Seed))
-		for _, x := range r.Values {
-			if math.IsNaN(x) {
-				out.Text("")
-			} else {
-				out.Number(x)
-			}
-		}
-		out.Text(r.Error)
-		out.EndRow()
-	}
-	return out.Flush()
-}
-
-// writeGroups gives a row to each figure of each group. Baseline holds a name or none.
-func (s Sweep) writeGroups(w io.Writer, groups []sweep.Group, baseline []string) error {
-	names := []string{"policy", "baseline"}[:1+len(baseline)]
-	out := table.NewWriter(w, slices.Concat(s.axisColumns(), names, []string{"figure", "n", "mean", "low", "high"})...)
-	for _, g := range groups {
-		for _, name := range s.Figures {
-			e, ok := g.Estimates[name]
-			if !ok {
-				continue
-			}
-			r := row{out}.text(g.Point...).text(g.Policy).text(baseline...).text(name).counts(e.N).numbers(e.Mean)
-			if e.Margin == nil {
-				r.text("", "")
-			} else {
-				r.numbers(e.Mean-*e.Margin, e.Mean+*e.Margin)
-			}
-			out.EndRow()
-		}
-	}
-	return out.Flush()
+	return fmt.Sprintf("On average %s used %s and left %s of the CPU work unserved.", names[best], used, Percent(unserved[best]/complete))
 }

@@ -21,7 +21,7 @@ func (s Sweep) Page() page.Page {
 	if s.Failed > 0 {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s failed and are left out; runs.csv has each cause.", Count(s.Failed)))
 	}
-	means.Title, differences.Title = "Means", "Differences from "+s.Policies[0]+", paired by seed"
+	means.Title, differences.Title = "Means", "Differences from "+s.Contenders()[0]+", paired by seed"
 	p.Tables = []page.Table{page.Table(means), page.Table(differences)}
 	axis := s.longestAxis()
 	panels, figures := s.panels(axis), s.shown()

@@ -9,19 +9,12 @@ import (
 
 	pretty "github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/tonnage/tonnage/internal/page"
 )
 
-// Table is what every command prints.
-type Table struct {
-	// Title and Notes are lines above and below the rows.
-	Title string
-	Notes []string
-	// Header may be empty.
-	Header []string
-	Rows   [][]string
-	// Figures lists the columns, from 0, that are set to the right.
-	Figures []int
-}
+// Table is what every command prints. Its Title and Notes are lines above and below the rows.
+type Table page.Table
 
 // Write prints the table in plain text.
 func (t Table) Write(w io.Writer) error {

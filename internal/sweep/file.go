@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tonnage/tonnage/internal/suggest"
+
 	"github.com/tonnage/tonnage/internal/yamlfile"
 )
 
@@ -30,6 +32,9 @@ type Design struct {
 	Policies []string `json:"policies"`
 	Axes     []Axis   `json:"axes"`
 	Seeds    []uint64 `json:"seeds"`
+	// Compare is the key of the axis whose values are set against its first. If it is
+	// empty, the policies are.
+	Compare string `json:"compare,omitempty"`
 }
 
 type file struct {
@@ -38,6 +43,7 @@ type file struct {
 	Policies []string       `yaml:"policies,required"`
 	Axes     yamlfile.Value `yaml:"axes"`
 	Seeds    yamlfile.Value `yaml:"seeds" default:"1"`
+	Compare  string         `yaml:"compare" default:"policy"`
 }
 
 func readDesign(doc *yamlfile.Document) (Design, error) {
@@ -55,6 +61,11 @@ func readDesign(doc *yamlfile.Document) (Design, error) {
 		}
 	}
 	requireDistinct(doc, "policies", d.Policies)
+	if !strings.EqualFold(f.Compare, "policy") {
+		if d.Compare = f.Compare; !slices.Contains(d.Keys(), d.Compare) {
+			doc.Errorf("compare", "%w", suggest.Unknown("axis", d.Compare, append(d.Keys(), "policy")))
+		}
+	}
 	runs := float64(len(d.Policies)) * float64(len(d.Seeds))
 	for _, axis := range d.Axes {
 		runs *= float64(len(axis.Values))
@@ -153,4 +164,27 @@ func (d Design) Keys() (keys []string) {
 		keys = append(keys, axis.Key)
 	}
 	return keys
+}
+
+// Contenders names what is compared, the baseline first: the policies, or an axis's values.
+func (d Design) Contenders() (names []string) {
+	if d.Compare == "" {
+		return d.Policies
+	}
+	for _, value := range d.Axes[slices.Index(d.Keys(), d.Compare)].Values {
+		names = append(names, d.Compare+"="+value)
+	}
+	return names
+}
+
+// stride returns how far apart two runs are that differ only in being of one contender and of the next.
+func (d Design) stride() int {
+	if d.Compare == "" {
+		return 1
+	}
+	stride := len(d.Policies) * len(d.Seeds)
+	for _, axis := range d.Axes[slices.Index(d.Keys(), d.Compare)+1:] {
+		stride *= len(axis.Values)
+	}
+	return stride
 }

@@ -8,11 +8,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/tonnage/tonnage/internal/named"
+
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/yamlfile"
 )
 
 // inputs hashes each file that a sweep reads, once.
@@ -25,13 +25,6 @@ type inputs struct {
 
 func newInputs(base string) *inputs { return &inputs{base: base, digests: map[string]string{}} }
 
-func resolve(folder, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(folder, name)
-}
-
 // portable takes this machine's paths out of a message.
 func portable(base, message string) string {
 	if filepath.Dir(base) == base {
@@ -40,58 +33,14 @@ func portable(base, message string) string {
 	return strings.ReplaceAll(message, base+string(filepath.Separator), "")
 }
 
-var specWord = regexp.MustCompile(`[^:,=]+`)
-
-// locateFiles gives the full path to each file in a policy such as "mine.star" or
-// "name:model=net.json", and passes it to found unless that is nil.
-func locateFiles(folder, spec string, found func(path string)) string {
-	return specWord.ReplaceAllStringFunc(spec, func(word string) string {
-		path := resolve(folder, strings.TrimSpace(word))
-		// A file of that name in the working folder must not stand in, unhashed, for a missing one.
-		if !strings.ContainsAny(word, "./") || !isFile(path) && !isFile(strings.TrimSpace(word)) {
-			return word
+// addTo returns a function that notes a file's digest in a map.
+func (in *inputs) addTo(digests map[string]string) func(path string) {
+	return func(path string) {
+		if relative, err := filepath.Rel(in.base, path); err == nil {
+			path = filepath.ToSlash(relative)
 		}
-		if found != nil && isFile(path) {
-			found(path)
-		}
-		return path
-	})
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
-}
-
-// addNamed adds each file or folder that a part of a scenario names. It goes by
-// the values and not by a list of keys, so that no kind of input can be missed.
-func (in *inputs) addNamed(to map[string]string, folder, key string, value yamlfile.Value) {
-	items, _ := value.Items()
-	for _, item := range items {
-		in.addNamed(to, folder, key, item)
+		digests[path] = in.digest(path)
 	}
-	entries, _ := value.Entries()
-	for _, entry := range entries {
-		in.addNamed(to, folder, entry.Key, entry.Value)
-	}
-	text := value.Text()
-	if text == "" || key == "name" || key == "id" {
-		return
-	}
-	// Words such as "best" and "report" may match a folder by chance.
-	takesFolder := key != "policy" && key != "placement" && key != "shortfall"
-	if info, err := os.Stat(resolve(folder, text)); err == nil && (takesFolder || !info.IsDir()) {
-		in.add(to, resolve(folder, text))
-	} else {
-		locateFiles(folder, text, func(path string) { in.add(to, path) })
-	}
-}
-
-func (in *inputs) add(to map[string]string, path string) {
-	if relative, err := filepath.Rel(in.base, path); err == nil {
-		path = filepath.ToSlash(relative)
-	}
-	to[path] = in.digest(path)
 }
 
 // digest returns the SHA-256 of a file, or that of a folder's names and digests.
@@ -106,7 +55,7 @@ func (in *inputs) digest(name string) string {
 }
 
 func (in *inputs) copy(to io.Writer, name string) error {
-	full := resolve(in.base, name)
+	full := named.Resolve(in.base, name)
 	info, err := os.Stat(full)
 	switch {
 	case err != nil:

@@ -1,13 +1,14 @@
 package sweep
 
 import (
-	"github.com/tonnage/tonnage/internal/named"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tonnage/tonnage/internal/named"
 
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/scenario"

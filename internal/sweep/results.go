@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -28,7 +29,7 @@ type Results struct {
 	Figures []string `json:"-"`
 	Rows    []Row    `json:"-"`
 	// Summary has a group for each point and policy, in that order. Differences has
-	// one for each but the first policy, whose figures it takes away seed by seed.
+	// one for each but those of the baseline, whose figures it takes away seed by seed.
 	Summary     []Group `json:"summary"`
 	Differences []Group `json:"differences"`
 }
@@ -84,15 +85,35 @@ func (f *Folder) Results() *Results {
 }
 
 func (r *Results) summarise() {
-	policies := len(r.Policies)
-	perPoint := policies * len(r.Seeds)
+	policies, stride, contenders := len(r.Policies), r.stride(), len(r.Contenders())
 	for p, point := range r.Points() {
-		rows := r.Rows[p*perPoint:]
 		for k, policy := range r.Policies {
-			own := func(seed, figure int) float64 { return rows[seed*policies+k].Values[figure] }
-			gap := func(seed, figure int) float64 { return own(seed, figure) - rows[seed*policies].Values[figure] }
-			if r.Summary = append(r.Summary, Group{point, policy, r.estimates(own)}); k > 0 {
+			first := p*policies*len(r.Seeds) + k
+			contender := first / stride % contenders
+			own := func(seed, figure int) float64 { return r.Rows[first+seed*policies].Values[figure] }
+			gap := func(seed, figure int) float64 {
+				return own(seed, figure) - r.Rows[first+seed*policies-contender*stride].Values[figure]
+			}
+			if r.Summary = append(r.Summary, Group{point, policy, r.estimates(own)}); contender > 0 {
 				r.Differences = append(r.Differences, Group{point, policy, r.estimates(gap)})
+			}
+		}
+	}
+}
+
+// Rivals yields each set of runs that differ only in their contender, in the order of [Design.Contenders].
+func (r *Results) Rivals() iter.Seq[[]Row] {
+	return func(yield func([]Row) bool) {
+		stride, rivals := r.stride(), make([]Row, len(r.Contenders()))
+		for i := range r.Rows {
+			if i/stride%len(rivals) > 0 {
+				continue
+			}
+			for k := range rivals {
+				rivals[k] = r.Rows[i+k*stride]
+			}
+			if !yield(rivals) {
+				return
 			}
 		}
 	}

@@ -32,6 +32,42 @@ func TestStatisticsWorkedByHand(t *testing.T) {
 	}
 }
 
+func TestDifferencesAlongAnAxis(t *testing.T) {
+	r := Results{Figures: []string{"x"}}
+	r.Policies, r.Seeds, r.Compare = []string{"a", "b"}, []uint64{1, 2}, "placement"
+	r.Axes = []Axis{{"before", []string{"1", "2"}}, {"placement", []string{"1", "3", "7"}}, {"after", []string{"1", "5"}}}
+	value := func(point []string, policy string) float64 {
+		x := float64(policy[0])
+		for _, text := range point {
+			x *= float64(text[0] - '0')
+		}
+		return x
+	}
+	for _, point := range r.Points() {
+		for _, seed := range r.Seeds {
+			for _, policy := range r.Policies {
+				r.Rows = append(r.Rows, Row{Values: []float64{value(point, policy) + 1000*float64(seed)}})
+			}
+		}
+	}
+	r.summarise()
+	for _, g := range r.Differences {
+		want := value(g.Point, g.Policy) - value([]string{g.Point[0], g.Point[2]}, g.Policy)
+		if e := g.Estimates["x"]; e.Mean != want || *e.Margin != 0 || want == 0 {
+			t.Errorf("%v %s: %v ± %v, want %v", g.Point, g.Policy, e.Mean, *e.Margin, want)
+		}
+	}
+	sets := 0
+	for rows := range r.Rivals() {
+		if sets++; rows[2].Values[0]-rows[0].Values[0] != 3*(rows[1].Values[0]-rows[0].Values[0]) {
+			t.Errorf("%v are no rivals", rows)
+		}
+	}
+	if len(r.Differences) != 16 || sets != 16 {
+		t.Errorf("%d differences and %d sets of rivals", len(r.Differences), sets)
+	}
+}
+
 // An axis's value is handed on as text, which must read back as itself.
 func FuzzDesign(f *testing.F) {
 	f.Add(`{scenario: s, policies: [a], seeds: [1], axes: {k: [&x {a: [1, "b, c", "", ~]}, *x, "null", "- x", "a #b", "a: b\n"]}}`)

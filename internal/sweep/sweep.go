@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"github.com/tonnage/tonnage/internal/named"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -10,6 +9,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+
+	"github.com/tonnage/tonnage/internal/named"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/yamlfile"

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/named"
+	"github.com/tonnage/tonnage/internal/report"
+)
+
+// writesFile annotates a flag that names a file to write.
+const writesFile = "tonnage-writes"
+
+// onCommandLine returns the paths in the arguments, the policies and every flag but one.
+func onCommandLine(cmd *cobra.Command, except string) []string {
+	paths := slices.Clone(cmd.Flags().Args())
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if kind, _ := pflag.UnquoteUsage(f); f.Name == "policy" {
+			named.InSpec(".", strings.Trim(f.Value.String(), "[]"), func(path string) { paths = append(paths, path) })
+		} else if f.Name != except && slices.Contains([]string{"file", "folder", "path", "source"}, kind) {
+			paths = append(paths, f.Value.String())
+		}
+	})
+	return paths
+}
+
+// protect refuses a command that would write over a file which it uses. Results
+// names the files of its --out folder. Indirect, which may be nil, finds the inputs that
+// are named only inside other files, and is not called unless an output exists.
+func protect(cmd *cobra.Command, results report.Files, indirect func() []string) (err error) {
+	if indirect != nil {
+		indirect = sync.OnceValue(indirect)
+	}
+	used := func(flag, path string) bool {
+		others := onCommandLine(cmd, flag)
+		if _, err := os.Stat(path); err == nil && indirect != nil {
+			others = append(others, indirect()...)
+		}
+		return slices.ContainsFunc(others, func(other string) bool { return sameFile(other, path) })
+	}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if f.Annotations[writesFile] != nil && f.Value.String() != "" && used(f.Name, f.Value.String()) {
+			err = fault.Inputf("--%s needs a file of its own: the command already uses %s", f.Name, f.Value)
+		} else if f.Name == "out" && f.Value.String() != "" {
+			for _, name := range results {
+				if path := filepath.Join(f.Value.String(), name); used(f.Name, path) {
+					err = fault.Inputf("--out needs a folder of its own: the results would replace %s, which the command already uses", path)
+				}
+			}
+		}
+	})
+	return err
+}
+
+// sameFile also tells of two names for a file that does not exist yet.
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return os.SameFile(first, second)
+	}
+	a, errA = filepath.Abs(a)
+	b, errB = filepath.Abs(b)
+	return errA == nil && errB == nil && a == b
+}

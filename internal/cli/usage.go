@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tonnage/tonnage/internal/suggest"
+)
+
+// arguments requires exactly the named arguments.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s is missing", names[len(args)])
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}
+
+// atMost is [arguments] where those after the first few may be left out.
+func atMost(required int, names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		return arguments(names[:min(max(len(args), required), len(names))]...)(cmd, args)
+	}
+}
+
+// knownArgument is [cobra.OnlyValidArgs] with an error that lists the choices.
+func knownArgument(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 && !slices.Contains(cmd.ValidArgs, args[0]) {
+		return suggest.Unknown("argument", args[0], cmd.ValidArgs)
+	}
+	return nil
+}
+
+func knownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if !sub.Hidden {
+			names = append(names, sub.Name())
+		}
+	}
+	return suggest.Unknown("command", args[0], names)
+}
+
+// checkUsage says which required flag is missing, and which two do not go together.
+func checkUsage(cmd *cobra.Command) (err error) {
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if _, help := pflag.UnquoteUsage(f); f.Annotations[cobra.BashCompOneRequiredFlag] != nil && f.Value.String() == "" {
+			err = fmt.Errorf("--%s is missing: %s", f.Name, help)
+		}
+		for _, name := range f.Annotations[excludes] {
+			if f.Changed && cmd.Flags().Changed(name) {
+				err = fmt.Errorf("give --%s or --%s, not both", f.Name, name)
+			}
+		}
+	})
+	return err
+}
+
+// excludes annotates a flag with those that may not be given beside it.
+const excludes = "tonnage-excludes"
+
+func markExclusive(cmd *cobra.Command, name string, others ...string) {
+	cobra.CheckErr(cmd.Flags().SetAnnotation(name, excludes, others))
+}
+
+// flagError words the parser's errors as all others are.
+func flagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		if nearest := suggest.Nearest(cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()), names); nearest != "" {
+			return fmt.Errorf("%w; did you mean --%s?", err, nearest)
+		}
+	}
+	invalid, ok := errors.AsType[*pflag.InvalidValueError](err)
+	if !ok {
+		return err
+	}
+	flag, cause := invalid.GetFlag(), invalid.Unwrap()
+	if number, ok := errors.AsType[*strconv.NumError](cause); ok && strings.Contains(flag.Value.Type(), "int") {
+		cause = fmt.Errorf("%q is not a whole number within its range", number.Num)
+	}
+	return fmt.Errorf("--%s: %w", flag.Name, cause)
+}
