@@ -74,7 +74,15 @@ func TestNoCommandWritesOverItsInput(t *testing.T) {
 }
 
 func TestMistakesInUsageNameTheirCause(t *testing.T) {
+	enterVersion1(t)
 	for line, want := range map[string]string{
+		"simulate snapshot.json":         "looks like a snapshot",
+		"compare sweep.yaml":             "looks like a sweep file",
+		"plan scenario.yaml":             "looks like a scenario",
+		"watch snapshot.json":            "this command needs a site file",
+		"plan snapshot.json --effort 0":  "--effort must be above 0",
+		"replay s --price -1":            "cannot be negative",
+		"help simlate":                   `did you mean "simulate"?`,
 		"simulate s --polcy none":        "did you mean --policy?",
 		"simulate s -json":               "did you mean --json?",
 		"simulate s --seed -1":           `--seed: "-1" is not a whole number`,

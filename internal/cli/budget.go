@@ -10,8 +10,11 @@ import (
 
 // checkBudget judges --time and --effort.
 func checkBudget(cmd *cobra.Command, limit time.Duration, effort float64) error {
-	if effort <= 0 || limit == 0 && cmd.Flags().Changed("time") {
-		return fault.Inputf("--time and --effort must be above 0")
+	if effort <= 0 || effort > 1e6 {
+		return fault.Inputf("--effort must be above 0, and at most a million")
+	}
+	if limit == 0 && cmd.Flags().Changed("time") {
+		return fault.Inputf("--time must be above 0")
 	}
 	return nil
 }

@@ -43,11 +43,10 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	if f.spareHosts < 0 {
 		return fault.Inputf("--spare-hosts cannot be negative")
 	}
-	s, warnings, err := snapshot.Read(args[0])
+	s, err := readSnapshot(cmd, args[0])
 	if err != nil {
 		return err
 	}
-	warn(cmd, warnings...)
 	if cmd.Flags().Changed("spare-hosts") {
 		s.SpareHosts = f.spareHosts
 	}

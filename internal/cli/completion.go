@@ -29,6 +29,9 @@ func addBuiltIns(root *cobra.Command) {
 		if example, ok := examples[cmd.Name()]; ok {
 			cmd.Example = "  " + example
 		}
+		if cmd.Name() == "help" {
+			cmd.Args = knownTopic
+		}
 		if !cmd.Runnable() {
 			cmd.Args, cmd.RunE = knownCommand, root.RunE
 		}

@@ -77,18 +77,17 @@ func (f *planFlags) prepare(cmd *cobra.Command) error {
 	case !flags.Changed("max-moves"):
 		f.options.MaxMoves = -1
 	}
-	return nil
+	return checkBudget(cmd, 0, f.options.Effort)
 }
 
 func (f *planFlags) run(cmd *cobra.Command, path string) error {
 	if err := f.prepare(cmd); err != nil {
 		return err
 	}
-	s, warnings, err := snapshot.Read(path)
+	s, err := readSnapshot(cmd, path)
 	if err != nil {
 		return err
 	}
-	warn(cmd, warnings...)
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	result, err := plan.Make(ctx, s, f.options)

@@ -13,7 +13,6 @@ import (
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/units"
 	"github.com/tonnage/tonnage/sim"
-	"github.com/tonnage/tonnage/snapshot"
 )
 
 // history is a snapshot's past, as something to run policies on.
@@ -46,14 +45,16 @@ func newReplay() *cobra.Command {
 	flags.Var(durationFlag(&options.Interval), "interval", "time between rounds (default 5m, or the history's step if longer)")
 	run.addOutputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if price < 0 {
+			return fault.Inputf("--energy-price cannot be negative")
+		}
 		if options.Curve, err = parseCurve(*curve); err != nil {
 			return err
 		}
-		s, warnings, err := snapshot.Read(args[0])
+		s, err := readSnapshot(cmd, args[0])
 		if err != nil {
 			return err
 		}
-		warn(cmd, warnings...)
 		config, assumptions, err := replay.Config(s, options)
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[0], err)

@@ -66,7 +66,7 @@ func (f *runFlags) load(cmd *cobra.Command, path string) (*scenario.Scenario, er
 	if err == nil {
 		warn(cmd, s.Warnings...)
 	}
-	return s, err
+	return s, withMixUp(err, path, scenarioFile.name)
 }
 
 // run simulates the scenario under each policy, on all cores.

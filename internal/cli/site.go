@@ -31,5 +31,6 @@ func openSite(cmd *cobra.Command, name string, options site.Options) (*site.Site
 	if err := protect(cmd, nil, func() []string { return named.InFile(cmp.Or(options.File, name), nil) }); err != nil {
 		return nil, err
 	}
-	return site.Open(name, options)
+	s, err := site.Open(name, options)
+	return s, withMixUp(err, cmp.Or(options.File, name), "site file")
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/snapshot"
@@ -32,18 +33,18 @@ func newSnapshot() *cobra.Command {
 	addJSONFlag(cmd, &asJSON)
 	addHTMLFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cluster, err := openSite(cmd, args[0], *options)
+		source, err := openSite(cmd, args[0], *options)
 		if err != nil {
 			return err
 		}
-		defer cluster.Close()
+		defer source.Close()
 		if !cmd.Flags().Changed("history") {
-			history = cluster.History()
+			history = source.History()
 		}
-		if folder, err = stateFolder(folder, cluster); err != nil {
+		if folder, err = stateFolder(folder, source); err != nil {
 			return err
 		}
-		s, err := apply.Remember(cluster, folder).Snapshot(cmd.Context(), history)
+		s, err := apply.Remember(source, folder).Snapshot(cmd.Context(), history)
 		if err != nil {
 			return err
 		}
@@ -61,4 +62,12 @@ func newSnapshot() *cobra.Command {
 		return report.SnapshotTable(s, out).Write(cmd.OutOrStdout())
 	}
 	return cmd
+}
+
+func readSnapshot(cmd *cobra.Command, path string) (*cluster.Snapshot, error) {
+	s, warnings, err := snapshot.Read(path)
+	if err == nil {
+		warn(cmd, warnings...)
+	}
+	return s, withMixUp(err, path, snapshotFile.name)
 }

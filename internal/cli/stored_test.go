@@ -2,11 +2,14 @@ package cli
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/tonnage/tonnage/internal/proxmoxtest"
 	"github.com/tonnage/tonnage/internal/state"
 	"github.com/tonnage/tonnage/internal/sweep"
 	"github.com/tonnage/tonnage/snapshot"
@@ -77,4 +80,80 @@ func TestSweepOfVersion1Opens(t *testing.T) {
 	if left := folder.Unfinished(); s.Size() != 1 || len(left) > 0 {
 		t.Errorf("of %d runs, %v are still to do", s.Size(), left)
 	}
+}
+
+func TestSiteFileOfVersion1Opens(t *testing.T) {
+	path, err := filepath.Abs("testdata/v1/site.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := startProxmoxSite(t, proxmoxtest.Cluster{
+		Nodes:  []proxmoxtest.Node{{Name: "a"}, {Name: "b"}, {Name: "c"}},
+		Guests: []proxmoxtest.Guest{{ID: 100, Node: "a"}, {ID: 101, Node: "b"}},
+	})
+	printed(t, "snapshot", p.Source, "--fingerprint", p.Fingerprint, "--state", "state", "--site", path, "--out", "snapshot.json")
+	s, _, err := snapshot.Read("snapshot.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, c := s.Hosts[1], s.Hosts[2]
+	got := fmt.Sprint(b.KeepOn, b.Power.Curve, b.Power.Boot.Time, b.Reserved>>30, c.KeepOn, c.Maintenance, s.Overcommit, s.SpareHosts, len(s.Rules))
+	if want := "false [110 400] 4m0s 2 true true {4 1.5} 1 1"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// Users' programs read what --out writes. Figures may change, and keys and columns may
+// be added, but none may go, move or change its type.
+func TestResultsKeepTheShapeOfVersion1(t *testing.T) {
+	enterVersion1(t)
+	for _, line := range []string{
+		"simulate scenario.yaml --policy none",
+		"admit requests.csv --hosts hosts.csv --policy fcfs",
+		"place requests.csv --hosts hosts.csv --policy fcfs",
+		"schedule jobs.csv --policy fcfs",
+	} {
+		args := strings.Fields(line)
+		printed(t, append(args, "--out", args[0])...)
+		frozen, _ := filepath.Glob(filepath.Join("out", args[0], "*"))
+		if len(frozen) < 2 {
+			t.Fatalf("%s has no frozen results", args[0])
+		}
+		for _, path := range frozen {
+			now := shapeOf(t, filepath.Join(args[0], filepath.Base(path)))
+			for part, kind := range shapeOf(t, path) {
+				if now[part] != kind {
+					t.Errorf("%s: %s was %s, and is %q", path, part, kind, now[part])
+				}
+			}
+		}
+	}
+}
+
+// shapeOf gives the place of each column in a CSV file, or the type of each key in a JSON file.
+func shapeOf(t *testing.T, path string) map[string]string {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	shape := map[string]string{}
+	if header, _, _ := strings.Cut(string(text), "\n"); filepath.Ext(path) == ".csv" {
+		for i, column := range strings.Split(header, ",") {
+			shape[column] = fmt.Sprint("column ", i+1)
+		}
+		return shape
+	}
+	var summary map[string]any
+	if err := json.Unmarshal(text, &summary); err != nil {
+		t.Fatal(err)
+	}
+	for key, value := range summary {
+		shape[key] = fmt.Sprintf("%T", value)
+		inner, _ := value.(map[string]any)
+		for part, value := range inner {
+			shape[key+"."+part] = fmt.Sprintf("%T", value)
+		}
+	}
+	shape["version"] = fmt.Sprint(summary["version"])
+	return shape
 }

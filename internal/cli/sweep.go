@@ -58,7 +58,7 @@ func newSweep() *cobra.Command {
 func (f *sweepFlags) run(cmd *cobra.Command, path string) (results report.Sweep, err error) {
 	s, err := sweep.Load(path, version())
 	if err != nil {
-		return results, err
+		return results, withMixUp(err, path, sweepFile.name)
 	}
 	if err := protect(cmd, report.SweepFiles, s.Files); err != nil {
 		return results, err

@@ -55,6 +55,13 @@ func knownCommand(cmd *cobra.Command, args []string) error {
 	return suggest.Unknown("command", args[0], names)
 }
 
+func knownTopic(help *cobra.Command, args []string) error {
+	if cmd, rest, err := help.Root().Find(args); err == nil && cmd.HasSubCommands() {
+		return knownCommand(cmd, rest)
+	}
+	return nil
+}
+
 // checkUsage says which required flag is missing, and which two do not go together.
 func checkUsage(cmd *cobra.Command) (err error) {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
