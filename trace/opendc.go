@@ -58,17 +58,24 @@ func openDCWorkload(folder string) ([]workload.Series, []string, error) {
 func readOpenDCTasks(path string) (series []workload.Series, earliest time.Time, err error) {
 	var ids []string
 	var submits, cores, capacities, memories []float64
-	err = readParquet(path, textColumn("id", &ids), numberColumn("submission_time", maxMillis, &submits),
-		numberColumn("cpu_count", 1e6, &cores), numberColumn("cpu_capacity", 1e12, &capacities), numberColumn("mem_capacity", 1e12, &memories))
+	seen := idSet{}
+	takeID := func(id string) error {
+		if ids = append(ids, id); !seen.add(id) {
+			return fmt.Errorf("the task %q needs an id of its own", id)
+		}
+		return nil
+	}
+	err = readParquet(path, maxParquetRows, textColumn("id", takeID),
+		numberColumn("submission_time", maxMillis, appendTo(&submits)), numberColumn("cpu_count", 1e6, appendTo(&cores)),
+		numberColumn("cpu_capacity", 1e12, appendTo(&capacities)), numberColumn("mem_capacity", 1e12, appendTo(&memories)))
 	if err != nil {
 		return nil, earliest, err
 	}
-	first, seen := slices.Min(submits), make(map[string]bool)
+	first := slices.Min(submits)
 	for i, id := range ids {
-		if seen[id] || cores[i] < 1 {
-			return nil, earliest, fault.Inputf("%s: row %d: the task %q needs an id of its own and at least one core", path, i+1, id)
+		if cores[i] < 1 {
+			return nil, earliest, fault.Inputf("%s: row %d: the task %q needs at least one core", path, i+1, id)
 		}
-		seen[id] = true
 		series = append(series, workload.Series{
 			Name: id, End: millis(submits[i] - first), Speed: capacities[i] / cores[i], CPU: workload.Samples{Absolute: true},
 			Size: cluster.Resources{
@@ -83,37 +90,50 @@ func readOpenDCTasks(path string) (series []workload.Series, earliest time.Time,
 
 // readOpenDCFragments lays each task's fragments end to end, and counts those of no task.
 func readOpenDCFragments(path string, series []workload.Series) (strays int, err error) {
-	var ids []string
-	var durations, usages []float64
-	if err := readParquet(path, textColumn("id", &ids), numberColumn("duration", maxMillis, &durations), numberColumn("cpu_usage", 1e12, &usages)); err != nil {
-		return 0, err
-	}
-	byID := make(map[string]*workload.Series, len(series))
+	numbers := make(map[string]int32, len(series)) // from 1, so that a stray's is 0
 	for i := range series {
-		byID[series[i].Name] = &series[i]
+		numbers[series[i].Name] = int32(i + 1)
 	}
-	for i, id := range ids {
-		s, length := byID[id], millis(durations[i])
-		if s == nil {
+	var owners []int32
+	var durations []float64
+	takeID := func(id string) error {
+		owners = append(owners, numbers[id])
+		return nil
+	}
+	takeDuration := func(duration float64) error {
+		durations = append(slices.Grow(durations, len(owners)-len(durations)), duration)
+		return nil
+	}
+	takeUsage := func(usage float64) error {
+		owner, length := owners[0], millis(durations[0])
+		if owners, durations = owners[1:], durations[1:]; owner == 0 {
 			strays++
-			continue
+			return nil
 		}
-		cores := usages[i] / cmp.Or(s.Speed, cluster.DefaultSpeed)
-		if n := len(s.Times); length > 0 && (n == 0 || s.CPU.Values[n-1] != cores) {
-			s.Times, s.CPU.Values = append(s.Times, s.End), append(s.CPU.Values, cores)
-		}
-		if s.End += length; s.End > millis(maxMillis) || math.IsInf(cores, 0) {
-			return 0, fault.Inputf("%s: row %d: the task %q runs too long or uses too much", path, i+1, id)
-		}
+		return addFragment(&series[owner-1], length, usage)
 	}
-	return strays, nil
+	err = readParquet(path, maxFragments,
+		textColumn("id", takeID), numberColumn("duration", maxMillis, takeDuration), numberColumn("cpu_usage", 1e12, takeUsage))
+	return strays, err
+}
+
+func addFragment(s *workload.Series, length time.Duration, usage float64) error {
+	cores := usage / cmp.Or(s.Speed, cluster.DefaultSpeed)
+	if n := len(s.Times); length > 0 && (n == 0 || s.CPU.Values[n-1] != cores) {
+		s.Times, s.CPU.Values = append(s.Times, s.End), append(s.CPU.Values, cores)
+	}
+	if s.End += length; s.End > millis(maxMillis) || math.IsInf(cores, 0) {
+		return fmt.Errorf("the task %q runs too long or uses too much", s.Name)
+	}
+	return nil
 }
 
 // OpenDCCarbon reads a Parquet file of timestamp and carbon_intensity, in g/kWh.
 // Time 0 of the signal is start, or the earliest row if start is zero.
 func OpenDCCarbon(path string, start time.Time) (workload.Signal, []string, error) {
 	var times, values []float64
-	if err := readParquet(path, numberColumn("timestamp", maxMillis, &times), numberColumn("carbon_intensity", 1e9, &values)); err != nil {
+	err := readParquet(path, maxParquetRows, numberColumn("timestamp", maxMillis, appendTo(&times)), numberColumn("carbon_intensity", 1e9, appendTo(&values)))
+	if err != nil {
 		return workload.Signal{}, nil, err
 	}
 	first, last := time.UnixMilli(int64(slices.Min(times))).UTC(), time.UnixMilli(int64(slices.Max(times))).UTC()

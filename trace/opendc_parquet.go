@@ -14,8 +14,12 @@ import (
 	"github.com/tonnage/tonnage/internal/source"
 )
 
-// maxParquetRows bounds memory, since a few bytes of Parquet can stand for any number of rows.
-const maxParquetRows = 100_000_000
+// These bound memory, since a few bytes of Parquet can stand for any number of rows.
+const (
+	maxParquetRows = 5_000_000
+	maxFragments   = 50_000_000
+	maxParquetText = 1000 // bytes in an id
+)
 
 // A parquetColumn takes the values of one column, in order. Dividing a timestamp by
 // ticks gives milliseconds; for other values ticks is 1.
@@ -25,7 +29,7 @@ type parquetColumn struct {
 }
 
 // readParquet gives each column the same number of values, or fails.
-func readParquet(path string, columns ...parquetColumn) (err error) {
+func readParquet(path string, maxRows int64, columns ...parquetColumn) (err error) {
 	data, err := source.Bytes(path)
 	if err != nil {
 		return err
@@ -40,8 +44,8 @@ func readParquet(path string, columns ...parquetColumn) (err error) {
 	if err != nil {
 		return fault.Inputf("%s is not a whole Parquet file: %w", path, err)
 	}
-	if rows := file.NumRows(); rows <= 0 || rows > maxParquetRows {
-		return fault.Inputf("%s has %d rows; it may have from 1 to %d", path, rows, maxParquetRows)
+	if rows := file.NumRows(); rows <= 0 || rows > maxRows {
+		return fault.Inputf("%s has %d rows; it may have from 1 to %d", path, rows, maxRows)
 	}
 	for _, column := range columns {
 		if err := column.read(file); err != nil {
@@ -101,21 +105,31 @@ func eachValue(chunk parquet.ColumnChunk, take func(parquet.Value) error) (err e
 	}
 }
 
-// textColumn takes names, which may be stored as numbers. Equal neighbours share their memory.
-func textColumn(name string, into *[]string) parquetColumn {
+// appendTo returns a taker that keeps every value.
+func appendTo[T any](all *[]T) func(T) error {
+	return func(value T) error {
+		*all = append(*all, value)
+		return nil
+	}
+}
+
+// textColumn takes names, which may be stored as numbers.
+func textColumn(name string, take func(string) error) parquetColumn {
 	var last parquet.Value
 	var text string
 	return parquetColumn{name, func(v parquet.Value, _ int64) error {
 		if !parquet.Equal(v, last) {
 			last, text = v.Clone(), v.String()
 		}
-		*into = append(*into, text)
-		return nil
+		if len(text) > maxParquetText {
+			return fmt.Errorf("%.40q is longer than the limit of %d bytes", text, maxParquetText)
+		}
+		return take(text)
 	}}
 }
 
 // numberColumn takes numbers from 0 to limit. A timestamp becomes Unix milliseconds.
-func numberColumn(name string, limit float64, into *[]float64) parquetColumn {
+func numberColumn(name string, limit float64, take func(float64) error) parquetColumn {
 	return parquetColumn{name, func(v parquet.Value, ticks int64) error {
 		x := math.NaN()
 		switch v.Kind() {
@@ -132,8 +146,7 @@ func numberColumn(name string, limit float64, into *[]float64) parquetColumn {
 		if !(x >= 0 && x <= limit) {
 			return fmt.Errorf("%.40q is not a number from 0 to %g", v.String(), limit)
 		}
-		*into = append(*into, x)
-		return nil
+		return take(x)
 	}}
 }
 

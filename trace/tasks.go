@@ -82,7 +82,7 @@ func Tasks(path string) ([]workload.Task, []string, error) {
 }
 
 func readTaskRows(r *table.Reader) []workload.Task {
-	tasks := make([]workload.Task, 0, r.Rows())
+	tasks := make([]workload.Task, 0, min(r.Rows(), 4<<20)) // Any more must first prove to be tasks.
 	var ids taskIDs
 	details := newTaskDetails(r)
 	for r.Next() {

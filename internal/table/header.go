@@ -160,6 +160,9 @@ func (r *Reader) readHeader(text string, columns []Column) error {
 	for len(r.header) > 0 && r.header[len(r.header)-1] == "" {
 		r.header = r.header[:len(r.header)-1]
 	}
+	if len(r.header) > MaxColumns {
+		return fault.At(r.name, header.line, "the header has more than %d columns, which is the limit: check the file's line endings", MaxColumns)
+	}
 	unknown, err := r.bind(known, columns)
 	if err != nil {
 		return err

@@ -54,3 +54,21 @@ func TestOnlyTextInAWorkbookIsAmbiguous(t *testing.T) {
 		}
 	}
 }
+
+func TestSheetsPastTheLimits(t *testing.T) {
+	for want, xml := range map[string]string{
+		"cells":         strings.Repeat("<c/>", maxCells+1),
+		"merged ranges": strings.Repeat(`<mergeCell ref="A1:A2"/>`, maxMerged+1),
+	} {
+		if err := checkCells([]byte(xml)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestAHeaderPastTheLimit(t *testing.T) {
+	_, err := New(source.File{Name: "t", Text: "id" + strings.Repeat(",x", MaxColumns)}, Column{Name: "id"})
+	if !fault.IsInput(err) || !strings.Contains(err.Error(), "columns, which is the limit") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -17,9 +17,10 @@ import (
 const uncomputed = "#UNCOMPUTED!"
 
 type sheet struct {
-	book    *excelize.File
-	name    string
-	formats map[int]format // by style
+	book     *excelize.File
+	name     string
+	formats  map[int]format // by style
+	formulas bool           // whether any cell may hold one
 }
 
 // text returns the sheet as CSV with a line for each row.
@@ -84,6 +85,9 @@ func (s *sheet) rows() ([][]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(row) > MaxColumns {
+			return nil, fmt.Errorf("row %d has more than %d columns, which is the limit: clear the far ones", len(rows)+1, MaxColumns)
+		}
 		for _, cell := range row {
 			size += len(cell)
 		}
@@ -98,7 +102,7 @@ func (s *sheet) rows() ([][]string, error) {
 // spell returns a raw cell as one line of text that means the same.
 func (s *sheet) spell(cell string, x, y int) (string, error) {
 	value, err := units.Number(cell)
-	if err != nil && cell != "" {
+	if err != nil && (cell != "" || !s.formulas) {
 		return strings.Join(strings.Fields(cell), " "), nil //nolint:nilerr // It is text.
 	}
 	name, err := excelize.CoordinatesToCellName(x, y)

@@ -17,6 +17,7 @@ import (
 const (
 	MaxLine     = 1 << 20    // bytes in a row
 	MaxRows     = 50_000_000 // lines in a file
+	MaxColumns  = 2000       // cells in a row
 	MaxTitle    = 100        // rows, not counting empty ones, up to and with the header
 	MaxWorkbook = 128 << 20  // bytes in an unpacked .xlsx
 )

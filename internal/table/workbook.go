@@ -23,8 +23,9 @@ const (
 
 // Workbook is an open .xlsx file, for callers that need several of its sheets.
 type Workbook struct {
-	path string
-	file *excelize.File
+	path     string
+	file     *excelize.File
+	formulas bool
 }
 
 // OpenWorkbook opens an .xlsx file. Its readers outlive Close.
@@ -46,25 +47,21 @@ func newWorkbook(from source.File) (*Workbook, error) {
 	if err != nil {
 		return nil, fault.Inputf("cannot read %s as a workbook: %w", from.Name, err)
 	}
+	book := &Workbook{path: from.Name, file: file}
 	for name, part := range file.Pkg.Range {
 		xml, _ := part.([]byte)
+		book.formulas = book.formulas || countTags(xml, "f") > 0
 		if err := checkCells(xml); err != nil {
 			return nil, errors.Join(fault.Inputf("%s/%s %w", from.Name, name, err), file.Close())
 		}
 	}
-	return &Workbook{from.Name, file}, nil
+	return book, nil
 }
 
 // checkCells refuses a sheet's XML before the library spends memory on each cell,
 // and time on each pair of a cell and a merged range.
 func checkCells(xml []byte) error {
-	count := func(tag string) (n int) {
-		for _, end := range []string{" ", ">", "/"} {
-			n += bytes.Count(xml, []byte("<"+tag+end))
-		}
-		return n
-	}
-	cells, merged := count("c")+count("row")+skippedCells(xml), count("mergeCell")
+	cells, merged := countTags(xml, "c")+countTags(xml, "row")+skippedCells(xml), countTags(xml, "mergeCell")
 	switch {
 	case cells > maxCells:
 		return fmt.Errorf("is past the limit of %d cells, counting empty ones: clear the far columns, or save it as CSV", maxCells)
@@ -72,6 +69,13 @@ func checkCells(xml []byte) error {
 		return fmt.Errorf("has %d merged ranges, which is past the limit for its size: unmerge them", merged)
 	}
 	return nil
+}
+
+func countTags(xml []byte, tag string) (count int) {
+	for _, end := range []string{" ", ">", "/"} {
+		count += bytes.Count(xml, []byte("<"+tag+end))
+	}
+	return count
 }
 
 // skippedCells counts the cells that a sheet's XML leaves out to the left of
@@ -127,7 +131,7 @@ func (w *Workbook) Sheet(name string, columns ...Column) (*Reader, error) {
 }
 
 func (w *Workbook) asText(name string) (source.File, error) {
-	text, err := (&sheet{book: w.file, name: name, formats: map[int]format{}}).text()
+	text, err := (&sheet{book: w.file, name: name, formats: map[int]format{}, formulas: w.formulas}).text()
 	if err != nil {
 		return source.File{}, fault.Inputf("cannot read sheet %q of %s: %w", name, w.path, err)
 	}

@@ -87,7 +87,9 @@ func (d *Document) decodeList(list *yaml.Node, out reflect.Value, path string) {
 	}
 	out.Set(reflect.MakeSlice(out.Type(), count, count))
 	for i, item := range content(list) {
-		d.decode(item, out.Index(i), join(path, strconv.Itoa(i)))
+		if d.decode(item, out.Index(i), join(path, strconv.Itoa(i))); d.unshown > maxUnshown {
+			break
+		}
 	}
 }
 
@@ -104,6 +106,8 @@ func (d *Document) decodeStruct(node *yaml.Node, out reflect.Value, path string)
 		key, value := pair[0], pair[1]
 		i, err := all.find(key.Value)
 		switch {
+		case d.unshown > maxUnshown:
+			return
 		case err != nil:
 			misspelt = true
 			d.fail(key, path, "%w", err)

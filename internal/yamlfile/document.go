@@ -28,7 +28,11 @@ import (
 	"github.com/tonnage/tonnage/internal/source"
 )
 
-const maxErrors = 20
+const (
+	maxErrors = 20
+	// maxUnshown is how many more are counted before decoding gives up.
+	maxUnshown = 1000
+)
 
 // Document is a parsed file, and the errors found in it so far.
 type Document struct {
@@ -86,7 +90,9 @@ func (d *Document) Where(path string) string { return d.where(d.nearest(path), p
 // Err returns the faults recorded so far, one a line, or nil.
 func (d *Document) Err() error {
 	err := errors.Join(d.errs...)
-	if d.unshown > 0 {
+	if d.unshown > maxUnshown {
+		err = fmt.Errorf("%w\n%s: and over %d more", err, d.name, maxUnshown)
+	} else if d.unshown > 0 {
 		err = fmt.Errorf("%w\n%s: and %d more", err, d.name, d.unshown)
 	}
 	return fault.Input(err)

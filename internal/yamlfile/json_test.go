@@ -38,6 +38,7 @@ func TestLargeFilesNameThePlace(t *testing.T) {
 		{"{load: " + longList + ", rakcs: []}", `f:2:26: unknown key "rakcs"`},
 		{"load: " + longList + "\nracks: [a]]", "f:3:11: "},
 		{"load: &a [" + strings.Repeat("0,", maxAliased) + "0]\nracks: *a", "f:2:8: aliases expand past"},
+		{"load: &a " + strings.Repeat("a", 1<<20) + "\nracks: [" + strings.Repeat("*a, ", 100) + "]", "aliases expand past"},
 		{strings.Repeat("-\n", maxItems+1), "write it as JSON"},
 	} {
 		var room struct {
@@ -83,7 +84,7 @@ func FuzzDeferredAgainstTheYAMLParser(f *testing.F) {
 		want, wantErr := parseYAML("f", &shortened{file: text, text: text})
 		switch {
 		case wantErr != nil || want == nil:
-		case err != nil && startsLikeJSON(text): // A map as a key, or a block after one, is no file of ours.
+		case err != nil && strings.IndexAny(strings.TrimSpace(text), "[{") == 0: // A map as a key, or a block after one, is no file of ours.
 		case err != nil:
 			t.Fatalf("only the deferring parser refuses it: %v", err)
 		case isJSON(text, sampleLists(text)) && strings.ContainsAny(text, "\u0085\u2028\u2029"): // YAML takes these for line breaks.

@@ -102,9 +102,8 @@ func shorten(file string, lists []span) *shortened {
 		at = seam{at.short.after(kept).after(with), at.file.after(kept).after(file[old.start:old.end])}
 		s.seams, copied = append(s.seams, at), old.end
 	}
-	if startsLikeJSON(file) {
+	if start := pastBlanks(file, 0); start < len(file) && (file[start] == '{' || file[start] == '[') {
 		// Without this mark the parser holds every token, in case all of the file is one key.
-		start := strings.IndexByte(file, '{')
 		replace(span{start, start}, "\n--- ")
 	}
 	for i, list := range lists {

@@ -17,7 +17,7 @@ const (
 	maxBytes = 16 << 20
 	maxItems = 2_000_000
 	maxDepth = 64
-	// maxAliased bounds the values that aliases add to those written out.
+	// maxAliased bounds the values that aliases add to those written out. Long text counts as many.
 	maxAliased = 1_000_000
 )
 
@@ -76,12 +76,12 @@ func checkSize(name, text string) error {
 	if len(text) > maxBytes {
 		return fault.Inputf("%s: larger than the limit of %d MiB", name, maxBytes>>20)
 	}
-	items := 0
-	for _, mark := range []string{",", "- ", "? ", "\n"} {
+	items := strings.Count(text, ":") // A colon brings a key as well as a value.
+	for _, mark := range []string{":", ",", "[", "{", "?", "- ", "-\t", "-\r", "-\n"} {
 		items += strings.Count(text, mark)
 	}
 	if items > maxItems {
-		return fault.Inputf("%s: more than the limit of %d items, counted by their lines, commas and dashes", name, maxItems)
+		return fault.Inputf("%s: more than the limit of %d keys and values, counted by their punctuation", name, maxItems)
 	}
 	return nil
 }
@@ -170,7 +170,7 @@ func checkLimits(name string, node, via *yaml.Node, depth int, budget *int) erro
 		via = node
 	}
 	if via != nil {
-		if *budget -= 1 + deferredItems(resolve(node)); *budget < 0 {
+		if *budget -= 1 + deferredItems(resolve(node)) + len(resolve(node).Value)/100; *budget < 0 {
 			return errorAt(name, via, "aliases expand past the limit of %d values", maxAliased)
 		}
 	}
