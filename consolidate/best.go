@@ -67,6 +67,9 @@ type site struct {
 	// and class is the same in steps of a tenth.
 	cost  float64
 	class int
+	// typical is the demand on a full host like this one where promises bind the
+	// fleet, and 0 where load does.
+	typical float64
 	// fullness is the share in use of whichever resource binds.
 	fullness         float64
 	on, gained, shed bool
@@ -172,10 +175,13 @@ func (s *site) strain(n need, margin float64) float64 {
 func (s *site) watts(mips float64) float64 { return s.power.Watts(mips/s.mips) - s.power.OffWatts }
 
 func (p *packer) measure(s *site) {
+	s.fullness = max(s.strain(s.later, p.caution.pack), p.promised(s))
+}
+
+// promised returns the share of a host that is promised, of whichever resource binds.
+func (p *packer) promised(s *site) float64 {
 	ratio := p.snapshot.Overcommit
-	s.fullness = max(s.strain(s.later, p.caution.pack),
-		p.ledger.Promised(s.index, cluster.CPU)/cmp.Or(ratio.CPU, 1),
-		p.ledger.Promised(s.index, cluster.Memory)/cmp.Or(ratio.Memory, 1))
+	return max(p.ledger.Promised(s.index, cluster.CPU)/cmp.Or(ratio.CPU, 1), p.ledger.Promised(s.index, cluster.Memory)/cmp.Or(ratio.Memory, 1))
 }
 
 // accepts reports whether a host can take a VM and keep a margin, and its strain then.

@@ -23,7 +23,7 @@ const (
 	// restless VMs, whose swings then offset each other.
 	pooling = 3
 	// thrift is the fullness that adding a host's whole draw would be as bad as.
-	thrift = 50
+	thrift = 150
 )
 
 // emptyHosts tries the least efficient hosts first, and of those the easiest.
@@ -41,13 +41,31 @@ func (p *packer) emptyHosts() {
 		return cmp.Or(b.class-a.class, cmp.Compare(burden(a), burden(b)), b.index-a.index)
 	})
 	p.aimAt(func(a, b *site) int { return cmp.Or(a.class-b.class, cmp.Compare(burden(b), burden(a))) })
-	// Each class has its own patience, or one that cannot move would hide the rest.
-	failures := make(map[int]int)
+	// Each kind has its own patience, or one that cannot move would hide the rest.
+	failures := make(map[sourceKind]int)
 	for _, s := range sources {
-		if !s.gained && failures[s.class] < 24+len(sources)/50 && !p.tryToEmpty(s) {
-			failures[s.class]++
+		if kind := p.kindOf(s); !s.gained && failures[kind] < 24+len(sources)/50 && !p.tryToEmpty(s) {
+			failures[kind]++
 		}
 	}
+}
+
+// sourceKind groups hosts that are about as hard to empty.
+type sourceKind struct {
+	class int
+	// largest is the promise to the largest VM, in half powers of two, where promises bind.
+	largest int
+}
+
+func (p *packer) kindOf(s *site) sourceKind {
+	if s.typical == 0 {
+		return sourceKind{class: s.class}
+	}
+	largest := 1e-3
+	for _, vm := range s.vms {
+		largest = max(largest, p.promise(vm, s))
+	}
+	return sourceKind{s.class, int(2 * math.Log2(largest))}
 }
 
 // tryToEmpty moves all of a host's VMs, if they fit elsewhere and that pays, or none.
@@ -104,11 +122,7 @@ func (p *packer) pays(s *site, possible bool, watts, joules float64) bool {
 
 // sortByBulk puts the VMs that are hardest to place first.
 func (p *packer) sortByBulk(s *site) {
-	ratio := p.snapshot.Overcommit
-	bulk := func(vm int) float64 {
-		n, memory := p.vms[vm].later, float64(p.snapshot.VMs[vm].Size[cluster.Memory])
-		return max(s.strain(n, 1), n.cpu.size/s.mips/cmp.Or(ratio.CPU, 1), memory/s.bytes/cmp.Or(ratio.Memory, 1))
-	}
+	bulk := func(vm int) float64 { return max(s.strain(p.vms[vm].later, 1), p.promise(vm, s)) }
 	slices.SortFunc(s.vms, func(a, b int) int { return cmp.Or(cmp.Compare(bulk(b), bulk(a)), a-b) })
 }
 
@@ -119,12 +133,10 @@ func (p *packer) snuggest(vm int) (best *site) {
 		if best != nil && to.class > best.class {
 			return false
 		}
-		var fit float64
-		if mean := to.later.cpu.mean; strain >= to.fullness {
-			fit = strain - pooling*(strain-to.strain(to.later, p.caution.pack))
-		} else {
+		fit := strain - pooling*(strain-to.strain(to.later, p.caution.pack))
+		if to.typical > 0 || strain < to.fullness {
 			// Promises bind rather than load, so the load can go where it costs least.
-			fit = to.fullness - thrift*(to.watts(mean+p.vms[vm].later.cpu.mean)-to.watts(mean))/max(to.watts(to.mips), 1)
+			fit = to.fullness - thrift*p.extraWatts(vm, to)/max(to.watts(to.mips), 1)
 		}
 		if fit > most {
 			best, most = to, fit
@@ -132,4 +144,18 @@ func (p *packer) snuggest(vm int) (best *site) {
 		return true
 	})
 	return best
+}
+
+// extraWatts returns how much more a host will draw, once it is full, for taking a
+// VM in place of typical ones. That sends busy VMs to quiet hosts, and quiet to busy.
+func (p *packer) extraWatts(vm int, to *site) float64 {
+	whenFull := to.later.cpu.mean + (1-p.promised(to))*to.typical
+	excess := p.vms[vm].later.cpu.mean - p.promise(vm, to)*to.typical
+	return to.watts(whenFull+excess) - to.watts(whenFull)
+}
+
+// promise returns the share of a host that a VM is promised, of whichever resource binds.
+func (p *packer) promise(vm int, s *site) float64 {
+	ratio, memory := p.snapshot.Overcommit, float64(p.snapshot.VMs[vm].Size[cluster.Memory])
+	return max(p.vms[vm].later.cpu.size/s.mips/cmp.Or(ratio.CPU, 1), memory/s.bytes/cmp.Or(ratio.Memory, 1))
 }

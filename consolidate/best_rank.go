@@ -29,6 +29,9 @@ func (p *packer) rank() {
 		hosts := max(1, mips/s.mips, bytes/s.bytes)
 		s.cost = max(hosts*s.watts(cpu/hosts), 1e-9)
 		least = min(least, s.cost)
+		if full := max(mips/s.mips, bytes/s.bytes); full > cpu/usualLoad/s.mips {
+			s.typical = cpu / full
+		}
 	}
 	p.awake, p.asleep = p.awake[:0], p.asleep[:0]
 	for i := range p.sites {

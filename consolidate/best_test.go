@@ -51,7 +51,8 @@ func TestBestBeatsTheBaselinesWhereMemoryBinds(t *testing.T) {
 		best := simulate(t, s, "best")
 		for _, policy := range []string{"thr-mmt", "mad-mu", "lr-rs"} {
 			if r := simulate(t, s, policy); best.EnergyKWh > r.EnergyKWh || best.UnservedShare > r.UnservedShare || best.Migrations >= r.Migrations {
-				t.Errorf("%s: best gives %+v\nand %s %+v", name, best, policy, r)
+				t.Errorf("%s: best gives %v kWh, %v unserved and %d moves; %s gives %v, %v and %d",
+					name, best.EnergyKWh, best.UnservedShare, best.Migrations, policy, r.EnergyKWh, r.UnservedShare, r.Migrations)
 			}
 		}
 	}
@@ -163,6 +164,24 @@ func TestBestPacksOvercommittedMemoryByItsUse(t *testing.T) {
 	r := runConfig(t, config)
 	if last := r.Records.Timeline[len(r.Records.Timeline)-1]; r.Memory.Short > 0 || math.Round(last.HostsOn) != 5 {
 		t.Errorf("%v GiB-seconds short on %v hosts, want none on 5", r.Memory.Short, last.HostsOn)
+	}
+}
+
+// The emptiest hosts hold VMs that fit nowhere else, but their spare memory takes
+// all the VMs of the fuller ones.
+func TestBestLooksPastHostsThatCannotBeEmptied(t *testing.T) {
+	const large, small = 40, 20
+	config := fleetOf(t, "best", 4*(large+small), 2*time.Hour, func(int, time.Duration) float64 { return 0.02 })
+	config.VMs = config.VMs[:large+2*small]
+	for i := range config.VMs {
+		v := &config.VMs[i]
+		if v.Size = (cluster.Resources{16 * cluster.Core, 140 * cluster.GiB}); i >= large {
+			v.Size = cluster.Resources{8 * cluster.Core, 90 * cluster.GiB}
+		}
+	}
+	r := runConfig(t, config)
+	if first, last := r.Records.Timeline[0], r.Records.Timeline[len(r.Records.Timeline)-1]; math.Round(first.HostsOn) != large+small || math.Round(last.HostsOn) != large {
+		t.Errorf("hosts on went from %v to %v, want from %d to %d", first.HostsOn, last.HostsOn, large+small, large)
 	}
 }
 
