@@ -63,7 +63,7 @@ func (b *baseline) relieve() {
 			b.queue = append(b.queue, vm)
 		}
 	}
-	b.targets.reset(f, b.detector.ceiling)
+	b.targets.reset(f, &b.detector)
 	b.sortQueue()
 	for _, vm := range b.queue {
 		if host := b.place(vm); host != cluster.NoHost {
@@ -74,7 +74,7 @@ func (b *baseline) relieve() {
 
 func (b *baseline) emptyHosts() {
 	f := &b.fleet
-	b.targets.dropUnused(f)
+	b.targets.dropUnused()
 	b.sources = b.sources[:0]
 	for i := range f.hosts {
 		if h := &f.hosts[i]; h.used && !h.overloaded && !h.awaitsMove && h.startLoad < 1 && !f.snapshot.Hosts[i].KeepOn {
@@ -117,7 +117,7 @@ func (b *baseline) undo(source int) {
 	for _, p := range b.placed {
 		f.remove(p.vm, &f.hosts[p.host])
 		f.ledger.Assign(p.vm, source)
-		b.targets.refresh(f, p.host)
+		b.targets.refresh(p.host)
 	}
 }
 
@@ -130,11 +130,11 @@ func (b *baseline) sortQueue() {
 // place puts a VM on the best target and returns it, or NoHost.
 func (b *baseline) place(vm int) int {
 	f := &b.fleet
-	host := b.targets.cheapest(f, vm, &b.detector)
+	host := b.targets.cheapest(vm)
 	if host != cluster.NoHost {
 		f.add(vm, &f.hosts[host])
 		f.ledger.Assign(vm, host)
-		b.targets.refresh(f, host)
+		b.targets.refresh(host)
 	}
 	return host
 }

@@ -16,6 +16,9 @@ type detector struct {
 	window int
 	// ceiling is a load above which it always fires.
 	ceiling float64
+	// nextLoad, unless nil, is what it compares with the capacity of a host that has
+	// enough samples and no VM that is slow to move. That adds up over VMs.
+	nextLoad func(trend) float64
 }
 
 func thresholdDetector(threshold float64) detector {
@@ -41,7 +44,7 @@ func spreadDetector(spread func(sorted []float64) float64, safety, fallback floa
 // trendDetector fires if safety times the load foreseen for the time when the
 // host's largest VM could have left reaches 100 %.
 func trendDetector(robust bool, safety, fallback float64) detector {
-	return detector{window: historyLength, ceiling: math.Inf(1), fires: func(f *fleet, h *hostState, guest *vmState) bool {
+	d := detector{window: historyLength, ceiling: math.Inf(1), fires: func(f *fleet, h *hostState, guest *vmState) bool {
 		all := h.plus(&guest.tally)
 		if all.span < trendSamples {
 			return all.demand/h.capacity > fallback
@@ -57,4 +60,8 @@ func trendDetector(robust bool, safety, fallback float64) detector {
 		}
 		return safety*fit.at(-steps) >= h.capacity
 	}}
+	if !robust {
+		d.nextLoad = func(t trend) float64 { return safety * t.line().at(-1) }
+	}
+	return d
 }

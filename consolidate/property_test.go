@@ -27,7 +27,7 @@ func randomSnapshot(random *rand.Rand, hosts, vms int) *cluster.Snapshot {
 			ID:    fmt.Sprint("h", i),
 			Size:  cluster.Resources{2 * cluster.Core, oneOf[int64](random, 4, 8) * cluster.GiB, 0, cluster.Gbit},
 			Speed: oneOf(random, 1860.0, 2660),
-			Power: cluster.Power{Curve: oneOf(random, nil, []float64{90, 130}, []float64{80, 110, 115, 140})},
+			Power: cluster.Power{Curve: oneOf(random, nil, []float64{90, 130}, []float64{80, 110, 115, 140}, []float64{80, 85, 120, 110})},
 			State: oneOf(random, cluster.On, cluster.On, cluster.Off, cluster.Booting, cluster.ShuttingDown),
 		})
 	}
@@ -62,7 +62,9 @@ func randomHistory(random *rand.Rand) []float32 {
 
 func drawSnapshot(t *rapid.T) *cluster.Snapshot {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-	return randomSnapshot(random, 1+random.IntN(14), random.IntN(40))
+	// A large fleet has several hosts to a shelf, and several shelves to a stretch of its curve.
+	scale := oneOf(random, 1, 1, 1, 1, 1, 1, 1, 6)
+	return randomSnapshot(random, 1+random.IntN(14*scale), random.IntN(40*scale))
 }
 
 type fataler interface{ Fatalf(string, ...any) }

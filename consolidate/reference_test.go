@@ -125,7 +125,7 @@ func (r *reference) pick(vms []int) int {
 }
 
 func (r *reference) place(vm int, barred []bool) int {
-	best, least, demand := cluster.NoHost, math.Inf(1), r.mips(vm, 0)
+	best, least, demand := cluster.NoHost, int64(math.MaxInt64), r.mips(vm, 0)
 	for i := range r.s.Hosts {
 		h := &r.s.Hosts[i]
 		if barred[i] || demand > r.coreLimit(vm, i) || demand > h.MIPS()-r.granted(i) || !r.ledger.Fits(vm, i) {
@@ -134,7 +134,8 @@ func (r *reference) place(vm int, barred []bool) int {
 		if len(r.lists[i]) > 0 && r.overloaded(i, append(slices.Clone(r.lists[i]), vm)) {
 			continue
 		}
-		if rise := h.Power.Watts((r.granted(i)+demand)/h.MIPS()) - h.Power.Watts(r.start[i]); rise < least {
+		start, before, after := h.Power.Watts(r.start[i]), h.Power.Watts(r.granted(i)/h.MIPS()), h.Power.Watts((r.granted(i)+demand)/h.MIPS())
+		if rise := microwatts(before-start) + microwatts(after-before); rise < least {
 			best, least = i, rise
 		}
 	}

@@ -10,61 +10,79 @@ import (
 // targets is the set of hosts that may take a VM. Of empty hosts that are alike
 // it holds only the first, since that one would win every tie.
 type targets struct {
-	list []target
-	// slot is each host's place in list, while it is there.
-	slot []int
-	// twin is the next empty host of the same kind, or NoHost.
-	twin []int
-	// ceiling is the detector's.
-	ceiling float64
+	fleet    *fleet
+	detector *detector
+	shelves  []shelf
+	// shelfOf finds a shelf by its kind and level.
+	shelfOf map[uint64]int
+	// levels is how many shelves a kind should have, and lucky the one that last won.
+	levels, lucky int
+	hosts         []listing
+	// leastStepBytes is the least of any host.
+	leastStepBytes float64
 }
 
-// target keeps together what the search reads of every host.
-type target struct {
-	// room is at least the largest demand that the host can take.
-	room                          float64
-	granted, capacity, startWatts float64
-	power                         *cluster.Power
-	host                          int
+// listing is where a host is among the targets.
+type listing struct {
+	// kind is the first host like it, and twin the next empty one, or NoHost.
+	kind, twin int
+	shelf      int
+	risen      offer
 }
 
-// offer is a host and how much its power would rise.
-type offer struct {
-	watts float64
-	host  int
-}
+const (
+	// maxKinds bounds the search for a host's kind. Further kinds only cost speed.
+	maxKinds = 32
+	noShelf  = -1
+)
 
-func (o offer) beats(other offer) bool {
-	return o.watts < other.watts || (o.watts == other.watts && o.host < other.host)
-}
-
-// maxKinds bounds the search for a host's kind. Further kinds only cost speed.
-const maxKinds = 32
-
-func (t *targets) reset(f *fleet, ceiling float64) {
+func (t *targets) reset(f *fleet, d *detector) {
 	hosts := f.snapshot.Hosts
-	t.list, t.ceiling = t.list[:0], ceiling
-	t.slot = slices.Grow(t.slot[:0], len(hosts))[:len(hosts)]
-	t.twin = slices.Grow(t.twin[:0], len(hosts))[:len(hosts)]
-	lastOfKind := make([]int, 0, maxKinds)
-	pinned := pinnedHosts(f.snapshot)
+	if t.shelfOf == nil {
+		t.shelfOf = make(map[uint64]int)
+	}
+	clear(t.shelfOf)
+	t.fleet, t.detector, t.shelves, t.lucky = f, d, t.shelves[:0], 0
+	t.hosts = slices.Grow(t.hosts[:0], len(hosts))[:len(hosts)]
+	t.survey()
+	type kind struct{ first, lastEmpty int }
+	kinds, pinned := make([]kind, 0, maxKinds), pinnedHosts(f.snapshot)
 	for i := range hosts {
-		t.twin[i] = cluster.NoHost
+		t.hosts[i] = listing{kind: i, twin: cluster.NoHost, shelf: noShelf}
 		if f.hosts[i].overloaded {
 			continue
 		}
-		if f.ledger.Held(i) == 0 && !pinned[i] {
-			kind := slices.IndexFunc(lastOfKind, func(j int) bool { return alike(&hosts[i], &hosts[j]) })
-			if kind >= 0 {
-				t.twin[lastOfKind[kind]], lastOfKind[kind] = i, i
-				continue
-			}
-			if len(lastOfKind) < maxKinds {
-				lastOfKind = append(lastOfKind, i)
+		k := slices.IndexFunc(kinds, func(k kind) bool { return alike(&hosts[i], &hosts[k.first]) })
+		if k < 0 && len(kinds) < maxKinds {
+			k, kinds = len(kinds), append(kinds, kind{i, cluster.NoHost})
+		}
+		if k >= 0 {
+			t.hosts[i].kind = kinds[k].first
+			if last := kinds[k].lastEmpty; f.ledger.Held(i) == 0 && !pinned[i] {
+				if kinds[k].lastEmpty = i; last != cluster.NoHost {
+					t.hosts[last].twin = i
+					continue
+				}
 			}
 		}
-		t.insert(f, i)
+		t.insert(i)
 	}
+}
+
+// survey balances the number of shelves against their length.
+func (t *targets) survey() {
+	used := 0
+	t.leastStepBytes = math.Inf(1)
+	for i := range t.fleet.hosts {
+		h := &t.fleet.hosts[i]
+		if h.used {
+			used++
+		}
+		if h.stepBytes < t.leastStepBytes {
+			t.leastStepBytes = h.stepBytes
+		}
+	}
+	t.levels = int(math.Sqrt(float64(used)) / 2)
 }
 
 // pinnedHosts returns the hosts that a pin sets apart from others like them.
@@ -86,41 +104,65 @@ func alike(a, b *cluster.Host) bool {
 		slices.Equal(a.Power.Curve, b.Power.Curve)
 }
 
-func (t *targets) insert(f *fleet, host int) {
-	h, power := &f.hosts[host], &f.snapshot.Hosts[host].Power
-	t.slot[host] = len(t.list)
-	t.list = append(t.list, target{capacity: h.capacity, startWatts: power.Watts(h.startLoad), power: power, host: host})
-	t.measure(h, host)
+func (t *targets) insert(host int) {
+	const slack = 1 + 1e-9 // leaves a VM right at the limit for the detector to judge
+	h, l := &t.fleet.hosts[host], &t.hosts[host]
+	l.shelf = t.shelfFor(host)
+	s := &t.shelves[l.shelf]
+	entry := target{granted: h.granted, watts: s.watts(h.granted), room: room{h.capacity - h.granted, math.Inf(1)}}
+	if len(h.vms) > 0 {
+		entry.room.now = min(entry.room.now, t.detector.ceiling*h.capacity*slack-h.demand)
+		if load, ok := t.foreseen(&h.tally); ok && h.span >= trendSamples {
+			entry.room.foreseen = h.capacity*slack - load
+		}
+	}
+	l.risen = offer{microwatts(entry.watts - s.power.Watts(h.startLoad)), host}
+	entry.risen = l.risen
+	s.add(entry)
+}
+
+// foreseen returns the load that the detector will find in some VMs, where that adds up.
+func (t *targets) foreseen(vms *tally) (load float64, ok bool) {
+	if t.detector.nextLoad == nil || float64(vms.largest) > t.leastStepBytes {
+		return 0, false
+	}
+	return t.detector.nextLoad(vms.trend), true
+}
+
+func (t *targets) shelfFor(host int) int {
+	h, power := &t.fleet.hosts[host], &t.fleet.snapshot.Hosts[host].Power
+	levels := (t.levels/stretches(power) + 1) * stretches(power)
+	key := uint64(t.hosts[host].kind)<<32 | uint64(min(h.granted/h.capacity, 1)*float64(levels))
+	i, known := t.shelfOf[key]
+	if !known {
+		i = len(t.shelves)
+		t.shelfOf[key], t.shelves = i, slices.Grow(t.shelves, 1)[:i+1]
+		t.shelves[i] = shelf{power: power, capacity: h.capacity, coreSpeed: h.coreSpeed, targets: t.shelves[i].targets[:0]}
+	}
+	return i
 }
 
 // refresh follows a change to a host's VMs.
-func (t *targets) refresh(f *fleet, host int) {
-	t.measure(&f.hosts[host], host)
-	if twin := t.twin[host]; twin != cluster.NoHost {
-		t.twin[host] = cluster.NoHost
-		t.insert(f, twin)
-	}
-}
-
-func (t *targets) measure(h *hostState, host int) {
-	const slack = 1 + 1e-9 // leaves a VM right at the ceiling for the detector to judge
-	entry := &t.list[t.slot[host]]
-	entry.granted, entry.room = h.granted, h.capacity-h.granted
-	if len(h.vms) > 0 {
-		entry.room = min(entry.room, t.ceiling*h.capacity*slack-h.demand)
+func (t *targets) refresh(host int) {
+	t.drop(host)
+	t.insert(host)
+	if twin := t.hosts[host].twin; twin != cluster.NoHost {
+		t.hosts[host].twin = cluster.NoHost
+		t.insert(twin)
 	}
 }
 
 func (t *targets) drop(host int) {
-	slot, last := t.slot[host], t.list[len(t.list)-1]
-	t.list[slot], t.slot[last.host] = last, slot
-	t.list = t.list[:len(t.list)-1]
+	if l := &t.hosts[host]; l.shelf != noShelf {
+		t.shelves[l.shelf].remove(l.risen)
+		l.shelf = noShelf
+	}
 }
 
 // dropUnused drops the hosts that began the round with no VMs.
-func (t *targets) dropUnused(f *fleet) {
-	for i := len(t.list) - 1; i >= 0; i-- {
-		if host := t.list[i].host; !f.hosts[host].used {
+func (t *targets) dropUnused() {
+	for host := range t.hosts {
+		if t.hosts[host].shelf != noShelf && !t.fleet.hosts[host].used {
 			t.drop(host)
 		}
 	}
@@ -128,23 +170,26 @@ func (t *targets) dropUnused(f *fleet) {
 
 // cheapest returns the host that can take a VM with the least rise in power over
 // the start of the round, or NoHost. The first host wins a tie.
-func (t *targets) cheapest(f *fleet, vm int, d *detector) int {
-	demand := f.vms[vm].demand
-	best := offer{math.Inf(1), cluster.NoHost}
-	for i := range t.list {
-		entry := &t.list[i]
-		if demand > entry.room {
-			continue
+func (t *targets) cheapest(vm int) int {
+	v := &t.fleet.vms[vm]
+	need := room{v.demand, math.Inf(-1)}
+	if load, ok := t.foreseen(&v.tally); ok {
+		need.foreseen = load
+	}
+	accepts := func(host int) bool {
+		h := &t.fleet.hosts[host]
+		return t.fleet.ledger.Fits(vm, host) && (len(h.vms) == 0 || !t.detector.fires(t.fleet, h, v))
+	}
+	best := offer{math.MaxInt64, cluster.NoHost}
+	for left, i := len(t.shelves), t.lucky; left > 0; left, i = left-1, i+1 {
+		if i == len(t.shelves) {
+			i = 0
 		}
-		o := offer{entry.power.Watts((entry.granted+demand)/entry.capacity) - entry.startWatts, entry.host}
-		if o.beats(best) && f.accepts(o.host, vm, d) {
-			best = o
+		if s := &t.shelves[i]; len(s.targets) > 0 && need.within(s.room) && v.demand <= v.cores*s.coreSpeed {
+			if o := s.improve(best, need, accepts); o != best {
+				best, t.lucky = o, i
+			}
 		}
 	}
 	return best.host
-}
-
-func (f *fleet) accepts(host, vm int, d *detector) bool {
-	h, v := &f.hosts[host], &f.vms[vm]
-	return v.demand <= v.cores*h.coreSpeed && f.ledger.Fits(vm, host) && (len(h.vms) == 0 || !d.fires(f, h, v))
 }
