@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -73,8 +74,9 @@ func (p *planner) improve(units []*unit, justOne bool) bool {
 			open = append(open, h)
 		}
 	}
+	floor := p.floorOf(&s, open)
 	for _, u := range units {
-		best := p.bestTarget(&s, u, open)
+		best := p.bestTarget(&s, floor, u, open)
 		if best == cluster.NoHost {
 			continue
 		}
@@ -84,6 +86,7 @@ func (p *planner) improve(units []*unit, justOne bool) bool {
 		if s = p.spread(); justOne && len(p.moves) > mark {
 			break
 		}
+		floor = p.floorOf(&s, open)
 	}
 	if len(p.moves) > mark || len(units) > maxSwappers || p.outOfMoves && len(p.moves) == p.MaxMoves {
 		return len(p.moves) > mark
@@ -100,12 +103,33 @@ func (p *planner) improve(units []*unit, justOne bool) bool {
 	return len(p.moves) > mark
 }
 
+// floor bounds how little a load can add to the scatter on any host, which spares
+// most units a look at every one.
+type floor struct{ linear, quadratic load }
+
+func (f floor) under(l load) float64 {
+	sum := f.linear.plus(f.quadratic.times(l)).times(l)
+	return sum.cpu + sum.memory
+}
+
+func (p *planner) floorOf(s *spread, hosts []int) floor {
+	mean, part := s.sum.times(load{1 / s.hosts, 1 / s.hosts}), 1-1/s.hosts
+	lean, inverse := load{math.MaxFloat32, math.MaxFloat32}, load{math.MaxFloat32, math.MaxFloat32}
+	for _, h := range hosts {
+		lean, inverse = lean.least(p.shares(h).minus(mean).times(p.inverse[h])), inverse.least(p.inverse[h])
+	}
+	return floor{lean.plus(lean), inverse.times(inverse).times(load{part, part})}
+}
+
 // bestTarget returns the host where a unit gains most, or NoHost if none pays its
 // price. It is [planner.gain] with all that depends on the source taken out of the loop.
-func (p *planner) bestTarget(s *spread, u *unit, open []int) int {
+func (p *planner) bestTarget(s *spread, floor floor, u *unit, open []int) int {
 	from, best, most := p.home(u), cluster.NoHost, u.price
 	source, before := p.shares(from), s.scatter()
 	lifted := s.changed(source, source.minus(u.expected.times(p.inverse[from])))
+	if before-lifted.scatter()-floor.under(u.expected) < most-1e-9 {
+		return cluster.NoHost
+	}
 	for _, to := range open {
 		target := p.shares(to)
 		gain := before - lifted.changed(target, target.plus(u.expected.times(p.inverse[to]))).scatter()

@@ -29,7 +29,7 @@ func (p *planner) consolidate() error {
 		return fmt.Errorf("policy %s: %w", p.Policy, err)
 	}
 	mark := len(p.moves)
-	p.redo(round.Moves)
+	p.redo(round.Moves...)
 	// Half of a host's moves would save nothing, so the budget cuts between hosts.
 	if keep := p.MaxMoves - mark; keep < len(round.Moves) {
 		for keep > 0 && round.Moves[keep].From == round.Moves[keep-1].From {

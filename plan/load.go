@@ -14,6 +14,7 @@ type load struct{ cpu, memory float64 }
 func (l load) plus(other load) load  { return load{l.cpu + other.cpu, l.memory + other.memory} }
 func (l load) minus(other load) load { return load{l.cpu - other.cpu, l.memory - other.memory} }
 func (l load) times(other load) load { return load{l.cpu * other.cpu, l.memory * other.memory} }
+func (l load) least(other load) load { return load{min(l.cpu, other.cpu), min(l.memory, other.memory)} }
 func (l load) square() float64       { return l.cpu*l.cpu + l.memory*l.memory }
 
 // demand is what a VM, or all on a host, are taken to use.

@@ -22,6 +22,8 @@ type planner struct {
 	vms    []demand
 	units  []*unit
 	unitOf []*unit
+	// visitors holds, for each host, the units whose first VM is or was there.
+	visitors [][]*unit
 
 	moves      []cluster.Move
 	outOfMoves bool
@@ -83,7 +85,7 @@ func newPlanner(s *cluster.Snapshot, options Options) *planner {
 }
 
 func (p *planner) findUnits() {
-	p.unitOf = make([]*unit, len(p.vms))
+	p.unitOf, p.visitors = make([]*unit, len(p.vms)), make([][]*unit, len(p.awake))
 	joined := make([]bool, len(p.basis.Rules))
 	for first := range p.vms {
 		if p.unitOf[first] != nil || p.where(first) == cluster.NoHost {
@@ -91,6 +93,7 @@ func (p *planner) findUnits() {
 		}
 		u := &unit{vms: []int{first}}
 		p.units, p.unitOf[first] = append(p.units, u), u
+		p.visitors[p.where(first)] = append(p.visitors[p.where(first)], u)
 		for i := 0; i < len(u.vms); i++ {
 			for _, rule := range p.ledger.RulesOf(u.vms[i]) {
 				if joined[rule] || p.basis.Rules[rule].Kind != cluster.Together {
@@ -156,8 +159,7 @@ func (p *planner) move(u *unit, to int, reason string) bool {
 			p.rollBack(mark)
 			return false
 		}
-		p.moves = append(p.moves, cluster.Move{VM: vm, From: p.ledger.Host(vm), To: to, Reason: reason})
-		p.assign(vm, to)
+		p.redo(cluster.Move{VM: vm, From: p.ledger.Host(vm), To: to, Reason: reason})
 	}
 	if len(p.moves) > p.MaxMoves {
 		p.rollBack(mark)
@@ -176,9 +178,12 @@ func (p *planner) rollBack(mark int) {
 }
 
 // redo adds moves that are known to fit.
-func (p *planner) redo(moves []cluster.Move) {
+func (p *planner) redo(moves ...cluster.Move) {
 	for _, m := range moves {
 		p.assign(m.VM, m.To)
+		if u := p.unitOf[m.VM]; u.vms[0] == m.VM && !slices.Contains(p.visitors[m.To], u) {
+			p.visitors[m.To] = append(p.visitors[m.To], u)
+		}
 	}
 	p.moves = append(p.moves, moves...)
 }
@@ -222,7 +227,7 @@ func (p *planner) keepSpares() {
 	}
 	kept := cluster.KeepSpares(p.start, p.planFrom(p.start, p.startMark))
 	p.rollBack(p.startMark)
-	p.redo(kept.Moves)
+	p.redo(kept.Moves...)
 	for h := range p.awake {
 		p.awake[h] = p.start.Hosts[h].State.Awake()
 	}

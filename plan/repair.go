@@ -202,11 +202,11 @@ func (p *planner) unload(host int) {
 		others := func(u *unit) []int {
 			return p.hostsFor(u, func(to int) bool { return to != host && !p.overloads(to, u.demand) })
 		}
-		if slices.ContainsFunc(units, func(u *unit) bool { return p.moveToAny(u, others(u), reason) }) ||
+		if slices.ContainsFunc(units, func(u *unit) bool { return p.moveToFirst(u, reason) }) ||
 			slices.ContainsFunc(units, func(u *unit) bool { return p.relocate(u, others(u), reason) }) {
 			continue
 		}
-		for _, u := range p.units {
+		for _, u := range p.visitors[host] {
 			if p.home(u) == host && frees(u) > 0 {
 				p.block(u.vms[0], reason, others(u))
 			}

@@ -2,30 +2,48 @@ package plan
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
 )
 
 // hostsFor returns the usable hosts that pass a test, in the order that a unit
-// should try them: awake ones first, and of those the least loaded once it is there.
+// should try them.
 func (p *planner) hostsFor(u *unit, allowed func(host int) bool) []int {
 	var hosts []int
 	ranks := make([]float64, len(p.awake))
 	for h := range p.awake {
-		if !p.basis.Hosts[h].Usable() || !allowed(h) {
-			continue
-		}
-		shares := p.demands[h].expected.plus(u.expected).times(p.inverse[h])
-		if hosts, ranks[h] = append(hosts, h), shares.square(); !p.awake[h] {
-			ranks[h] += 1e6
-		}
-		if p.overloads(h, u.demand) {
-			ranks[h] += 2e6
+		if p.basis.Hosts[h].Usable() && allowed(h) {
+			if hosts, ranks[h] = append(hosts, h), p.rank(u, h); p.overloads(h, u.demand) {
+				ranks[h] += 2 * rankOfSleeper
+			}
 		}
 	}
 	slices.SortFunc(hosts, func(a, b int) int { return cmp.Or(cmp.Compare(ranks[a], ranks[b]), a-b) })
 	return hosts
+}
+
+const rankOfSleeper = 1e6
+
+// rank puts awake hosts first, and of those the least loaded once a unit is there.
+func (p *planner) rank(u *unit, host int) float64 {
+	rank := p.demands[host].expected.plus(u.expected).times(p.inverse[host]).square()
+	if !p.awake[host] {
+		rank += rankOfSleeper
+	}
+	return rank
+}
+
+// moveToFirst moves a whole unit to the first host by rank that takes it without overload.
+func (p *planner) moveToFirst(u *unit, reason string) bool {
+	from, first, least := p.home(u), []int(nil), math.Inf(1)
+	for h := range p.awake {
+		if rank := p.rank(u, h); rank < least && h != from && p.canTake(u, h) {
+			first, least = append(first[:0], h), rank
+		}
+	}
+	return p.moveToAny(u, first, reason)
 }
 
 // moveToAny moves a unit to the first of some hosts that takes it as things stand.
@@ -137,12 +155,12 @@ func (p *planner) makeRoom(u *unit, host int) (errands []errand) {
 
 // unitsOn returns the units that can leave a host, smallest first.
 func (p *planner) unitsOn(host int) (units []*unit) {
-	for _, u := range p.units {
+	for _, u := range p.visitors[host] {
 		if p.where(u.vms[0]) == host && p.movable(u) {
 			units = append(units, u)
 		}
 	}
-	slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(a.bulk, b.bulk) })
+	slices.SortFunc(units, func(a, b *unit) int { return cmp.Or(cmp.Compare(a.bulk, b.bulk), a.vms[0]-b.vms[0]) })
 	return units
 }
 

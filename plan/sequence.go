@@ -82,7 +82,7 @@ func (p *planner) shorten() {
 	p.rollBack(0)
 	if !p.run(errands) || len(p.moves) >= len(long) || !p.endsLike(long) {
 		p.rollBack(0)
-		p.redo(long)
+		p.redo(long...)
 	}
 	p.outOfMoves = outOfMoves
 }
