@@ -15,7 +15,7 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
-func must(t *testing.T, errs ...error) {
+func must(t testing.TB, errs ...error) {
 	t.Helper()
 	for _, err := range errs {
 		if err != nil {
@@ -24,7 +24,7 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
-func pack(t *testing.T, data []byte) []byte {
+func pack(t testing.TB, data []byte) []byte {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	_, err := w.Write(data)

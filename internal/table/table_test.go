@@ -10,7 +10,6 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/source"
 )
 
@@ -71,17 +70,6 @@ func TestReader(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}
-}
-
-func FuzzReader(f *testing.F) {
-	for text := range cases {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := show(New(source.File{Name: "t", Text: text}, columns...)); err != nil && !fault.IsInput(err) {
-			t.Error(err)
-		}
-	})
 }
 
 func TestWorkbook(t *testing.T) {

@@ -78,9 +78,16 @@ func TestErrors(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add("racks:\n- &a {name: a, boot: 2m}\n- {<<: [*a], name: b}", "racks.b.boot.watts", "[1]")
+	f.Add(`{"racks": [{"name": "a", "kind": "Tower", "memory": "1MiB", "boot": 5}]}`, "racks.a.boot.watts", "1kW")
 	f.Fuzz(func(t *testing.T, text, path, value string) {
-		if _, err := read(text, map[string]string{path: value}); err != nil && !fault.IsInput(err) {
-			t.Errorf("not marked as the input's fault: %v", err)
+		racks, err := read(text, map[string]string{path: value})
+		if err != nil && (!fault.IsInput(err) || !strings.HasPrefix(err.Error(), "f:")) {
+			t.Errorf("not marked as this file's fault: %v", err)
+		}
+		for _, r := range racks {
+			if err == nil && (r.Memory < 0 || r.Boot.Time < 0 || !(r.Boot.Watts >= 0) || r.Kind != "" && r.Kind != "blade" && r.Kind != "tower") {
+				t.Errorf("accepted %+v", r)
+			}
 		}
 	})
 }
