@@ -163,7 +163,7 @@ func (l *loader) readSettings() {
 	l.require(f.Version == version, "version", "this tonnage reads version %d", version)
 	l.require(f.Interval >= yamlfile.Duration(time.Millisecond), "interval", "it must be at least 1ms")
 	l.require(f.Duration == nil || *f.Duration > 0, "duration", aboveZero)
-	l.require(f.SwapPenalty > 0, "swap_penalty", "it must be above 0; for no penalty, use shortfall: report")
+	l.require(f.SwapPenalty > 0 && f.SwapPenalty <= 1e9, "swap_penalty", "it must be above 0 and at most a billion; for no penalty, use shortfall: report")
 	checkPolicy(l, "policy", &f.Policy, consolidate.Policies(), consolidate.New)
 	if f.Placement != "" {
 		checkPolicy(l, "placement", &f.Placement, place.Policies(), place.New)

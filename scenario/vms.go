@@ -26,7 +26,7 @@ func (l *loader) checkVMs() {
 		l.require(t.Speed >= 1, path+".speed", "it must be at least 1 MIPS")
 		l.require(t.Leave == nil || *t.Leave > t.Arrive, path+".leave", "a VM must leave after it arrives")
 		l.require(t.MinMemory <= t.Memory, path+".min_memory", "it is more than the VM's memory")
-		l.require(t.MemoryShares > 0, path+".memory_shares", aboveZero)
+		l.require(t.MemoryShares > 0 && t.MemoryShares <= 1e9, path+".memory_shares", "it must be above 0 and at most a billion")
 		l.checkScaling(t, path, vms)
 		if !l.followsUsage(t) {
 			ownVMs = ownVMs || t.count() != 0

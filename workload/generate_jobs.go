@@ -1,13 +1,13 @@
 package workload
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"strconv"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
 )
 
 // jobPool is how many cores, GiB of memory and GiB of storage JobMix sizes its jobs for.
@@ -30,7 +30,7 @@ type JobMix struct {
 // Generate returns the jobs for a seed.
 func (m JobMix) Generate(seed uint64) ([]Job, error) {
 	if m.Jobs < 1 || m.Jobs > maxJobs || !(m.Logs >= 0 && m.Logs <= 1) {
-		return nil, fmt.Errorf("there must be from 1 to %d jobs, and a share of logs from 0 to 1", maxJobs)
+		return nil, fault.Inputf("there must be from 1 to %d jobs, and a share of logs from 0 to 1", maxJobs)
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	var jobs []Job

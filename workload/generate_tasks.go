@@ -2,6 +2,7 @@ package workload
 
 import (
 	"encoding/binary"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -93,6 +94,8 @@ func (m TaskMix) validate() error {
 		return fault.Inputf("the distribution must be %s, %s or %s, not %q", Exponential, Uniform, Fixed, m.Distribution)
 	case len(m.Cores) > 0 && slices.Min(m.Cores) < 1:
 		return fault.Inputf("a task needs at least 1 core, not %d", slices.Min(m.Cores))
+	case len(m.Cores) > 0 && slices.Max(m.Cores) > math.MaxInt32:
+		return fault.Inputf("a task can have at most %d cores", math.MaxInt32)
 	}
 	return nil
 }

@@ -45,8 +45,8 @@ func newReplay() *cobra.Command {
 	flags.Var(durationFlag(&options.Interval), "interval", "time between rounds (default 5m, or the history's step if longer)")
 	run.addOutputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if price < 0 {
-			return fault.Inputf("--energy-price cannot be negative")
+		if price < 0 || price > 1e15 {
+			return fault.Inputf("--energy-price must be from 0 to 1e15")
 		}
 		if options.Curve, err = parseCurve(*curve); err != nil {
 			return err
