@@ -46,6 +46,9 @@ func protect(cmd *cobra.Command, results report.Files, indirect func() []string)
 		return slices.ContainsFunc(others, func(other string) bool { return sameFile(other, path) })
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if err != nil {
+			return
+		}
 		if f.Annotations[writesFile] != nil && f.Value.String() != "" && used(f.Name, f.Value.String()) {
 			err = fault.Inputf("--%s needs a file of its own: the command already uses %s", f.Name, f.Value)
 		} else if f.Name == "out" && f.Value.String() != "" {
