@@ -12,7 +12,7 @@ import (
 var trainingTime = flag.Duration("train", 120*time.Second, "how long the suites jobs, lublin and logs train each model")
 
 // lublinMaxWait is the --max-wait of the Lublin target that limits waits.
-const lublinMaxWait = "108h"
+const lublinMaxWait = "100h"
 
 // scheduled is what tonnage schedule reports.
 type scheduled struct {

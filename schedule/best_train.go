@@ -18,6 +18,8 @@ const (
 	trialJobs, episodeJobs = 500, 1024
 	// pairs is how many directions a generation tries, each both ways on the same jobs.
 	pairs = 64
+	// A longest wait a tenth past the limit counts like a fifth more slowdown.
+	overduePenalty = 2
 	// generations is how many there are at effort 1.
 	generations = 600
 	// checks is how often the model is tried on the held-back jobs, of which it plays
@@ -25,7 +27,8 @@ const (
 	checks       = 24
 	heldBackJobs = 60_000
 	// Held-back episodes are longer, to show up a model that lets the queue grow.
-	examJobs = 8 * episodeJobs
+	examJobs      = 8 * episodeJobs
+	leastExamJobs = 12 * episodeJobs
 )
 
 // course is jobs to draw episodes from.
@@ -77,25 +80,38 @@ func (c *course) scaled(loss float64) float64 {
 	return math.Log(max(loss, 1))
 }
 
-// play returns how a network does on some episodes, and the mean of their scaled losses.
-func (c *course) play(ctx context.Context, n *network, episodes [][]int32) (point CurvePoint, fault float64, err error) {
+// performance is how a network did on some episodes.
+type performance struct {
+	CurvePoint
+	// scaledLoss is the mean of the episodes' scaled losses.
+	scaledLoss float64
+	// penalty is for waits past the limit. Without it a model learns to hoard large
+	// jobs, which then fall due together and queue for days.
+	penalty float64
+}
+
+func (c *course) play(ctx context.Context, n *network, episodes [][]int32) (performance, error) {
 	p := <-c.players
 	defer func() { c.players <- p }()
 	p.scorer.network = n
+	var sum performance
 	var jobs float64
 	for _, episode := range episodes {
 		if err := p.env.play(ctx, episode, &p.scorer); err != nil {
-			return point, 0, err
+			return sum, err
 		}
 		result, size := p.env.tally.result(), float64(len(episode))
 		loss := p.env.problem.Loss(&result)
-		point.Loss, point.Slowdown = point.Loss+size*loss, point.Slowdown+size*result.MeanSlowdown
-		fault += size * c.scaled(loss)
-		point.Postponed, jobs = point.Postponed+p.env.tally.postponed, jobs+size
+		sum.Loss, sum.Slowdown = sum.Loss+size*loss, sum.Slowdown+size*result.MeanSlowdown
+		sum.scaledLoss += size * c.scaled(loss)
+		if limit := p.env.problem.MaxWait; limit > 0 && c.goal != Deadlines {
+			sum.penalty += size * overduePenalty * max(float64(p.env.tally.longestWait)/float64(limit)-1, 0)
+		}
+		sum.Postponed, jobs = sum.Postponed+p.env.tally.postponed, jobs+size
 	}
-	point.Loss, point.Slowdown = point.Loss/jobs, point.Slowdown/jobs
-	point.Reward = -point.Loss
-	return point, fault / jobs, nil
+	sum.Loss, sum.Slowdown, sum.scaledLoss, sum.penalty = sum.Loss/jobs, sum.Slowdown/jobs, sum.scaledLoss/jobs, sum.penalty/jobs
+	sum.Reward = -sum.Loss
+	return sum, nil
 }
 
 // evolution is natural evolution strategies: it tries small changes to the weights
@@ -142,11 +158,11 @@ func (e *evolution) step(ctx context.Context, done float64) error {
 	}
 	err := parallel.Each(pairs, func(i int) error {
 		for _, sign := range [...]float64{1, -1} {
-			point, _, err := e.course.play(ctx, networkOf(&e.weights, &changes[i], sign*trialSize), episodes[i])
+			did, err := e.course.play(ctx, networkOf(&e.weights, &changes[i], sign*trialSize), episodes[i])
 			if err != nil {
 				return err
 			}
-			gains[i] -= sign * e.course.scaled(point.Loss)
+			gains[i] -= sign * (e.course.scaled(did.Loss) + did.penalty)
 		}
 		return nil
 	})
@@ -177,6 +193,8 @@ func (e *evolution) step(ctx context.Context, done float64) error {
 func trainScorer(ctx context.Context, train, heldBack *Problem, options TrainOptions) (*Model, []CurvePoint, error) {
 	began, e, exam := time.Now(), newEvolution(train, options.Seed), newCourse(heldBack)
 	questions := exam.draw(e.random, min(len(heldBack.Jobs), heldBackJobs), examJobs)
+	// One short stretch ranks models by luck, so it is also played from many starts.
+	questions = append(questions, exam.draw(e.random, leastExamJobs-len(heldBack.Jobs), episodeJobs)...)
 	if options.Time > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, options.Time)
@@ -188,9 +206,10 @@ func trainScorer(ctx context.Context, train, heldBack *Problem, options TrainOpt
 	check := func() error {
 		n := networkOf(&e.average, &e.average, 0)
 		// This runs even after Ctrl-C, so that the latest model gets its chance.
-		point, fault, err := exam.play(context.WithoutCancel(ctx), n, questions)
-		point.Phase, point.Episodes = "evolution", e.episodesPlayed
-		if curve = append(curve, point); fault <= least {
+		did, err := exam.play(context.WithoutCancel(ctx), n, questions)
+		did.Phase, did.Episodes = "evolution", e.episodesPlayed
+		curve = append(curve, did.CurvePoint)
+		if fault := did.scaledLoss + did.penalty; fault <= least {
 			best, least = n, fault
 		}
 		return err

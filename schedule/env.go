@@ -40,6 +40,7 @@ type Env struct {
 	idle       []*run
 	// reserved is the oldest job's reservation, if it has waited too long.
 	reserved Reservation
+	grace    grace
 	// firstDrop is the earliest time after which a waiting job may have to be dropped.
 	firstDrop time.Duration
 	// pressure is the sum of 1 / run time over the jobs in the system, and lost what
@@ -114,6 +115,7 @@ func (e *Env) begin(jobs []int32) *State {
 		FreeOn: append(s.FreeOn[:0], e.capacities...), Waiting: s.Waiting[:0], Running: s.Running[:0], Startable: s.Startable[:0],
 	}
 	e.kernel, e.arriving, e.tally = kernel.Kernel{}, jobs, tally{}
+	e.grace = grace{job: -1}
 	e.firstDrop, e.pressure, e.lost, e.err = horizon, 0, 0, nil
 	e.arrival, e.overdue = kernel.Timer{Priority: atArrival, Fire: e.arrive}, kernel.Timer{Priority: atArrival, Fire: func() {}}
 	e.lastCall = e.overdue
@@ -240,26 +242,11 @@ func (e *Env) dropLate() {
 	})
 }
 
-// findStartable first starts the jobs that have waited too long, and holds a
-// reservation for the oldest that cannot start yet.
 func (e *Env) findStartable() {
 	s := &e.state
 	e.reserved.Host = cluster.NoHost
-	for limit := e.problem.MaxWait; limit > 0; {
-		if len(s.Waiting) == 0 {
-			e.kernel.Cancel(&e.overdue)
-			break
-		}
-		if due := s.Waiting[0].Submit + limit; due > s.Now {
-			e.kernel.Set(&e.overdue, due)
-			break
-		}
-		host := s.Beside(0, &e.reserved)
-		if host == cluster.NoHost {
-			e.reserved = s.Reserve(0)
-			break
-		}
-		e.start(Action{0, host})
+	if e.problem.MaxWait > 0 {
+		e.startOverdue()
 	}
 	s.Startable = s.Startable[:0]
 	if len(s.FreeOn) == 1 {

@@ -71,6 +71,7 @@ func (p *Problem) Loss(r *Result) float64 {
 
 // tally holds the sums that a loss follows from.
 type tally struct {
+	longestWait                  time.Duration
 	jobs, ran, missed, postponed int
 	slowdown, bounded            float64
 }
@@ -85,6 +86,7 @@ func (t *tally) add(j *workload.Job, end *End) {
 	if end.Host != cluster.NoHost {
 		flow := float64(end.Finish - j.Submit)
 		t.ran++
+		t.longestWait = max(t.longestWait, end.Start-j.Submit)
 		t.slowdown += flow / float64(j.Runtime)
 		t.bounded += max(flow/float64(max(j.Runtime, ShortestRun)), 1)
 	}

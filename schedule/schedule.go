@@ -35,6 +35,7 @@ type Problem struct {
 	// Goal is Slowdown if empty.
 	Goal Goal
 	// MaxWait, if set, gives the oldest job a reservation once it has waited that long.
+	// Only jobs expected to end within a thousandth of it may then delay that job.
 	MaxWait time.Duration
 	// Bounded says that slowdown is judged as is usual for HPC logs: run times under
 	// [ShortestRun] count as that long.
