@@ -2,13 +2,12 @@ package consolidate
 
 import (
 	"github.com/tonnage/tonnage/internal/registry"
-	"github.com/tonnage/tonnage/internal/script"
 )
 
 var policies = builtIn()
 
 func builtIn() *registry.Registry[Policy] {
-	r := new(registry.Registry[Policy])
+	r := &registry.Registry[Policy]{Script: newScripted}
 	r.Add(Description{Name: "none", Source: "a baseline", Summary: "never moves a VM or switches a host"},
 		func(registry.Values, uint64) (Policy, error) { return None{}, nil })
 	addBest(r)
@@ -20,19 +19,13 @@ func builtIn() *registry.Registry[Policy] {
 // New returns a new policy, chosen by a spec such as "thr-mmt" or
 // "thr-mmt:threshold=90%". The seed feeds any random choice that it makes.
 // A spec that ends in ".star" is the path of a policy written in Starlark.
-func New(spec string, seed uint64) (Policy, error) {
-	if script.Named(spec) {
-		return newScripted(spec, seed)
-	}
-	return policies.New(spec, seed)
-}
+func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
 
 // Register offers a policy of your own to [New]. Each call of build must return a
 // new value, as runs go side by side. Register panics if the name is taken, or
 // holds anything but letters, digits, '-', '_' and '.'.
 func Register(name, summary string, build func(seed uint64) Policy) {
-	policies.Add(Description{Name: name, Summary: summary},
-		func(_ registry.Values, seed uint64) (Policy, error) { return build(seed), nil })
+	policies.Register(Description{Name: name, Summary: summary}, build)
 }
 
 // Description tells of one policy: its Name, a one-line Summary, the paper that
