@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-var trainingTime = flag.Duration("train", 120*time.Second, "how long the suites jobs, lublin and logs train each model")
+var trainingTime = flag.Duration("train", 120*time.Second, "how long to train a model for generated sets; one for a log gets a quarter")
 
 // lublinMaxWait is the --max-wait of the Lublin target that limits waits.
 const lublinMaxWait = "100h"
@@ -33,7 +33,8 @@ func (s scheduled) loss(goal string) float64 {
 // jobRunner runs commands until one fails, and keeps that error.
 type jobRunner struct {
 	*bench
-	err error
+	trainFor time.Duration
+	err      error
 }
 
 func (r *jobRunner) sets(ctx context.Context, arguments string) (path string) {
@@ -54,13 +55,13 @@ func (r *jobRunner) schedule(ctx context.Context, args ...string) (result schedu
 func (r *jobRunner) train(ctx context.Context, args ...string) string {
 	model := filepath.Join(r.scratch, "model.json")
 	if r.err == nil {
-		_, r.err = measure(ctx, 1, new(struct{}), append([]string{r.tonnage, "train", "--json", "--time", trainingTime.String(), "--out", model}, args...)...)
+		_, r.err = measure(ctx, 1, nil, append([]string{r.tonnage, "train", "--json", "--time", r.trainFor.String(), "--out", model}, args...)...)
 	}
 	return model
 }
 
 func jobsSuite(ctx context.Context, b *bench) error {
-	r := &jobRunner{bench: b}
+	r := &jobRunner{bench: b, trainFor: *trainingTime}
 	for _, c := range []struct {
 		sets, training, goal string
 		target               float64
@@ -102,7 +103,7 @@ func (r *jobRunner) offline(ctx context.Context, sets, goal string, target float
 
 // lublinSuite scores RLScheduler's ten windows, each by models that have not seen it.
 func lublinSuite(ctx context.Context, b *bench) error {
-	r, log := &jobRunner{bench: b}, filepath.Join(b.shared, "data", "swf", "lublin_256.swf.gz")
+	r, log := &jobRunner{bench: b, trainFor: *trainingTime / 4}, filepath.Join(b.shared, "data", "swf", "lublin_256.swf.gz")
 	firsts := []int{1981, 2756, 4299, 8850, 3316, 2714, 5228, 7762, 4022, 7085}
 	means := func(args func(window string) []string) (slowdown, hours float64) {
 		for _, first := range firsts {
@@ -122,6 +123,9 @@ func lublinSuite(ctx context.Context, b *bench) error {
 			b.note(policy+": bounded slowdown, longest wait", "%.4g, %.0f h", slowdown, hours)
 		}
 	}
+	if slowdown, hours := means(func(string) []string { return []string{"--max-wait", lublinMaxWait} }); r.err == nil {
+		b.note("best, --max-wait "+lublinMaxWait+": bounded slowdown, longest wait", "%.4g, %.0f h", slowdown, hours)
+	}
 	if slowdown, hours := trained(); r.err == nil {
 		b.atMost("trained: bounded slowdown", slowdown, 33)
 		b.note("trained: longest wait", "%.0f h", hours)
@@ -136,7 +140,7 @@ func lublinSuite(ctx context.Context, b *bench) error {
 // logsSuite trains on the first 80 % of each log, and scores the rest.
 func logsSuite(ctx context.Context, b *bench) error {
 	const hpc2n = "HPC2N-2002-2.2-cln"
-	r := &jobRunner{bench: b}
+	r := &jobRunner{bench: b, trainFor: *trainingTime / 4}
 	path := func(name string) string { return filepath.Join(b.shared, "data", "swf", name+".swf.gz") }
 	used, err := execute(ctx, nil, b.tonnage, "schedule", path(hpc2n), "--policy", "easy")
 	if err != nil {

@@ -32,22 +32,26 @@ func execute(ctx context.Context, stdout io.Writer, command ...string) (cost, er
 	return cost{cpu: (state.UserTime() + state.SystemTime()).Seconds(), peakMB: peakBytes(state) / 1e6}, nil
 }
 
-// measure runs a command several times and decodes the JSON that it prints. It
-// returns the median CPU time and the highest peak of memory.
+// measure runs a command several times and decodes the JSON that it prints, unless
+// result is nil. It returns the median CPU time and the highest peak of memory.
 func measure(ctx context.Context, runs int, result any, command ...string) (cost, error) {
 	fmt.Fprintln(os.Stderr, "running", filepath.Base(command[0]), command[1:])
 	var stdout bytes.Buffer
+	var output io.Writer
+	if result != nil {
+		output = &stdout
+	}
 	var peak float64
 	costs := make([]cost, runs)
 	for i := range costs {
 		stdout.Reset()
 		var err error
-		if costs[i], err = execute(ctx, &stdout, command...); err != nil {
+		if costs[i], err = execute(ctx, output, command...); err != nil {
 			return cost{}, err
 		}
 		peak = max(peak, costs[i].peakMB)
 	}
-	if err := json.Unmarshal(stdout.Bytes(), result); err != nil {
+	if err := json.Unmarshal(stdout.Bytes(), result); result != nil && err != nil {
 		return cost{}, fmt.Errorf("the output of %s: %w", command[0], err)
 	}
 	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.cpu, b.cpu) })

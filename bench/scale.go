@@ -22,6 +22,7 @@ var scaleCases = []scaled{
 	{"simulate under best, VMs", 1000, "simulate USAGE --policy best"},
 	{"simulate under thr-mmt, VMs", 1000, "simulate USAGE --policy thr-mmt"},
 	{"simulate under thr-mmt on small hosts, VMs", 400, "simulate THIN --policy thr-mmt"},
+	{"simulate under lr-mmt on small hosts, VMs", 400, "simulate THIN --policy lr-mmt"},
 	{"simulate with failures, jobs", 4000, "simulate BATCH"},
 	{"forecast, VMs", 300, "forecast TRACE"},
 	{"admit under sawis, requests", 3000, "admit REQUESTS --hosts HOSTS --policy sawis"},
@@ -42,11 +43,11 @@ var scaleCases = []scaled{
 // scale runs each command at its usual size and at ten times that.
 func scale(ctx context.Context, b *bench) error {
 	for _, c := range scaleCases {
-		usual, err := b.atSize(ctx, c.command, c.size)
+		usual, err := b.atSize(ctx, c.command, c.size, repeats)
 		if err != nil {
 			return err
 		}
-		large, err := b.atSize(ctx, c.command, 10*c.size)
+		large, err := b.atSize(ctx, c.command, 10*c.size, 3)
 		if err != nil {
 			return err
 		}
@@ -59,7 +60,7 @@ func scale(ctx context.Context, b *bench) error {
 
 // largest simulates a day of the largest fleet that has a target.
 func largest(ctx context.Context, b *bench) error {
-	used, err := b.atSize(ctx, "simulate USAGE --policy best", 100_000)
+	used, err := b.atSize(ctx, "simulate USAGE --policy best", 100_000, 1)
 	if err != nil {
 		return err
 	}
@@ -69,8 +70,8 @@ func largest(ctx context.Context, b *bench) error {
 	return nil
 }
 
-// atSize generates a command's input and runs it once.
-func (b *bench) atSize(ctx context.Context, command string, size int) (cost, error) {
+// atSize generates a command's input and measures some runs of it.
+func (b *bench) atSize(ctx context.Context, command string, size, runs int) (cost, error) {
 	folder, err := os.MkdirTemp(b.scratch, strconv.Itoa(size)+"-")
 	if err != nil {
 		return cost{}, err
@@ -81,6 +82,8 @@ func (b *bench) atSize(ctx context.Context, command string, size int) (cost, err
 			return cost{}, err
 		}
 	}
-	fmt.Fprintln(os.Stderr, "running tonnage", strings.Join(words, " "))
-	return execute(ctx, nil, append([]string{b.tonnage}, append(words, "--json")...)...)
+	if strings.Contains(command, "FOLDER") {
+		runs = 1 // a second sweep would find its results there
+	}
+	return measure(ctx, runs, nil, append([]string{b.tonnage}, append(words, "--json")...)...)
 }
