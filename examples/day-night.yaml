@@ -2,7 +2,7 @@
 #
 #   tonnage compare examples/day-night.yaml
 #
-# docs/scenario.md explains every key.
+# docs/scenario.md, in the source or a release archive, explains every key.
 version: 1
 
 hosts:
@@ -28,7 +28,7 @@ hosts:
     boot: {time: 3m, watts: 240}
     shutdown: 30s
 
-# The trace makes the VMs. Sorted by name, they take these types in equal blocks.
+# Each series of the usage below becomes a VM, and a third of them get each of these types.
 vms:
   - {name: large, cpu: 4, speed: 2400, memory: 8GiB}
   - {name: medium, cpu: 2, speed: 2400, memory: 4GiB}
@@ -38,7 +38,7 @@ vms:
 usage:
   generate: {vms: 300, duration: 1d, mean: 25%}
 
-# A host may promise each core four times over, and its memory once.
+# The VMs on a host may add up to four times its CPU, and once its memory.
 overcommit: {cpu: 4, memory: 1}
 
 interval: 5m  # between the policy's rounds

@@ -81,7 +81,7 @@ func TestMistakesInUsageNameTheirCause(t *testing.T) {
 		"plan scenario.yaml":             "looks like a scenario",
 		"watch snapshot.json":            "this command needs a site file",
 		"plan snapshot.json --effort 0":  "--effort must be above 0",
-		"replay s --price -1":            "cannot be negative",
+		"replay s --price -1":            "must be from 0",
 		"help simlate":                   `did you mean "simulate"?`,
 		"simulate s --polcy none":        "did you mean --policy?",
 		"simulate s -json":               "did you mean --json?",

@@ -28,6 +28,7 @@ func newCheck() *cobra.Command {
 With a PLAN, check each of its steps and then the cluster that it leaves.
 The exit code is 3 if there are findings, and 0 if there are none.`,
 		Example: `  tonnage check examples/cluster.yaml
+  tonnage plan examples/cluster.yaml --out plan.json
   tonnage check examples/cluster.yaml plan.json --spare-hosts 1`,
 		Args: atMost(1, "SNAPSHOT", "PLAN"),
 	}

@@ -18,7 +18,8 @@ func newForecast() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "forecast TRACE",
 		Short: "Test how well each forecast model predicts a usage trace",
-		Example: `  tonnage forecast usage.csv
+		Example: `  tonnage generate usage --vms 10 --duration 14d --memory 60% --out usage.csv
+  tonnage forecast usage.csv
   tonnage forecast usage.csv --method ar,seasonal --ahead 3h --band 99% --resource memory`,
 		Args: arguments("TRACE"),
 	}

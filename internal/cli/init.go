@@ -39,7 +39,7 @@ current folder. No file is ever overwritten.`,
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&all, "examples", false, "write examples/ instead, with every file that the help and the manual use")
+	cmd.Flags().BoolVar(&all, "examples", false, "write examples/ instead, with the sample files of the help and the manual")
 	addJSONFlag(cmd, &asJSON)
 	return cmd
 }

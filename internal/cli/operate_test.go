@@ -56,6 +56,14 @@ func TestReplayOfAProxmoxDay(t *testing.T) {
 	p.wantEvents()
 }
 
+func TestSnapshotCountsSpareHostsAsARule(t *testing.T) {
+	p := lopsided(t)
+	if err := os.WriteFile("site.yaml", []byte("version: 1\nrules: [{spare_hosts: 1}]\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p.says("snapshot SOURCE --site site.yaml --history 0", "3 hosts and 2 VMs, of which 0 cannot move, with 1 rule and no history.")
+}
+
 func TestSnapshotTakesHistoryFromPrometheus(t *testing.T) {
 	var series []prometheustest.Series
 	for name, value := range map[string]float64{"pve_cpu_usage_ratio": 0.25, "pve_cpu_usage_limit": 8} {

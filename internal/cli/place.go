@@ -38,7 +38,7 @@ func newPlace() *cobra.Command {
 const placeHelp = `Give each VM a host, with the load spread evenly, and say how close to the best that is.
 
 REQUESTS has the columns id, start, finish (or duration), cpu and memory, and
-optionally storage, host, user, price and eta. A load is GiB x seconds.`
+optionally storage, host, user, price and eta. A load is GiB x duration.`
 
 func (f *placeFlags) run(cmd *cobra.Command, path string) error {
 	policies, err := buildPolicies(cmd, &f.searchFlags, place.New)

@@ -30,8 +30,8 @@ func newReplay() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay SNAPSHOT",
 		Short: "Show what each policy would have saved on a cluster's own history",
-		Example: `  tonnage replay snapshot.json
-  tonnage replay snapshot.json --power 110,400 --energy-price 0.31 --policy best,best:risk=0.1%`,
+		Example: `  tonnage replay examples/history.yaml
+  tonnage replay examples/history.yaml --power 110,400 --energy-price 0.31 --policy best,best:risk=0.1%`,
 		Args: arguments("SNAPSHOT"),
 	}
 	run, flags := new(runFlags), cmd.Flags()

@@ -31,7 +31,7 @@ func init() { cobra.EnableCommandSorting = false }
 func newRoot() *cobra.Command {
 	root := group("tonnage", "Decide where and when a fleet's VMs and jobs run", `  tonnage init
   tonnage compare scenario.yaml`)
-	root.Long = root.Short + ".\n\nThe help of each command has examples; 'tonnage init --examples' writes their files."
+	root.Long = root.Short + ".\n\nThe help of each command has examples; 'tonnage init --examples' writes the files under examples/."
 	root.SetFlagErrorFunc(flagError)
 	root.Version = version()
 	root.SetVersionTemplate("tonnage {{.Version}}\n")

@@ -38,7 +38,7 @@ func newSchedule() *cobra.Command {
 	f := new(scheduleFlags)
 	f.addFlags(cmd)
 	f.addSearchFlags(cmd, "scheduling", report.ScheduleFiles)
-	cmd.Flags().StringVar(&f.modelPath, "model", "", "play the model in this `file`, from tonnage train")
+	cmd.Flags().StringVar(&f.modelPath, "model", "", "use the model in this `file`, from tonnage train")
 	cmd.Flags().BoolVar(&f.offline, "offline", false, "let best and drltc know every job beforehand; --time and --effort limit the search of best")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
 	return cmd

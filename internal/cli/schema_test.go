@@ -36,7 +36,7 @@ func TestExamplesFitTheirSchemas(t *testing.T) {
 	top, _ := fs.Glob(examples.Files(), "*.yaml")
 	nested, _ := fs.Glob(examples.Files(), "*/*.yaml")
 	for _, name := range append(top, nested...) {
-		kind, ok := map[string]string{"cluster.yaml": "snapshot", "history.yaml": "snapshot", "sweep.yaml": "sweep"}[name]
+		kind, ok := map[string]string{"cluster.yaml": "snapshot", "history.yaml": "snapshot", "sweep.yaml": "sweep", "failures-sweep.yaml": "sweep"}[name]
 		if !ok {
 			kind = "scenario"
 		}

@@ -74,7 +74,8 @@ func TestHelpExamplesWorkAfterInit(t *testing.T) {
 	// Commands come in the order of the help, so plan writes what check reads.
 	for _, cmd := range allCommands(newRoot()) {
 		for line := range strings.Lines(cmd.Example) {
-			if !strings.Contains(line, " examples/") || strings.Contains(line, "--on slurm") {
+			hasFiles := strings.Contains(line, " examples/") || strings.Contains(line, " usage.csv")
+			if !hasFiles || strings.Contains(line, "--on slurm") {
 				continue
 			}
 			args := strings.Fields(line)[1:]

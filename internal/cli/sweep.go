@@ -25,7 +25,7 @@ type sweepFlags struct {
 func newSweep() *cobra.Command {
 	f := sweepFlags{on: "local"}
 	cmd := &cobra.Command{
-		Use:   "sweep FILE --out DIR",
+		Use:   "sweep FILE --out FOLDER",
 		Short: "Simulate a scenario over many settings, policies and seeds",
 		Long:  "Simulate a scenario over many settings, policies and seeds. A second call does only the runs that are missing.",
 		Example: `  tonnage sweep examples/sweep.yaml --out sweep-results

@@ -37,7 +37,9 @@ func SnapshotTable(s *cluster.Snapshot, saved string) Table {
 	if samples > 1 {
 		past = Span((time.Duration(samples) * s.Step).Seconds()) + " of history"
 	}
-	t.Title = fmt.Sprintf("%s hosts and %s VMs, of which %s cannot move, with %s rules and %s.", Count(len(s.Hosts)), Count(len(s.VMs)), Count(fixed), Count(len(s.Rules)), past)
+	rules := len(s.Rules) + min(s.SpareHosts, 1) // Files write spare_hosts as a rule.
+	t.Title = fmt.Sprintf("%s and %s, of which %s cannot move, with %s and %s.",
+		numberOf(len(s.Hosts), "host"), numberOf(len(s.VMs), "VM"), Count(fixed), numberOf(rules, "rule"), past)
 	if t.Notes = []string{"Saved " + saved + "."}; saved == "" {
 		t.Notes[0] = "Nothing was saved: give --out FILE, or --json to print the snapshot."
 	}
