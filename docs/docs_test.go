@@ -1,41 +1,59 @@
 package docs_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/cli"
+	"github.com/tonnage/tonnage/internal/site"
+	"github.com/tonnage/tonnage/internal/sweep"
 	"github.com/tonnage/tonnage/internal/testenv"
 	"github.com/tonnage/tonnage/scenario"
+	"github.com/tonnage/tonnage/snapshot"
 )
 
 var (
-	block   = regexp.MustCompile("(?ms)^ *```(sh|yaml|python)\\b([^\n]*)\n(.*?)^ *```")
+	block   = regexp.MustCompile("(?ms)^ *```(\\w*)([^\n]*)\n(.*?)^ *```")
 	command = regexp.MustCompile(`(?m)^\s*(?:\$ )?(?:(?:\./)?tonnage|go run \./cmd/tonnage)\b(.*)$`)
 	word    = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^\s'"])+`)
 	quoted  = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
 	shared  = regexp.MustCompile(`\.\./shared/(\S+)`)
 )
 
-// TestPages runs the tonnage commands of each page's sh blocks, in order, beside
-// a copy of examples/. A block fenced as "yaml scenario" must load; one fenced as
-// "yaml scenario NAME" is also saved under that name for later commands, as is
-// one fenced as "python policy NAME".
-func TestPages(t *testing.T) {
+// manual returns the text of each page, by its path.
+func manual(t *testing.T) map[string]string {
 	root := testenv.Root(t)
-	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
-	top, _ := filepath.Glob(filepath.Join(root, "README.md"))
-	for _, page := range append(top, pages...) {
-		t.Run(filepath.Base(page), func(t *testing.T) {
-			text, err := os.ReadFile(page)
-			must(t, err)
+	paths, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	pages := map[string]string{}
+	for _, path := range append(paths, filepath.Join(root, "README.md")) {
+		text, err := os.ReadFile(path)
+		must(t, err)
+		pages[path] = string(text)
+	}
+	return pages
+}
+
+// TestPages goes through each page's fenced blocks in order, beside a copy of examples/.
+//
+//   - "sh": its tonnage commands must succeed. Under "sh cluster" they reach a stand-in for Proxmox.
+//   - "LANGUAGE KIND [NAME]", such as "yaml scenario small.yaml": it is saved for later
+//     commands, and a scenario, snapshot, site or sweep must load.
+func TestPages(t *testing.T) {
+	examples := os.DirFS(filepath.Join(testenv.Root(t), "examples"))
+	for path, text := range manual(t) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
 			work := t.TempDir()
-			must(t, os.CopyFS(filepath.Join(work, "examples"), os.DirFS(filepath.Join(root, "examples"))))
-			for i, b := range block.FindAllStringSubmatch(string(text), -1) {
+			must(t, os.CopyFS(filepath.Join(work, "examples"), examples))
+			if strings.Contains(text, "```sh cluster") || strings.Contains(text, "```yaml site") {
+				text = withCluster(t, work, text)
+			}
+			for i, b := range block.FindAllStringSubmatch(text, -1) {
 				language, marks, body := b[1], strings.Fields(b[2]), b[3]
 				t.Run(fmt.Sprint(language, i+1), func(t *testing.T) {
 					body := shared.ReplaceAllStringFunc(body, func(path string) string {
@@ -44,10 +62,10 @@ func TestPages(t *testing.T) {
 					t.Chdir(work)
 					if language == "sh" {
 						runCommands(t, body)
-					} else if len(marks) > 0 && marks[0] == "scenario" {
-						loadScenario(t, append(marks, "scenario.yaml")[1], body)
-					} else if len(marks) == 2 && marks[0] == "policy" {
-						must(t, os.WriteFile(marks[1], []byte(body), 0o600))
+					} else if len(marks) > 0 {
+						name := cmp.Or(strings.Join(marks[1:], " "), "unnamed.yaml")
+						must(t, os.WriteFile(name, []byte(body), 0o600))
+						must(t, load(t, marks[0], name))
 					}
 				})
 			}
@@ -62,10 +80,24 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func loadScenario(t *testing.T, name, text string) {
-	must(t, os.WriteFile(name, []byte(text), 0o600))
-	_, err := scenario.Load(t.Context(), name, scenario.Options{Seed: 1})
-	must(t, err)
+func load(t *testing.T, kind, path string) (err error) {
+	switch kind {
+	case "scenario":
+		_, err = scenario.Load(t.Context(), path, scenario.Options{Seed: 1})
+	case "snapshot":
+		_, _, err = snapshot.Read(path)
+	case "sweep":
+		_, err = sweep.Load(path, "test")
+	case "site":
+		var s *site.Site
+		if s, err = site.Open(path, site.Options{}); err == nil { // It connects to nothing.
+			err = s.Close()
+		}
+	case "policy", "plan", "tasks": // The page's commands read these.
+	default:
+		err = fmt.Errorf("%q is no kind of file", kind)
+	}
+	return err
 }
 
 // runCommands knows quotes, comments, continued lines and "> FILE". A command ends at a pipe.
@@ -76,9 +108,18 @@ func runCommands(t *testing.T, script string) {
 		for ; len(words) > 0 && !strings.ContainsAny(words[0][:1], "#|>"); words = words[1:] {
 			args = append(args, quoted.ReplaceAllString(words[0], "$1$2"))
 		}
+		if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") && !strings.Contains(arg, "://127.0.0.1:") }) {
+			t.Fatalf("%s\nnames a server other than the stand-in", line[0])
+		}
+		if args[0] == "watch" {
+			args = append(args, "--once")
+		}
+		// A cluster may have findings before its plan, but not after.
+		const findings = 3
+		mayFind := args[0] == "check" && len(args) == 2
 		var stdout, stderr strings.Builder
-		if code := cli.Run(t.Context(), args, &stdout, &stderr); code != 0 {
-			t.Fatalf("%s\nexit code %d\n%s", line[0], code, &stderr)
+		if code := cli.Run(t.Context(), args, &stdout, &stderr); code != 0 && (code != findings || !mayFind) {
+			t.Fatalf("%s\nexit code %d\n%s%s", line[0], code, &stdout, &stderr)
 		}
 		if len(words) > 1 && words[0] == ">" {
 			must(t, os.WriteFile(words[1], []byte(stdout.String()), 0o600))

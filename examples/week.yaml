@@ -1,4 +1,4 @@
-# A generated week in which all four deciders meet: reservations are admitted, their
+# A generated week under all four kinds of policy: reservations are admitted, their
 # VMs are placed and consolidated, and jobs with deadlines run on what is left.
 version: 1
 duration: 7d

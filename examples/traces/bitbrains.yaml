@@ -1,5 +1,5 @@
-# A month of the Bitbrains trace (GWA-T-12) on present-day servers, where memory
-# binds and hosts take minutes to boot. The trace gives each VM's size.
+# A month of the Bitbrains trace (GWA-T-12) on present-day servers, where memory runs
+# out before CPU and hosts take minutes to boot. The trace gives each VM's size.
 version: 1
 hosts:
   - name: older
@@ -22,6 +22,6 @@ hosts:
     off_watts: 10
     boot: {time: 4m, watts: 260}
     shutdown: 1m
-# For a copy kept elsewhere, use --usage.
+# The trace does not come with tonnage: name your copy with --usage.
 usage: ../../../shared/data/bitbrains/fastStorage-179vms.tar.gz
 overcommit: {cpu: 4, memory: 1}

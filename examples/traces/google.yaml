@@ -1,5 +1,5 @@
 # A day of 1,600 per-VM series from Google's 2011 cluster trace on present-day
-# servers, where memory binds and hosts take minutes to boot.
+# servers, where memory runs out before CPU and hosts take minutes to boot.
 version: 1
 hosts:
   - name: server
@@ -17,6 +17,6 @@ vms:
   - {name: medium, cpu: 4, speed: 2600, memory: 16GiB}
   - {name: roomy, cpu: 4, speed: 2600, memory: 32GiB}
   - {name: large, cpu: 8, speed: 2600, memory: 32GiB}
-# For a copy kept elsewhere, use --usage.
+# The trace does not come with tonnage: name your copy with --usage.
 usage: ../../../shared/data/usage/GCD_VMs.tar.gz
 overcommit: {cpu: 6, memory: 1}
