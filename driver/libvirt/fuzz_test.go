@@ -10,6 +10,7 @@ func FuzzDomain(f *testing.F) {
 	f.Add(`<domain type="kvm"><name>a</name><memory>1024</memory><clock><timer name="tsc" frequency="1"/></clock><devices>` +
 		`<disk type="file"><source file="/vm/a"/><backingStore type="volume"><source pool="p" volume="v"/></backingStore></disk>` +
 		`<interface type="bridge"><source network="n" bridge="b"/></interface><interface type="direct"><source dev="e"/></interface></devices></domain>`)
+	f.Add(`<domain><devices><interface><source network="n"/></interface></devices></domain>`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var g guest
 		if g.parse(text) != nil {

@@ -81,6 +81,13 @@ func FuzzSheet(f *testing.F) {
 	f.Add(`<sheetData><row r="1"><c r="A1" t="str"><v>id</v></c><c r="B1" t="inlineStr"><is><t>memory</t></is></c><c t="str"><v>at</v></c></row>`+
 		`<row r="2"><c r="A2" t="b"><v>1</v></c><c r="B2" s="1"><f>1+1</f><v>2.5</v></c><c r="C2" s="1"><v>46000.5</v></c></row>`+
 		`<row r="3"><c r="A3" t="s"><v>0</v></c><c r="C3"><f t="shared" si="0"/></c></row></sheetData><mergeCells><mergeCell ref="B2:B3"/></mergeCells>`, `0.0 "MiB";[h]:mm`)
+	for _, cells := range []string{`<c t="s"><v>-1</v></c>`, `<c s="-1"><v>1</v></c>`, `<c s="99"><v>1</v></c>`, `<c r="C1"><v>1</v></c><c r="A1"><v>1</v></c>`, `<c s="1"><v>1e300</v></c>`} {
+		for _, row := range []string{"1", "0", "-1"} {
+			for _, merged := range []string{"A1:A2", "", "A1", "B2:A1"} {
+				f.Add(`<sheetData><row r="`+row+`">`+cells+`</row></sheetData><mergeCells><mergeCell ref="`+merged+`"/></mergeCells>`, "yyyy")
+			}
+		}
+	}
 	f.Fuzz(func(t *testing.T, xml, code string) {
 		book := excelize.NewFile()
 		if _, err := book.NewStyle(&excelize.Style{CustomNumFmt: &code}); err != nil {

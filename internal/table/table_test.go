@@ -97,7 +97,7 @@ func TestWriterKeepsTextAsText(t *testing.T) {
 }
 
 func TestTimesAreJudgedByTheWholeFile(t *testing.T) {
-	both := []Column{{Name: "id"}, {Name: "n", Instant: true}, {Name: "memory"}, {Name: "at", Instant: true}}
+	both := []Column{{Name: "id"}, {Name: "n"}, {Name: "memory"}, {Name: "at", Instant: true}}
 	r, err := New(source.File{Name: "t", Text: "n;at\n13/02/2026;01/02/2026"}, both...)
 	if err != nil || !r.Next() || time.Unix(0, int64(r.Time(3))).UTC().Month() != time.February {
 		t.Errorf("got %v, %v", err, r.Err())

@@ -243,7 +243,7 @@ func (r *Reader) orderOf(at int) evidence {
 		return order
 	}
 	for _, other := range r.fields {
-		if other.Instant && other.at != at {
+		if !other.isText && other.at >= 0 && other.at != at {
 			shown, _ := r.surveyOrder(other.at)
 			order |= shown
 		}

@@ -75,6 +75,10 @@ func FuzzDeferredAgainstTheYAMLParser(f *testing.F) {
 	f.Add("{\"é\": [1, null,\n -2.5e3], \"b\": [{\"c\": \"\\\"]\\u00e9\"}, [[], true]], \"d\": {}}")
 	f.Add("a: &x " + longList + "\nb: {c: " + longList + ", d: *x}\n")
 	f.Add("a: '" + longList + "'\nb: |\n  " + longList + "\nc: " + longList + " # [0.125, 0.125, 0.125, 0.125, 0.125]\n")
+	for _, form := range []string{"[L]", "[L, L]", "- L\n- !x L", "? L\n: L", "a: xL", "a: \"L\"", "<<: L", "{\"a\": L, \"b\": \"L\"}", "# c\n{a: L}\n...\n", "é: [L,é]"} {
+		f.Add(strings.ReplaceAll(form, "L", longList))
+		f.Add(strings.ReplaceAll(form, "L", "[0.125,0.125,0.125,0.125,0.125,1]"))
+	}
 	f.Add(" {a: " + longList + ", b: 1}")
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := parseLarge("f", text)

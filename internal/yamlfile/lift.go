@@ -39,13 +39,18 @@ func sampleLists(text string) (lists []span) {
 // areSamples accepts only items that a cursor and the YAML parser read alike.
 func areSamples(items string) bool {
 	for at := 0; ; at++ {
-		at = pastBlanks(items, at)
-		start := at
-		for at < len(items) && items[at] != ',' && items[at] > ' ' {
+		start := pastBlanks(items, at)
+		at = start
+		for at < len(items) && inNumber[items[at]] {
 			at++
 		}
-		if !isSample(items[start:at]) {
-			return false
+		if at == start || items[start]-'0' > 9 {
+			for at < len(items) && !endsWord(items[at]) {
+				at++
+			}
+			if !isGap(items[start:at]) {
+				return false
+			}
 		}
 		if at = pastBlanks(items, at); at == len(items) || items[at] != ',' {
 			return at == len(items)
@@ -53,17 +58,12 @@ func areSamples(items string) bool {
 	}
 }
 
-func isSample(word string) bool {
-	if word == "" || word[0]-'0' > 9 {
-		return isGap(word)
+var inNumber = func() (set [256]bool) {
+	for _, b := range []byte("0123456789.eE+-%") {
+		set[b] = true
 	}
-	for _, b := range []byte(word) {
-		if b-'0' > 9 && b != '.' && b != 'e' && b != 'E' && b != '+' && b != '-' && b != '%' {
-			return false
-		}
-	}
-	return true
-}
+	return set
+}()
 
 func pastBlanks(text string, at int) int {
 	for at < len(text) && (text[at] == ' ' || text[at] == '\n' || text[at] == '\r') {
