@@ -38,6 +38,10 @@ type Env struct {
 	overdue    kernel.Timer
 	lastCall   kernel.Timer
 	idle       []*run
+	// watchLulls has the policy asked again when arrivals pause, at a multiple of
+	// grain, which divides every time seen so far.
+	watchLulls bool
+	grain      time.Duration
 	// reserved is the oldest job's reservation, if it has waited too long.
 	reserved Reservation
 	grace    grace
@@ -115,7 +119,7 @@ func (e *Env) begin(jobs []int32) *State {
 		FreeOn: append(s.FreeOn[:0], e.capacities...), Waiting: s.Waiting[:0], Running: s.Running[:0], Startable: s.Startable[:0],
 	}
 	e.kernel, e.arriving, e.tally = kernel.Kernel{}, jobs, tally{}
-	e.grace = grace{job: -1}
+	e.grace, e.grain = grace{job: -1}, 0
 	e.firstDrop, e.pressure, e.lost, e.err = horizon, 0, 0, nil
 	e.arrival, e.overdue = kernel.Timer{Priority: atArrival, Fire: e.arrive}, kernel.Timer{Priority: atArrival, Fire: func() {}}
 	e.lastCall = e.overdue
@@ -146,23 +150,12 @@ func (e *Env) Step(a Action) (next *State, reward float64, err error) {
 		e.start(a)
 	} else if s.Goal == Deadlines {
 		e.setLastCall()
+	} else if e.watchLulls {
+		e.setLullCall()
 	}
 	next = e.nextDecision(a.Job < 0)
 	reward, e.lost = -e.lost, 0
 	return next, reward, e.err
-}
-
-// setLastCall has a policy that waits asked again at the last moment that a job can start.
-func (e *Env) setLastCall() {
-	s, first := &e.state, horizon
-	for _, a := range s.Startable {
-		if j := &s.Waiting[a.Job]; j.Deadline-j.Expected > s.Now {
-			first = min(first, j.Deadline-j.Expected)
-		}
-	}
-	if first < horizon {
-		e.kernel.Set(&e.lastCall, first)
-	}
 }
 
 func (e *Env) allows(a Action) bool {
@@ -220,6 +213,7 @@ func (e *Env) arrive() {
 	}
 	j := WaitingJob{Size: job.Size, Submit: job.Submit, Expected: cmp.Or(job.Expected, job.Runtime), Deadline: job.Deadline, Index: index}
 	s.Arrive(j)
+	e.grain = gcd(j.Submit, gcd(j.Expected, e.grain))
 	e.pressure += 1 / float64(job.Runtime)
 	if s.Goal == Deadlines && j.Deadline > 0 {
 		e.firstDrop = min(e.firstDrop, j.Deadline-j.Expected)

@@ -113,6 +113,8 @@ func Run(ctx context.Context, p *Problem, policy Policy) (Result, error) {
 }
 
 func (e *Env) play(ctx context.Context, jobs []int32, policy Policy) error {
+	_, watchesLulls := policy.(*scorer)
+	e.watchLulls = watchesLulls && e.problem.Goal != Deadlines
 	for s, steps := e.begin(jobs), 0; s != nil; steps++ {
 		if steps%1024 == 0 && ctx.Err() != nil {
 			return ctx.Err()
