@@ -46,6 +46,7 @@ type packer struct {
 	ledger   cluster.Ledger
 	plan     cluster.Plan
 	vms      []outlook
+	bulks    []float64
 	sites    []site
 	// awake and asleep hold the hosts as the round found them, the most efficient first.
 	awake, asleep []*site
@@ -74,6 +75,9 @@ type site struct {
 	fullness         float64
 	on, gained, shed bool
 	refusals         int
+	// foretold is last round's band for its VMs, and actual what they then asked for.
+	foretold band
+	actual   float64
 
 	// These last from round to round.
 	id string
@@ -157,6 +161,10 @@ func (p *packer) readVMs(r reach) {
 		if host != cluster.NoHost {
 			site := &p.sites[host]
 			site.vms, site.outlook = append(site.vms, i), site.plus(o)
+			if m.foretold.variance > 0 {
+				site.foretold, site.actual = site.foretold.plus(m.foretold), site.actual+m.latest*vm.MIPS()
+			}
+			m.foretold = o.soon.cpu
 		}
 	}
 }

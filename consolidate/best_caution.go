@@ -40,18 +40,9 @@ func (p *packer) calibrate() {
 	var trials, misses float64
 	for i := range p.sites {
 		s := &p.sites[i]
-		var foretold band
-		var actual float64
-		for _, vm := range s.vms {
-			m := p.tracker.states[vm]
-			if m.foretold.variance > 0 {
-				foretold, actual = foretold.plus(m.foretold), actual+p.snapshot.VMs[vm].Demand()
-			}
-			m.foretold = p.vms[vm].soon.cpu
-		}
-		if foretold.size > s.mips {
+		if s.foretold.size > s.mips {
 			trials++
-			if actual > foretold.upper(trial*c.stretch) {
+			if s.actual > s.foretold.upper(trial*c.stretch) {
 				misses++
 			}
 		}

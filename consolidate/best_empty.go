@@ -122,8 +122,11 @@ func (p *packer) pays(s *site, possible bool, watts, joules float64) bool {
 
 // sortByBulk puts the VMs that are hardest to place first.
 func (p *packer) sortByBulk(s *site) {
-	bulk := func(vm int) float64 { return max(s.strain(p.vms[vm].later, 1), p.promise(vm, s)) }
-	slices.SortFunc(s.vms, func(a, b int) int { return cmp.Or(cmp.Compare(bulk(b), bulk(a)), a-b) })
+	p.bulks = slices.Grow(p.bulks[:0], len(p.vms))[:len(p.vms)]
+	for _, vm := range s.vms {
+		p.bulks[vm] = max(s.strain(p.vms[vm].later, 1), p.promise(vm, s))
+	}
+	slices.SortFunc(s.vms, func(a, b int) int { return cmp.Or(cmp.Compare(p.bulks[b], p.bulks[a]), a-b) })
 }
 
 // snuggest returns the host that a VM fills best, among the most efficient that take it.

@@ -58,8 +58,10 @@ type models struct {
 	// memory is nil until there is a sample of it.
 	memory *forecast.Seasonal
 	step   time.Duration
-	// foretold is the band that was given for the next sample of CPU.
+	// foretold is the band that was given for the next sample of CPU, and latest
+	// the last sample that came.
 	foretold band
+	latest   float64
 	// calmUntil is when the VM may next be moved without urgent need.
 	calmUntil time.Duration
 }
@@ -69,7 +71,9 @@ func newModels(s *cluster.Snapshot) *models {
 }
 
 func (m *models) observe(cpu, memory float64) {
-	m.cpu.Observe(cpu)
+	if m.cpu.Observe(cpu); !math.IsNaN(cpu) {
+		m.latest = cpu
+	}
 	if m.memory == nil && !math.IsNaN(memory) {
 		m.memory = forecast.NewSeasonal(m.step)
 	}

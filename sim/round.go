@@ -110,7 +110,12 @@ func (s *Simulation) takeSnapshot() {
 		snapshot.Hosts[i].State = h.seenState()
 	}
 	known := len(r.vms)
-	r.vms = slices.DeleteFunc(r.vms, func(v *vm) bool { v.listed = v.life == present; return !v.listed })
+	r.vms = slices.DeleteFunc(r.vms, func(v *vm) bool {
+		if v.life != present {
+			v.listed = false
+		}
+		return v.life != present
+	})
 	changed := len(r.vms) != known || known != len(snapshot.VMs)
 	snapshot.VMs, snapshot.Moving = slices.Grow(snapshot.VMs[:0], len(r.vms))[:len(r.vms)], snapshot.Moving[:0]
 	for i, v := range r.vms {
