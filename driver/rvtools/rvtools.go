@@ -28,7 +28,6 @@ func (w workbook) Snapshot(ctx context.Context, _ time.Duration) (*cluster.Snaps
 	if err != nil {
 		return nil, err
 	}
-	defer book.Close()
 	in := &inventory{book: book, hostIDs: ids{}, hostAt: map[string][]int{}, vmsNamed: map[string][]int{}, s: &cluster.Snapshot{
 		Source:     "rvtools:" + filepath.Base(path),
 		Step:       5 * time.Minute, // nominal: there is one sample

@@ -3,8 +3,6 @@ package table
 import (
 	"regexp"
 	"strings"
-
-	"github.com/xuri/excelize/v2"
 )
 
 // format is what a cell's number format says that its number means.
@@ -30,12 +28,34 @@ var (
 	suffix = regexp.MustCompile(`^[^;]*?[0#?l] ?((?:"[^"]*"|\\.| )+)(?:;|$)`)
 )
 
-// formatOf reads a custom format's code, or a built-in one's number (ECMA-376, 18.8.30).
-func formatOf(style *excelize.Style) format {
-	n, custom := style.NumFmt, ""
-	if style.CustomNumFmt != nil {
-		n, custom = 0, *style.CustomNumFmt
+func (w *Workbook) readFormats(part string) error {
+	if part == "" {
+		return nil
 	}
+	type entry struct {
+		ID   int    `xml:"numFmtId,attr"`
+		Code string `xml:"formatCode,attr"`
+	}
+	var all struct {
+		Custom []entry `xml:"numFmts>numFmt"`
+		Styles []entry `xml:"cellXfs>xf"`
+	}
+	err := w.parts.decode(part, &all)
+	byID := map[int]format{}
+	for _, custom := range all.Custom {
+		byID[custom.ID] = formatOf(0, custom.Code)
+	}
+	for _, style := range all.Styles {
+		if _, known := byID[style.ID]; !known {
+			byID[style.ID] = formatOf(style.ID, "")
+		}
+		w.formats = append(w.formats, byID[style.ID])
+	}
+	return err
+}
+
+// formatOf reads a built-in format's number (ECMA-376, 18.8.30), or a custom one's code.
+func formatOf(n int, custom string) format {
 	switch code := literals.ReplaceAllString(strings.ToLower(custom), ""); {
 	case n == 9, n == 10, strings.Contains(code, "%"):
 		return format{meaning: asPercent}

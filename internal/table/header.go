@@ -230,6 +230,9 @@ func (r *Reader) ignore(unknown []string) {
 			absent = append(absent, f.Name)
 		}
 	}
+	if slices.Contains(unknown, "") && !r.hasNamelessData() {
+		unknown = slices.DeleteFunc(unknown, func(header string) bool { return header == "" })
+	}
 	for _, header := range unknown {
 		warning := fmt.Sprintf("%s: column %.60q is ignored", r.name, header)
 		if near := suggest.Nearest(header, absent); near != "" {
@@ -254,4 +257,16 @@ func (r *Reader) checkTitle(text string) error {
 		}
 	}
 	return nil
+}
+
+// hasNamelessData tells a column with no header from a margin.
+func (r *Reader) hasNamelessData() bool {
+	for rows := r.rows.fork(); rows.next(); {
+		for at, cell := range rows.cells[:min(len(rows.cells), len(r.header))] {
+			if cell != "" && r.header[at] == "" {
+				return true
+			}
+		}
+	}
+	return false
 }

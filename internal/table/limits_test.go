@@ -11,27 +11,29 @@ import (
 	"github.com/tonnage/tonnage/internal/source"
 )
 
-func TestWorkbookPastTheLimitIsNotUnpacked(t *testing.T) {
+func TestOnlyPartsThatAreReadCountTowardsTheLimits(t *testing.T) {
 	var data strings.Builder
 	archive := zip.NewWriter(&data)
-	for _, name := range []string{"a.xml", "b.xml"} {
-		if _, err := archive.CreateRaw(&zip.FileHeader{Name: name, UncompressedSize64: MaxWorkbook/2 + 1}); err != nil {
+	for name, size := range map[string]uint64{"large": MaxPart, "huge": MaxPart + 1} {
+		if _, err := archive.CreateRaw(&zip.FileHeader{Name: name, UncompressedSize64: size}); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if err := archive.Close(); err != nil {
 		t.Fatal(err)
 	}
-	_, err := New(source.File{Name: "a.xlsx", Text: data.String()}, Column{Name: "id"})
-	if !fault.IsInput(err) || !strings.Contains(err.Error(), "the limit for a workbook") {
+	packed, err := zip.NewReader(strings.NewReader(data.String()), int64(data.Len()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := parts{packed, MaxWorkbook}
+	if _, err := p.open("huge", MaxPart); err == nil || !strings.Contains(err.Error(), "limit of 128 MiB") {
 		t.Errorf("got %v", err)
 	}
-}
-
-func TestSkippedCells(t *testing.T) {
-	xml := `<row r="1"><c r="A1"/><c r="C1"/></row><row r="2"><c r="XFD2" s="1"/></row>`
-	if got := skippedCells([]byte(xml)); got != 1+16383 {
-		t.Errorf("got %d", got)
+	for i := range MaxWorkbook/MaxPart + 1 {
+		if _, err := p.open("large", MaxPart); (err != nil) != (i == MaxWorkbook/MaxPart) {
+			t.Errorf("part %d: got %v", i, err)
+		}
 	}
 }
 
@@ -56,12 +58,15 @@ func TestOnlyTextInAWorkbookIsAmbiguous(t *testing.T) {
 }
 
 func TestSheetsPastTheLimits(t *testing.T) {
-	for want, xml := range map[string]string{
-		"cells":         strings.Repeat("<c/>", maxCells+1),
-		"merged ranges": strings.Repeat(`<mergeCell ref="A1:A2"/>`, maxMerged+1),
+	const cell = `<row><c><v>1</v></c></row>`
+	for xml, want := range map[string]string{
+		`<row r="9223372036854775807"/>`:                                                   "limit of 4000000 cells",
+		`<row><c r="XFD1"><v>1</v></c></row>`:                                              "columns, which is the limit",
+		strings.Repeat(`<row><c r="BXX1"><v>1</v></c></row>`, 2001):                        "limit of 4000000 cells",
+		cell + `<row r="1000000"/>` + strings.Repeat(`<mergeCell ref="A1:A1000000"/>`, 10): "limit of 4000000 cells",
 	} {
-		if err := checkCells([]byte(xml)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
+		if got, err := showSheet(t, xml); !fault.IsInput(err) || !strings.Contains(got, want) {
+			t.Errorf("%.50s: got %s, want %s", xml, got, want)
 		}
 	}
 }

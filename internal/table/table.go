@@ -19,7 +19,8 @@ const (
 	MaxRows     = 50_000_000 // lines in a file
 	MaxColumns  = 2000       // cells in a row
 	MaxTitle    = 100        // rows, not counting empty ones, up to and with the header
-	MaxWorkbook = 128 << 20  // bytes in an unpacked .xlsx
+	MaxPart     = 128 << 20  // bytes in an unpacked sheet of an .xlsx
+	MaxWorkbook = 512 << 20  // bytes in all the sheets that are read
 )
 
 // Column is a column that the caller understands. Names match whatever their

@@ -106,3 +106,11 @@ func TestTimesAreJudgedByTheWholeFile(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAMarginIsNoColumn(t *testing.T) {
+	for text, warned := range map[string]bool{",id\n,a\n,b\n": false, ",id\n,a\n1,b\n": true} {
+		if got, err := show(New(source.File{Name: "t", Text: text}, columns...)); err != nil || strings.Contains(got, "is ignored") != warned {
+			t.Errorf("%q: got %s", text, got)
+		}
+	}
+}

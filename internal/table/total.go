@@ -14,6 +14,9 @@ var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand |sub-?|sous-)?tota(?:le?s?
 // maxFooter is how many lines, such as a total, an average and a note, may end a table.
 const maxFooter = 4
 
+// noFooter is the footerStart of a table that cannot have one.
+const noFooter = -1
+
 // footerStart returns the length of the text after the first row that could be a total.
 // Higher up, such a word is taken for a name.
 func footerStart(text string) int {

@@ -2,33 +2,38 @@ package table
 
 import (
 	"archive/zip"
-	"bytes"
 	"cmp"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/source"
 )
 
-const (
-	// maxCells bounds a sheet's cells, empty ones included, as each takes memory.
-	maxCells  = 4_000_000
-	maxMerged = 10_000
-)
-
-// Workbook is an open .xlsx file, for callers that need several of its sheets.
+// Workbook is an .xlsx file, for callers that need several of its sheets.
 type Workbook struct {
-	path     string
-	file     *excelize.File
-	formulas bool
+	path   string
+	parts  parts
+	sheets []sheetEntry
+	// partOf finds a sheet's part by its ID.
+	partOf map[string]string
+	// shared holds the texts that cells refer to by number.
+	shared  []string
+	formats []format // by style
+	// stale says that the writer wants every formula computed on opening.
+	stale, from1904 bool
 }
 
-// OpenWorkbook opens an .xlsx file. Its readers outlive Close.
+type sheetEntry struct {
+	Name  string `xml:"name,attr"`
+	ID    string `xml:"id,attr"`
+	State string `xml:"state,attr"`
+}
+
+// OpenWorkbook reads an .xlsx file.
 func OpenWorkbook(path string) (*Workbook, error) {
 	data, err := source.Bytes(path)
 	if err != nil {
@@ -37,105 +42,87 @@ func OpenWorkbook(path string) (*Workbook, error) {
 	return newWorkbook(source.File{Name: path, Text: string(data)})
 }
 
-func newWorkbook(from source.File) (*Workbook, error) {
-	if err := checkUnpackedSize(from); err != nil {
-		return nil, err
-	}
-	file, err := excelize.OpenReader(strings.NewReader(from.Text), excelize.Options{
-		RawCellValue: true, UnzipSizeLimit: MaxWorkbook, UnzipXMLSizeLimit: MaxWorkbook,
-	})
-	if err != nil {
-		return nil, fault.Inputf("cannot read %s as a workbook: %w", from.Name, err)
-	}
-	book := &Workbook{path: from.Name, file: file}
-	for name, part := range file.Pkg.Range {
-		xml, _ := part.([]byte)
-		book.formulas = book.formulas || countTags(xml, "f") > 0
-		if err := checkCells(xml); err != nil {
-			return nil, errors.Join(fault.Inputf("%s/%s %w", from.Name, name, err), file.Close())
-		}
-	}
-	return book, nil
-}
-
-// checkCells refuses a sheet's XML before the library spends memory on each cell,
-// and time on each pair of a cell and a merged range.
-func checkCells(xml []byte) error {
-	cells, merged := countTags(xml, "c")+countTags(xml, "row")+skippedCells(xml), countTags(xml, "mergeCell")
-	switch {
-	case cells > maxCells:
-		return fmt.Errorf("is past the limit of %d cells, counting empty ones: clear the far columns, or save it as CSV", maxCells)
-	case merged > maxMerged || int64(merged)*int64(cells) > maxMerged*100_000:
-		return fmt.Errorf("has %d merged ranges, which is past the limit for its size: unmerge them", merged)
-	}
-	return nil
-}
-
-func countTags(xml []byte, tag string) (count int) {
-	for _, end := range []string{" ", ">", "/"} {
-		count += bytes.Count(xml, []byte("<"+tag+end))
-	}
-	return count
-}
-
-// skippedCells counts the cells that a sheet's XML leaves out to the left of
-// others. The library fills in every one, even if those others hold only a style.
-func skippedCells(xml []byte) (skipped int) {
-	last := 0
-	for rest := range bytes.SplitSeq(xml, []byte(` r="`)) {
-		column := 0
-		for i := 0; i < min(len(rest), 3) && rest[i]-'A' < 26; i++ {
-			column = 26*column + int(rest[i]-'A') + 1
-		}
-		skipped, last = skipped+max(column-last-1, 0), column
-	}
-	return skipped
-}
-
-// checkUnpackedSize trusts the sizes stated, as package zip reads no further than those.
-func checkUnpackedSize(file source.File) error {
+func newWorkbook(file source.File) (*Workbook, error) {
 	archive, err := zip.NewReader(strings.NewReader(file.Text), int64(len(file.Text)))
 	if err != nil {
-		return fault.Inputf("cannot read %s as a workbook (%w): save it as .xlsx, with no password", file.Name, err)
+		return nil, fault.Inputf("cannot read %s as a workbook (%w): save it as .xlsx, with no password", file.Name, err)
 	}
-	room := uint64(MaxWorkbook)
-	for _, part := range archive.File {
-		if part.UncompressedSize64 > room {
-			return fault.Inputf("%s holds more than %d MiB unpacked, the limit for a workbook: delete the sheets and columns that are not needed",
-				file.Name, MaxWorkbook>>20)
-		}
-		room -= part.UncompressedSize64
+	w := &Workbook{path: file.Name, parts: parts{archive, MaxWorkbook}}
+	if err := w.readIndex(); err != nil {
+		return nil, fault.Inputf("cannot read %s as a workbook: %w", file.Name, err)
 	}
-	return nil
+	return w, nil
 }
 
-// Close releases the file.
-func (w *Workbook) Close() error { return w.file.Close() }
+// readIndex reads all that the sheets have in common.
+func (w *Workbook) readIndex() error {
+	_, top, err := w.parts.links("")
+	if err != nil {
+		return err
+	}
+	var index struct {
+		Sheets   []sheetEntry `xml:"sheets>sheet"`
+		Settings struct {
+			From1904 bool `xml:"date1904,attr"`
+		} `xml:"workbookPr"`
+		Formulas struct {
+			Stale bool `xml:"fullCalcOnLoad,attr"`
+		} `xml:"calcPr"`
+	}
+	if err := w.parts.decode(top["officeDocument"], &index); err != nil {
+		return err
+	}
+	byID, byKind, err := w.parts.links(top["officeDocument"])
+	w.sheets, w.partOf, w.from1904, w.stale = index.Sheets, byID, index.Settings.From1904, index.Formulas.Stale
+	return cmp.Or(err, w.readFormats(byKind["styles"]), w.readShared(byKind["sharedStrings"]))
+}
+
+func (w *Workbook) readShared(part string) error {
+	if part == "" {
+		return nil
+	}
+	return w.parts.walk(part, func(xml.StartElement) error { return nil }, func(element string, text []byte) error {
+		if element == "si" {
+			w.shared = append(w.shared, oneLine(string(text)))
+		}
+		if len(w.shared) > maxCells {
+			return fmt.Errorf("it is past the limit of %d different texts: save the sheet as CSV", maxCells)
+		}
+		return nil
+	})
+}
 
 // ErrNoSheet is wrapped by the error of [Workbook.Sheet] when no sheet has the name.
 var ErrNoSheet = errors.New("there is no sheet")
 
 // Sheet reads the header of the sheet with this name, however it is spelled.
-// The reader's lines are the sheet's rows.
+// The reader's lines are the sheet's rows. A program is taken to have written
+// them, so one that starts with a word such as "Total" is data.
 func (w *Workbook) Sheet(name string, columns ...Column) (*Reader, error) {
-	sheets := w.file.GetSheetList()
-	at := slices.IndexFunc(sheets, func(sheet string) bool { return key(sheet) == key(name) })
-	if at < 0 {
-		return nil, fault.Inputf("%s: %w %q: found %.200q", w.path, ErrNoSheet, name, strings.Join(sheets, ", "))
+	var names []string
+	for _, sheet := range w.sheets {
+		if names = append(names, sheet.Name); key(sheet.Name) != key(name) {
+			continue
+		}
+		file, err := w.asText(sheet)
+		if err != nil {
+			return nil, err
+		}
+		r, err := newSheetReader(file, columns)
+		if err == nil {
+			r.footer = noFooter
+		}
+		return r, err
 	}
-	file, err := w.asText(sheets[at])
-	if err != nil {
-		return nil, err
-	}
-	return newSheetReader(file, columns)
+	return nil, fault.Inputf("%s: %w %q: found %.200q", w.path, ErrNoSheet, name, strings.Join(names, ", "))
 }
 
-func (w *Workbook) asText(name string) (source.File, error) {
-	text, err := (&sheet{book: w.file, name: name, formats: map[int]format{}, formulas: w.formulas}).text()
+func (w *Workbook) asText(sheet sheetEntry) (source.File, error) {
+	text, err := w.sheetText(w.partOf[sheet.ID])
 	if err != nil {
-		return source.File{}, fault.Inputf("cannot read sheet %q of %s: %w", name, w.path, err)
+		return source.File{}, fault.Inputf("cannot read sheet %q of %s: %w", sheet.Name, w.path, err)
 	}
-	return source.File{Name: w.path + "/" + name, Text: text}, nil
+	return source.File{Name: w.path + "/" + sheet.Name, Text: text}, nil
 }
 
 func newSheetReader(file source.File, columns []Column) (*Reader, error) {
@@ -153,14 +140,10 @@ func firstSheet(workbook source.File, columns []Column) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer book.Close()
 	var firstErr error
-	sheets := slices.DeleteFunc(book.file.GetSheetList(), func(name string) bool {
-		visible, err := book.file.GetSheetVisible(name)
-		return err == nil && !visible
-	})
-	for _, name := range sheets {
-		file, err := book.asText(name)
+	sheets := slices.DeleteFunc(book.sheets, func(s sheetEntry) bool { return s.State != "" && s.State != "visible" })
+	for _, sheet := range sheets {
+		file, err := book.asText(sheet)
 		if err != nil {
 			return nil, err
 		}
@@ -170,7 +153,7 @@ func firstSheet(workbook source.File, columns []Column) (*Reader, error) {
 			continue
 		}
 		if len(sheets) > 1 {
-			r.ignored = append(r.ignored, fmt.Sprintf("%s: of its %d sheets, only %q is read", book.path, len(sheets), name))
+			r.ignored = append(r.ignored, fmt.Sprintf("%s: of its %d sheets, only %q is read", book.path, len(sheets), sheet.Name))
 		}
 		return r, nil
 	}

@@ -52,3 +52,53 @@ func TestWorkbookIsReadAsItIsShown(t *testing.T) {
 		}
 	}
 }
+
+// showSheet shows a workbook whose only sheet has this XML.
+func showSheet(t *testing.T, xml string) (string, error) {
+	t.Helper()
+	empty, err := excelize.NewFile().WriteToBuffer()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return show(New(source.File{Name: "t", Text: withSheet(t, empty.String(), xml)}, columns...))
+}
+
+func TestCellsAsProgramsStoreThem(t *testing.T) {
+	const header, noResult = `<row><c t="str"><v>id</v></c><c t="str"><v>n</v></c></row>`, "the formula has no stored result"
+	for row, want := range map[string]string{
+		`<row><c t="str"><f>"a"</f></c><c><v>1</v></c></row>`:                                                               noResult,
+		`<row><c t="str"><f>""</f><v></v></c><c><v>1</v></c></row>`:                                                         "[ 1] [] <nil>",
+		`<row><c><v>7</v></c><c><f>1-1</f><v>0</v></c></row>`:                                                               "[7 0] [] <nil>",
+		`<x:row><x:c r="B2"><x:v>1</x:v></x:c><x:c r="XFD2" s="1"/></x:row>`:                                                "[ 1] [] <nil>",
+		`<row><c t="inlineStr"><is><r><t>a_x000D_</t></r> <r><t>b</t></r><rPh><t>c</t></rPh></is></c><c><v>1</v></c></row>`: "[a b 1]",
+		`<row><c t="s"><v>5</v></c></row>`:                                                                                  "row 2: a cell refers to the missing text",
+		`<row r="1"/>`:                                                                                                      "cannot follow row 1",
+		`<row><c><v>1</v>`:                                                                                                  "cut short",
+	} {
+		if got, _ := showSheet(t, header+row); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", row, got, want)
+		}
+	}
+}
+
+func TestZeroThatStandsInForAResult(t *testing.T) {
+	book := Workbook{stale: true}
+	for value, want := range map[string]string{"0": uncomputed, "2": "2"} {
+		if got, err := book.spell(storedCell{hasFormula: true, hasValue: true}, value); got != want || err != nil {
+			t.Errorf("%s: got %q, %v", value, got, err)
+		}
+	}
+}
+
+func TestAnExportMayEndWithANameLikeTotal(t *testing.T) {
+	file := excelize.NewFile()
+	err := file.SetSheetCol("Sheet1", "A1", &[]any{"id", "a", "Total"})
+	data, saveErr := file.WriteToBuffer()
+	book, openErr := newWorkbook(source.File{Name: "t", Text: data.String()})
+	if err := errors.Join(err, saveErr, openErr); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := show(book.Sheet("Sheet1", columns...)); err != nil || !strings.HasPrefix(got, "[a Total]") {
+		t.Errorf("got %s", got)
+	}
+}
