@@ -18,13 +18,14 @@ import (
 // writesFile annotates a flag that names a file to write.
 const writesFile = "tonnage-writes"
 
-// onCommandLine returns the paths in the arguments, the policies and every flag but one.
+// onCommandLine returns the paths in the arguments, the policies and every flag but
+// one. It leaves out the folders that are written to.
 func onCommandLine(cmd *cobra.Command, except string) []string {
 	paths := slices.Clone(cmd.Flags().Args())
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		if kind, _ := pflag.UnquoteUsage(f); f.Name == "policy" {
 			named.InSpec(".", strings.Trim(f.Value.String(), "[]"), func(path string) { paths = append(paths, path) })
-		} else if f.Name != except && slices.Contains([]string{"file", "folder", "path", "source"}, kind) {
+		} else if f.Name != except && slices.Contains([]string{"file", "path", "source"}, kind) {
 			paths = append(paths, f.Value.String())
 		}
 	})
@@ -43,7 +44,9 @@ func protect(cmd *cobra.Command, results report.Files, indirect func() []string)
 		if _, err := os.Stat(path); err == nil && indirect != nil {
 			others = append(others, indirect()...)
 		}
-		return slices.ContainsFunc(others, func(other string) bool { return sameFile(other, path) })
+		return slices.ContainsFunc(others, func(other string) bool {
+			return other != "" && (sameFile(other, path) || holds(other, path))
+		})
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		if err != nil {
@@ -72,4 +75,18 @@ func sameFile(a, b string) bool {
 	a, errA = filepath.Abs(a)
 	b, errB = filepath.Abs(b)
 	return errA == nil && errB == nil && a == b
+}
+
+// holds reports whether a file exists, at any depth, in a folder.
+func holds(folder, file string) bool {
+	path, err := filepath.EvalSymlinks(file)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	for err == nil && path != filepath.Dir(path) {
+		if path = filepath.Dir(path); sameFile(path, folder) {
+			return true
+		}
+	}
+	return false
 }

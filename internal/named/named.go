@@ -56,8 +56,9 @@ func InValue(folder, key string, value yamlfile.Value, found func(path string)) 
 	if text == "" || key == "name" || key == "id" {
 		return
 	}
-	// Words such as "best" and "report" may match a folder by chance.
-	takesFolder := key != "policy" && key != "placement" && key != "shortfall"
+	// Values such as "best" and "100" may match a folder by chance, and only usage can be one.
+	last := strings.ToLower(key[strings.LastIndexByte(key, '.')+1:])
+	takesFolder := last == "usage" || last == "path"
 	if info, err := os.Stat(Resolve(folder, text)); err == nil && (takesFolder || !info.IsDir()) {
 		found(Resolve(folder, text))
 	} else {
