@@ -110,7 +110,7 @@ func (r *Reader) Next() bool {
 		switch {
 		case r.isAside(cells):
 		case r.atTotal():
-			r.err = fault.At(r.name, r.rows.line, "the row %.60q looks like a total: remove it, or rename it if it is data", cells[0])
+			r.err = fault.At(r.name, r.rows.line, "the row %.60q looks like a total: remove it, or rename it if it is data", r.label())
 		case len(cells) > len(r.header):
 			r.err = fault.At(r.name, r.rows.line, "the row has %d cells but the header has %d: put quotes round any cell that contains %q",
 				len(cells), len(r.header), r.rows.separator)
