@@ -14,7 +14,5 @@ func ForecastPage(r backtest.Result) page.Page {
 		errs.Bars = append(errs.Bars, page.Bar{Name: s.Model, Value: scale * s.RootMean})
 		held.Bars = append(held.Bars, page.Bar{Name: s.Model, Value: 100 * s.Held})
 	}
-	p := ForecastTable(r).Page("Models", errs, held)
-	p.Answer += "."
-	return p
+	return ForecastTable(r).Page("Models", errs, held)
 }
