@@ -22,7 +22,6 @@ func withCluster(t *testing.T, folder, page string) string {
 	}
 	server := proxmoxtest.Start(t, c)
 	t.Setenv(site.ProxmoxTokenVariable, proxmoxtest.Token)
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	for name, text := range map[string]string{
 		"pve-root-ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
 		"token.txt":       proxmoxtest.Token,

@@ -26,6 +26,15 @@ var (
 	shared  = regexp.MustCompile(`\.\./shared/(\S+)`)
 )
 
+// publicFiles finds the real files that pages name, and that do not come with tonnage.
+var publicFiles = strings.NewReplacer(
+	" inventory.xlsx", " ../shared/data/inventory/rvtools-migration-planner-example1.xlsx",
+	" worldcup98-", " ../shared/data/web/worldcup98-",
+	" topology_surfsara_", " ../shared/data/opendc/topology_surfsara_",
+	" surf_week", " ../shared/data/opendc/surf_week",
+	" carbon_NL_", " ../shared/data/opendc/carbon_NL_",
+)
+
 // manual returns the text of each page, by its path.
 func manual(t *testing.T) map[string]string {
 	root := testenv.Root(t)
@@ -49,6 +58,7 @@ func TestPages(t *testing.T) {
 	for path, text := range manual(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			work := t.TempDir()
+			t.Setenv("XDG_STATE_HOME", t.TempDir())
 			must(t, os.CopyFS(filepath.Join(work, "examples"), examples))
 			if strings.Contains(text, "```sh cluster") || strings.Contains(text, "```yaml site") {
 				text = withCluster(t, work, text)
@@ -56,7 +66,7 @@ func TestPages(t *testing.T) {
 			for i, b := range block.FindAllStringSubmatch(text, -1) {
 				language, marks, body := b[1], strings.Fields(b[2]), b[3]
 				t.Run(fmt.Sprint(language, i+1), func(t *testing.T) {
-					body := shared.ReplaceAllStringFunc(body, func(path string) string {
+					body := shared.ReplaceAllStringFunc(publicFiles.Replace(body), func(path string) string {
 						return "'" + testenv.Shared(t, strings.TrimPrefix(path, "../shared/")) + "'"
 					})
 					t.Chdir(work)
