@@ -57,14 +57,17 @@ func (b best) Admit(ctx context.Context, p *Problem, options Options) (Answer, e
 	}
 	starts := make([][]cluster.Slot, len(tries))
 	_ = parallel.Each(len(tries), func(i int) error { starts[i] = tries[i](); return nil })
-	slots := slices.MaxFunc(starts, func(a, b []cluster.Slot) int {
-		return cmp.Compare(repack.Weight(p.Requests, a), repack.Weight(p.Requests, b))
-	})
+	slots := p.heavier(starts...)
 
 	budget := repack.Budget{Effort: cmp.Or(options.Effort, 1), Progress: options.Progress}
 	if options.Time > 0 {
 		// The last fill, the check and the reasons take about as long as those fills did.
 		budget.Deadline = began.Add(options.Time - time.Since(filling))
+	}
+	if heavy := p.heaviest(); heavy != nil {
+		var first repack.Budget
+		first, budget = budget.Split(heavyBudget)
+		slots = b.repackHeavy(ctx, p, heavy, slots, relaxation.Cost, first)
 	}
 	problem := repack.Problem{Hosts: p.Hosts, Requests: p.Requests, Cost: relaxation.Cost, Bound: relaxation.Bound}
 	slots = repack.Improve(ctx, problem, slots, b.seed, budget)

@@ -33,6 +33,20 @@ type Budget struct {
 	Progress func(done float64)
 }
 
+// Split divides what is left of a budget between two searches, one after the other.
+func (b Budget) Split(share float64) (first, second Budget) {
+	first, second = b, b
+	first.Effort, second.Effort = share*b.Effort, (1-share)*b.Effort
+	if !b.Deadline.IsZero() {
+		first.Deadline = time.Now().Add(time.Duration(share * float64(time.Until(b.Deadline))))
+	}
+	if b.Progress != nil {
+		first.Progress = func(done float64) { b.Progress(share * done) }
+		second.Progress = func(done float64) { b.Progress(share + (1-share)*done) }
+	}
+	return first, second
+}
+
 const (
 	// The temperature falls from hot to cold, as shares of a typical weight.
 	hot, cold = 0.06, 0.006
@@ -158,7 +172,9 @@ func (s *search) restart(ctx context.Context, steps float64) {
 type pace struct {
 	Budget
 	done, steps, total float64
-	began, lastEpoch   time.Time
+	// least keeps an epoch from being all overhead, however slow the machine.
+	least            float64
+	began, lastEpoch time.Time
 }
 
 func newPace(b Budget, requests int) *pace {
@@ -167,7 +183,8 @@ func newPace(b Budget, requests int) *pace {
 	overhead := 150 * float64(requests)
 	p.steps = max(min(p.total, mostSteps)/epochs, min(8*overhead, p.total/8))
 	if !b.Deadline.IsZero() {
-		p.began, p.lastEpoch, p.steps = time.Now(), time.Now(), 1e6+overhead
+		p.least = 8 * overhead
+		p.began, p.lastEpoch, p.steps = time.Now(), time.Now(), 1e6+p.least
 	}
 	return p
 }
@@ -179,7 +196,7 @@ func (p *pace) advance() {
 		now, whole := time.Now(), p.Deadline.Sub(p.began)
 		p.done = float64(now.Sub(p.began)) / float64(whole)
 		p.steps *= min(max(float64(min(whole/epochs, time.Second))/float64(now.Sub(p.lastEpoch)+1), 0.9), 4)
-		p.lastEpoch = now
+		p.steps, p.lastEpoch = max(p.steps, p.least), now
 	}
 	if p.Progress != nil {
 		p.Progress(min(p.done, 1))

@@ -1,0 +1,65 @@
+package admit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/repack"
+	"github.com/tonnage/tonnage/workload"
+)
+
+const (
+	// Weights are skewed if heavyCount of the requests hold heavyWeight of it all.
+	heavyCount, heavyWeight = 0.125, 0.85
+	// Among fewer requests than this, a search reaches the heavy ones anyway.
+	manyRequests = 2000
+	// heavyBudget is the part of the search that those few then get.
+	heavyBudget = 0.4
+	// lightFill is how much of their cost the light requests earn in room that is left them.
+	lightFill = 0.7
+)
+
+// heaviest returns the promised requests and the few that hold most of the weight,
+// or nil if there are no such few.
+func (p *Problem) heaviest() []int {
+	order, total := make([]int, len(p.Requests)), 0.0
+	for i := range order {
+		order[i], total = i, total+p.Requests[i].Weight
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(p.Requests[b].Weight, p.Requests[a].Weight), a-b) })
+	count := 0
+	for held := 0.0; held < heavyWeight*total; count++ {
+		held += p.Requests[order[count]].Weight
+	}
+	if len(order) < manyRequests || float64(count) > heavyCount*float64(len(order)) {
+		return nil
+	}
+	promised := slices.DeleteFunc(order[count:], func(i int) bool { return !p.Requests[i].Promised })
+	return order[:count+len(promised)]
+}
+
+// repackHeavy anneals the heavy requests alone, and then fills in the others. Among
+// all the light ones, a search would hardly ever move a heavy one.
+func (b best) repackHeavy(ctx context.Context, p *Problem, heavy []int, slots []cluster.Slot, cost []float64, budget repack.Budget) []cluster.Slot {
+	few := repack.Problem{Hosts: p.Hosts, Requests: make([]workload.Request, len(heavy)), Cost: make([]float64, len(heavy))}
+	fewSlots := make([]cluster.Slot, len(heavy))
+	for k, i := range heavy {
+		r := p.Requests[i]
+		r.Weight = max(r.Weight-lightFill*cost[i], r.Weight/1000)
+		few.Requests[k], few.Cost[k], few.Bound, fewSlots[k] = r, (1-lightFill)*cost[i], few.Bound+r.Weight, slots[i]
+	}
+	packed := slices.Repeat([]cluster.Slot{{Host: cluster.NoHost}}, len(slots))
+	for k, slot := range repack.Improve(ctx, few, fewSlots, b.seed, budget) {
+		packed[heavy[k]] = slot
+	}
+	return p.heavier(slots, p.complete(ctx, packed, cost, scarcities[0]))
+}
+
+// heavier returns the first of the answers that earn most.
+func (p *Problem) heavier(answers ...[]cluster.Slot) []cluster.Slot {
+	return slices.MaxFunc(answers, func(a, b []cluster.Slot) int {
+		return cmp.Compare(repack.Weight(p.Requests, a), repack.Weight(p.Requests, b))
+	})
+}
