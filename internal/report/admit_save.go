@@ -55,7 +55,7 @@ func (a Admission) stream(s *jsonStream) {
 var admissionFiles = files[Admission]{
 	{"accepted.csv", Admission.writeAccepted},
 	{"rejected.csv", Admission.writeRejected},
-	{"summary.json", func(a Admission, w io.Writer) error { return JSON(w, a.summary()) }},
+	{summaryFile, func(a Admission, w io.Writer) error { return JSON(w, a.summary()) }},
 }
 
 func (a Admission) writeAccepted(out io.Writer) error {

@@ -2,7 +2,9 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,8 +14,11 @@ import (
 	"github.com/tonnage/tonnage/internal/source"
 )
 
-// summaryVersion is the version of summary.json and of the files beside it.
-const summaryVersion = 1
+const (
+	summaryFile = "summary.json"
+	// summaryVersion is also the version of the files beside the summary.
+	summaryVersion = 1
+)
 
 // files is what --out writes of a result, in order. The summary comes last, so that
 // a folder which has one is whole.
@@ -25,6 +30,12 @@ type files[R any] []struct {
 func (all files[R]) save(folder string, result R) error {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
+	}
+	// An earlier run's summary would vouch for a mix of old files and new.
+	if last := all[len(all)-1].name; last == summaryFile {
+		if err := os.Remove(filepath.Join(folder, last)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	for _, file := range all {
 		if err := source.WriteFile(filepath.Join(folder, file.name), func(w io.Writer) error { return file.write(result, w) }); err != nil {

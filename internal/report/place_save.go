@@ -56,7 +56,7 @@ func (p Placement) stream(s *jsonStream) {
 var placementFiles = files[Placement]{
 	{"placed.csv", func(p Placement, w io.Writer) error { return writePairs(w, "host", p.placed) }},
 	{"unplaced.csv", func(p Placement, w io.Writer) error { return writePairs(w, "reason", p.unplaced) }},
-	{"summary.json", func(p Placement, w io.Writer) error { return JSON(w, p.summary()) }},
+	{summaryFile, func(p Placement, w io.Writer) error { return JSON(w, p.summary()) }},
 }
 
 func writePairs(out io.Writer, column string, rows iter.Seq2[string, string]) error {

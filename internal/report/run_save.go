@@ -24,7 +24,7 @@ var runFiles = files[runSummary]{
 	{"vms.csv", func(r runSummary, w io.Writer) error { return vmSheet.of(r.Records.VMs)(w) }},
 	{"hosts.csv", func(r runSummary, w io.Writer) error { return hostSheet.of(r.Records.Hosts)(w) }},
 	{"timeline.csv", func(r runSummary, w io.Writer) error { return periodSheet.of(r.Records.Timeline)(w) }},
-	{"summary.json", func(r runSummary, w io.Writer) error { return JSON(w, r) }},
+	{summaryFile, func(r runSummary, w io.Writer) error { return JSON(w, r) }},
 }
 
 // Save writes a run's summary and records in a folder.

@@ -54,7 +54,7 @@ func (s Schedule) stream(out *jsonStream) {
 
 var scheduleFiles = files[Schedule]{
 	{"jobs.csv", Schedule.writeJobs},
-	{"summary.json", func(s Schedule, w io.Writer) error { return JSON(w, s.summary()) }},
+	{summaryFile, func(s Schedule, w io.Writer) error { return JSON(w, s.summary()) }},
 }
 
 func (s Schedule) writeJobs(out io.Writer) error {
