@@ -39,10 +39,10 @@ func (v *iterate) restart() (distance float64) {
 }
 
 // descend improves on prices and returns the best that it saw.
-func (m *model) descend(ctx context.Context, prices []float64) []float64 {
+func (m *model) descend(ctx context.Context, prices []float64, work int) []float64 {
 	const checkEvery = 16
 	size := len(m.spans) + len(prices)
-	steps := min(2000, max(128, 25_000_000/size))
+	steps := min(2000, max(128, work/size))
 	best := slices.Clone(prices)
 	if ctx.Err() != nil {
 		return best
@@ -148,20 +148,33 @@ func (d *descent) moveBuyers(pull float64) {
 	x, pace := &d.taken, 1/d.balance
 	for i := range d.buyers {
 		b := &d.buyers[i]
+		if b.end-b.first == 1 && !b.promised {
+			d.movePlainBuyer(i, b, pace, pull)
+			continue
+		}
 		for j := b.first; j < b.end; j++ {
 			x.feasible[j] = x.now[j] + float64(pace*x.step[j]*(b.weight-d.cost(d.sums, i, d.spans[j])))
 		}
-		if b.end-b.first > 1 || b.promised {
-			project(x.feasible[b.first:b.end], b.promised)
-		} else {
-			x.feasible[b.first] = min(1, max(0, x.feasible[b.first]))
-		}
+		project(x.feasible[b.first:b.end], b.promised)
 		for j := b.first; j < b.end; j++ {
 			leading := x.feasible[j] + x.feasible[j] - x.now[j]
 			x.now[j] = leading + float64(pull*(x.anchor[j]-leading))
 			d.occupy(d.change, i, d.spans[j], x.now[j])
 		}
 	}
+}
+
+// movePlainBuyer is the step of a buyer with one start and no promise, as most are.
+func (d *descent) movePlainBuyer(i int, b *buyer, pace, pull float64) {
+	x, j := &d.taken, b.first
+	now := x.now[j]
+	next := now + float64(pace*x.step[j]*(b.weight-d.cost(d.sums, i, b.own)))
+	// Numbers that are not negative order as their bits do, which needs no branch.
+	next = math.Float64frombits(uint64(min(max(int64(math.Float64bits(next)), 0), int64(math.Float64bits(1)))))
+	leading := next + next - now
+	now = leading + float64(pull*(x.anchor[j]-leading))
+	x.feasible[j], x.now[j] = next, now
+	d.occupy(d.change, i, b.own, now)
 }
 
 // project moves parts to the nearest that are not negative and add up to at most 1,

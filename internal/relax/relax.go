@@ -26,14 +26,21 @@ type Relaxation struct {
 	sums  []float64
 }
 
-// Bound returns the bound of [Solve].
+// The spans and prices that a search may visit in all, unless that gives it too few steps.
+const quickWork, fullWork = 8_000_000, 25_000_000
+
+// Bound is the bound of [Solve] in less time. On a large problem it is a little looser.
 func Bound(ctx context.Context, hosts []cluster.Host, requests []workload.Request) float64 {
-	return Solve(ctx, hosts, requests).Bound
+	return solve(ctx, hosts, requests, quickWork).Bound
 }
 
 // Solve looks for good prices for a fixed number of steps. If ctx is cancelled, the
 // bound is looser but still valid.
 func Solve(ctx context.Context, hosts []cluster.Host, requests []workload.Request) Relaxation {
+	return solve(ctx, hosts, requests, fullWork)
+}
+
+func solve(ctx context.Context, hosts []cluster.Host, requests []workload.Request, work int) Relaxation {
 	m := newModel(hosts, requests)
 	result := Relaxation{Bound: m.total, Cost: make([]float64, len(requests))}
 	if len(m.resources) == 0 || m.total == 0 || ctx.Err() != nil {
@@ -44,7 +51,7 @@ func Solve(ctx context.Context, hosts []cluster.Host, requests []workload.Reques
 		return result
 	}
 	m.listStarts()
-	prices := m.descend(ctx, m.sweep(ctx))
+	prices := m.descend(ctx, m.sweep(ctx), work)
 	bound, final := m.certify(ctx, prices, result.Cost), prices
 	// A start that was not listed may slip between high prices, so try evener ones.
 	for radius := 1; m.sampled && radius < len(m.points) && ctx.Err() == nil; radius *= 4 {
