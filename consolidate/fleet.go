@@ -22,6 +22,8 @@ type fleet struct {
 	ledger   cluster.Ledger
 	hosts    []hostState
 	vms      []vmState
+	// leastMemory is that of the smallest VM.
+	leastMemory int64
 }
 
 // tally is what the detectors need to know of a group of VMs.
@@ -112,8 +114,10 @@ func (f *fleet) read(s *cluster.Snapshot, window int) {
 		h.stepBytes = s.Migration.BytesPerSecond(host) * s.Step.Seconds()
 		h.awake, h.overloaded, h.awaitsMove, h.stays = host.State.Awake(), false, false, false
 	}
+	f.leastMemory = math.MaxInt64
 	for i := range f.vms {
 		f.vms[i].read(&s.VMs[i], window)
+		f.leastMemory = min(f.leastMemory, f.vms[i].largest)
 		if target := f.ledger.Target(i); target != cluster.NoHost {
 			f.add(i, &f.hosts[target])
 			f.hosts[target].awaitsMove = true

@@ -107,9 +107,13 @@ func alike(a, b *cluster.Host) bool {
 func (t *targets) insert(host int) {
 	const slack = 1 + 1e-9 // leaves a VM right at the limit for the detector to judge
 	h, l := &t.fleet.hosts[host], &t.hosts[host]
+	memory := t.fleet.ledger.Room(host, h.coreSpeed)[cluster.Memory]
+	if memory < t.fleet.leastMemory {
+		return
+	}
 	l.shelf = t.shelfFor(host)
 	s := &t.shelves[l.shelf]
-	entry := target{granted: h.granted, watts: s.watts(h.granted), room: room{h.capacity - h.granted, math.Inf(1)}}
+	entry := target{granted: h.granted, watts: s.watts(h.granted), room: room{h.capacity - h.granted, math.Inf(1), memory}}
 	if len(h.vms) > 0 {
 		entry.room.now = min(entry.room.now, t.detector.ceiling*h.capacity*slack-h.demand)
 		if load, ok := t.foreseen(&h.tally); ok && h.span >= trendSamples {
@@ -172,7 +176,7 @@ func (t *targets) dropUnused() {
 // the start of the round, or NoHost. The first host wins a tie.
 func (t *targets) cheapest(vm int) int {
 	v := &t.fleet.vms[vm]
-	need := room{v.demand, math.Inf(-1)}
+	need := room{v.demand, math.Inf(-1), v.largest}
 	if load, ok := t.foreseen(&v.tally); ok {
 		need.foreseen = load
 	}

@@ -29,10 +29,15 @@ type target struct {
 }
 
 // room is at least what a host can take, or at most what a VM needs: as demand
-// now, and as the detector foresees it.
-type room struct{ now, foreseen float64 }
+// now, as the detector foresees it, and as memory.
+type room struct {
+	now, foreseen float64
+	memory        int64
+}
 
-func (r room) within(other room) bool { return r.now <= other.now && r.foreseen <= other.foreseen }
+func (r room) within(other room) bool {
+	return r.now <= other.now && r.foreseen <= other.foreseen && r.memory <= other.memory
+}
 
 // offer is a host and a rise in its power.
 type offer struct {
@@ -68,7 +73,7 @@ func (s *shelf) add(t target) {
 		s.room, s.low, s.high = t.room, t.granted, t.granted
 	}
 	s.targets = slices.Insert(s.targets, s.find(t.risen), t)
-	s.room = room{max(s.room.now, t.room.now), max(s.room.foreseen, t.room.foreseen)}
+	s.room = room{max(s.room.now, t.room.now), max(s.room.foreseen, t.room.foreseen), max(s.room.memory, t.room.memory)}
 	s.low, s.high = min(s.low, t.granted), max(s.high, t.granted)
 }
 
