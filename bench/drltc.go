@@ -36,6 +36,7 @@ func compareDRLTC(ctx context.Context, b *bench, name, jobs, model string) error
 	for _, run := range [][]string{
 		{"drltc", "--model", model},
 		{"drltc offline", "--model", model, "--offline"},
+		{"drltc built in", "--policy", "drltc"},
 		{"sjf"}, {"tetris"}, {"random"}, {"ljf"}, {"packer"},
 	} {
 		policy, flags := run[0], run[1:]

@@ -2,7 +2,7 @@ package consolidate
 
 import "github.com/tonnage/tonnage/internal/registry"
 
-const baselineSource = `Beloglazov and Buyya, "Optimal Online Deterministic Algorithms and Adaptive Heuristics for Energy and Performance Efficient Dynamic Consolidation of Virtual Machines in Cloud Data Centers", 2012`
+const baselineSource = `Beloglazov and Buyya, "Optimal Online Deterministic Algorithms and Adaptive Heuristics for Energy and Performance Efficient Dynamic Consolidation of Virtual Machines in Cloud Data Centers", 2012` //nolint:misspell // the title
 
 type detectorKind struct {
 	name, summary string
