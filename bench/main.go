@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -54,7 +55,7 @@ func main() {
 	}
 }
 
-func runSuites(shared string, names []string) (err error) {
+func runSuites(shared string, names []string) error {
 	all := slices.Sorted(maps.Keys(suites))
 	if len(names) == 0 {
 		names = all
@@ -69,7 +70,31 @@ func runSuites(shared string, names []string) (err error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
+	if len(names) == 1 {
+		return runSuite(ctx, shared, names[0])
+	}
+	// Each suite gets a process of its own, because Linux counts the memory that this one
+	// has ever held into the peak of every process that it starts.
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	var failed []string
+	for _, name := range names {
+		cmd := exec.CommandContext(ctx, self, "-shared", shared, "-train", trainingTime.String(), name)
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		cmd.Cancel = func() error { return nil } // Ctrl-C reaches it too, and it cleans up.
+		if cmd.Run() != nil {
+			failed = append(failed, name)
+		}
+	}
+	if failed != nil {
+		return fmt.Errorf("these suites failed or missed a target: %s", strings.Join(failed, ", "))
+	}
+	return nil
+}
 
+func runSuite(ctx context.Context, shared, name string) (err error) {
 	b := &bench{shared: shared}
 	if b.scratch, err = os.MkdirTemp("", "tonnage-bench"); err != nil {
 		return err
@@ -78,11 +103,7 @@ func runSuites(shared string, names []string) (err error) {
 	if b.tonnage, err = b.buildTonnage(ctx); err != nil {
 		return err
 	}
-	for _, name := range names {
-		b.report = report{}
-		failure := suites[name](ctx, b)
-		fmt.Println(b.render(name))
-		err = errors.Join(err, failure, b.verdict(name))
-	}
-	return err
+	err = suites[name](ctx, b)
+	fmt.Println(b.render(name))
+	return errors.Join(err, b.verdict(name))
 }
