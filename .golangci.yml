@@ -79,4 +79,7 @@ linters:
     presets: [std-error-handling]
 
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, gci]
+  settings:
+    gci:
+      sections: [standard, default, localmodule]

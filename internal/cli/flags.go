@@ -7,12 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/tonnage/tonnage/internal/suggest"
-
-	"github.com/spf13/cobra"
-
 	"github.com/tonnage/tonnage/internal/units"
 )
 

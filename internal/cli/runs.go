@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tonnage/tonnage/internal/named"
-	"github.com/tonnage/tonnage/internal/page"
-
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/named"
+	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/scenario"

@@ -7,13 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/report"
-
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/report"
 )
 
 var errSearchInterrupted = errors.New("interrupted; this is the best answer found so far")

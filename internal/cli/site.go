@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/named"
-
 	"github.com/tonnage/tonnage/internal/site"
 )
 

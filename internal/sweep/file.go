@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/internal/suggest"
-
 	"github.com/tonnage/tonnage/internal/yamlfile"
 )
 

@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tonnage/tonnage/internal/named"
-
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/named"
 )
 
 // inputs hashes each file that a sweep reads, once.

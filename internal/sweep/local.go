@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/tonnage/tonnage/internal/named"
-
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/sim"

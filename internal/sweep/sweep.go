@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tonnage/tonnage/internal/named"
-
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/named"
 	"github.com/tonnage/tonnage/internal/yamlfile"
 	"github.com/tonnage/tonnage/scenario"
 )
