@@ -24,6 +24,9 @@ const (
 // heaviest returns the promised requests and the few that hold most of the weight,
 // or nil if there are no such few.
 func (p *Problem) heaviest() []int {
+	if len(p.Requests) < manyRequests {
+		return nil
+	}
 	order, total := make([]int, len(p.Requests)), 0.0
 	for i := range order {
 		order[i], total = i, total+p.Requests[i].Weight
@@ -33,7 +36,7 @@ func (p *Problem) heaviest() []int {
 	for held := 0.0; held < heavyWeight*total; count++ {
 		held += p.Requests[order[count]].Weight
 	}
-	if len(order) < manyRequests || float64(count) > heavyCount*float64(len(order)) {
+	if float64(count) > heavyCount*float64(len(order)) {
 		return nil
 	}
 	promised := slices.DeleteFunc(order[count:], func(i int) bool { return !p.Requests[i].Promised })
