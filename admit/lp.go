@@ -11,6 +11,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/units"
 )
 
 // The largest model that is written, far above what general solvers finish.
@@ -67,19 +68,12 @@ type lpModel struct {
 	onLine int
 }
 
-func lpDivisor[T ~int64](a, b T) T {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return max(a, -a)
-}
-
 func (m *lpModel) prepare() error {
 	for i := range m.Requests {
 		q := &m.Requests[i]
-		m.step = lpDivisor(lpDivisor(m.step, q.Duration()), q.Start-m.Requests[0].Start)
+		m.step = units.GCD(units.GCD(m.step, q.Duration()), q.Start-m.Requests[0].Start)
 		for r, amount := range q.Size {
-			m.unit[r] = lpDivisor(m.unit[r], amount)
+			m.unit[r] = units.GCD(m.unit[r], amount)
 		}
 	}
 	for i := range m.Requests {

@@ -9,6 +9,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/kernel"
+	"github.com/tonnage/tonnage/internal/units"
 )
 
 // At one instant, jobs end before others arrive.
@@ -213,7 +214,7 @@ func (e *Env) arrive() {
 	}
 	j := WaitingJob{Size: job.Size, Submit: job.Submit, Expected: cmp.Or(job.Expected, job.Runtime), Deadline: job.Deadline, Index: index}
 	s.Arrive(j)
-	e.grain = gcd(j.Submit, gcd(j.Expected, e.grain))
+	e.grain = units.GCD(j.Submit, units.GCD(j.Expected, e.grain))
 	e.pressure += 1 / float64(job.Runtime)
 	if s.Goal == Deadlines && j.Deadline > 0 {
 		e.firstDrop = min(e.firstDrop, j.Deadline-j.Expected)

@@ -28,10 +28,3 @@ func (e *Env) setLullCall() {
 		e.kernel.Set(&e.lastCall, s.Past.Latest+call*step)
 	}
 }
-
-func gcd(a, b time.Duration) time.Duration {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
-}

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/units"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -35,7 +36,7 @@ func newPacking(hosts []cluster.Host, requests []workload.Request) packing {
 		f := field{resource: r}
 		for i := range requests {
 			if size := requests[i].Size[r]; size <= largest {
-				f.unit, total = gcd(f.unit, size), min(total+size, largest)
+				f.unit, total = units.GCD(f.unit, size), min(total+size, largest)
 			}
 		}
 		// Room beyond what all requests take together is never needed.
@@ -52,13 +53,6 @@ func newPacking(hosts []cluster.Host, requests []workload.Request) packing {
 		p.guards |= 1 << (f.shift + width - 1)
 	}
 	return p
-}
-
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }
 
 func (p *packing) pack(amount cluster.Resources) (word uint64) {
