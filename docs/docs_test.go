@@ -63,9 +63,14 @@ func TestPages(t *testing.T) {
 			if strings.Contains(text, "```sh cluster") || strings.Contains(text, "```yaml site") {
 				text = withCluster(t, work, text)
 			}
+			skipped := false
 			for i, b := range block.FindAllStringSubmatch(text, -1) {
 				language, marks, body := b[1], strings.Fields(b[2]), b[3]
 				t.Run(fmt.Sprint(language, i+1), func(t *testing.T) {
+					if skipped {
+						t.Skip("an earlier block, which may write a file that this one reads, was skipped")
+					}
+					defer func() { skipped = t.Skipped() }()
 					body := shared.ReplaceAllStringFunc(publicFiles.Replace(body), func(path string) string {
 						return "'" + testenv.Shared(t, strings.TrimPrefix(path, "../shared/")) + "'"
 					})

@@ -1,5 +1,5 @@
 // Package testenv finds what some tests need from outside the repository. They
-// skip without it, except under CI, where a skip would hide a broken set-up.
+// skip without it, unless .ci/run has provided it, when a skip would hide a broken set-up.
 package testenv
 
 import (
@@ -9,10 +9,21 @@ import (
 	"testing"
 )
 
-// Missing skips the test for the given reason, or fails it under CI.
+// The variables by which .ci/run says what it has provided.
+const (
+	hasPrograms = "TONNAGE_TEST_PROGRAMS"
+	hasShared   = "TONNAGE_TEST_SHARED"
+)
+
+// Missing skips a test that lacks a program or a server, or fails it if they were provided.
 func Missing(t testing.TB, reason string) {
 	t.Helper()
-	if os.Getenv("CI") != "" {
+	lack(t, hasPrograms, reason)
+}
+
+func lack(t testing.TB, provided, reason string) {
+	t.Helper()
+	if os.Getenv(provided) != "" {
 		t.Fatal(reason)
 	}
 	t.Skip(reason)
@@ -40,7 +51,7 @@ func Shared(t testing.TB, name string) string {
 	t.Helper()
 	path := filepath.Join(Root(t), "..", "shared", filepath.FromSlash(name))
 	if _, err := os.Stat(path); err != nil {
-		Missing(t, "needs ../shared/"+name)
+		lack(t, hasShared, "needs ../shared/"+name)
 	}
 	return path
 }
