@@ -27,7 +27,7 @@ linters:
             - {pkg: github.com/tonnage/tonnage, desc: the timeline builds on cluster alone}
         models:
           list-mode: lax
-          files: ["**/power/*.go", "**/forecast/*.go", "**/workload/*.go", "**/driver/**/*.go", "!$test"]
+          files: ["**/forecast/*.go", "**/workload/*.go", "**/driver/**/*.go", "!$test"]
           allow: [github.com/tonnage/tonnage/cluster, github.com/tonnage/tonnage/driver, github.com/tonnage/tonnage/internal]
           deny:
             - {pkg: github.com/tonnage/tonnage, desc: models and drivers build on cluster alone}
@@ -66,7 +66,7 @@ linters:
           deny:
             - {pkg: github.com/tonnage/tonnage/trace, desc: deciders and the simulator read no files}
             - {pkg: github.com/tonnage/tonnage/scenario, desc: deciders and the simulator read no files}
-            - {pkg: github.com/tonnage/tonnage/sweep, desc: deciders and the simulator read no files}
+            - {pkg: github.com/tonnage/tonnage/internal/sweep, desc: deciders and the simulator read no files}
             - {pkg: github.com/tonnage/tonnage/driver, desc: deciders and the simulator touch no cluster}
             - {pkg: github.com/tonnage/tonnage/apply, desc: deciders and the simulator touch no cluster}
             - {pkg: github.com/tonnage/tonnage/internal/report, desc: deciders and the simulator print nothing}

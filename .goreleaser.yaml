@@ -1,4 +1,4 @@
-# docs/install.md says how to make a release.
+# docs/reference/install.md says how to make a release.
 version: 2
 project_name: tonnage
 
@@ -20,6 +20,7 @@ archives:
       - LICENSE
       - README.md
       - docs/*.md
+      - docs/*/*.md
       - docs/*.png
       - examples/*.{yaml,csv,service}
       - examples/policies

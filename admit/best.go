@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tonnage/tonnage/admit/internal/exact"
+	"github.com/tonnage/tonnage/admit/internal/lanes"
+	"github.com/tonnage/tonnage/admit/internal/relax"
+	"github.com/tonnage/tonnage/admit/internal/repack"
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/exact"
-	"github.com/tonnage/tonnage/internal/lanes"
 	"github.com/tonnage/tonnage/internal/parallel"
-	"github.com/tonnage/tonnage/internal/registry"
-	"github.com/tonnage/tonnage/internal/relax"
-	"github.com/tonnage/tonnage/internal/repack"
+	"github.com/tonnage/tonnage/internal/plugin/registry"
 	"github.com/tonnage/tonnage/workload"
 )
 

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tonnage/tonnage/admit/internal/repack"
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/repack"
 	"github.com/tonnage/tonnage/workload"
 )
 

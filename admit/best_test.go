@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tonnage/tonnage/admit/internal/relax"
+	"github.com/tonnage/tonnage/admit/internal/repack"
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/relax"
-	"github.com/tonnage/tonnage/internal/repack"
 	"github.com/tonnage/tonnage/workload"
 )
 

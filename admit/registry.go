@@ -1,6 +1,6 @@
 package admit
 
-import "github.com/tonnage/tonnage/internal/registry"
+import "github.com/tonnage/tonnage/internal/plugin/registry"
 
 var policies = builtIn()
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tonnage/tonnage/admit/internal/relax"
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/relax"
 )
 
 // Result is an answer that has passed the checker. Its Bound is always set.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/driver"
-	"github.com/tonnage/tonnage/internal/state"
+	"github.com/tonnage/tonnage/internal/live/state"
 )
 
 var (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
-	"github.com/tonnage/tonnage/internal/state"
+	"github.com/tonnage/tonnage/internal/live/state"
 )
 
 var errNoSwitch = errors.New("this cluster cannot switch its hosts")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
-	"github.com/tonnage/tonnage/internal/state"
+	"github.com/tonnage/tonnage/internal/live/state"
 )
 
 // Remember adds to a source's snapshots what [Run] noted in a state folder: when

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/state"
+	"github.com/tonnage/tonnage/internal/live/state"
 )
 
 // view is a snapshot whose hosts and VMs can be found by id.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/state"
+	"github.com/tonnage/tonnage/internal/live/state"
 )
 
 type landing struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/workload"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/consolidate"
-	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/workload"

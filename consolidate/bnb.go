@@ -9,7 +9,7 @@ import (
 	"github.com/tonnage/tonnage/forecast"
 	"github.com/tonnage/tonnage/internal/bnb"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
 const (

@@ -1,6 +1,6 @@
 package consolidate
 
-import "github.com/tonnage/tonnage/internal/registry"
+import "github.com/tonnage/tonnage/internal/plugin/registry"
 
 const baselineSource = `Beloglazov and Buyya, "Optimal Online Deterministic Algorithms and Adaptive Heuristics for Energy and Performance Efficient Dynamic Consolidation of Virtual Machines in Cloud Data Centers", 2012` //nolint:misspell // the title
 

@@ -8,7 +8,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/script"
+	"github.com/tonnage/tonnage/internal/plugin/script"
 )
 
 // scripted turns the moves of a user's consolidate(hosts, vms) into a plan.

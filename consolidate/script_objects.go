@@ -4,7 +4,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/script"
+	"github.com/tonnage/tonnage/internal/plugin/script"
 )
 
 func (p *scripted) describeVMs() {

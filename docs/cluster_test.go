@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tonnage/tonnage/internal/proxmoxtest"
-	"github.com/tonnage/tonnage/internal/site"
+	"github.com/tonnage/tonnage/internal/live/site"
+	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 )
 
 // withCluster starts a crowded stand-in for pve1.example.org, puts the files that an

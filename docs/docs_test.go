@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/cli"
-	"github.com/tonnage/tonnage/internal/site"
+	"github.com/tonnage/tonnage/internal/live/site"
 	"github.com/tonnage/tonnage/internal/sweep"
-	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/snapshot"
 )
@@ -39,8 +39,10 @@ var publicFiles = strings.NewReplacer(
 func manual(t *testing.T) map[string]string {
 	root := testenv.Root(t)
 	paths, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	grouped, _ := filepath.Glob(filepath.Join(root, "docs", "*", "*.md"))
+	top, _ := filepath.Glob(filepath.Join(root, "*.md"))
 	pages := map[string]string{}
-	for _, path := range append(paths, filepath.Join(root, "README.md")) {
+	for _, path := range slices.Concat(top, paths, grouped) {
 		text, err := os.ReadFile(path)
 		must(t, err)
 		pages[path] = string(text)

@@ -2,7 +2,7 @@
 #
 #   tonnage compare examples/day-night.yaml
 #
-# docs/scenario.md, in the source or a release archive, explains every key.
+# docs/reference/scenario.md, in the source or a release archive, explains every key.
 version: 1
 
 hosts:

@@ -2,7 +2,7 @@
 #
 #   tonnage sweep examples/failures-sweep.yaml --out failures
 #
-# docs/study.md explains it.
+# docs/researcher/study.md explains it.
 version: 1
 scenario: failures.yaml
 policies: [none]

@@ -2,7 +2,7 @@
 #
 #   tonnage sweep examples/sweep.yaml --out results
 #
-# docs/sweep.md explains every key.
+# docs/researcher/sweep.md explains every key.
 version: 1
 scenario: day-night.yaml
 policies: [none, thr-mmt, lr-mmt]  # differences are against the first

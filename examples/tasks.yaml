@@ -3,7 +3,7 @@
 #   tonnage simulate examples/tasks.yaml
 #   tonnage simulate examples/tasks.yaml --set vms.worker.sharing=time
 #
-# docs/scenario.md explains every key.
+# docs/reference/scenario.md explains every key.
 version: 1
 
 hosts:

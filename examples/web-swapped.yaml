@@ -2,7 +2,7 @@
 #
 #   tonnage compare examples/web-swapped.yaml --policy none,bnb:move=5,bnb-cf:move=5
 #
-# docs/bnb.md explains it.
+# docs/methods/bnb.md explains it.
 version: 1
 
 # 0.5 W for each percent of CPU, with a deviation of 0.1, in five equal classes.

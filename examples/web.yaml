@@ -3,7 +3,7 @@
 #
 #   tonnage compare examples/web.yaml --policy none,bnb,bnb-cf
 #
-# docs/bnb.md explains it.
+# docs/methods/bnb.md explains it.
 version: 1
 
 # 0.5 W for each percent of CPU, with a deviation of 0.1, in five equal classes.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/suggest"
+	"github.com/tonnage/tonnage/internal/input/suggest"
 )
 
 // Names lists the models that [New] knows, from the simplest.

@@ -1,7 +1,7 @@
 package place
 
 import (
-	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
 var policies = builtIn()

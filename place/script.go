@@ -6,7 +6,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/script"
+	"github.com/tonnage/tonnage/internal/plugin/script"
 )
 
 // scripted asks a user's place(vm, hosts) about each request, in order of start.

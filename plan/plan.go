@@ -11,7 +11,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/suggest"
+	"github.com/tonnage/tonnage/internal/input/suggest"
 )
 
 // Goal is what a plan is for. Under every goal, broken rules and overfull hosts

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/input/units"
 )
 
 // horizon is how far from time 0 the simulator's clock is sure to reach.

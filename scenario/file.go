@@ -1,12 +1,12 @@
 package scenario
 
 import (
-	"github.com/tonnage/tonnage/internal/form"
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/workload"
 )
 
-// file is a scenario as written. docs/scenario.md explains each key.
+// file is a scenario as written. docs/reference/scenario.md explains each key.
 type file struct {
 	Version     int                `yaml:"version" default:"1"`
 	Hosts       []hostType         `yaml:"hosts"`

@@ -3,8 +3,8 @@ package scenario
 import (
 	"time"
 
-	"github.com/tonnage/tonnage/internal/form"
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/workload"
 )
 

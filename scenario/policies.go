@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
 // checkPolicy makes the paths in a spec start from the scenario's folder, and tries it.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/form"
+	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/sim"
 )
 

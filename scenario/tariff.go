@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/units"
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/trace"
 	"github.com/tonnage/tonnage/workload"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/form"
+	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/workload"
 )

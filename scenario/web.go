@@ -3,7 +3,7 @@ package scenario
 import (
 	"time"
 
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/trace"
 )
 

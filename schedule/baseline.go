@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
 func addBaselines(r *registry.Registry[Policy]) {

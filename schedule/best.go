@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
 // The network is a linear term beside one layer of rectified units.
@@ -102,7 +102,7 @@ func loadScorer(m *Model) (Policy, error) {
 	return &scorer{network: (*network)(m.Weights)}, nil
 }
 
-// docs/learning.md has the commands that make these.
+// docs/methods/learning.md has the commands that make these.
 //
 //go:embed best_slowdown.json best_deadlines.json
 var builtInModels embed.FS

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/neural"
-	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/plugin/registry"
+	"github.com/tonnage/tonnage/schedule/internal/neural"
 )
 
 // drltc picks a slot of its picture, or waits. The network gives each tile a score for
@@ -55,7 +55,7 @@ func loadDRLTC(m *Model) (Policy, error) {
 	return d, nil
 }
 
-// docs/drltc.md has the command that makes this.
+// docs/methods/drltc.md has the command that makes this.
 //
 //go:embed drltc_model.json
 var builtInDRLTC []byte

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/neural"
+	"github.com/tonnage/tonnage/schedule/internal/neural"
 )
 
 // missPenalty returns what a missed deadline takes from the reward, in units of slowdown.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/neural"
+	"github.com/tonnage/tonnage/schedule/internal/neural"
 )
 
 // The image has a tile for each slot. A row of a tile is a step of time, and its

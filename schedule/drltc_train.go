@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/neural"
 	"github.com/tonnage/tonnage/internal/parallel"
+	"github.com/tonnage/tonnage/schedule/internal/neural"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/internal/kernel"
-	"github.com/tonnage/tonnage/internal/units"
 )
 
 // At one instant, jobs end before others arrive.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/input/source"
 )
 
 const (

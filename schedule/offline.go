@@ -10,7 +10,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/parallel"
-	"github.com/tonnage/tonnage/internal/timetable"
+	"github.com/tonnage/tonnage/schedule/internal/timetable"
 )
 
 // OfflineOptions limits the search for a timetable.

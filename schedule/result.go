@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/workload"
 )
 

@@ -6,7 +6,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/script"
+	"github.com/tonnage/tonnage/internal/plugin/script"
 )
 
 // scripted lets a user's pick(jobs, cluster) choose among the jobs that can start.

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/binding"
+	"github.com/tonnage/tonnage/sim/internal/binding"
 	"github.com/tonnage/tonnage/workload"
 )
 

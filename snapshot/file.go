@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/form"
-	"github.com/tonnage/tonnage/internal/units"
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
 
-// file is a snapshot as written. docs/snapshot.md explains each key.
+// file is a snapshot as written. docs/reference/snapshot.md explains each key.
 type file struct {
 	Version    int               `yaml:"version"`
 	Source     string            `yaml:"source"`

@@ -7,9 +7,9 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/form"
-	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
 
 // Plan is a plan as it is stored.
@@ -43,7 +43,7 @@ type HostUse struct {
 	Awake  bool    `yaml:"awake"`
 }
 
-// planFile is a plan as written. docs/plan.md explains each key.
+// planFile is a plan as written. docs/operator/plan.md explains each key.
 type planFile struct {
 	Version  int        `yaml:"version"`
 	Goal     string     `yaml:"goal"`

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/form"
-	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/units"
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
 
 const (

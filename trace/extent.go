@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/workload"
 )
 

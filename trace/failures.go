@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/input/table"
 )
 
 // Failure is a time for which a host, given by its index, is out of use.

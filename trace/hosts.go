@@ -5,7 +5,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/input/table"
 )
 
 // WholeMachine is the CPU of each of [Machines], and so the size of a share of 1.

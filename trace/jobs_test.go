@@ -9,9 +9,9 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/table"
-	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/input/table"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/workload"
 )
 

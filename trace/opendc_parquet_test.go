@@ -15,7 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/input/source"
 )
 
 // everyColumn makes a file that serves as tasks, as fragments and as carbon.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/input/source"
 )
 
 const maxOpenDCHosts = 1_000_000

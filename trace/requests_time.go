@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/table"
-	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/input/table"
+	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/workload"
 )
 

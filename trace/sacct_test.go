@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
 func TestSacctFromRealClusters(t *testing.T) {

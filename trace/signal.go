@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/workload"
 )
 

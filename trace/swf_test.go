@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
 func TestSWFCheckFigures(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/workload"
 )
 

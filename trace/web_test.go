@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/table"
-	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/input/table"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
 const twoWebDays = "time,requests\n0h,900\n6h,900\n12h,900\n18h,900\n24h,1\n30h,2\n42h,4\n"

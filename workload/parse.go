@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/input/units"
 )
 
 var errForm = errors.New(`write it like "full", "50%", "ramp 10% 90% 5m", "random 10% 90% 30s" or "trace 5m 10% 20% 30%"`)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
-	"github.com/tonnage/tonnage/internal/libvirttest"
+	"github.com/tonnage/tonnage/internal/testkit/libvirttest"
 )
 
 type rig struct {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/prometheustest"
+	"github.com/tonnage/tonnage/internal/testkit/prometheustest"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/driver/proxmox"
-	fake "github.com/tonnage/tonnage/internal/proxmoxtest"
+	fake "github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 )
 
 func TestTrustAndToken(t *testing.T) {

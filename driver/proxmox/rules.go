@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/form"
+	"github.com/tonnage/tonnage/internal/input/form"
 )
 
 // haRule is a rule of version 9, or a group of version 8.

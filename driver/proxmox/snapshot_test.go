@@ -15,9 +15,9 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver/proxmox"
-	fake "github.com/tonnage/tonnage/internal/proxmoxtest"
-	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/internal/input/source"
+	fake "github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/snapshot"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tonnage/tonnage/internal/table"
-	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/input/table"
+	"github.com/tonnage/tonnage/internal/input/units"
 )
 
 // The columns that every sheet of hosts or VMs may have. A sheet's own follow them.

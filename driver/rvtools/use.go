@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/input/table"
 )
 
 // colUsed is the further column of vCPU and vMemory.

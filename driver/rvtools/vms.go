@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/table"
-	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/input/table"
+	"github.com/tonnage/tonnage/internal/input/units"
 )
 
 // The columns of vInfo, vCPU and vMemory.

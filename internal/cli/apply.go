@@ -9,9 +9,9 @@ import (
 
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/live/site"
+	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/internal/site"
-	"github.com/tonnage/tonnage/internal/state"
 	"github.com/tonnage/tonnage/snapshot"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tonnage/tonnage/internal/suggest"
-	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/input/suggest"
+	"github.com/tonnage/tonnage/internal/input/units"
 )
 
 // unitFlag is a flag that reads a quantity the way files do.

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/forecast"
-	"github.com/tonnage/tonnage/internal/backtest"
-	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/internal/app/backtest"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/trace"
 )
 

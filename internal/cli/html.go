@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/internal/report/page"
 )
 
 // addHTMLFlag adds --html, for [savePage].

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tonnage/tonnage/internal/app/starter"
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/internal/starter"
 )
 
 func newInit() *cobra.Command {

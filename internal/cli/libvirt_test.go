@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tonnage/tonnage/internal/libvirttest"
+	"github.com/tonnage/tonnage/internal/testkit/libvirttest"
 )
 
 func TestLibvirtDrainSurvivesAKill(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
 
 // fileKind is a kind of file that is easily taken for another.

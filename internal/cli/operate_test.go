@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/prometheustest"
-	"github.com/tonnage/tonnage/internal/proxmoxtest"
-	"github.com/tonnage/tonnage/internal/testenv"
+	"github.com/tonnage/tonnage/internal/testkit/prometheustest"
+	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/snapshot"
 )
 

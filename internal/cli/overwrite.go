@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/named"
+	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/report"
 )
 

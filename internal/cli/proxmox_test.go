@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/proxmoxtest"
-	"github.com/tonnage/tonnage/internal/site"
+	"github.com/tonnage/tonnage/internal/live/site"
+	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 )
 
 // proxmoxSite runs commands against a stand-in, in a folder of its own, and

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tonnage/tonnage/internal/app/rate"
 	"github.com/tonnage/tonnage/internal/bnb"
-	"github.com/tonnage/tonnage/internal/rate"
 	"github.com/tonnage/tonnage/internal/report"
 )
 

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/internal/app/replay"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/replay"
+	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/internal/units"
 	"github.com/tonnage/tonnage/sim"
 )
 

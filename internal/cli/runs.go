@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/named"
-	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/sim"
 )

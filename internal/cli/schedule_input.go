@@ -13,7 +13,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/units"
+	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/schedule"
 	"github.com/tonnage/tonnage/trace"
 	"github.com/tonnage/tonnage/workload"

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tonnage/tonnage/internal/live/site"
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/internal/site"
 	"github.com/tonnage/tonnage/internal/sweep"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/snapshot"

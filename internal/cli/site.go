@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tonnage/tonnage/internal/named"
-	"github.com/tonnage/tonnage/internal/site"
+	"github.com/tonnage/tonnage/internal/input/named"
+	"github.com/tonnage/tonnage/internal/live/site"
 )
 
 // sourceHelp explains the SOURCE of every command that has one.

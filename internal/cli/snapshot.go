@@ -8,8 +8,8 @@ import (
 
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/page"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/snapshot"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tonnage/tonnage/internal/proxmoxtest"
-	"github.com/tonnage/tonnage/internal/state"
+	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/internal/sweep"
+	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 	"github.com/tonnage/tonnage/snapshot"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tonnage/tonnage/internal/suggest"
+	"github.com/tonnage/tonnage/internal/input/suggest"
 )
 
 // arguments requires exactly the named arguments.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/watch"
+	"github.com/tonnage/tonnage/internal/live/watch"
 )
 
 type watchFlags struct {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/internal/report/page"
 )
 
 // admissionsPage shows the bookings and refusals of the policy that earns the most.

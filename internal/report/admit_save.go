@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/input/table"
 )
 
 // admissionSummary is an Admission without its lists.

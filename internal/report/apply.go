@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/apply"
-	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/internal/report/page"
 )
 
 // Applied is what became of a plan's steps.

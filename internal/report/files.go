@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tonnage/tonnage/internal/source"
+	"github.com/tonnage/tonnage/internal/input/source"
 )
 
 const (

@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/tonnage/tonnage/internal/backtest"
+	"github.com/tonnage/tonnage/internal/app/backtest"
 )
 
 // forecastUnit returns the unit that errors are shown in, and the factor that gives it.

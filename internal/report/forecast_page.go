@@ -1,8 +1,8 @@
 package report
 
 import (
-	"github.com/tonnage/tonnage/internal/backtest"
-	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/internal/app/backtest"
+	"github.com/tonnage/tonnage/internal/report/page"
 )
 
 // ForecastPage shows each model's error, and how often its band held.

@@ -2,7 +2,7 @@ package report
 
 import (
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/internal/report/page"
 )
 
 // placementsPage shows the hosts of the policy that leads placementsTable.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tonnage/tonnage/internal/registry"
+	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
 // Decider is one kind of decision, and the policies that can make it.

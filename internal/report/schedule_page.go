@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/page"
+	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/schedule"
 	"github.com/tonnage/tonnage/trace"
 )

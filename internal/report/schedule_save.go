@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/schedule"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/table"
+	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/sim"
 )
 

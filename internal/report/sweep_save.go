@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/internal/sweep"
-	"github.com/tonnage/tonnage/internal/table"
 )
 
 var sweepFiles = files[Sweep]{

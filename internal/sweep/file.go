@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tonnage/tonnage/internal/suggest"
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/suggest"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/source"
-	"github.com/tonnage/tonnage/internal/state"
+	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/sim"
 )
 

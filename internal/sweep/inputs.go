@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/named"
+	"github.com/tonnage/tonnage/internal/input/named"
 )
 
 // inputs hashes each file that a sweep reads, once.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tonnage/tonnage/internal/named"
+	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/sim"

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/tonnage/tonnage/internal/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
 
 // The tables give t = 3.18245 for 3 degrees of freedom and 4.30265 for 2.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/slurm"
+	"github.com/tonnage/tonnage/internal/sweep/slurm"
 )
 
 const (

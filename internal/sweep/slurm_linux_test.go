@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/cli"
-	"github.com/tonnage/tonnage/internal/slurmtest"
+	"github.com/tonnage/tonnage/internal/testkit/slurmtest"
 )
 
 // Under the name tonnage, the test binary is the command. A task dies without a

@@ -1,0 +1,223 @@
+// Package table reads tables as people save or type them, and writes CSV that
+// is safe to open in a spreadsheet. What is ambiguous is an error, never a guess.
+package table
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/source"
+)
+
+// Limits on a table, beside those of package source.
+const (
+	MaxLine     = 1 << 20    // bytes in a row
+	MaxRows     = 50_000_000 // lines in a file
+	MaxColumns  = 2000       // cells in a row
+	MaxTitle    = 100        // rows, not counting empty ones, up to and with the header
+	MaxPart     = 128 << 20  // bytes in an unpacked sheet of an .xlsx
+	MaxWorkbook = 512 << 20  // bytes in all the sheets that are read
+)
+
+// Column is a column that the caller understands. Names match whatever their
+// letter case, spacing and punctuation.
+type Column struct {
+	Name string
+	// Aliases are other names. Leave units out: "memory_mb" is found as "memory".
+	Aliases []string
+	// Required columns must be in the header. Their cells may still be empty.
+	Required bool
+	// Units are what a header may call the unit that bare numbers already have,
+	// such as "MI". Any other unit in a header is applied to them, or refused.
+	Units []string
+	// Instant says that the column holds times, which a spreadsheet may have turned into day numbers.
+	Instant bool
+}
+
+// field is what is known of a Column in this file.
+type field struct {
+	Column
+	at           int // the position in a row, or -1
+	header, unit string
+	isText       bool
+	marks        evidence
+	times        timeKind
+	order        evidence
+	spelling     spelling
+}
+
+// Reader goes through the rows of a table. A column is addressed by its position
+// in the list given to [Open] or [New]. The first error sticks: getters return
+// zero for a bad cell, Next then returns false, and Err reports it.
+type Reader struct {
+	name    string
+	rows    scanner // at the current row
+	start   scanner // just after the header
+	fields  []field
+	header  []string
+	ignored []string
+	footer  int // see footerStart
+	// pointIsDecimal says that 1.234 cannot mean a thousand and more.
+	pointIsDecimal bool
+	fromSheet      bool
+	surveyed       bool
+	err            error
+}
+
+// Open reads the header of a text table or an .xlsx workbook. The path "-" is standard input.
+func Open(path string, columns ...Column) (*Reader, error) {
+	file, err := source.ReadTable(path)
+	if err != nil {
+		return nil, err
+	}
+	return New(file, columns...)
+}
+
+// New is [Open] for a file that has been read.
+func New(file source.File, columns ...Column) (*Reader, error) {
+	if file.IsWorkbook() {
+		return firstSheet(file, columns)
+	}
+	return newTextReader(file, columns)
+}
+
+func newTextReader(file source.File, columns []Column) (*Reader, error) {
+	text := file.Text
+	if returns := strings.Count(text, "\r"); returns > 0 && returns != strings.Count(text, "\r\n") {
+		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	}
+	if strings.Count(text, "\n") > MaxRows {
+		return nil, fault.Inputf("%s has more than %d lines, which is the limit: split it", file.Name, MaxRows)
+	}
+	text = norm.NFC.String(text) // so that names which look alike are alike
+	r := &Reader{name: file.Name, footer: footerStart(text)}
+	if err := r.readHeader(text, columns); err != nil {
+		return nil, err
+	}
+	r.start = r.rows.fork()
+	r.pointIsDecimal = r.rows.separator == ',' && !strings.Contains(r.rows.rest, `"`)
+	return r, nil
+}
+
+// Next moves to the next row that holds data.
+func (r *Reader) Next() bool {
+	for r.err == nil && r.rows.next() {
+		cells := r.rows.cells
+		switch {
+		case r.isAside(cells):
+		case r.atTotal():
+			r.err = fault.At(r.name, r.rows.line, "the row %.60q looks like a total: remove it, or rename it if it is data", r.label())
+		case len(cells) > len(r.header):
+			r.err = fault.At(r.name, r.rows.line, "the row has %d cells but the header has %d: put quotes round any cell that contains %q",
+				len(cells), len(r.header), r.rows.separator)
+		default:
+			return true
+		}
+	}
+	if r.err == nil && r.rows.err != nil {
+		r.err = fault.At(r.name, r.rows.line, "%w", r.rows.err)
+	}
+	return false
+}
+
+// isAside reports whether a row is a comment or the header over again.
+func (r *Reader) isAside(cells []string) bool {
+	if len(cells) != len(r.header) {
+		return len(cells) == 1 && cells[0][0] == '#'
+	}
+	for i, cell := range cells {
+		if name := r.header[i]; len(cell) != len(name) || !strings.EqualFold(cell, name) {
+			return false
+		}
+	}
+	return true
+}
+
+// ExpectDecimalPoint says that a program wrote the table, so 1.234 is never a thousand.
+func (r *Reader) ExpectDecimalPoint() { r.pointIsDecimal = true }
+
+// Err returns the first error met.
+func (r *Reader) Err() error { return r.err }
+
+// TakeErr returns the error in a cell of the current row and forgets it, so that
+// the caller can report the row and read on.
+func (r *Reader) TakeErr() error {
+	err := r.err
+	r.err = nil
+	return err
+}
+
+// Rewind goes back to before the first row.
+func (r *Reader) Rewind() { r.rows = r.start.fork() }
+
+// Name returns the file's name as errors give it.
+func (r *Reader) Name() string { return r.name }
+
+// Line returns the line on which the current row starts.
+func (r *Reader) Line() int { return r.rows.line }
+
+// Rows returns a number that the count of rows does not exceed.
+func (r *Reader) Rows() int {
+	text := r.start.rest
+	ends := strings.Count(text, "\n")
+	return min(ends+1, len(text)-ends-strings.Count(text, "\r"))
+}
+
+// Has reports whether the header has the column.
+func (r *Reader) Has(col int) bool { return r.fields[col].at >= 0 }
+
+// Empty reports whether the cell is empty or its column absent.
+func (r *Reader) Empty(col int) bool { return r.cell(col) == "" }
+
+// Text returns the cell without the spaces around it. It shares the file's memory.
+func (r *Reader) Text(col int) string {
+	r.fields[col].isText = true
+	cell := r.cell(col)
+	if cause := illegible(cell); cause != "" {
+		r.Fail(col, "%s", cause)
+	}
+	return cell
+}
+
+// illegible says why a cell can have no meaning in any column, or returns "".
+func illegible(cell string) string {
+	switch {
+	case cell == uncomputed:
+		return "the formula has no stored result: open the workbook in a spreadsheet and save it"
+	case !utf8.ValidString(cell):
+		return fmt.Sprintf(`%.60q is not UTF-8: save the file as "CSV UTF-8" or .xlsx`, cell)
+	}
+	return ""
+}
+
+func (r *Reader) cell(col int) string { return r.rows.cell(r.fields[col].at) }
+
+// Ignored returns a warning, ready to print, for each column that was not understood, or may not have been.
+func (r *Reader) Ignored() []string { return r.ignored }
+
+// Fail records an error in a cell of the current row, unless there is one already.
+func (r *Reader) Fail(col int, format string, args ...any) {
+	if r.err != nil {
+		return
+	}
+	if cause := illegible(r.cell(col)); cause != "" {
+		format, args = "%s", []any{cause}
+	}
+	r.err = fault.At(r.name, r.rows.line, "column %.60q: %w", r.fields[col].header, fmt.Errorf(format, args...))
+}
+
+// FirstLine returns the line of the first row with the same text in the column as
+// this one. It reads the file again, so it is for wording an error.
+func (r *Reader) FirstLine(col int) int {
+	rows := r.start.fork()
+	for rows.next() {
+		if !r.isAside(rows.cells) && rows.cell(r.fields[col].at) == r.cell(col) {
+			break
+		}
+	}
+	return rows.line
+}

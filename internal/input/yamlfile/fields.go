@@ -1,0 +1,73 @@
+package yamlfile
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tonnage/tonnage/internal/input/suggest"
+)
+
+// A field is one key of a struct, as its tags describe it.
+type field struct {
+	key                 string
+	index               []int
+	typ                 reflect.Type
+	required, shorthand bool
+	fallback            string
+	enum                []string
+}
+
+type fields []field
+
+var fieldCache sync.Map // from reflect.Type to fields
+
+func fieldsOf(t reflect.Type) fields {
+	if cached, ok := fieldCache.Load(t); ok {
+		return cached.(fields)
+	}
+	var all fields
+	for _, f := range reflect.VisibleFields(t) {
+		key, option, _ := strings.Cut(f.Tag.Get("yaml"), ",")
+		if key == "" {
+			continue
+		}
+		all = append(all, field{
+			key: key, index: f.Index, typ: f.Type,
+			required: option == "required", shorthand: option == "shorthand",
+			fallback: f.Tag.Get("default"),
+			enum:     strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
+		})
+	}
+	fieldCache.Store(t, all)
+	return all
+}
+
+func (all fields) find(key string) (int, error) {
+	if i := slices.IndexFunc(all, func(f field) bool { return f.key == key }); i >= 0 {
+		return i, nil
+	}
+	keys := make([]string, len(all))
+	for i, f := range all {
+		keys[i] = f.key
+	}
+	return -1, unknown("key", key, keys)
+}
+
+// shorthand returns the key that takes a bare value, or "".
+func (all fields) shorthand() string {
+	if i := slices.IndexFunc(all, func(f field) bool { return f.shorthand }); i >= 0 {
+		return all[i].key
+	}
+	return ""
+}
+
+func unknown(what, word string, names []string) error {
+	word = abridge(word)
+	if nearest := suggest.Nearest(word, names); nearest != "" {
+		return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, nearest)
+	}
+	return fmt.Errorf("unknown %s %q; choose from %s", what, word, strings.Join(names, ", "))
+}

@@ -1,0 +1,202 @@
+// Package watch repeats snapshot and plan on a real cluster, and applies the plans if told to.
+package watch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/live/state"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/plan"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+const historyFile = "history.json"
+
+// Options says what to watch for. Log and Monitor must be set.
+type Options struct {
+	Every time.Duration
+	Once  bool
+	// Seed is how much of the source's own history to start from.
+	Seed time.Duration
+	Plan plan.Options
+	// Apply names the state folder. Unless its Act is set, the watch only advises.
+	Apply   apply.Options
+	Hours   Hours
+	Log     *slog.Logger
+	Monitor *Monitor
+}
+
+type watcher struct {
+	Options
+	cluster driver.Cluster
+	path    string
+	past    *cluster.Snapshot
+	// failed holds when each VM's move last failed.
+	failed map[string]time.Time
+	// warned holds the last round's warnings, which are not logged again.
+	warned map[string]bool
+}
+
+// Run makes rounds until ctx is cancelled. It outlives any failure but one of its
+// input in the first round.
+func Run(ctx context.Context, c driver.Cluster, options Options) error {
+	folder := state.Folder(options.Apply.State)
+	unlock, err := folder.Lock("watch")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	w := &watcher{Options: options, cluster: c, path: folder.Path(historyFile), past: new(cluster.Snapshot), failed: make(map[string]time.Time)}
+	if _, err := os.Stat(w.path); !errors.Is(err, fs.ErrNotExist) {
+		if w.past, _, err = snapshot.Read(w.path); err != nil {
+			return err
+		}
+		w.Seed = 0
+	}
+	w.Apply.MayStart = func() bool { return w.Hours.Contain(time.Now()) }
+	w.Apply.Progress = w.logStep
+	w.Log.Info("watching", "goal", w.Plan.Goal, "every", w.Every.String(), "apply", w.Apply.Act, "hours", w.Hours.String(), "state", w.Apply.State)
+	ticker := time.NewTicker(w.Every)
+	defer ticker.Stop()
+	for first := true; ctx.Err() == nil; first = false {
+		switch err := w.round(ctx); {
+		case ctx.Err() != nil:
+		case w.Once, first && fault.IsInput(err) && !w.Monitor.healthy.Load():
+			return err
+		case err != nil:
+			w.Monitor.rounds.WithLabelValues("failed").Inc()
+			w.Log.Error("round failed", "cause", err.Error())
+		default:
+			w.Monitor.rounds.WithLabelValues("ok").Inc()
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+	w.Log.Info("stopped")
+	return nil
+}
+
+func (w *watcher) round(ctx context.Context) error {
+	p, err := w.advise(ctx)
+	w.Monitor.healthy.Store(err == nil)
+	if err != nil || !w.Apply.Act || len(p.PowerOn)+len(p.Moves)+len(p.PowerOff) == 0 {
+		return err
+	}
+	if !w.Apply.MayStart() {
+		w.Log.Info("outside the hours", "hours", w.Hours.String())
+		return nil
+	}
+	steps, err := apply.Run(ctx, w.cluster, p, w.Apply)
+	return errors.Join(err, w.note(steps))
+}
+
+func (w *watcher) advise(ctx context.Context) (*snapshot.Plan, error) {
+	s, err := w.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w.restrain(s)
+	result, err := plan.Make(ctx, s, w.Plan)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	w.Monitor.planned(result)
+	w.logPlan(result)
+	return report.StoredPlan(s, w.Plan, result), nil
+}
+
+// look returns a snapshot with all that the watch knows, and stores that.
+func (w *watcher) look(ctx context.Context) (*cluster.Snapshot, error) {
+	from := apply.Remember(w.cluster, w.Apply.State)
+	s, err := from.Snapshot(ctx, min(w.Seed, keptHistory))
+	if err == nil {
+		w.Seed = 0
+	} else if cause := err; w.Seed > 0 && ctx.Err() == nil {
+		if s, err = from.Snapshot(ctx, 0); err == nil {
+			s.Warnings = append(s.Warnings, "the source's own history cannot be read yet: "+cause.Error())
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	warned := make(map[string]bool)
+	for _, warning := range s.Warnings {
+		if warned[warning] = true; !w.warned[warning] {
+			w.Log.Warn("source", "warning", warning)
+		}
+	}
+	w.warned, w.past = warned, merge(s, w.past, max(w.Every, leastStep))
+	return s, w.save()
+}
+
+func (w *watcher) save() error {
+	return source.WriteFile(w.path, func(out io.Writer) error { return snapshot.Write(out, w.past) })
+}
+
+// restrain keeps the planner from what would only be refused, or fail again.
+func (w *watcher) restrain(s *cluster.Snapshot) {
+	if slices.ContainsFunc(s.Hosts, func(h cluster.Host) bool { return h.State == cluster.Unknown }) {
+		s.Hosts = slices.Clone(s.Hosts)
+		for i := range s.Hosts {
+			s.Hosts[i].KeepOn = true
+		}
+	}
+	for i := range s.VMs {
+		if at, ok := w.failed[s.VMs[i].ID]; ok && time.Since(at) < w.Plan.Cooldown && s.VMs[i].Fixed == "" {
+			s.VMs[i].Fixed = "its last move failed"
+		}
+	}
+}
+
+// note keeps where the VMs went, in case their new host is silent in the next round.
+func (w *watcher) note(steps []apply.Step) error {
+	for _, step := range steps {
+		w.Monitor.steps.WithLabelValues(string(step.Action), string(step.Status)).Inc()
+		if step.Action == apply.Move && step.Status == apply.Failed {
+			w.failed[step.VM] = time.Now()
+		} else if step.Action == apply.Move && step.Status == apply.Done {
+			vm := slices.IndexFunc(w.past.VMs, func(vm cluster.VM) bool { return vm.ID == step.VM })
+			w.past.VMs[vm].Host = slices.IndexFunc(w.past.Hosts, func(h cluster.Host) bool { return h.ID == step.Host })
+		}
+	}
+	return w.save()
+}
+
+func (w *watcher) logPlan(r plan.Result) {
+	s := r.Basis
+	w.Log.Info("planned", "hosts", len(s.Hosts), "vms", len(s.VMs), "moves", len(r.Moves), "imbalance", r.ImbalanceBefore, "imbalance_after", r.ImbalanceAfter)
+	for _, host := range r.PowerOn {
+		w.Log.Info("advice", "action", apply.PowerOn, "host", s.Hosts[host].ID)
+	}
+	for _, m := range r.Moves {
+		w.Log.Info("advice", "action", apply.Move, "vm", s.VMs[m.VM].ID, "from", s.Hosts[m.From].ID, "host", s.Hosts[m.To].ID, "reason", m.Reason)
+	}
+	for _, host := range r.PowerOff {
+		w.Log.Info("advice", "action", apply.PowerOff, "host", s.Hosts[host].ID)
+	}
+	for _, b := range r.Blocked {
+		w.Log.Warn("blocked", "vm", s.VMs[b.VM].ID, "reason", b.Reason)
+	}
+}
+
+func (w *watcher) logStep(step apply.Step) {
+	if step.Cause == "" {
+		w.Log.Info("step", "step", step.String(), "status", step.Status)
+	} else {
+		w.Log.Warn("step", "step", step.String(), "status", step.Status, "cause", step.Cause)
+	}
+}

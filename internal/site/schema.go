@@ -1,6 +1,0 @@
-package site
-
-import "github.com/tonnage/tonnage/internal/yamlfile"
-
-// Schema returns the JSON Schema of a site file, ready for [encoding/json.Marshal].
-func Schema() map[string]any { return yamlfile.Schema[file]("Tonnage site") }
