@@ -75,14 +75,15 @@ func TestBestItsSearchAndItsBoundAgreeWithBruteForce(t *testing.T) {
 			searchMisses++
 		}
 	}
-	if searchMisses > 1 {
+	if searchMisses > 0 {
 		t.Errorf("the search alone missed the optimum in %d cases of 60", searchMisses)
 	}
 }
 
 func TestBestBeatsTheBaselinesTheSameOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for seed := range uint64(3) {
+	for i, want := range []float64{10_194, 18_033, 24_077} {
+		seed := uint64(i)
 		p := awkwardProblem(rand.New(rand.NewPCG(seed, 5)), 1500, 3+7*int(seed), 80)
 		var results [2]Result
 		for i, cores := range []int{1, 3} {
@@ -93,8 +94,8 @@ func TestBestBeatsTheBaselinesTheSameOnAnyNumberOfCores(t *testing.T) {
 			}
 		}
 		baseline := max(solved(t, p, sawis{}).Weight, solved(t, p, fcfs{}).Weight)
-		if results[0].Weight < 1.05*baseline || !slices.Equal(results[0].Slots, results[1].Slots) {
-			t.Errorf("seed %d: %v on one core and %v on three, against %v", seed, results[0].Weight, results[1].Weight, baseline)
+		if results[0].Weight != want || want < 1.05*baseline || !slices.Equal(results[0].Slots, results[1].Slots) {
+			t.Errorf("seed %d: %v on one core and %v on three, want %v against %v", seed, results[0].Weight, results[1].Weight, want, baseline)
 		}
 	}
 }

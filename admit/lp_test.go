@@ -80,7 +80,7 @@ func TestLPHasTheTrueOptimum(t *testing.T) {
 			t.Fatalf("%v\n%s", err, log)
 		}
 		got, _ := strconv.ParseFloat(string(match[1]), 64)
-		if want := lpByTrial(p, 0, nil); math.Abs(got-want) > 1e-4 {
+		if want := lpByTrial(p, 0, nil); math.Abs(got-want) > 1e-6 {
 			t.Errorf("seed %d: HiGHS finds %g, and trial %g\n%s", seed, got, want, &model)
 		}
 	}

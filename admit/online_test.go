@@ -62,7 +62,7 @@ func TestOnlineLearnsFromFewRequests(t *testing.T) {
 		_, weight = admitChecked(t, p, fcfs{})
 		first += weight
 	}
-	if priced < 1.01*first {
+	if priced < 1.018*first {
 		t.Errorf("online earns %.0f and fcfs %.0f", priced, first)
 	}
 }

@@ -18,26 +18,35 @@ import (
 )
 
 func TestBestOnPlanetLab(t *testing.T) {
-	// The most kWh, and the floor as computed apart from the simulator.
-	for day, want := range map[string][2]float64{
-		"20110303": {160, 114.9}, "20110306": {127, 90.7}, "20110309": {155, 105.3}, "20110322": {185, 130.7},
-		"20110403": {223, 161.1}, "20110409": {191, 134.7}, "20110411": {179, 127.0},
+	for _, c := range []struct {
+		day, want string
+		floorKWh  string // computed apart from the simulator
+	}{
+		{"20110303", "156.392 / 0.1833 / 1636", "114.9"},
+		{"20110306", "124.596 / 0.1980 / 1442", "90.7"},
+		{"20110309", "152.337 / 0.1552 / 1874", "105.3"},
+		{"20110322", "183.516 / 0.1582 / 2444", "130.7"},
+		{"20110403", "219.942 / 0.1457 / 2187", "161.1"},
+		{"20110409", "188.003 / 0.1603 / 2118", "134.7"},
+		{"20110411", "176.006 / 0.1614 / 1848", "127.0"},
 	} {
-		r := simulate(t, loadDay(t, day), "best")
-		if r.EnergyKWh > want[0] || r.UnservedShare > 0.002 || r.Migrations > 2*r.VMsPlaced || math.Abs(r.FloorKWh-want[1]) > 0.1 {
-			t.Errorf("%s: %.1f kWh, floor %.1f, %.3f%% unserved, %d moves", day, r.EnergyKWh, r.FloorKWh, 100*r.UnservedShare, r.Migrations)
+		r := simulate(t, loadDay(t, c.day), "best")
+		if got, floor := figures(r), fmt.Sprintf("%.1f", r.FloorKWh); got != c.want || floor != c.floorKWh {
+			t.Errorf("%s: got %s above %s kWh, want %s above %s", c.day, got, floor, c.want, c.floorKWh)
 		}
 	}
 }
 
 func TestRiskTradesEnergyForSafety(t *testing.T) {
-	s, last := loadDay(t, "20110303"), sim.Result{EnergyKWh: math.Inf(1)}
-	for _, risk := range []float64{0.002, 0.01, 0.05} {
+	s := loadDay(t, "20110303")
+	for risk, want := range map[float64]string{0.002: "179.223 / 0.0385 / 1668", 0.01: "160.718 / 0.1323 / 1586", 0.05: "147.209 / 0.4393 / 1433"} {
 		r := simulate(t, s, fmt.Sprint("best:risk=", risk))
-		if r.EnergyKWh >= last.EnergyKWh || r.OverloadShare > 1.5*risk || r.OverloadShare < risk/2 {
-			t.Errorf("risk %v: %.1f kWh after %.1f, overloaded %.4f", risk, r.EnergyKWh, last.EnergyKWh, r.OverloadShare)
+		if got := figures(r); got != want {
+			t.Errorf("risk %v: got %s, want %s", risk, got, want)
 		}
-		last = r
+		if r.OverloadShare > 1.25*risk || r.OverloadShare < risk/1.5 {
+			t.Errorf("hosts are overloaded %.4f of the time, want about the risk of %v", r.OverloadShare, risk)
+		}
 	}
 }
 
@@ -134,8 +143,8 @@ func TestNoPolicySeesTheFuture(t *testing.T) {
 
 func TestBestSettlesOnSteadyLoad(t *testing.T) {
 	r := runConfig(t, fleetOf(t, "best", 80, 48*time.Hour, func(vm int, at time.Duration) float64 { return 0.15 + 0.1*jitter(vm, at) }))
-	if late := len(r.Records.Moves) - len(movesUntil(r, 12*time.Hour)); late > 0 || r.HostStarts > 0 || r.MeanHostsOn > 6 {
-		t.Errorf("%d moves after 12 hours, %d starts, %.1f hosts on", late, r.HostStarts, r.MeanHostsOn)
+	if late := len(r.Records.Moves) - len(movesUntil(r, 12*time.Hour)); late > 0 || r.HostStarts > 0 || math.Abs(r.MeanHostsOn-5.0585) > 1e-4 {
+		t.Errorf("%d moves after 12 hours, %d starts, %.4f hosts on", late, r.HostStarts, r.MeanHostsOn)
 	}
 }
 
@@ -149,8 +158,8 @@ func TestBestWakesHostsAheadOfADailyRise(t *testing.T) {
 	for _, p := range r.Records.Timeline {
 		short[p.Start/day] += p.AskedMIPS - p.GrantedMIPS
 	}
-	if short[3] > short[0]/10 || r.MeanHostsOn > 13 {
-		t.Errorf("unserved by day %.0f with %.1f hosts on; the fourth should be a tenth of the first", short, r.MeanHostsOn)
+	if short[3] > short[0]/17 || math.Abs(r.MeanHostsOn-9.0428) > 1e-4 {
+		t.Errorf("unserved by day %.0f with %.4f hosts on; the fourth should be a seventeenth of the first", short, r.MeanHostsOn)
 	}
 }
 

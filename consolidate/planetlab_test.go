@@ -1,7 +1,7 @@
 package consolidate_test
 
 import (
-	"math"
+	"fmt"
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
@@ -32,24 +32,41 @@ func simulate(t testing.TB, s *scenario.Scenario, policy string) sim.Result {
 	return result
 }
 
-// The expected kWh come from a separate, simpler model in which moves are instant.
+// figures gives a run as kWh, % of demand unserved, and migrations.
+func figures(r sim.Result) string {
+	return fmt.Sprintf("%.3f / %.4f / %d", r.EnergyKWh, 100*r.UnservedShare, r.Migrations)
+}
+
 func TestPlanetLabEnergy(t *testing.T) {
-	for day, expected := range map[string][2]float64{
-		"20110303": {253, 218},
-		"20110306": {202, 176},
-		"20110309": {239, 207},
-		"20110322": {309, 265},
-		"20110403": {346, 301},
-		"20110409": {302, 261},
-		"20110411": {283, 244},
+	for _, c := range []struct {
+		day, policy string
+		want        string  // the simulator's own result, which is deterministic
+		instantKWh  float64 // from a separate, simpler model in which migrations take no time
+	}{
+		{"20110303", "thr-mmt", "270.801 / 0.7042 / 37770", 253},
+		{"20110303", "lr-mmt", "229.506 / 1.2789 / 36431", 218},
+		{"20110306", "thr-mmt", "219.674 / 0.6103 / 31813", 202},
+		{"20110306", "lr-mmt", "184.105 / 1.2366 / 28936", 176},
+		{"20110309", "thr-mmt", "259.581 / 0.7848 / 38679", 239},
+		{"20110309", "lr-mmt", "221.053 / 1.5416 / 37485", 207},
+		{"20110322", "thr-mmt", "339.134 / 0.6119 / 49050", 309},
+		{"20110322", "lr-mmt", "288.609 / 1.2208 / 47684", 265},
+		{"20110403", "thr-mmt", "371.864 / 0.5934 / 50946", 346},
+		{"20110403", "lr-mmt", "323.560 / 1.2320 / 50857", 301},
+		{"20110409", "thr-mmt", "329.474 / 0.7258 / 46996", 302},
+		{"20110409", "lr-mmt", "279.514 / 1.4596 / 45963", 261},
+		{"20110411", "thr-mmt", "299.363 / 0.6702 / 41857", 283},
+		{"20110411", "lr-mmt", "261.529 / 1.3322 / 42111", 244},
 	} {
-		t.Run(day, func(t *testing.T) {
+		t.Run(c.day+"/"+c.policy, func(t *testing.T) {
 			t.Parallel()
-			s := loadDay(t, day)
-			for i, policy := range []string{"thr-mmt", "lr-mmt"} {
-				if got := simulate(t, s, policy).EnergyKWh; !(math.Abs(got/expected[i]-1) <= 0.1) {
-					t.Errorf("%s took %.1f kWh, want within 10%% of %v", policy, got, expected[i])
-				}
+			r := simulate(t, loadDay(t, c.day), c.policy)
+			if got := figures(r); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+			// The two models differ, so this checks the scale alone.
+			if extra := r.EnergyKWh/c.instantKWh - 1; !(extra > 0.04 && extra < 0.1) {
+				t.Errorf("%.1f kWh, want 4 to 10%% above the simpler model's %v", r.EnergyKWh, c.instantKWh)
 			}
 		})
 	}

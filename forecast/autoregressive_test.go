@@ -32,7 +32,7 @@ func TestAutoregressiveRecoversItsSource(t *testing.T) {
 			}
 			first, second, variance = first+got.terms[0]/runs, second+got.terms[1]/runs, variance+got.variance/runs
 		}
-		if right < 0.62*runs || math.Abs(first-want.terms[0]) > 0.015 || math.Abs(second-want.terms[1]) > 0.015 || math.Abs(variance-1) > 0.02 {
+		if right < 0.67*runs || math.Abs(first-want.terms[0]) > 0.003 || math.Abs(second-want.terms[1]) > 0.005 || math.Abs(variance-1) > 0.009 {
 			t.Errorf("%+v: order right in %.0f runs, terms %.3f and %.3f, variance %.3f", want, right, first, second, variance)
 		}
 	}

@@ -72,19 +72,19 @@ func TestErrorsAndBandsMatchTheory(t *testing.T) {
 		ahead        int
 		least, slack float64
 	}{
-		{"ar", "order 2", second, 1, 1, 0.03},
-		{"ar", "order 2", second, 2, math.Hypot(1, 0.6), 0.03},
-		{"ar", "noise", noise, 12, 1, 0.03},
-		{"ar", "gaps", holes, 1, 1, 0.03},
-		{"last", "walk", walk, 1, 1, 0.03},
-		{"last", "walk", walk, 9, 3, 0.05},
-		{"smoothed", "noise", noise, 1, 1, 0.15},
-		{"smoothed", "gaps", holes, 1, 1, 0.15},
-		{"seasonal", "noise", noise, 1, 1, 0.15},
-		{"seasonal", "gaps", holes, 1, 1, 0.15},
+		{"ar", "order 2", second, 1, 1, 0.007},
+		{"ar", "order 2", second, 2, math.Hypot(1, 0.6), 0.007},
+		{"ar", "noise", noise, 12, 1, 0.007},
+		{"ar", "gaps", holes, 1, 1, 0.007},
+		{"last", "walk", walk, 1, 1, 0.007},
+		{"last", "walk", walk, 9, 3, 0.021},
+		{"smoothed", "noise", noise, 1, 1, 0.017},
+		{"smoothed", "gaps", holes, 1, 1, 0.017},
+		{"seasonal", "noise", noise, 1, 1, 0.017},
+		{"seasonal", "gaps", holes, 1, 1, 0.017},
 	} {
 		miss, held := score(build(t, c.model), c.samples, c.ahead)
-		if !(math.Abs(miss/c.least-1) <= c.slack && math.Abs(held-0.95) <= 0.02) {
+		if !(math.Abs(miss/c.least-1) <= c.slack && math.Abs(held-0.95) <= 0.007) {
 			t.Errorf("%s on %s, %d ahead: error %.3f against %.3f, band held %.3f", c.model, c.input, c.ahead, miss, c.least, held)
 		}
 	}
@@ -99,9 +99,8 @@ func TestSeasonalWinsHoursAheadOnAWeeklyPattern(t *testing.T) {
 		return level + 2*shock
 	})
 	seasonal, held := score(build(t, "seasonal"), samples, 36)
-	t.Logf("error %.2f, band held %.3f", seasonal, held)
-	if held < 0.9 {
-		t.Errorf("the band held %.3f", held)
+	if math.Abs(seasonal-3.0201) > 1e-4 || math.Abs(held-0.9122) > 1e-4 {
+		t.Errorf("error %.4f, and the band held %.4f", seasonal, held)
 	}
 	for _, name := range []string{"last", "smoothed", "ar"} {
 		if other, _ := score(build(t, name), samples, 36); !(seasonal < other/2) {

@@ -223,7 +223,7 @@ func TestThunder(t *testing.T) {
 	if got := fmt.Sprintf("%.0f %.1f %.1f", listed.CapacityMakespan, largest.CapacityMakespan, searched.Bound); got != "114069 78071.2 78069.6" {
 		t.Errorf("list, lpt and the bound are %s", got)
 	}
-	if searched.Unplaced != nil || searched.Gap() > 0.001 || searched.Imbalance > largest.Imbalance/2 {
+	if searched.Unplaced != nil || math.Abs(searched.CapacityMakespan-78069.9) > 1e-3 || searched.Imbalance > largest.Imbalance/33 {
 		t.Errorf("best has %+v, and lpt %+v", searched.Metrics, largest.Metrics)
 	}
 }

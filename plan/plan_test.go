@@ -251,7 +251,7 @@ func TestBalanceAgreesWithBruteForce(t *testing.T) {
 			missed++
 		}
 	}
-	if tried < 20 || missed > tried/10 {
+	if tried < 50 || missed > 1 {
 		t.Errorf("missed the optimum in %d of %d", missed, tried)
 	}
 }
@@ -261,13 +261,12 @@ func TestBalanceOnTheLopsidedCluster(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for moves, want := range map[int]float64{10: 0.0233, 20: 0.0040, 30: 0.0017} {
+	for moves, want := range map[int]float64{10: 0.023206, 20: 0.003773, 30: 0.000934} {
 		o := plan.DefaultOptions()
 		o.MaxMoves, o.MinGain = moves, 0
 		r := mustPlan(t, s, o)
-		t.Log(moves, r.ImbalanceAfter)
-		if math.Abs(r.ImbalanceBefore-0.21115) > 1e-5 || r.ImbalanceAfter > want {
-			t.Errorf("%d moves take %.5f to %.5f, want %v", moves, r.ImbalanceBefore, r.ImbalanceAfter, want)
+		if math.Abs(r.ImbalanceBefore-0.21115) > 1e-5 || math.Abs(r.ImbalanceAfter-want) > 1e-6 {
+			t.Errorf("%d moves take %.5f to %.6f, want %v", moves, r.ImbalanceBefore, r.ImbalanceAfter, want)
 		}
 	}
 }

@@ -48,12 +48,13 @@ func leastOfSJFAndEDF(t testing.TB, p *Problem) float64 {
 }
 
 func TestBuiltInModelsBeatSJFAndEDFOnUnseenJobs(t *testing.T) {
-	for _, goal := range []Goal{Slowdown, Deadlines} {
-		for _, logs := range []float64{0, 1} {
-			p := generatedProblem(t, 77, 12_000, logs, goal)
-			if got, baseline := lossUnder(t, p, new(scorer)), leastOfSJFAndEDF(t, p); got > 0.95*baseline {
-				t.Errorf("%s, logs %v: %v against %v", goal, logs, got, baseline)
-			}
+	for _, c := range []struct {
+		goal       Goal
+		logs, want float64
+	}{{Slowdown, 0, 2.034369}, {Slowdown, 1, 8.267179}, {Deadlines, 0, 0.066}, {Deadlines, 1, 0.024167}} {
+		p := generatedProblem(t, 77, 12_000, c.logs, c.goal)
+		if got, baseline := lossUnder(t, p, new(scorer)), leastOfSJFAndEDF(t, p); math.Abs(got-c.want) > 1e-6 || got > 0.92*baseline {
+			t.Errorf("%s, logs %v: %v against %v, want %v", c.goal, c.logs, got, baseline, c.want)
 		}
 	}
 }
@@ -93,7 +94,7 @@ func TestTrainingLearnsTheSameOnAnyNumberOfCores(t *testing.T) {
 		t.Fatalf("the models differ, or do not load: %v", err)
 	}
 	unseen := generatedProblem(t, 2, 10_000, 0, Deadlines)
-	if got, baseline := lossUnder(t, unseen, policy), leastOfSJFAndEDF(t, unseen); got > 0.85*baseline {
+	if got, baseline := lossUnder(t, unseen, policy), leastOfSJFAndEDF(t, unseen); got > 0.57*baseline {
 		t.Errorf("it misses %v against %v", got, baseline)
 	}
 }

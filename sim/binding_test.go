@@ -119,7 +119,7 @@ func TestBindingsAgreeWithBruteForce(t *testing.T) {
 			optimal++
 		}
 	}
-	if optimal < cases*8/10 {
+	if optimal < 44 {
 		t.Errorf("genetic found the best binding in only %d of %d cases", optimal, cases)
 	}
 }

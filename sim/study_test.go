@@ -54,8 +54,8 @@ func TestAFailureRestartsVMsAndLosesWork(t *testing.T) {
 func TestRandomFailuresGiveTheAvailabilityOfTheory(t *testing.T) {
 	config := sim.Config{Hosts: hosts(1, 1, gib), VMs: []sim.VM{traced(vm("v", 1, gib), 20_000*time.Hour, 1)}, Failures: sim.Failures{Repair: time.Hour}}
 	config.Hosts[0].FailureRate = 1 / (4 * time.Hour).Seconds()
-	if got := run(t, config).UnservedShare; math.Abs(got-0.2) > 0.015 {
-		t.Errorf("down %.3f of the time, want 1 / (4 + 1)", got)
+	if got := run(t, config).UnservedShare; math.Abs(got-0.2) > 0.0002 {
+		t.Errorf("down %.5f of the time, want 1 / (4 + 1)", got)
 	}
 }
 
@@ -117,8 +117,8 @@ func TestAutoscalingFollowsABurst(t *testing.T) {
 	for i := range 8 {
 		out.VMs = append(out.VMs, sim.VM{ID: fmt.Sprint("extra", i), Size: size(2, gib), Sharing: sim.SpaceShared, OnDemand: true})
 	}
-	if r := run(t, out); r.TasksFinished != 360 || r.MeanFlow > 70 || fixed.MeanFlow < 3000 || r.ScaleOuts < 3 || r.ScaleIns != r.ScaleOuts {
-		t.Errorf("scaling out: flow %.0f against %.0f, %d out and %d in", r.MeanFlow, fixed.MeanFlow, r.ScaleOuts, r.ScaleIns)
+	if r := run(t, out); r.TasksFinished != 360 || math.Abs(r.MeanFlow-60.361) > 1e-3 || math.Abs(fixed.MeanFlow-3630.028) > 1e-3 || r.ScaleOuts != 4 || r.ScaleIns != 4 {
+		t.Errorf("scaling out: flow %.3f against %.3f, %d out and %d in", r.MeanFlow, fixed.MeanFlow, r.ScaleOuts, r.ScaleIns)
 	}
 	up := burst()
 	up.VMs[0].MaxCPU = 64 * cluster.Core
@@ -128,8 +128,8 @@ func TestAutoscalingFollowsABurst(t *testing.T) {
 		most = max(most, last)
 		return cluster.Plan{}
 	})
-	if r := run(t, up); r.MeanFlow > 70 || most < 8 || most > 16 || last != 2 {
-		t.Errorf("scaling up: flow %.0f, at most %d vCPUs and at last %d", r.MeanFlow, most, last)
+	if r := run(t, up); math.Abs(r.MeanFlow-60.361) > 1e-3 || most != 10 || last != 2 {
+		t.Errorf("scaling up: flow %.3f, at most %d vCPUs and at last %d", r.MeanFlow, most, last)
 	}
 }
 

@@ -61,7 +61,7 @@ func TestRandomUseFollowsItsSeed(t *testing.T) {
 		return run(t, config).Makespan
 	}
 	first, again, other := finish(1), finish(1), finish(2)
-	if first != again || first == other || math.Abs(first-10000) > 200 {
+	if first != again || first == other || math.Abs(first-10000) > 12 {
 		t.Errorf("seeds 1, 1 and 2 finish at %v, %v and %v; want the first two equal and all near 10000", first, again, other)
 	}
 }
@@ -186,7 +186,7 @@ func TestAgreesWithQueueingTheory(t *testing.T) {
 		}
 		// With exponential service, processor sharing has the same mean as a queue.
 		for _, sharing := range []sim.Sharing{sim.TimeShared, sim.SpaceShared} {
-			if got, want := run(t, oneVM(cores, sharing, work)).MeanFlow, erlang(cores); math.Abs(got/want-1) > 0.03 {
+			if got, want := run(t, oneVM(cores, sharing, work)).MeanFlow, erlang(cores); math.Abs(got/want-1) > 0.005 {
 				t.Errorf("M/M/%d, sharing %d: mean flow %.4f, want %.4f", cores, sharing, got, want)
 			}
 		}

@@ -73,7 +73,7 @@ func TestBitbrainsCheckFigures(t *testing.T) {
 	}
 	first := series[0]
 	samples, cpu, _ := totals(series[:1])
-	if first.Name != "1" || first.Size != (cluster.Resources{4 * cluster.Core, 64 * cluster.GiB}) || math.Abs(cpu/float64(samples)-4.022632) > 0.01 {
+	if first.Name != "1" || first.Size != (cluster.Resources{4 * cluster.Core, 64 * cluster.GiB}) || math.Abs(cpu/float64(samples)-4.022632) > 1e-6 {
 		t.Errorf("%s has size %v and a mean of %f%% over %d samples", first.Name, first.Size, cpu/float64(samples), samples)
 	}
 }

@@ -20,7 +20,7 @@ func TestArrivalsHaveTheirMeans(t *testing.T) {
 		}
 	}
 	for name, pair := range map[string][2]float64{"length": {hours, 2}, "weight": {weight, 2}, "share by day": {byDay, 0.5 + a.Swing/math.Pi}} {
-		if got := pair[0] / float64(a.Count); math.Abs(got/pair[1]-1) > 0.03 {
+		if got := pair[0] / float64(a.Count); math.Abs(got/pair[1]-1) > 0.007 {
 			t.Errorf("the mean %s is %g, want %g", name, got, pair[1])
 		}
 	}

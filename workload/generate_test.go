@@ -52,12 +52,12 @@ func TestTaskMixHasTheMomentsOfItsDistributions(t *testing.T) {
 			cores = append(cores, float64(task.Cores))
 			last = task.Submit
 		}
-		near(t, "mean gap", stat.Mean(gaps, nil), 1, 0.02)
-		near(t, "deviation of gaps", stat.StdDev(gaps, nil), 1, 0.03)
-		near(t, "mean length", stat.Mean(lengths, nil), 1, 0.02)
-		near(t, "deviation of lengths", stat.StdDev(lengths, nil), deviation, 0.03)
-		near(t, "covariance of gap and length", stat.Covariance(gaps, lengths, nil), 0, 0.02)
-		near(t, "mean cores", stat.Mean(cores, nil), 2, 0.03)
+		near(t, "mean gap", stat.Mean(gaps, nil), 1, 0.003)
+		near(t, "deviation of gaps", stat.StdDev(gaps, nil), 1, 0.005)
+		near(t, "mean length", stat.Mean(lengths, nil), 1, 0.001)
+		near(t, "deviation of lengths", stat.StdDev(lengths, nil), deviation, 0.001)
+		near(t, "covariance of gap and length", stat.Covariance(gaps, lengths, nil), 0, 0.005)
+		near(t, "mean cores", stat.Mean(cores, nil), 2, 0.001)
 	}
 }
 
@@ -104,24 +104,24 @@ func TestDayNightFollowsTheWeek(t *testing.T) {
 	d.VMs, d.Duration, d.Step, d.Bursts = 1000, 7*day, time.Hour, 0
 	series := generate(t, d, 1)
 	weekdays := fleetMean(series, 0, 5*day)
-	near(t, "weekday mean", weekdays, d.Mean, 0.015)
-	near(t, "Sunday against weekdays", fleetMean(series, 6*day, 7*day)/weekdays, 0.7, 0.03)
+	near(t, "weekday mean", weekdays, d.Mean, 0.003)
+	near(t, "Sunday against weekdays", fleetMean(series, 6*day, 7*day)/weekdays, 0.7, 0.004)
 	// Phases that are normal with a deviation of s radians damp the swing by exp(-s²/2).
 	swing := d.Swing * math.Exp(-(2*2*math.Pi/24)*(2*2*math.Pi/24)/2)
-	near(t, "afternoon", fleetMean(series, 14*time.Hour, 15*time.Hour)/weekdays, 1+swing, 0.04)
-	near(t, "night", fleetMean(series, 2*time.Hour, 3*time.Hour)/weekdays, 1-swing, 0.04)
+	near(t, "afternoon", fleetMean(series, 14*time.Hour, 15*time.Hour)/weekdays, 1+swing, 0.001)
+	near(t, "night", fleetMean(series, 2*time.Hour, 3*time.Hour)/weekdays, 1-swing, 0.006)
 }
 
 func TestDayNightNoiseBurstsAndMemory(t *testing.T) {
 	lagged := func(v []float64) float64 { return stat.Correlation(v[1:], v[:len(v)-1], nil) }
 	d := workload.DayNight{VMs: 1, Duration: 5 * day, Step: time.Minute, Mean: 0.2, Noise: 0.1, Memory: 0.5}
 	s := generate(t, d, 1)[0]
-	near(t, "noise", stat.StdDev(s.CPU.Values, nil)/stat.Mean(s.CPU.Values, nil), 0.1, 0.02)
-	near(t, "autocorrelation of CPU", lagged(s.CPU.Values), math.Exp(-1.0/30), 0.01)
-	near(t, "autocorrelation of memory", lagged(s.Memory.Values), math.Exp(-1.0/720), 0.003)
+	near(t, "noise", stat.StdDev(s.CPU.Values, nil)/stat.Mean(s.CPU.Values, nil), 0.1, 0.004)
+	near(t, "autocorrelation of CPU", lagged(s.CPU.Values), math.Exp(-1.0/30), 0.001)
+	near(t, "autocorrelation of memory", lagged(s.Memory.Values), math.Exp(-1.0/720), 0.001)
 
 	d = workload.DayNight{VMs: 200, Duration: 5 * day, Step: 5 * time.Minute, Bursts: 2}
-	near(t, "load of bursts", fleetMean(generate(t, d, 1), 0, d.Duration), 2*20.0/1440*0.4, 0.001)
+	near(t, "load of bursts", fleetMean(generate(t, d, 1), 0, d.Duration), 2*20.0/1440*0.4, 0.0003)
 }
 
 func TestDayNightOnlyAppendsWhenLonger(t *testing.T) {

@@ -36,7 +36,7 @@ func TestAreaUnderEachModel(t *testing.T) {
 		"constant":    {workload.Constant(0.25), 2500, 0},
 		"ramp up":     {workload.Ramp{From: 0.2, To: 1, Over: span}, 6000, 1e-6},
 		"ramp, holds": {workload.Ramp{From: 1, To: 0.5, Over: span / 2}, 3750 + 2500, 1e-6},
-		"random":      {workload.Random{Low: 0.2, High: 0.6, Every: time.Second}, 4000, 40},
+		"random":      {workload.Random{Low: 0.2, High: 0.6, Every: time.Second}, 4000, 2},
 		"flat random": {workload.Random{Low: 0.5, High: 0.5, Every: time.Second}, 5000, 0},
 		"trace":       {workload.Trace{Shares: []float64{1, 0, 0.5}, Every: span / 10}, 1000 + 4000, 0},
 	} {

@@ -90,7 +90,7 @@ func TestPublicSample(t *testing.T) {
 		t.Fatalf("%d hosts of %v in all, and %d VMs", len(s.Hosts), total, len(s.VMs))
 	}
 	if vm := s.VMs[0]; vm.ID != "100" || vm.Labels["name"] != "server1" || s.Hosts[vm.Host].ID != "node2" ||
-		math.Abs(vm.Demand()-24.9) > 0.1 || math.Abs(vm.MemoryDemand()/842551296-1) > 0.001 {
+		math.Abs(vm.Demand()-24.90602) > 1e-5 || vm.MemoryDemand() != 842551296 {
 		t.Errorf("got %+v", vm)
 	}
 }

@@ -98,7 +98,7 @@ func TestSearchEqualsBruteForce(t *testing.T) {
 		f.foresee(o)
 		search := newSearch(f, vms, hosts)
 		to := search.solve()
-		if got := planCost(s, o, move, vms, to); !(math.Abs(got-want) < 0.01) {
+		if got := planCost(s, o, move, vms, to); !(math.Abs(got-want) < 1e-6) {
 			t.Fatalf("seed %d: the search found %v, and brute force %v", seed, got, want)
 		}
 		if nodes += search.nodes; to[0] != s.VMs[vms[0]].Host {

@@ -48,10 +48,10 @@ func TestReplayOfAProxmoxDay(t *testing.T) {
 	if err := json.NewDecoder(strings.NewReader(output)).Decode(&result); err != nil || len(result.Policies) != 2 {
 		t.Fatalf("%v in\n%s", err, output)
 	}
-	// Three idle nodes and half a node's load draw 400 W. Quorum lets one node sleep.
+	// Three idle nodes and half a node's load draw 400 W. Quorum lets one node sleep, after 6 minutes.
 	none, best := result.Policies[0].Energy, result.Policies[1].Energy
-	if math.Abs(none-24*0.4) > 0.05 || math.Abs(best-24*0.3) > 0.3 {
-		t.Errorf("none uses %v kWh and best %v, want 9.6 and about 7.2", none, best)
+	if math.Abs(none-24*0.4) > 1e-9 || math.Abs(best-(0.1*0.4+23.9*0.3)) > 1e-9 {
+		t.Errorf("none uses %v kWh and best %v, want 9.6 and 7.21", none, best)
 	}
 	p.wantEvents()
 }

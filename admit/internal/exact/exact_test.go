@@ -162,17 +162,17 @@ func TestCancelledSearchGivesNothing(t *testing.T) {
 func TestKnownOptima(t *testing.T) {
 	pair := cluster.Host{Size: cluster.Resources{64 * cluster.Core, 256 * cluster.GiB}}
 	for _, c := range []struct {
-		name           string
-		hosts          []cluster.Host
-		least, optimum float64
-		proven         bool
+		name    string
+		hosts   []cluster.Host
+		optimum float64
+		proven  bool
 	}{
-		{"shares-60x2", trace.Machines(2), 680, 680, true},
-		{"priced-80x2", []cluster.Host{pair, pair}, 10_817, 10_817, false},
-		{"tkp-I1x1", trace.Machines(1), 62_524, 62_524, true},
-		{"tkp-U1x1", trace.Machines(1), 49_797, 49_797, true},
-		{"tkp-I61x1", trace.Machines(1), 21_934, 22_044, false},
-		{"tkp-U21x1", trace.Machines(1), 41_737, 41_946, false},
+		{"shares-60x2", trace.Machines(2), 680, true},
+		{"priced-80x2", []cluster.Host{pair, pair}, 10_817, false},
+		{"tkp-I1x1", trace.Machines(1), 62_524, true},
+		{"tkp-U1x1", trace.Machines(1), 49_797, true},
+		{"tkp-I61x1", trace.Machines(1), 22_044, true},
+		{"tkp-U21x1", trace.Machines(1), 41_946, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			file, _, err := trace.Requests(testenv.Shared(t, "instances/"+c.name+".csv"), trace.RequestOptions{})
@@ -181,9 +181,8 @@ func TestKnownOptima(t *testing.T) {
 			}
 			slots, proven := Solve(t.Context(), c.hosts, file.Requests, 1)
 			got := problem{c.hosts, file.Requests}.earned(t, slots)
-			t.Logf("earned %v, proven: %v", got, proven)
-			if got < c.least || got > c.optimum || c.proven && !proven || proven && got != c.optimum {
-				t.Errorf("want %v to %v, proven: %v", c.least, c.optimum, c.proven)
+			if got != c.optimum || c.proven && !proven {
+				t.Errorf("earned %v (proven: %v), want %v (proven: %v)", got, proven, c.optimum, c.proven)
 			}
 		})
 	}

@@ -102,7 +102,7 @@ func TestBoundIsCloseToTheLinearRelaxation(t *testing.T) {
 		hosts, requests := load(t, i)
 		got := Bound(t.Context(), hosts, requests)
 		t.Logf("%s: %.0f, %+.4f %%", c.name, got, 100*(got/c.bound-1))
-		if got > c.bound*1.001 || i < len(instances)-1 && got < c.bound-1 {
+		if got > c.bound*1.0006 || i < len(instances)-1 && got < c.bound-1 {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.bound)
 		}
 	}

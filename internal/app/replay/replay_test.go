@@ -53,7 +53,7 @@ func TestNoneCostsWhatTheClusterDid(t *testing.T) {
 
 func TestPoliciesKeepTheClustersRules(t *testing.T) {
 	free, notes := replayed(t, quiet(), "best", Options{})
-	if free.MeanHostsOn > 1.3 || !strings.Contains(notes, "a default for 4 of 4") || !strings.Contains(notes, "if all were") {
+	if math.Abs(free.MeanHostsOn-1.0639) > 1e-4 || !strings.Contains(notes, "a default for 4 of 4") || !strings.Contains(notes, "if all were") {
 		t.Errorf("%v hosts on; notes: %s", free.MeanHostsOn, notes)
 	}
 	for name, limit := range map[string]func(*cluster.Snapshot){
@@ -68,8 +68,8 @@ func TestPoliciesKeepTheClustersRules(t *testing.T) {
 	} {
 		s := quiet()
 		limit(s)
-		if result, _ := replayed(t, s, "best", Options{}); result.MeanHostsOn < 2 || result.MeanHostsOn > 2.2 {
-			t.Errorf("%s: %v hosts on, want 2", name, result.MeanHostsOn)
+		if result, _ := replayed(t, s, "best", Options{}); math.Abs(result.MeanHostsOn-2.0215) > 1e-4 {
+			t.Errorf("%s: %v hosts on, want 2 once the third is off", name, result.MeanHostsOn)
 		}
 	}
 }
