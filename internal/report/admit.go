@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/trace"
 )
 
@@ -64,21 +66,24 @@ func (a Admission) Table() Table {
 		t.Header, t.Figures = []string{"Refused", "Weight", "Reason"}, []int{1}
 		t.Rows = append(t.Rows, []string{request.ID, weight(request.Weight), a.reason(f)})
 	}
-	if more := len(a.Refusals) - shownRefusals; more > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("Not shown: %s more.", Count(more)))
-	}
-	t.Notes = append(t.Notes, "--out FOLDER or --json gives each request's host and start, or its reason.")
+	t.noteMore(len(a.Refusals), "request's host and start, or its reason")
 	return t
 }
 
-// admissionsTable sets several policies' answers side by side.
-func admissionsTable(runs []Admission) Table {
-	best, bound := runs[0], math.Inf(1)
+// leadAdmission returns the first answer that earns the most, and the lowest upper bound of any.
+func leadAdmission(runs []Admission) (best Admission, bound float64) {
+	best, bound = runs[0], math.Inf(1)
 	for _, a := range runs {
 		if bound = min(bound, a.Bound); a.Weight > best.Weight {
 			best = a
 		}
 	}
+	return best, bound
+}
+
+// admissionsTable sets several policies' answers side by side.
+func admissionsTable(runs []Admission) Table {
+	best, bound := leadAdmission(runs)
 	t := Table{
 		Title:  fmt.Sprintf("%s earns the most, %s. No answer exceeds %s.", best.Policy, weight(best.Weight), weight(bound)),
 		Header: []string{"Policy", "Weight", "Gap", "Accepted", "Refused"}, Figures: []int{1, 2, 3, 4},
@@ -88,4 +93,120 @@ func admissionsTable(runs []Admission) Table {
 		t.Rows = append(t.Rows, []string{a.Policy, weight(a.Weight), Percent(a.Gap()), Count(a.accepted()), Count(len(a.Refusals))})
 	}
 	return t
+}
+
+// admissionsPage shows the bookings and refusals of the policy that earns the most.
+func admissionsPage(runs []Admission) page.Page {
+	best, bound := leadAdmission(runs)
+	weights := barsOf("Weight by policy", "Weight accepted", runs, func(a Admission) (string, float64) { return a.Policy, a.Weight })
+	weights.Mark = page.Mark{Name: "upper bound", Value: bound}
+	t := admissionsTable(runs)
+	if len(runs) == 1 {
+		t.Title = best.Table().Title
+	}
+	p := t.Page("Policies", weights, best.timeline())
+	refused := page.Table{Title: "Refused by " + best.Policy, Header: []string{"Request", "Weight", "Reason"}, Figures: []int{1}}
+	addRows(&refused, best.Refusals, func(i int) []string {
+		request := &best.Problem.Requests[best.Refusals[i].Request]
+		return []string{request.ID, weight(request.Weight), best.reason(best.Refusals[i])}
+	})
+	p.Tables = append(p.Tables, refused)
+	return noteInterruption(p, runs[len(runs)-1].Interrupted)
+}
+
+// timeline has a lane for refusals where they are few enough not to drown the hosts.
+func (a Admission) timeline() page.Timeline {
+	const mostRefusals = 100
+	t := page.Timeline{Title: "Bookings under " + a.Policy, Things: "Bookings", Lanes: hostNames(a.Problem.Hosts), Kinds: []string{"on time", "delayed"}}
+	refused := len(a.Refusals) > 0 && len(a.Refusals) <= mostRefusals
+	if refused {
+		t.Lanes, t.Kinds = append(t.Lanes, "no host"), append(t.Kinds, "refused")
+	}
+	return withBookings(t, a.File.Clock, false, len(a.Slots), func(i int) (booking, bool) {
+		r, slot := &a.Problem.Requests[i], a.Slots[i]
+		if slot.Host == cluster.NoHost {
+			return booking{r.ID, len(t.Lanes) - 1, len(t.Kinds) - 1, r.Start, r.Finish}, refused
+		}
+		return booking{r.ID, slot.Host, waited(slot.Start > r.Start), slot.Start, slot.Start + r.Duration()}, true
+	})
+}
+
+// Page shows what each size of fleet earns.
+func (s Sizing) Page() page.Page {
+	earned, bound := page.Series{Name: s.Policy}, page.Series{Name: "upper bound"}
+	for _, size := range s.Sizes {
+		if !size.BreaksPromises {
+			earned.Points = append(earned.Points, page.Point{X: float64(size.Machines), Y: size.Weight})
+			bound.Points = append(bound.Points, page.Point{X: float64(size.Machines), Y: size.Bound})
+		}
+	}
+	chart := page.Lines{Title: "Weight by fleet size", X: "Machines", Y: "Weight accepted", FromZero: true, Series: []page.Series{earned, bound}}
+	return noteInterruption(s.Table().Page("Fleet sizes", chart), s.Interrupted)
+}
+
+// summary is an Admission without its lists.
+func (a Admission) summary() any {
+	return struct {
+		Version     int     `json:"version"`
+		Policy      string  `json:"policy"`
+		Weight      float64 `json:"weight"`
+		Bound       float64 `json:"bound"`
+		Gap         float64 `json:"gap"`
+		Optimal     bool    `json:"optimal"`
+		Opened      int     `json:"opened,omitempty"`
+		Interrupted bool    `json:"interrupted,omitempty"`
+	}{summaryVersion, a.Policy, a.Weight, a.Bound, a.Gap(), a.Optimal, a.Opened, a.Interrupted}
+}
+
+func (a Admission) stream(s *jsonStream) {
+	type accepted struct {
+		ID    string `json:"id"`
+		Host  string `json:"host"`
+		Start any    `json:"start"`
+	}
+	type rejected struct {
+		ID       string `json:"id"`
+		Cause    string `json:"cause"`
+		Reason   string `json:"reason"`
+		Earliest any    `json:"earliest_start,omitempty"`
+	}
+	s.open(a.summary(), "accepted")
+	for i, slot := range a.Slots {
+		if slot.Host != cluster.NoHost {
+			s.item(accepted{a.Problem.Requests[i].ID, a.Problem.Hosts[slot.Host].ID, jsonTime(a.File.Clock, slot.Start)})
+		}
+	}
+	s.nextList("rejected")
+	for _, f := range a.Refusals {
+		entry := rejected{ID: a.Problem.Requests[f.Request].ID, Cause: f.Cause.String(), Reason: a.reason(f)}
+		if f.EarliestHost != cluster.NoHost {
+			entry.Earliest = jsonTime(a.File.Clock, f.Earliest)
+		}
+		s.item(entry)
+	}
+}
+
+var admissionFiles = files[Admission]{
+	csvFile("accepted.csv", "id,host,start,finish,weight", Admission.writeAccepted),
+	csvFile("rejected.csv", "id,weight,cause,earliest_start,reason", Admission.writeRejected),
+	{summaryFile, func(a Admission, w io.Writer) error { return JSON(w, a.summary()) }},
+}
+
+func (a Admission) writeAccepted(r row) {
+	for i, slot := range a.Slots {
+		if request := &a.Problem.Requests[i]; slot.Host != cluster.NoHost {
+			r.text(request.ID, a.Problem.Hosts[slot.Host].ID, a.File.Clock.Format(slot.Start), a.File.Clock.Format(slot.Start+request.Duration()))
+			r.numbers(request.Weight).end()
+		}
+	}
+}
+
+func (a Admission) writeRejected(r row) {
+	for _, f := range a.Refusals {
+		request, earliest := &a.Problem.Requests[f.Request], ""
+		if f.EarliestHost != cluster.NoHost {
+			earliest = a.File.Clock.Format(f.Earliest)
+		}
+		r.text(request.ID).numbers(request.Weight).text(f.Cause.String(), earliest, a.reason(f)).end()
+	}
 }

@@ -2,7 +2,7 @@ package report
 
 import (
 	"cmp"
-	"iter"
+	"math"
 	"strings"
 	"time"
 
@@ -54,16 +54,17 @@ type booking struct {
 	start, end time.Duration
 }
 
-// withBookings fills in a timeline. A file's bare numbers stay as they are, unless
-// seconds says that they are real times.
-func withBookings(t page.Timeline, clock trace.Clock, seconds bool, bookings iter.Seq[booking]) page.Timeline {
-	var from, to time.Duration
-	seen := false
-	for b := range bookings {
-		if !seen {
-			from, to, seen = b.start, b.end, true
+// withBookings fills in a timeline from n items, each of which may have a booking. A
+// file's bare numbers stay as they are, unless seconds says that they are real times.
+func withBookings(t page.Timeline, clock trace.Clock, seconds bool, n int, item func(i int) (booking, bool)) page.Timeline {
+	from, to := time.Duration(math.MaxInt64), time.Duration(math.MinInt64)
+	for i := range n {
+		if b, ok := item(i); ok {
+			from, to = min(from, b.start), max(to, b.end)
 		}
-		from, to = min(from, b.start), max(to, b.end)
+	}
+	if from > to {
+		from, to = 0, 0
 	}
 	if clock.Zone == nil && from >= 0 && from < to-from {
 		from = 0
@@ -77,8 +78,8 @@ func withBookings(t page.Timeline, clock trace.Clock, seconds bool, bookings ite
 	}
 	t.X = axis.label
 	t.Intervals = func(yield func(page.Interval) bool) {
-		for b := range bookings {
-			if !yield(page.Interval{Name: b.name, Lane: b.lane, Kind: b.kind, Start: axis.at(b.start), End: axis.at(b.end)}) {
+		for i := range n {
+			if b, ok := item(i); ok && !yield(page.Interval{Name: b.name, Lane: b.lane, Kind: b.kind, Start: axis.at(b.start), End: axis.at(b.end)}) {
 				return
 			}
 		}

@@ -57,8 +57,8 @@ func (c Comparison) lead() (Run, string) {
 		}
 	}
 	lead, against := c.Runs[i], ""
-	if share, ok := c.saving(i); ok && i > 0 {
-		against = fmt.Sprintf(" (%s less than %s)", Percent(share), c.Runs[0].Policy)
+	if saving := c.savingText(i); saving != "-" {
+		against = fmt.Sprintf(" (%s less than %s)", saving, c.Runs[0].Policy)
 	}
 	if slices.ContainsFunc(c.Runs, func(r Run) bool { return r.Interrupted }) {
 		return lead, "The comparison was interrupted, so its runs cover different spans."
@@ -74,18 +74,18 @@ func (t *Table) addFigures(header string, cell func(row int) string) {
 	}
 }
 
-// saving returns the share of the first run's energy that run i saves, if the
-// two can be compared.
-func (c Comparison) saving(i int) (float64, bool) {
+// saving returns the share of the first run's energy that run i saves, or NaN if the
+// two cannot be compared.
+func (c Comparison) saving(i int) float64 {
 	base, run := c.Runs[0], c.Runs[i]
 	if base.EnergyKWh == 0 || base.Interrupted || run.Interrupted {
-		return 0, false
+		return math.NaN()
 	}
-	return 1 - run.EnergyKWh/base.EnergyKWh, true
+	return 1 - run.EnergyKWh/base.EnergyKWh
 }
 
 func (c Comparison) savingText(i int) string {
-	if share, ok := c.saving(i); ok && i > 0 {
+	if share := c.saving(i); !math.IsNaN(share) && i > 0 {
 		return Percent(share)
 	}
 	return "-"

@@ -20,12 +20,14 @@ const (
 	summaryVersion = 1
 )
 
-// files is what --out writes of a result, in order. The summary comes last, so that
-// a folder which has one is whole.
-type files[R any] []struct {
+// A file is one that --out writes of a result.
+type file[R any] struct {
 	name  string
 	write func(R, io.Writer) error
 }
+
+// files are written in order. The summary comes last, so that a folder which has one is whole.
+type files[R any] []file[R]
 
 func (all files[R]) save(folder string, result R) error {
 	if err := os.MkdirAll(folder, 0o777); err != nil {

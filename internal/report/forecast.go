@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tonnage/tonnage/internal/app/backtest"
+	"github.com/tonnage/tonnage/internal/report/page"
 )
 
 // forecastUnit returns the unit that errors are shown in, and the factor that gives it.
@@ -39,4 +40,16 @@ func ForecastTable(r backtest.Result) Table {
 		t.Notes = append(t.Notes, fmt.Sprintf("VMs with too few samples to score: %s.", Count(r.Unscored)))
 	}
 	return t
+}
+
+// ForecastPage shows each model's error, and how often its band held.
+func ForecastPage(r backtest.Result) page.Page {
+	unit, scale := forecastUnit(r)
+	errs := page.Bars{Title: "Error by model", X: "Root mean square error (" + unit + ")", Note: "Lower is better."}
+	held := page.Bars{Title: "Samples inside the error band", X: "Samples (%)", Mark: page.Mark{Name: "should hold (%)", Value: 100 * r.Band}}
+	for _, s := range r.Scores {
+		errs.Bars = append(errs.Bars, page.Bar{Name: s.Model, Value: scale * s.RootMean})
+		held.Bars = append(held.Bars, page.Bar{Name: s.Model, Value: 100 * s.Held})
+	}
+	return ForecastTable(r).Page("Models", errs, held)
 }

@@ -5,42 +5,45 @@ import (
 	"strconv"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/workload"
 )
 
 // TasksCSV writes generated tasks in the form that a scenario reads.
 func TasksCSV(w io.Writer, tasks []workload.Task) error {
-	return sheet[workload.Task]{"id,submit,length,cpu", func(r row, t *workload.Task) {
-		r.text(t.ID).times(t.Submit).numbers(t.Length).counts(t.Cores)
-	}}.of(tasks)(w)
+	return writeCSV(w, "id,submit,length,cpu", func(r row) {
+		for _, t := range tasks {
+			r.text(t.ID).times(t.Submit).numbers(t.Length).counts(t.Cores).end()
+		}
+	})
 }
 
 // JobsCSV writes generated jobs in the form that tonnage schedule reads.
 func JobsCSV(w io.Writer, jobs []workload.Job) error {
-	return sheet[workload.Job]{"set,id,submit,runtime,expected,deadline,cpu,memory,storage", func(r row, j *workload.Job) {
-		r.text(j.Set, j.ID).times(j.Submit, j.Runtime, j.Expected, j.Deadline).numbers(float64(j.Size[cluster.CPU])/float64(cluster.Core),
-			float64(j.Size[cluster.Memory])/float64(cluster.GiB), float64(j.Size[cluster.Storage])/float64(cluster.GiB))
-	}}.of(jobs)(w)
+	return writeCSV(w, "set,id,submit,runtime,expected,deadline,cpu,memory,storage", func(r row) {
+		for _, j := range jobs {
+			r.text(j.Set, j.ID).times(j.Submit, j.Runtime, j.Expected, j.Deadline).numbers(float64(j.Size[cluster.CPU])/float64(cluster.Core),
+				float64(j.Size[cluster.Memory])/float64(cluster.GiB), float64(j.Size[cluster.Storage])/float64(cluster.GiB)).end()
+		}
+	})
 }
 
 // UsageCSV writes generated series in the form that a scenario reads. Shares go
 // out as percentages, as bare numbers would mean cores and GiB.
 func UsageCSV(w io.Writer, series []workload.Series) error {
-	header := []string{"time", "vm", "cpu"}
+	header := "time,vm,cpu"
 	if len(series) > 0 && len(series[0].Memory.Values) > 0 {
-		header = append(header, "memory")
+		header += ",memory"
 	}
 	percent := func(share float64) string { return strconv.FormatFloat(100*share, 'f', 4, 64) + "%" }
-	out := table.NewWriter(w, header...)
-	for _, s := range series {
-		for i, t := range s.Times {
-			row{out}.times(t).text(s.Name, percent(s.CPU.Values[i]))
-			if len(s.Memory.Values) > 0 {
-				out.Text(percent(s.Memory.Values[i]))
+	return writeCSV(w, header, func(r row) {
+		for _, s := range series {
+			for i, t := range s.Times {
+				r.times(t).text(s.Name, percent(s.CPU.Values[i]))
+				if len(s.Memory.Values) > 0 {
+					r.text(percent(s.Memory.Values[i]))
+				}
+				r.end()
 			}
-			out.EndRow()
 		}
-	}
-	return out.Flush()
+	})
 }

@@ -3,12 +3,15 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/place"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -80,9 +83,75 @@ func placementsTable(runs []Placement) Table {
 	for _, u := range lead.Unplaced[:min(len(lead.Unplaced), shownRefusals)] {
 		t.Notes = append(t.Notes, fmt.Sprintf("Unplaced %q: %s.", lead.Problem.Requests[u.Request].ID, u.Reason(lead.Clock.Format)))
 	}
-	if more := len(lead.Unplaced) - shownRefusals; more > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("Not shown: %s more.", Count(more)))
-	}
-	t.Notes = append(t.Notes, "--out FOLDER or --json gives each request's host or reason, and the measures of satisfaction.")
+	t.noteMore(len(lead.Unplaced), "request's host or reason, and the measures of satisfaction")
 	return t
+}
+
+// placementsPage shows the hosts of the policy that leads placementsTable.
+func placementsPage(runs []Placement) page.Page {
+	lead := leadPlacement(runs)
+	peaks := barsOf("Largest load on a host", "Capacity makespan (GiB × time)", runs, func(p Placement) (string, float64) {
+		if len(p.Unplaced) > 0 {
+			return p.Policy + " (" + Count(len(p.Unplaced)) + " unplaced)", p.CapacityMakespan
+		}
+		return p.Policy, p.CapacityMakespan
+	})
+	t := page.Timeline{Title: "VMs under " + lead.Policy, Things: "VMs", Lanes: hostNames(lead.Problem.Hosts), Kinds: []string{"placed"}}
+	t = withBookings(t, lead.Clock, false, len(lead.Hosts), func(i int) (booking, bool) {
+		r := &lead.Problem.Requests[i]
+		return booking{r.ID, lead.Hosts[i], 0, r.Start, r.Finish}, lead.Hosts[i] != cluster.NoHost
+	})
+	policies := placementsTable(runs)
+	policies.Notes = nil
+	p := policies.Page("Policies", peaks, t)
+	unplaced := page.Table{Title: "Unplaced by " + lead.Policy, Header: []string{"Request", "Reason"}}
+	addRows(&unplaced, lead.Unplaced, func(i int) []string {
+		return []string{lead.Problem.Requests[lead.Unplaced[i].Request].ID, lead.Unplaced[i].Reason(lead.Clock.Format)}
+	})
+	p.Tables = append(p.Tables, unplaced)
+	return noteInterruption(p, runs[len(runs)-1].Interrupted)
+}
+
+func (p Placement) summary() any {
+	return struct {
+		Version int    `json:"version"`
+		Policy  string `json:"policy"`
+		place.Metrics
+		Gap         float64 `json:"gap"`
+		Interrupted bool    `json:"interrupted,omitempty"`
+	}{summaryVersion, p.Policy, p.Metrics, p.Gap(), p.Interrupted}
+}
+
+func (p Placement) stream(s *jsonStream) {
+	type entry struct {
+		ID     string `json:"id"`
+		Host   string `json:"host,omitempty"`
+		Reason string `json:"reason,omitempty"`
+	}
+	s.open(p.summary(), "placed")
+	for i, host := range p.Hosts {
+		if host != cluster.NoHost {
+			s.item(entry{ID: p.Problem.Requests[i].ID, Host: p.Problem.Hosts[host].ID})
+		}
+	}
+	s.nextList("unplaced")
+	for _, u := range p.Unplaced {
+		s.item(entry{ID: p.Problem.Requests[u.Request].ID, Reason: u.Reason(p.Clock.Format)})
+	}
+}
+
+var placementFiles = files[Placement]{
+	csvFile("placed.csv", "id,host", func(p Placement, r row) {
+		for i, host := range p.Hosts {
+			if host != cluster.NoHost {
+				r.text(p.Problem.Requests[i].ID, p.Problem.Hosts[host].ID).end()
+			}
+		}
+	}),
+	csvFile("unplaced.csv", "id,reason", func(p Placement, r row) {
+		for _, u := range p.Unplaced {
+			r.text(p.Problem.Requests[u.Request].ID, u.Reason(p.Clock.Format)).end()
+		}
+	}),
+	{summaryFile, func(p Placement, w io.Writer) error { return JSON(w, p.summary()) }},
 }

@@ -13,6 +13,7 @@ type Replay struct {
 	Price       float64     `json:"price"`
 	Runs        []ReplayRun `json:"runs"`
 	Assumptions []string    `json:"assumptions"`
+	comparison  Comparison
 }
 
 // ReplayRun is a run and what it saved against none.
@@ -24,7 +25,7 @@ type ReplayRun struct {
 
 // NewReplay works out the savings of runs against the first.
 func NewReplay(runs []Run, price float64, assumptions []string) Replay {
-	r := Replay{Price: price, Assumptions: assumptions}
+	r := Replay{Price: price, Assumptions: assumptions, comparison: Comparison{runs}}
 	for _, run := range runs {
 		var saved float64
 		if !run.Interrupted && !runs[0].Interrupted {
@@ -36,13 +37,7 @@ func NewReplay(runs []Run, price float64, assumptions []string) Replay {
 }
 
 // Save writes the runs as a [Comparison] does.
-func (r Replay) Save(folder string, seed uint64) error {
-	var c Comparison
-	for _, run := range r.Runs {
-		c.Runs = append(c.Runs, run.Run)
-	}
-	return c.Save(folder, seed)
-}
+func (r Replay) Save(folder string, seed uint64) error { return r.comparison.Save(folder, seed) }
 
 func money(amount float64) string { return strconv.FormatFloat(amount, 'f', 2, 64) }
 

@@ -29,10 +29,7 @@ func (c Comparison) Page() page.Page {
 
 // Page shows the replay, with the hosts of the first policy after none.
 func (r Replay) Page() page.Page {
-	var c Comparison
-	for _, run := range r.Runs {
-		c.Runs = append(c.Runs, run.Run)
-	}
+	c := r.comparison
 	p := r.Table().Page("Policies", c.charts(c.Runs[min(1, len(c.Runs)-1)])...)
 	p.Notes = append(p.Notes, Warnings(c.Runs)...)
 	return p
@@ -109,13 +106,10 @@ func jobTimeline(r Run) page.Timeline {
 	for i, h := range r.Records.Hosts {
 		t.Lanes, lanes[h.ID] = append(t.Lanes, h.ID), i
 	}
-	return withBookings(t, trace.Clock{}, true, func(yield func(booking) bool) {
-		for _, j := range r.Records.Jobs {
-			lane, ran := lanes[j.Host]
-			if ran && j.Start != sim.Never && j.Finish != sim.Never && !yield(booking{j.ID, lane, waited(j.Start > j.Submit), j.Start, j.Finish}) {
-				return
-			}
-		}
+	return withBookings(t, trace.Clock{}, true, len(r.Records.Jobs), func(i int) (booking, bool) {
+		j := &r.Records.Jobs[i]
+		lane, ran := lanes[j.Host]
+		return booking{j.ID, lane, waited(j.Start > j.Submit), j.Start, j.Finish}, ran && j.Start != sim.Never && j.Finish != sim.Never
 	})
 }
 
@@ -125,13 +119,10 @@ func taskTimeline(r Run) page.Timeline {
 	for i, vm := range r.Records.VMs {
 		t.Lanes, lanes[vm.ID] = append(t.Lanes, vm.ID), i
 	}
-	return withBookings(t, trace.Clock{}, true, func(yield func(booking) bool) {
-		for _, task := range r.Records.Tasks {
-			lane, ran := lanes[task.VM]
-			if ran && task.Outcome == sim.Finished && !yield(booking{task.ID, lane, waited(task.Start > task.Submit), task.Start, task.Finish}) {
-				return
-			}
-		}
+	return withBookings(t, trace.Clock{}, true, len(r.Records.Tasks), func(i int) (booking, bool) {
+		task := &r.Records.Tasks[i]
+		lane, ran := lanes[task.VM]
+		return booking{task.ID, lane, waited(task.Start > task.Submit), task.Start, task.Finish}, ran && task.Outcome == sim.Finished
 	})
 }
 

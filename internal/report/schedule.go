@@ -3,9 +3,11 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/schedule"
 	"github.com/tonnage/tonnage/trace"
 	"github.com/tonnage/tonnage/workload"
@@ -43,14 +45,11 @@ func slowdown(x float64) string {
 	return Figure(x)
 }
 
-// inUnit turns seconds into the file's own unit.
-func (s Schedule) inUnit(seconds float64) float64 {
-	return seconds / cmp.Or(s.File.Clock.Unit, time.Second).Seconds()
-}
+// realTimes reports whether the file makes clear that its times have a unit.
+func (s Schedule) realTimes() bool { return s.File.Log || s.File.Clock != (trace.Clock{}) }
 
-// span names a unit only if the file makes clear that its times are real ones.
 func (s Schedule) span(seconds float64) string {
-	if s.File.Log || s.File.Clock != (trace.Clock{}) {
+	if s.realTimes() {
 		return Span(seconds)
 	}
 	return Figure(seconds)
@@ -85,10 +84,7 @@ func (s Schedule) Table() Table {
 			t.Notes = append(t.Notes, fmt.Sprintf("%s is %s: %s.", jobInWords(&s.Problem.Jobs[i]), end.Outcome, end.Reason))
 		}
 	}
-	if more := s.Missed + s.Rejected - len(t.Notes); more > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("Not shown: %s more.", Count(more)))
-	}
-	t.Notes = append(t.Notes, "--out FOLDER or --json gives each job's start and finish, or its reason.")
+	t.noteMore(s.Missed+s.Rejected, "job's start and finish, or its reason")
 	return t
 }
 
@@ -134,4 +130,65 @@ func schedulesTable(runs []Schedule) Table {
 		t.Notes = append(t.Notes, fmt.Sprintf("Rejected by every policy, as larger than any host: %s of the jobs.", Count(best.Rejected)))
 	}
 	return t
+}
+
+// scheduleSummary is a Schedule without its jobs, and with times in the file's unit.
+type scheduleSummary struct {
+	Version int           `json:"version"`
+	Policy  string        `json:"policy"`
+	Goal    schedule.Goal `json:"goal"`
+	schedule.Result
+	Bound       *float64 `json:"bound,omitempty"`
+	Optimal     *bool    `json:"optimal,omitempty"`
+	Interrupted bool     `json:"interrupted,omitempty"`
+}
+
+func (s Schedule) summary() scheduleSummary {
+	sum := scheduleSummary{summaryVersion, s.Policy, cmp.Or(s.Problem.Goal, schedule.Slowdown), s.Result, s.Bound, nil, s.Interrupted}
+	if s.Bound != nil {
+		sum.Optimal = &s.Optimal
+	}
+	for _, seconds := range []*float64{&sum.MeanCompletion, &sum.MeanWait, &sum.Wait95, &sum.LongestWait} {
+		*seconds /= cmp.Or(s.File.Clock.Unit, time.Second).Seconds()
+	}
+	return sum
+}
+
+func (s Schedule) stream(out *jsonStream) {
+	type job struct {
+		Set     string           `json:"set"`
+		ID      string           `json:"id"`
+		Outcome schedule.Outcome `json:"outcome"`
+		Start   any              `json:"start"`
+		Finish  any              `json:"finish"`
+		Host    string           `json:"host,omitempty"`
+		Reason  string           `json:"reason,omitempty"`
+	}
+	out.open(s.summary(), "jobs")
+	for i, end := range s.Ends {
+		entry := job{Set: s.Problem.Jobs[i].Set, ID: s.Problem.Jobs[i].ID, Outcome: end.Outcome, Reason: end.Reason}
+		if end.Host != cluster.NoHost {
+			entry.Start, entry.Finish, entry.Host = jsonTime(s.File.Clock, end.Start), jsonTime(s.File.Clock, end.Finish), s.Problem.Hosts[end.Host].ID
+		}
+		out.item(entry)
+	}
+}
+
+var scheduleFiles = files[Schedule]{
+	csvFile("jobs.csv", "set,id,outcome,host,submit,start,finish,deadline,reason", Schedule.writeJobs),
+	{summaryFile, func(s Schedule, w io.Writer) error { return JSON(w, s.summary()) }},
+}
+
+func (s Schedule) writeJobs(r row) {
+	for i, end := range s.Ends {
+		j := &s.Problem.Jobs[i]
+		var host, start, finish, deadline string
+		if end.Host != cluster.NoHost {
+			host, start, finish = s.Problem.Hosts[end.Host].ID, s.File.Clock.Format(end.Start), s.File.Clock.Format(end.Finish)
+		}
+		if j.Deadline > 0 {
+			deadline = s.File.Clock.Format(j.Deadline)
+		}
+		r.text(j.Set, j.ID, string(end.Outcome), host, s.File.Clock.Format(j.Submit), start, finish, deadline, end.Reason).end()
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/schedule"
-	"github.com/tonnage/tonnage/trace"
 )
 
 // schedulesPage sets the policies side by side, and shows the jobs of the best.
@@ -48,17 +47,13 @@ func (s Schedule) timeline() page.Timeline {
 		set = jobs[0].Set
 		t.Note = "Only the jobs of set " + set + " that ran are drawn."
 	}
-	return withBookings(t, s.File.Clock, s.File.Log || s.File.Clock != (trace.Clock{}), func(yield func(booking) bool) {
-		for i, end := range s.Ends {
-			j := &jobs[i]
-			kind := waited(end.Start > j.Submit)
-			if j.Deadline > 0 && end.Finish > j.Deadline {
-				kind = len(jobKinds)
-			}
-			if end.Host != cluster.NoHost && j.Set == set && !yield(booking{j.ID, end.Host, kind, end.Start, end.Finish}) {
-				return
-			}
+	return withBookings(t, s.File.Clock, s.realTimes(), len(s.Ends), func(i int) (booking, bool) {
+		j, end := &jobs[i], &s.Ends[i]
+		kind := waited(end.Start > j.Submit)
+		if j.Deadline > 0 && end.Finish > j.Deadline {
+			kind = len(jobKinds)
 		}
+		return booking{j.ID, end.Host, kind, end.Start, end.Finish}, end.Host != cluster.NoHost && j.Set == set
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/schedule"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -84,15 +83,9 @@ func (t *Training) JSON(out io.Writer) error {
 
 // WriteCurve writes the learning curve as CSV.
 func (t *Training) WriteCurve(out io.Writer) error {
-	w := table.NewWriter(out, "phase", "episodes", "loss", "reward", "slowdown", "postponed")
-	for _, point := range t.Curve {
-		w.Text(point.Phase)
-		w.Int(int64(point.Episodes))
-		w.Number(point.Loss)
-		w.Number(point.Reward)
-		w.Number(point.Slowdown)
-		w.Int(int64(point.Postponed))
-		w.EndRow()
-	}
-	return w.Flush()
+	return writeCSV(out, "phase,episodes,loss,reward,slowdown,postponed", func(r row) {
+		for _, point := range t.Curve {
+			r.text(point.Phase).counts(point.Episodes).numbers(point.Loss, point.Reward, point.Slowdown).counts(point.Postponed).end()
+		}
+	})
 }

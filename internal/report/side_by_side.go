@@ -3,11 +3,14 @@ package report
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
 	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tonnage/tonnage/internal/report/page"
+	"github.com/tonnage/tonnage/trace"
 )
 
 // SideBySide is the answers of one or more policies to a problem, in each form of output.
@@ -21,6 +24,7 @@ type SideBySide struct {
 
 type answer interface {
 	Table() Table
+	// stream leaves its last list open.
 	stream(*jsonStream)
 }
 
@@ -57,11 +61,13 @@ func streamRuns[R answer](out io.Writer, runs []R, several bool) error {
 	s := &jsonStream{out: bufio.NewWriterSize(out, 1<<16)}
 	if !several {
 		runs[0].stream(s)
+		s.close()
 	} else {
 		s.text(`{"runs": [`)
 		for i, a := range runs {
 			s.text(strings.Repeat(", ", min(i, 1)))
 			a.stream(s)
+			s.close()
 		}
 		s.text("]}")
 	}
@@ -81,4 +87,45 @@ func saveRuns[R answer](folder string, runs []R, several bool, policy func(R) st
 		}
 	}
 	return nil
+}
+
+// A jsonStream writes lists an item at a time, each on a line of its own, so that a
+// million of them need not be held as text.
+type jsonStream struct {
+	out     *bufio.Writer
+	midList bool
+	err     error
+}
+
+func (s *jsonStream) text(text string) {
+	_, _ = s.out.WriteString(text) // The buffer keeps the error for Flush.
+	s.midList = false
+}
+
+// open writes the fields of a summary, and starts a list after them.
+func (s *jsonStream) open(summary any, list string) {
+	head, err := json.MarshalIndent(summary, "", "  ")
+	s.err = cmp.Or(s.err, err)
+	s.text(strings.TrimSuffix(string(head), "\n}") + ",\n  \"" + list + "\": [")
+}
+
+func (s *jsonStream) nextList(name string) { s.text("\n  ],\n  \"" + name + "\": [") }
+
+func (s *jsonStream) close() { s.text("\n  ]\n}") }
+
+func (s *jsonStream) item(value any) {
+	if s.midList {
+		s.text(",")
+	}
+	text, err := json.Marshal(value)
+	s.text("\n    " + string(text))
+	s.midList, s.err = true, cmp.Or(s.err, err)
+}
+
+// jsonTime gives a time as its file did: a date or a number.
+func jsonTime(clock trace.Clock, t time.Duration) any {
+	if clock.Zone != nil {
+		return clock.Format(t)
+	}
+	return json.Number(clock.Format(t))
 }

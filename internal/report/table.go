@@ -28,6 +28,14 @@ func (t Table) Write(w io.Writer) error {
 	return err
 }
 
+// noteMore says how many refusals were not shown, and where to find them all.
+func (t *Table) noteMore(refusals int, what string) {
+	if more := refusals - shownRefusals; more > 0 {
+		t.Notes = append(t.Notes, "Not shown: "+Count(more)+" more.")
+	}
+	t.Notes = append(t.Notes, "--out FOLDER or --json gives each "+what+".")
+}
+
 func (t Table) grid() string {
 	grid := pretty.NewWriter()
 	grid.SetStyle(pretty.Style{Box: pretty.BoxStyle{PaddingRight: "  "}})

@@ -7,6 +7,7 @@ import (
 	"slices"
 )
 
+// maxBars is as many rows of 17 pixels as fit on a screen.
 const maxBars = 40
 
 // Bar is a named value. Low and High, where they differ, are an interval around it.

@@ -7,6 +7,7 @@ import (
 	"strings"
 )
 
+// The size of a chart in pixels, which suits two side by side on a laptop.
 const chartWidth, plotHeight = 640.0, 250.0
 
 // palette is Okabe and Ito's, with a lighter blue, and grey and olive for black and
@@ -19,6 +20,9 @@ func colour(i int) string { return palette[i%len(palette)] }
 
 // A canvas is an SVG being drawn. It is styled by attributes alone, so that it looks
 // the same outside the page.
+//
+// gonum.org/v1/plot would add 8 MB to the command and make a full heat map 7 times the
+// size, and its SVG has no tooltips and no colours that follow a dark page.
 type canvas struct {
 	title string
 	notes []string

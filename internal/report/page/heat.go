@@ -5,6 +5,7 @@ import (
 	"slices"
 )
 
+// These keep a cell at least 5 pixels high and about 3 wide.
 const maxHeatRows, maxHeatColumns = 50, 200
 
 // ramp is ten steps of viridis, whose lightness rises evenly, less the end that a dark page would hide.

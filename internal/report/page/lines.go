@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	// maxSeries uses each colour twice, with different dashes.
 	maxSeries = 16
 	// maxLinePoints is about one for each pixel across.
 	maxLinePoints = 600

@@ -6,6 +6,7 @@ import (
 	"slices"
 )
 
+// maxSpots is more than can be labelled, and bounds the search for room to do it.
 const maxSpots = 200
 
 // Spot is a named point.

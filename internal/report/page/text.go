@@ -18,6 +18,7 @@ const (
 	maxSentence = 1000
 )
 
+// maxNotes keeps a flood of warnings from pushing the charts off the screen.
 const maxNotes = 30
 
 // clip cuts text to a length, and makes a space of what XML or one line cannot hold.
