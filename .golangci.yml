@@ -51,17 +51,18 @@ linters:
           deny:
             - {pkg: github.com/tonnage/tonnage, desc: readers build on the plain types alone}
         deciders:
-          files: ["**/admit/*.go", "**/place/*.go", "**/consolidate/*.go", "**/schedule/*.go", "**/plan/*.go", "!$test"]
+          files: ["**/admit/**", "**/place/**", "**/consolidate/**", "**/schedule/**", "**/plan/**", "!$test"]
           deny:
             - {pkg: github.com/tonnage/tonnage/sim, desc: a policy must also run outside the simulator}
         engine:
           files:
-            - "**/admit/*.go"
-            - "**/place/*.go"
-            - "**/consolidate/*.go"
-            - "**/schedule/*.go"
-            - "**/plan/*.go"
-            - "**/sim/*.go"
+            - "**/admit/**"
+            - "**/place/**"
+            - "**/consolidate/**"
+            - "**/schedule/**"
+            - "**/plan/**"
+            - "**/sim/**"
+            - "!**/driver/**"
             - "!$test"
           deny:
             - {pkg: github.com/tonnage/tonnage/trace, desc: deciders and the simulator read no files}
@@ -69,7 +70,24 @@ linters:
             - {pkg: github.com/tonnage/tonnage/internal/sweep, desc: deciders and the simulator read no files}
             - {pkg: github.com/tonnage/tonnage/driver, desc: deciders and the simulator touch no cluster}
             - {pkg: github.com/tonnage/tonnage/apply, desc: deciders and the simulator touch no cluster}
+            - {pkg: github.com/tonnage/tonnage/internal/live, desc: deciders and the simulator touch no cluster}
+            - {pkg: github.com/tonnage/tonnage/internal/app, desc: "use cases call deciders and the simulator, never the reverse"}
             - {pkg: github.com/tonnage/tonnage/internal/report, desc: deciders and the simulator print nothing}
+        use-cases:
+          files: ["**/internal/app/**", "!$test"]
+          deny:
+            - {pkg: github.com/spf13, desc: a use case knows no flags}
+            - {pkg: net/http, desc: a use case knows no HTTP}
+            - {pkg: golang.org/x/term, desc: a use case knows no terminal}
+            - {pkg: os/signal, desc: a use case is stopped through its context}
+        clients:
+          files: ["$all", "!**/driver/**", "!**/internal/testkit/**", "!**/internal/live/watch/*.go", "!**/bench/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/digitalocean/go-libvirt, desc: only a driver links a cluster's client library}
+            - {pkg: libvirt.org, desc: only a driver links a cluster's client library}
+            - {pkg: github.com/prometheus, desc: only a driver links a cluster's client library}
+            - {pkg: github.com/vmware, desc: only a driver links a cluster's client library}
+            - {pkg: k8s.io, desc: only a driver links a cluster's client library}
         command:
           files: ["$all", "!**/cmd/**/*.go", "!**/internal/cli/*.go", "!$test"]
           deny:

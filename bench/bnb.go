@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-
-	"github.com/tonnage/tonnage/internal/bnb"
 )
 
 // bnbLoad gives the flags that choose the days to rate on, and other days to score.
@@ -77,6 +75,7 @@ func (b *bench) bnbExperiment(ctx context.Context, load bnbLoad, example string,
 // bnbScore returns a policy's means over the scored days.
 func (b *bench) bnbScore(ctx context.Context, load bnbLoad, scenario, policy string, move float64) (mean bnbMeans, err error) {
 	const joulesPerKWh = 3.6e6
+	const moveSeconds = 5 * 60 // The setting move is in watts drawn for this long.
 	days := float64(len(load.scored))
 	for _, flags := range load.scored {
 		var run struct {
@@ -93,7 +92,7 @@ func (b *bench) bnbScore(ctx context.Context, load bnbLoad, scenario, policy str
 			return mean, fmt.Errorf("%s reported no searches", policy)
 		}
 		mean.kWh += run.KWh / days
-		mean.objective += (run.KWh + run.Moves*move*bnb.MoveTime.Seconds()/joulesPerKWh) / days
+		mean.objective += (run.KWh + run.Moves*move*moveSeconds/joulesPerKWh) / days
 		mean.moves += run.Moves / days
 		mean.nodes += run.Counters["search_nodes"] / days
 		mean.overload += run.Overload / days

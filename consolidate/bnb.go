@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/consolidate/internal/bnb"
 	"github.com/tonnage/tonnage/forecast"
-	"github.com/tonnage/tonnage/internal/bnb"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
@@ -110,6 +110,3 @@ func (p *bnbPolicy) Counters() map[string]int64 {
 	}
 	return counters
 }
-
-// Controller lets the rating of past load watch the policy's windows.
-func (p *bnbPolicy) Controller() *bnb.Controller { return &p.controller }

@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"strings"
 	"testing"
 )
 
 func TestInterruptedAdmitStillAnswers(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
 	var stdout, stderr strings.Builder
-	code := Run(ctx, []string{"admit", "../../examples/bookings-shares.csv", "--machines", "2", "--policy", "sawis", "--json"}, &stdout, &stderr)
+	code := runInterrupted(t, []string{"admit", "../../examples/bookings-shares.csv", "--machines", "2", "--policy", "sawis", "--json"}, &stdout, &stderr)
 	var answer struct {
 		Interrupted        bool
 		Accepted, Rejected []struct{ ID string }

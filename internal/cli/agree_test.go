@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,11 +11,9 @@ import (
 )
 
 func TestInterruptedComparisonLeavesOutWhatNeverStarted(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
 	var stdout, stderr strings.Builder
 	out := t.TempDir()
-	code := Run(ctx, []string{"compare", "testdata/v1/scenario.yaml", "--policy", "none,lr-mmt", "--out", out}, &stdout, &stderr)
+	code := runInterrupted(t, []string{"compare", "testdata/v1/scenario.yaml", "--policy", "none,lr-mmt", "--out", out}, &stdout, &stderr)
 	_, err := os.Stat(filepath.Join(out, "lr-mmt"))
 	if code != 1 || err == nil || strings.Contains(stdout.String(), "lr-mmt") || !strings.Contains(stderr.String(), "not started: lr-mmt") {
 		t.Errorf("exit code %d, folder: %v\n%s%s", code, err, &stdout, &stderr)
@@ -81,7 +78,7 @@ func TestMistakesInUsageNameTheirCause(t *testing.T) {
 		"plan scenario.yaml":             "looks like a scenario",
 		"watch snapshot.json":            "this command needs a site file",
 		"plan snapshot.json --effort 0":  "--effort must be above 0",
-		"replay s --price -1":            "must be from 0",
+		"replay s --energy-price -1":     "must be from 0",
 		"help simlate":                   `did you mean "simulate"?`,
 		"simulate s --polcy none":        "did you mean --policy?",
 		"simulate s -json":               "did you mean --json?",
@@ -99,18 +96,16 @@ func TestMistakesInUsageNameTheirCause(t *testing.T) {
 	}
 }
 
-func TestBothSpellingsOfAFlagAgree(t *testing.T) {
+func TestFlagsChangeTheResult(t *testing.T) {
 	t.Chdir(t.TempDir())
 	printed(t, "init", "--examples")
 	printed(t, "generate", "usage", "--vms", "2", "--out", "usage.csv")
-	for line, names := range map[string][2]string{
-		"replay examples/history.yaml --policy thr-mmt FLAG 3": {"--energy-price", "--price"},
-		"forecast usage.csv FLAG ar":                           {"--method", "--model"},
+	for line, flag := range map[string]string{
+		"replay examples/history.yaml --policy thr-mmt": " --energy-price 3",
+		"forecast usage.csv":                            " --method ar",
 	} {
-		with := func(flag string) string { return printed(t, strings.Fields(strings.Replace(line, "FLAG", flag, 1))...) }
-		without, _, _ := strings.Cut(line, "FLAG")
-		if got := with(names[0]); got != with(names[1]) || got == printed(t, strings.Fields(without)...) {
-			t.Errorf("%s: %v differ, or change nothing", line, names)
+		if printed(t, strings.Fields(line+flag)...) == printed(t, strings.Fields(line)...) {
+			t.Errorf("%s:%s changes nothing", line, flag)
 		}
 	}
 }

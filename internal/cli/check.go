@@ -5,19 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tonnage/tonnage/internal/app"
 	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/internal/report/page"
-	"github.com/tonnage/tonnage/snapshot"
 )
 
 // errFindings ends a check that has printed its findings.
 var errFindings = errors.New("the check has findings")
-
-type checkFlags struct {
-	spareHosts int
-	json       bool
-}
 
 func newCheck() *cobra.Command {
 	cmd := &cobra.Command{
@@ -32,35 +25,23 @@ The exit code is 3 if there are findings, and 0 if there are none.`,
   tonnage check examples/cluster.yaml plan.json --spare-hosts 1`,
 		Args: atMost(1, "SNAPSHOT", "PLAN"),
 	}
-	f := new(checkFlags)
-	cmd.Flags().IntVar(&f.spareHosts, "spare-hosts", 0, "require that this `number` of hosts may fail at once (default the snapshot's rule)")
-	addJSONFlag(cmd, &f.json)
-	addHTMLFlag(cmd)
-	cmd.RunE = f.run
-	return cmd
-}
-
-func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
-	if f.spareHosts < 0 {
-		return fault.Inputf("--spare-hosts cannot be negative")
-	}
-	s, err := readSnapshot(cmd, args[0])
-	if err != nil {
+	spare := cmd.Flags().Int("spare-hosts", 0, "require that this `number` of hosts may fail at once (default the snapshot's rule)")
+	addReportFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o, sound := app.CheckOptions{Snapshot: args[0], SpareHosts: given(cmd, "spare-hosts", *spare)}, false
+		if len(args) > 1 {
+			if o.Plan = args[1]; o.Plan == "" {
+				return fault.Inputf("PLAN is empty")
+			}
+		}
+		err := perform(cmd, app.Check, o, func(c *app.Checked) output {
+			sound = c.OK
+			return tabulate(c)
+		})
+		if err == nil && !sound {
+			return errFindings
+		}
 		return err
 	}
-	if cmd.Flags().Changed("spare-hosts") {
-		s.SpareHosts = f.spareHosts
-	}
-	var stored *snapshot.Plan
-	if len(args) > 1 {
-		if stored, err = snapshot.ReadPlan(args[1], s); err != nil {
-			return err
-		}
-	}
-	check := report.NewCheck(s, stored)
-	err = errors.Join(show(cmd, f.json, check, check.Table()), savePage(cmd, func() page.Page { return check.Page(s, stored) }))
-	if err == nil && !check.OK {
-		return errFindings
-	}
-	return err
+	return cmd
 }

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -25,12 +27,21 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+// runInterrupted runs a command after Ctrl-C. Its clock stands still while it works,
+// so it gets as far as it would on a machine of any speed.
+func runInterrupted(t *testing.T, args []string, stdout, stderr io.Writer) (code int) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		code = Run(ctx, args, stdout, stderr)
+	})
+	return code
+}
+
 func TestInterruptedRunKeepsItsFigures(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
 	var stdout, stderr strings.Builder
 	out := t.TempDir()
-	code := Run(ctx, []string{"simulate", "../../examples/tasks.yaml", "--out", out}, &stdout, &stderr)
+	code := runInterrupted(t, []string{"simulate", "../../examples/tasks.yaml", "--out", out}, &stdout, &stderr)
 	summary, _ := os.ReadFile(filepath.Join(out, "summary.json"))
 	if code != 1 || !strings.Contains(stdout.String(), "interrupted after") || !strings.Contains(string(summary), `"interrupted": true`) {
 		t.Errorf("exit code %d\n%s%s%s", code, &stdout, &stderr, summary)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/tonnage/tonnage/internal/input/suggest"
 	"github.com/tonnage/tonnage/internal/input/units"
@@ -77,16 +76,6 @@ func (f choiceFlag) Set(text string) error {
 	return nil
 }
 
-// alsoSpelt lets a flag be given under a second name, which the help does not show.
-func alsoSpelt(cmd *cobra.Command, name, other string) {
-	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, typed string) pflag.NormalizedName {
-		if typed == other {
-			typed = name
-		}
-		return pflag.NormalizedName(typed)
-	})
-}
-
 // addListFlag adds a flag for a list with commas between. It is given any default as it is typed.
 func addListFlag(cmd *cobra.Command, list *[]string, name, usual, help string) {
 	cmd.Flags().StringSliceVar(list, name, strings.FieldsFunc(usual, func(r rune) bool { return r == ',' }), help)
@@ -124,6 +113,18 @@ func addSeedFlag(cmd *cobra.Command, seed *uint64) {
 	cmd.Flags().Uint64Var(seed, "seed", 1, "the `number` that seeds every random choice")
 }
 
-func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
-	cmd.Flags().BoolVar(asJSON, "json", false, "print one JSON object in place of the table")
+// flagText returns a flag's value, or nothing if the command has no such flag.
+func flagText(cmd *cobra.Command, name string) string {
+	if f := cmd.Flag(name); f != nil {
+		return f.Value.String()
+	}
+	return ""
+}
+
+// given returns a flag's value, or nil if the flag was left out.
+func given[T any](cmd *cobra.Command, name string, value T) *T {
+	if !cmd.Flags().Changed(name) {
+		return nil
+	}
+	return &value
 }

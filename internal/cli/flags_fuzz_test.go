@@ -19,7 +19,7 @@ func FuzzFlags(f *testing.F) {
 		if c := new(capacityFlag); c.Set(text) == nil && (c[cluster.CPU] <= 0 || slices.Min(c[:]) < 0) {
 			t.Errorf("accepted the capacity %v", *c)
 		}
-		if w := new(windowFlag); w.Set(text) == nil && (w.first < 0 || w.count < 1) {
+		if w := new(windowFlag); w.Set(text) == nil && (w.First < 0 || w.Count < 1) {
 			t.Errorf("accepted the window %+v", *w)
 		}
 		if prices := (pricesFlag{}); prices.Set(text) == nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tonnage/tonnage/internal/app"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -25,7 +26,7 @@ func newGenerateJobs() *cobra.Command {
 	mix := workload.JobMix{Logs: 0.25}
 	cmd.Flags().IntVar(&mix.Jobs, "count", 10_000, "`number` of jobs")
 	cmd.Flags().Var(shareFlag(&mix.Logs), "logs", "share of the jobs in sets like the log of an HPC machine")
-	return generator(cmd, func(seed uint64) ([]workload.Job, error) { return mix.Generate(seed) }, report.JobsCSV)
+	return generator(cmd, &mix, report.JobsCSV)
 }
 
 func newGenerateTasks() *cobra.Command {
@@ -43,7 +44,7 @@ func newGenerateTasks() *cobra.Command {
 		"distribution", "spread of the lengths: exponential, uniform or fixed")
 	flags.IntSliceVar(&mix.Cores, "cores", []int{1}, "`sizes` to draw from; repeat one to make it likelier")
 	cmd.Flag("cores").DefValue = "1"
-	return generator(cmd, func(seed uint64) ([]workload.Task, error) { return mix.Generate(seed) }, report.TasksCSV)
+	return generator(cmd, &mix, report.TasksCSV)
 }
 
 func newGenerateUsage() *cobra.Command {
@@ -62,25 +63,23 @@ func newGenerateUsage() *cobra.Command {
 	flags.Var(shareFlag(&pattern.Noise), "noise", "standard deviation around the daily curve, as a part of it")
 	flags.Var(numberFlag(&pattern.Bursts), "bursts", "jumps in a VM's demand a day")
 	flags.Var(shareFlag(&pattern.Memory), "memory", "mean share of its memory that a VM uses; with 0, no memory column")
-	return generator(cmd, func(seed uint64) ([]workload.Series, error) { return pattern.Generate(seed) }, report.UsageCSV)
+	return generator(cmd, &pattern, report.UsageCSV)
 }
 
 // generator completes a command that makes data from a seed and writes it out.
-func generator[T any](cmd *cobra.Command, generate func(seed uint64) (T, error), write func(io.Writer, T) error) *cobra.Command {
-	var seed uint64
-	addSeedFlag(cmd, &seed)
-	var out string
-	addFileFlag(cmd, &out, "out", "write to this `file` in place of standard output")
+func generator[T any](cmd *cobra.Command, from app.Generator[T], write func(io.Writer, T) error) *cobra.Command {
+	o := app.GenerateOptions[T]{Generator: from}
+	addSeedFlag(cmd, &o.Seed)
+	addFileFlag(cmd, "out", "write to this `file` in place of standard output")
 	cmd.Args = arguments()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		data, err := generate(seed)
-		if err != nil {
-			return err
-		}
-		if out == "" {
-			return write(cmd.OutOrStdout(), data)
-		}
-		return saveFile(cmd, "out", func(w io.Writer) error { return write(w, data) })
+		return perform(cmd, app.Generate, o, func(data *T) output {
+			table := func(w io.Writer) error { return write(w, *data) }
+			if flagText(cmd, "out") == "" {
+				return output{text: table}
+			}
+			return output{text: silence, file: table}
+		})
 	}
 	return cmd
 }

@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tonnage/tonnage/internal/app/starter"
+	"github.com/tonnage/tonnage/internal/app"
 	"github.com/tonnage/tonnage/internal/report"
 )
 
 func newInit() *cobra.Command {
-	var all, asJSON bool
+	o := app.InitOptions{Folder: "."}
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write a commented scenario to start from",
@@ -22,25 +22,19 @@ current folder. No file is ever overwritten.`,
 		Args:              atMost(0, "DIR"),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			folder, write := ".", starter.Scenario
 			if len(args) > 0 {
-				folder = args[0]
+				o.Folder = args[0]
 			}
-			if all {
-				write = starter.Examples
-			}
-			result, err := write(folder)
-			if err != nil {
-				return err
-			}
-			return show(cmd, asJSON, result, report.Table{
-				Title: strings.Join(result.Files, "\n"),
-				Notes: []string{"These files are ready. Next, run:", "  tonnage compare " + shellWord(result.Scenario)},
+			return perform(cmd, app.Init, o, func(s *app.Starter) output {
+				return output{json: asJSON(s), text: report.Table{
+					Title: strings.Join(s.Files, "\n"),
+					Notes: []string{"These files are ready. Next, run:", "  tonnage compare " + shellWord(s.Scenario)},
+				}.Write}
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&all, "examples", false, "write examples/ instead, with the sample files of the help and the manual")
-	addJSONFlag(cmd, &asJSON)
+	cmd.Flags().BoolVar(&o.Examples, "examples", false, "write examples/ instead, with the sample files of the help and the manual")
+	addJSONFlag(cmd)
 	return cmd
 }
 

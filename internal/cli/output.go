@@ -1,46 +1,106 @@
 package cli
 
 import (
+	"context"
 	"errors"
-	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tonnage/tonnage/internal/app"
+	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/report/page"
 )
 
-// show prints a result: its value with --json, and otherwise its table.
-func show(cmd *cobra.Command, asJSON bool, value any, table report.Table) error {
-	if asJSON {
-		return report.JSON(cmd.OutOrStdout(), value)
-	}
-	return table.Write(cmd.OutOrStdout())
+// output is a result in each form that its command has a flag for.
+type output struct {
+	text, json func(io.Writer) error
+	page       func() page.Page
+	// One of these writes --out.
+	file   func(io.Writer) error
+	folder func(path string) error
 }
 
-// showRuns prints and saves the answers of one or more policies to a problem.
-func (f *searchFlags) showRuns(cmd *cobra.Command, runs report.SideBySide, interrupted bool) (err error) {
-	if f.json {
-		err = runs.JSON(cmd.OutOrStdout())
-	} else {
-		err = runs.Table().Write(cmd.OutOrStdout())
+// perform runs a use case, and prints and saves any result that it has.
+func perform[O, R any](cmd *cobra.Command, use func(context.Context, O, app.Front) (*R, error), options O, view func(*R) output) error {
+	ctx, front := cmd.Context(), newTerminal(cmd)
+	result, err := use(ctx, options, front)
+	if front.close(); result == nil {
+		return err
 	}
-	if f.out != "" {
-		err = errors.Join(err, runs.Save(f.out))
+	// The result so far of an interrupted command is written in full.
+	if ctx.Err() != nil {
+		ctx = context.WithoutCancel(ctx)
 	}
-	if err = errors.Join(err, savePage(cmd, runs.Page)); interrupted {
-		return errors.Join(err, errSearchInterrupted)
+	shown := view(result)
+	return errors.Join(interrupt.Do(ctx, func() error { return shown.write(cmd) }), err)
+}
+
+func (o output) write(cmd *cobra.Command) error {
+	if o.file != nil {
+		if err := saveFile(cmd, "out", o.file); err != nil {
+			return err
+		}
+	}
+	if wantsJSON(cmd) {
+		o.text = o.json
+	}
+	err := o.text(cmd.OutOrStdout())
+	if out := flagText(cmd, "out"); out != "" && o.folder != nil {
+		err = errors.Join(err, o.folder(out))
+	}
+	if o.page != nil {
+		err = errors.Join(err, savePage(cmd, o.page))
 	}
 	return err
 }
 
-// note tells of something that is not amiss, such as a default that was taken.
-// What may be amiss goes to [warn].
-func note(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), "note:", fmt.Sprintf(format, args...))
+// tabular is a result that is its own JSON.
+type tabular interface {
+	Table() report.Table
+	Page() page.Page
 }
 
-func warn(cmd *cobra.Command, warnings ...string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+func tabulate[R tabular](result R) output {
+	return output{text: asText(result.Table), json: asJSON(result), page: result.Page}
+}
+
+func asText(table func() report.Table) func(io.Writer) error {
+	return func(w io.Writer) error { return table().Write(w) }
+}
+
+func asJSON(value any) func(io.Writer) error {
+	return func(w io.Writer) error { return report.JSON(w, value) }
+}
+
+func silence(io.Writer) error { return nil }
+
+func addJSONFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool("json", false, "print one JSON object in place of the table")
+}
+
+func wantsJSON(cmd *cobra.Command) bool { return flagText(cmd, "json") == "true" }
+
+// addReportFlags adds --json and --html.
+func addReportFlags(cmd *cobra.Command) {
+	addJSONFlag(cmd)
+	addFileFlag(cmd, "html", "also write a report with charts to this `file`")
+}
+
+func savePage(cmd *cobra.Command, build func() page.Page) error {
+	if flagText(cmd, "html") == "" {
+		return nil
 	}
+	p, title := build(), []string{cmd.CommandPath()}
+	for _, arg := range cmd.Flags().Args() {
+		// An address may hold a password, and a page is made to be passed on.
+		if !strings.Contains(arg, "://") {
+			title = append(title, filepath.Base(arg))
+		}
+	}
+	p.Title = strings.Join(title, " ")
+	return saveFile(cmd, "html", p.Write)
 }

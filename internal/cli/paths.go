@@ -12,13 +12,12 @@ import (
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
-	"github.com/tonnage/tonnage/internal/report"
 )
 
 // addFileFlag adds a flag that names a file to write, for [saveFile]. A wrong path
 // is refused before the command spends any time.
-func addFileFlag(cmd *cobra.Command, path *string, name, help string) {
-	cmd.Flags().StringVar(path, name, "", help)
+func addFileFlag(cmd *cobra.Command, name, help string) {
+	cmd.Flags().String(name, "", help)
 	cobra.CheckErr(cmd.Flags().SetAnnotation(name, writesFile, []string{name}))
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := protect(cmd, nil, nil)
@@ -61,22 +60,9 @@ func checkWritable(path string) error {
 
 // saveFile writes the file that a flag from [addFileFlag] names, if it names one.
 func saveFile(cmd *cobra.Command, name string, write func(io.Writer) error) error {
-	if path := cmd.Flag(name).Value.String(); path != "" {
+	if path := flagText(cmd, name); path != "" {
 		if err := source.WriteFile(path, write); err != nil {
 			return fmt.Errorf("--%s: %w", name, err)
-		}
-	}
-	return nil
-}
-
-// makeOutFolder finds a wrong --out folder before any time is spent. Its arguments are those of [protect].
-func makeOutFolder(cmd *cobra.Command, results report.Files, indirect func() []string) error {
-	if err := protect(cmd, results, indirect); err != nil {
-		return err
-	}
-	if path := cmd.Flag("out").Value.String(); path != "" {
-		if err := os.MkdirAll(path, 0o777); err != nil {
-			return fault.Inputf("--out: %w", err)
 		}
 	}
 	return nil

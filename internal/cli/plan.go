@@ -1,25 +1,18 @@
 package cli
 
 import (
-	"errors"
+	"cmp"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tonnage/tonnage/internal/app"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/snapshot"
 )
-
-var errPlanInterrupted = errors.New("interrupted; the plan is safe, but a longer search may find a better one")
-
-type planFlags struct {
-	options   plan.Options
-	goal, out string
-	json      bool
-}
 
 func newPlan() *cobra.Command {
 	cmd := &cobra.Command{
@@ -36,75 +29,57 @@ Goals, each of which first repairs broken rules and overfull hosts:
   tonnage plan examples/cluster.yaml --goal energy --max-moves 5`,
 		Args: arguments("SNAPSHOT"),
 	}
-	f := addPlanFlags(cmd)
-	addFileFlag(cmd, &f.out, "out", "write the plan to this `file`, as JSON")
-	addJSONFlag(cmd, &f.json)
-	addHTMLFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
+	var o app.PlanOptions
+	addPlanFlags(cmd, &o.Options)
+	addFileFlag(cmd, "out", "write the plan to this `file`, as JSON")
+	addReportFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := settlePlanFlags(cmd, &o.Options); err != nil {
+			return err
+		}
+		o.Snapshot = args[0]
+		return perform(cmd, app.Plan, o, func(p *snapshot.Plan) output {
+			stored := func(w io.Writer) error { return snapshot.WritePlan(w, p) }
+			return output{
+				text: func(w io.Writer) error { return report.PlanText(w, p) },
+				page: func() page.Page { return report.PlanPage(p) },
+				json: stored, file: stored,
+			}
+		})
+	}
 	return cmd
 }
 
 // addPlanFlags adds the flags that say what to plan for.
-func addPlanFlags(cmd *cobra.Command) *planFlags {
-	f := &planFlags{options: plan.DefaultOptions()}
+func addPlanFlags(cmd *cobra.Command, o *plan.Options) {
+	*o = plan.DefaultOptions()
+	o.Goal = ""
 	flags := cmd.Flags()
-	flags.Var(choice(&f.goal, "goal", plan.Balance, plan.Energy, plan.Repair), "goal", "balance, energy or repair (default balance, or repair with --drain)")
-	flags.StringSliceVar(&f.options.Drain, "drain", nil, "empty this `host` for maintenance (repeatable)")
-	flags.IntVar(&f.options.MaxMoves, "max-moves", 0, "plan at most this `number` of moves (default any number)")
-	flags.Var(shareFlag(&f.options.MinGain), "min-gain", "least that a move must improve the balance; 0 takes any gain")
-	flags.Var(durationFlag(&f.options.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it")
-	flags.StringVar(&f.options.Policy, "policy", f.options.Policy, "consolidation `policy` of the goal energy")
-	flags.Var(numberFlag(&f.options.Effort), "effort", "search for balance this many times the usual steps")
-	addSeedFlag(cmd, &f.options.Seed)
-	return f
+	flags.Var(choice((*string)(&o.Goal), "goal", plan.Balance, plan.Energy, plan.Repair), "goal", "balance, energy or repair (default balance, or repair with --drain)")
+	flags.StringSliceVar(&o.Drain, "drain", nil, "empty this `host` for maintenance (repeatable)")
+	flags.IntVar(&o.MaxMoves, "max-moves", 0, "plan at most this `number` of moves (default any number)")
+	flags.Var(shareFlag(&o.MinGain), "min-gain", "least that a move must improve the balance; 0 takes any gain")
+	flags.Var(durationFlag(&o.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it")
+	flags.StringVar(&o.Policy, "policy", o.Policy, "consolidation `policy` of the goal energy")
+	flags.Var(numberFlag(&o.Effort), "effort", "search for balance this many times the usual steps")
+	addSeedFlag(cmd, &o.Seed)
 }
 
-// prepare fills in the defaults that depend on other flags.
-func (f *planFlags) prepare(cmd *cobra.Command) error {
-	flags := cmd.Flags()
-	if flags.Changed("goal") {
-		f.options.Goal = plan.Goal(f.goal)
-	} else if len(f.options.Drain) > 0 {
-		f.options.Goal = plan.Repair
+// settlePlanFlags fills in the defaults that depend on other flags.
+func settlePlanFlags(cmd *cobra.Command, o *plan.Options) error {
+	flags, usual := cmd.Flags(), plan.DefaultOptions()
+	if len(o.Drain) > 0 {
+		usual.Goal = plan.Repair
 	}
-	switch {
-	case f.options.MaxMoves < 0:
+	switch o.Goal = cmp.Or(o.Goal, usual.Goal); {
+	case o.MaxMoves < 0:
 		return fault.Inputf("--max-moves cannot be negative; leave it out for any number")
-	case flags.Changed("drain") && len(f.options.Drain) == 0:
+	case flags.Changed("drain") && len(o.Drain) == 0:
 		return fault.Inputf("--drain is empty")
-	case f.options.Policy != plan.DefaultOptions().Policy && f.options.Goal != plan.Energy:
+	case o.Policy != usual.Policy && o.Goal != plan.Energy:
 		return fault.Inputf("--policy chooses how to consolidate, so it needs --goal energy")
 	case !flags.Changed("max-moves"):
-		f.options.MaxMoves = -1
+		o.MaxMoves = -1
 	}
-	return checkBudget(cmd, 0, f.options.Effort)
-}
-
-func (f *planFlags) run(cmd *cobra.Command, path string) error {
-	if err := f.prepare(cmd); err != nil {
-		return err
-	}
-	s, err := readSnapshot(cmd, path)
-	if err != nil {
-		return err
-	}
-	ctx, stop := interruptible(cmd.Context())
-	defer stop()
-	result, err := plan.Make(ctx, s, f.options)
-	if err != nil {
-		return err
-	}
-	stored := report.StoredPlan(s, f.options, result)
-	write := func(w io.Writer) error { return snapshot.WritePlan(w, stored) }
-	err = saveFile(cmd, "out", write)
-	if f.json {
-		err = errors.Join(err, write(cmd.OutOrStdout()))
-	} else {
-		err = errors.Join(err, report.PlanText(cmd.OutOrStdout(), stored))
-	}
-	err = errors.Join(err, savePage(cmd, func() page.Page { return report.PlanPage(stored) }))
-	if ctx.Err() != nil {
-		return errors.Join(err, errPlanInterrupted)
-	}
-	return err
+	return checkBudget(cmd, 0, o.Effort)
 }

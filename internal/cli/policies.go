@@ -22,7 +22,6 @@ func deciders() []report.Decider {
 }
 
 func newPolicies() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "policies [DECIDER|COMMAND]",
 		Short: "List the policies, with their settings and sources",
@@ -34,7 +33,7 @@ func newPolicies() *cobra.Command {
 			catalogue := report.Catalogue{Deciders: slices.DeleteFunc(deciders(), func(d report.Decider) bool {
 				return len(args) > 0 && d.Name != args[0] && !slices.Contains(d.Commands, args[0])
 			})}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return report.JSON(cmd.OutOrStdout(), catalogue)
 			}
 			return catalogue.Write(cmd.OutOrStdout())
@@ -46,6 +45,6 @@ func newPolicies() *cobra.Command {
 		}
 		cmd.ValidArgs = append(cmd.ValidArgs, d.Commands...)
 	}
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	return cmd
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tonnage/tonnage/internal/app/rate"
-	"github.com/tonnage/tonnage/internal/bnb"
+	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/internal/app"
 	"github.com/tonnage/tonnage/internal/report"
 )
 
@@ -18,40 +18,25 @@ func newRate() *cobra.Command {
   tonnage simulate examples/web.yaml --policy bnb-cf:ratings=ratings.json`,
 		Args: arguments("SCENARIO"),
 	}
-	f := new(runFlags)
-	options := rate.Options{Horizon: bnb.DefaultHorizon, Move: bnb.DefaultMove, Charge: bnb.DefaultCharge}
-	flags := cmd.Flags()
-	addFileFlag(cmd, &f.out, "out", "write the ratings to this `file`")
-	f.addScenarioFlags(cmd)
-	flags.Var(numberFlag(&options.Charge), "charge", "joules charged for each search node")
-	flags.Var(numberFlag(&options.Move), "move", "the cost of a move, as watts drawn for 5 minutes")
-	flags.Var(durationFlag(&options.Horizon), "horizon", "the length of a forecast, and of a window")
-	addSeedFlag(cmd, &f.options.Seed)
-	addJSONFlag(cmd, &f.json)
+	o, flags := app.RateOptions{Horizon: consolidate.BnBHorizon, Move: consolidate.BnBMove, Charge: consolidate.BnBCharge}, cmd.Flags()
+	addFileFlag(cmd, "out", "write the ratings to this `file`")
+	addScenarioFlags(cmd, &o.Scenario)
+	flags.Var(numberFlag(&o.Charge), "charge", "joules charged for each search node")
+	flags.Var(numberFlag(&o.Move), "move", "the cost of a move, as watts drawn for 5 minutes")
+	flags.Var(durationFlag(&o.Horizon), "horizon", "the length of a forecast, and of a window")
+	addSeedFlag(cmd, &o.Seed)
+	addJSONFlag(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := f.load(cmd, args[0])
-		if err != nil {
-			return err
-		}
-		ctx, stop := interruptible(cmd.Context())
-		defer stop()
-		meter := newProgress(cmd.ErrOrStderr(), "rating", 1)
-		options.Progress = meter.reporter(0)
-		ratings, warnings, err := rate.Build(ctx, s, options)
-		meter.clear()
-		warn(cmd, warnings...)
-		if err != nil {
-			return err
-		}
-		if err := ratings.Save(f.out); err != nil {
-			return err
-		}
-		if f.json {
-			return report.JSON(cmd.OutOrStdout(), map[string]any{"windows": len(ratings.Windows), "out": f.out})
-		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Rated %d windows into %s.\n", len(ratings.Windows), f.out)
-		return err
+		o.Path = args[0]
+		return perform(cmd, app.Rate, o, func(r *consolidate.Ratings) output {
+			out := flagText(cmd, "out")
+			return output{
+				text: report.Table{Title: fmt.Sprintf("Rated %d windows into %s.", r.Windows(), out)}.Write,
+				json: asJSON(map[string]any{"windows": r.Windows(), "out": out}),
+				file: r.Write,
+			}
+		})
 	}
 	return cmd
 }

@@ -1,5 +1,5 @@
-// Package cli is the tonnage command: flags and output, and no logic. Each
-// command has a file of its own and a line in newRoot.
+// Package cli is the tonnage command: flags, printing and exit codes, over the use
+// cases of package app. Each command has a line in newRoot.
 package cli
 
 import (
@@ -22,8 +22,6 @@ const (
 	exitInput    = 2
 	exitFindings = 3
 )
-
-var errInterrupted = errors.New("interrupted; the figures cover only the time simulated so far")
 
 // The help lists commands in the order of newRoot.
 func init() { cobra.EnableCommandSorting = false }
@@ -51,8 +49,13 @@ func newRoot() *cobra.Command {
 	return root
 }
 
-// Main runs the process's command line and returns its exit code.
-func Main() int { return Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr) }
+// Main runs the process's command line and returns its exit code. The first Ctrl-C or
+// SIGTERM cancels the command, and a second ends the process.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+}
 
 // Run runs one command line and returns its exit code: 0 when it did its job, 2
 // for bad input or usage, 3 when check has findings, and 1 for any other failure.
@@ -87,14 +90,6 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitInput
 	}
 	return exitFailure
-}
-
-// interruptible returns a context that the first Ctrl-C cancels; a second one
-// ends the process. Outside it, as while input is read, the first one does.
-func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }
 
 // group returns a command that only holds others.

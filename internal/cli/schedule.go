@@ -1,29 +1,21 @@
 package cli
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tonnage/tonnage/admit"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/app"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/schedule"
 )
-
-var errScheduleInterrupted = errors.New("interrupted before every policy had run")
-
-type scheduleFlags struct {
-	jobInput
-	searchFlags
-	modelPath string
-	model     *schedule.Model
-	offline   bool
-}
 
 func newSchedule() *cobra.Command {
 	cmd := &cobra.Command{
@@ -35,12 +27,20 @@ func newSchedule() *cobra.Command {
   tonnage schedule examples/jobs.csv --offline --time 5s`,
 		Args: arguments("JOBS"),
 	}
-	f := new(scheduleFlags)
-	f.addFlags(cmd)
-	f.addSearchFlags(cmd, "scheduling", report.ScheduleFiles)
-	cmd.Flags().StringVar(&f.modelPath, "model", "", "use the model in this `file`, from tonnage train")
-	cmd.Flags().BoolVar(&f.offline, "offline", false, "let best and drltc know every job beforehand; --time and --effort limit the search of best")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
+	var o app.ScheduleOptions
+	addJobFlags(cmd, &o.Jobs)
+	addSearchFlags(cmd, &o.Search, "scheduling", report.ScheduleFiles)
+	cmd.Flags().StringVar(&o.Model, "model", "", "use the model in this `file`, from tonnage train")
+	cmd.Flags().BoolVar(&o.Offline, "offline", false, "let best and drltc know every job beforehand; --time and --effort limit the search of best")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := cmp.Or(settleSearchFlags(cmd, &o.Search), checkJobFlags(cmd, o.Jobs)); err != nil {
+			return err
+		}
+		if o.Path = args[0]; o.Model != "" && !cmd.Flags().Changed("policy") {
+			o.Policies = nil
+		}
+		return perform(cmd, app.Schedule, o, sideBySide)
+	}
 	return cmd
 }
 
@@ -49,96 +49,72 @@ const scheduleHelp = `Decide when each batch job starts, and report slowdown, wa
 JOBS is an SWF log, the output of Slurm's sacct, or a table with the columns id,
 submit, runtime and cpu and, optionally, memory, storage, deadline, expected and set.`
 
-// policyName returns a spec without its settings.
-func policyName(spec string) string {
-	name, _, _ := strings.Cut(spec, ":")
-	return strings.ToLower(strings.TrimSpace(name))
+// addJobFlags adds the flags that say which jobs run, on what, and to what end.
+func addJobFlags(cmd *cobra.Command, o *app.Jobs) {
+	o.Goal = schedule.Slowdown
+	flags := cmd.Flags()
+	flags.Var((*capacityFlag)(&o.Capacity), "capacity", "the size of one pool; what is left out has no limit (default an SWF header's, or else "+app.DefaultPool+")")
+	flags.StringVar(&o.Hosts, "hosts", "", "read the hosts, in place of a pool, from this `file`: id, cpu, memory and, optionally, storage")
+	flags.Var(choice((*string)(&o.Goal), "goal", schedule.Slowdown, schedule.Deadlines), "goal", "slowdown runs every job; deadlines drops those that can no longer finish in time")
+	flags.Var(durationFlag(&o.MaxWait), "max-wait", "give a job a reservation once it has waited this long")
+	flags.Var(numberFlag(&o.Slack), "slack", "give each job without a deadline this many times its expected run time to finish")
+	flags.Var((*windowFlag)(&o.Window), "window", "take only COUNT jobs, in order of submission, from the 0-based index FIRST")
+	markExclusive(cmd, "capacity", "hosts")
 }
 
-func learns(spec string) bool { return policyName(spec) == "best" || policyName(spec) == "drltc" }
+func checkJobFlags(cmd *cobra.Command, o app.Jobs) error {
+	if o.MaxWait == 0 && cmd.Flags().Changed("max-wait") || o.Slack == 0 && cmd.Flags().Changed("slack") {
+		return fault.Inputf("--max-wait and --slack must be above 0: leave one out to do without it")
+	}
+	return nil
+}
 
-func (f *scheduleFlags) run(cmd *cobra.Command, path string) error {
-	policies, err := f.prepare(cmd)
-	if err != nil {
-		return err
-	}
-	problem, file, err := f.read(cmd, path)
-	if err != nil {
-		return err
-	}
-	if f.model != nil && f.model.Goal != problem.Goal {
-		warn(cmd, fmt.Sprintf("%s was trained for --goal %s, and the goal here is %s", f.modelPath, f.model.Goal, problem.Goal))
-	}
-	var runs []report.Schedule
-	var interrupted error
-	err = f.eachPolicy(cmd, "scheduling", func(ctx context.Context, i int, name string, options admit.Options) error {
-		run := report.Schedule{Policy: name, Problem: problem, File: file}
-		err := f.play(ctx, &run, policies[i], options)
-		if err == nil {
-			runs = append(runs, run)
+// capacityFlag is a size written as cpu=20,memory=64GiB.
+type capacityFlag cluster.Resources
+
+func (*capacityFlag) Type() string   { return "sizes" }
+func (*capacityFlag) String() string { return "" }
+
+func (c *capacityFlag) Set(text string) (err error) {
+	for part := range strings.SplitSeq(text, ",") {
+		name, amount, _ := strings.Cut(part, "=")
+		resource, parse := cluster.CPU, units.Bytes
+		switch strings.ToLower(strings.TrimSpace(name)) {
+		case "cpu":
+			parse = units.Cores
+		case "memory":
+			resource = cluster.Memory
+		case "storage":
+			resource = cluster.Storage
+		default:
+			return errors.New("write it like cpu=128 or cpu=20,memory=64GiB,storage=1TiB")
 		}
-		if ctx.Err() == nil {
+		if c[resource], err = parse(amount); err != nil {
 			return err
 		}
-		if interrupted = errScheduleInterrupted; run.Interrupted {
-			interrupted = errSearchInterrupted
-		}
-		return nil
-	})
-	if err == nil && len(runs) > 0 {
-		err = f.showRuns(cmd, report.Schedules(runs, f.several()), false)
-	}
-	return errors.Join(err, interrupted)
-}
-
-func (f *scheduleFlags) prepare(cmd *cobra.Command) (_ []schedule.Policy, err error) {
-	if f.modelPath != "" {
-		if f.model, err = schedule.ReadModel(f.modelPath); err != nil {
-			return nil, err
-		}
-		if !cmd.Flags().Changed("policy") {
-			f.policies = []string{f.model.Policy}
+		if c[resource] == 0 {
+			return fmt.Errorf("the %s must be above 0", resource)
 		}
 	}
-	policies, err := buildPolicies(cmd, &f.searchFlags, f.build)
-	switch learner := slices.ContainsFunc(f.policies, learns); {
-	case err != nil:
-		return nil, err
-	case f.model != nil && !learner:
-		return nil, fault.Inputf("%s is a model for %s: add that to --policy, or leave out --model", f.modelPath, f.model.Policy)
-	case f.offline && !learner:
-		return nil, fault.Inputf("--offline is for best and drltc: the other policies never look ahead")
-	case f.offline && f.model != nil && f.model.Policy == "best":
-		warn(cmd, "with --offline, best searches for a timetable and does not use "+f.modelPath)
-	case !f.offline && (cmd.Flags().Changed("time") || cmd.Flags().Changed("effort")):
-		warn(cmd, "--time and --effort change nothing without --offline")
+	if c[cluster.CPU] == 0 {
+		return errors.New("give the cpu too, as in cpu=128")
 	}
-	return policies, nil
+	return nil
 }
 
-func (f *scheduleFlags) build(spec string, seed uint64) (schedule.Policy, error) {
-	switch {
-	case f.model == nil || !learns(spec):
-		return schedule.New(spec, seed)
-	case policyName(spec) != f.model.Policy:
-		return nil, fault.Inputf("%s is a model for %s, not for %s", f.modelPath, f.model.Policy, policyName(spec))
-	case strings.Contains(spec, ":"):
-		return schedule.New(spec, seed)
-	}
-	return f.model.New()
-}
+// windowFlag is a run of jobs written as FIRST:COUNT.
+type windowFlag app.Window
 
-func (f *scheduleFlags) play(ctx context.Context, run *report.Schedule, policy schedule.Policy, options admit.Options) (err error) {
-	switch name := policyName(run.Policy); {
-	case f.offline && name == "best":
-		var found schedule.Timetable
-		found, err = schedule.Offline(ctx, run.Problem,
-			schedule.OfflineOptions{Effort: options.Effort, Time: options.Time, Seed: f.seed, Progress: options.Progress})
-		run.Result, run.Bound, run.Optimal, run.Interrupted = found.Result, &found.Bound, found.Optimal, err == nil && ctx.Err() != nil
-	case f.offline && name == "drltc":
-		run.Result, err = schedule.RunForeseeing(ctx, run.Problem, policy)
-	default:
-		run.Result, err = schedule.Run(ctx, run.Problem, policy)
+func (*windowFlag) Type() string   { return "FIRST:COUNT" }
+func (*windowFlag) String() string { return "" }
+
+func (w *windowFlag) Set(text string) error {
+	before, after, _ := strings.Cut(text, ":")
+	first, firstErr := strconv.Atoi(strings.TrimSpace(before))
+	count, countErr := strconv.Atoi(strings.TrimSpace(after))
+	if cmp.Or(firstErr, countErr) != nil || first < 0 || count < 1 {
+		return errors.New("write the first index, from 0, and a count above 0, as in 2000:1024")
 	}
-	return err
+	*w = windowFlag{First: first, Count: count}
+	return nil
 }

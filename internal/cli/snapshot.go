@@ -6,12 +6,20 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/app"
+	"github.com/tonnage/tonnage/internal/live/site"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/snapshot"
 )
+
+// sourceHelp explains the SOURCE of every command that has one.
+const sourceHelp = `A SOURCE is one of:
+  proxmox://HOST[:PORT]        with an API token in ` + site.ProxmoxTokenVariable + `
+  qemu+ssh://HOST/system,...   libvirt URIs, with commas between
+  FILE.xlsx                    an RVTools workbook, which can only be read
+  FILE.yaml                    a site file, which names one of those and adds rules`
 
 func newSnapshot() *cobra.Command {
 	cmd := &cobra.Command{
@@ -23,51 +31,32 @@ func newSnapshot() *cobra.Command {
   tonnage snapshot rvtools.xlsx --json`,
 		Args: arguments("SOURCE"),
 	}
-	options := addSiteFlags(cmd)
+	var o app.SnapshotOptions
 	var history time.Duration
-	var asJSON bool
-	var folder, out string
-	addStateFlag(cmd, &folder)
+	addSourceFlags(cmd, &o.Source, &o.State)
 	cmd.Flags().Var(durationFlag(&history), "history", "how much history to take, where the source has any (default 7d)")
-	addFileFlag(cmd, &out, "out", "write the snapshot to this `file`, as JSON")
-	addJSONFlag(cmd, &asJSON)
-	addHTMLFlag(cmd)
+	addFileFlag(cmd, "out", "write the snapshot to this `file`, as JSON")
+	addReportFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		source, err := openSite(cmd, args[0], *options)
-		if err != nil {
-			return err
-		}
-		defer source.Close()
-		if !cmd.Flags().Changed("history") {
-			history = source.History()
-		}
-		if folder, err = stateFolder(folder, source); err != nil {
-			return err
-		}
-		s, err := apply.Remember(source, folder).Snapshot(cmd.Context(), history)
-		if err != nil {
-			return err
-		}
-		warn(cmd, s.Warnings...)
-		write := func(w io.Writer) error { return snapshot.Write(w, s) }
-		if err := saveFile(cmd, "out", write); err != nil {
-			return err
-		}
-		if err := savePage(cmd, func() page.Page { return report.SnapshotPage(s) }); err != nil {
-			return err
-		}
-		if asJSON {
-			return write(cmd.OutOrStdout())
-		}
-		return report.SnapshotTable(s, out).Write(cmd.OutOrStdout())
+		o.Source.Name, o.History = args[0], given(cmd, "history", history)
+		return perform(cmd, app.Snapshot, o, func(s *cluster.Snapshot) output {
+			stored := func(w io.Writer) error { return snapshot.Write(w, s) }
+			return output{
+				text: asText(func() report.Table { return report.SnapshotTable(s, flagText(cmd, "out")) }),
+				page: func() page.Page { return report.SnapshotPage(s) },
+				json: stored, file: stored,
+			}
+		})
 	}
 	return cmd
 }
 
-func readSnapshot(cmd *cobra.Command, path string) (*cluster.Snapshot, error) {
-	s, warnings, err := snapshot.Read(path)
-	if err == nil {
-		warn(cmd, warnings...)
-	}
-	return s, withMixUp(err, path, snapshotFile.name)
+func addSourceFlags(cmd *cobra.Command, s *app.Source, state *string) {
+	flags := cmd.Flags()
+	flags.StringVar(&s.File, "site", "", "add the rules and host settings of this site `file`")
+	flags.StringVar(&s.Prometheus, "prometheus", "", "take history from the Prometheus at this `URL`")
+	flags.StringVar(&s.CAFile, "ca-file", "", "trust Proxmox's certificate if the CA in this `file` signed it")
+	flags.StringVar(&s.Fingerprint, "fingerprint", "", "trust Proxmox's certificate if it has this `SHA-256`")
+	flags.BoolVar(&s.RestartContainers, "restart-containers", false, "let containers move, which stops and restarts them")
+	flags.StringVar(state, "state", "", "`folder` of what tonnage remembers of this cluster (default under ~/.local/state/tonnage)")
 }

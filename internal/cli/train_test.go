@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,12 +9,10 @@ import (
 )
 
 func TestInterruptedTrainingSavesItsModel(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
 	for _, policy := range []string{"best", "drltc"} {
 		var stdout, stderr strings.Builder
 		out := filepath.Join(t.TempDir(), "model.json")
-		code := Run(ctx, []string{"train", "../../examples/jobs.csv", "--policy", policy, "--time", "1h", "--out", out}, &stdout, &stderr)
+		code := runInterrupted(t, []string{"train", "../../examples/jobs.csv", "--policy", policy, "--time", "1h", "--out", out}, &stdout, &stderr)
 		model, err := schedule.ReadModel(out)
 		if code != 1 || err != nil || model.Policy != policy || !strings.Contains(stdout.String(), "held-back") {
 			t.Errorf("%s: exit code %d, %v\n%s%s", policy, code, err, &stdout, &stderr)

@@ -11,21 +11,20 @@ import (
 )
 
 func newVersion() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version of tonnage",
 		Example: "  tonnage version",
 		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if asJSON {
+			if wantsJSON(cmd) {
 				return report.JSON(cmd.OutOrStdout(), map[string]string{"version": version(), "go": runtime.Version()})
 			}
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "tonnage %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}
-	addJSONFlag(cmd, &asJSON)
+	addJSONFlag(cmd)
 	return cmd
 }
 

@@ -1,8 +1,8 @@
-// Package starter writes the files that a new user begins with.
-package starter
+package app
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +13,7 @@ import (
 	"github.com/tonnage/tonnage/examples"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/scenario"
 )
 
@@ -22,78 +23,93 @@ const (
 	schemaName   = "scenario.schema.json"
 )
 
-// Result tells what a folder now holds.
-type Result struct {
+// InitOptions says where to write, and whether every example or one scenario.
+type InitOptions struct {
+	Folder   string
+	Examples bool
+}
+
+// Starter tells what a folder now holds.
+type Starter struct {
 	// Scenario is the path of the scenario to run first.
 	Scenario string   `json:"scenario"`
 	Files    []string `json:"files"`
 }
 
-type file struct {
+// Init writes the files that a new user begins with.
+func Init(ctx context.Context, o InitOptions, _ Front) (*Starter, error) {
+	start := writeScenario
+	if o.Examples {
+		start = writeExamples
+	}
+	return interrupt.Await(ctx, func() (*Starter, error) { return start(o.Folder) })
+}
+
+type starterFile struct {
 	name string
 	text []byte
 }
 
-// Scenario writes a commented scenario in a folder, and the schema that it points editors at.
-func Scenario(folder string) (Result, error) {
+// writeScenario writes a commented scenario in a folder, and the schema that it points editors at.
+func writeScenario(folder string) (*Starter, error) {
 	text, err := fs.ReadFile(examples.Files(), sample)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	schema, err := json.MarshalIndent(scenario.Schema(), "", "  ")
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	text = bytes.ReplaceAll(text, []byte("examples/"+sample), []byte(scenarioName))
-	return write(folder, scenarioName, []file{
+	return writeNew(folder, scenarioName, []starterFile{
 		{scenarioName, fmt.Appendf(nil, "# yaml-language-server: $schema=%s\n%s", schemaName, text)},
 		{schemaName, append(schema, '\n')},
 	})
 }
 
-// Examples writes every example under "examples" in a folder.
-func Examples(folder string) (Result, error) {
-	var files []file
+// writeExamples writes every example under "examples" in a folder.
+func writeExamples(folder string) (*Starter, error) {
+	var files []starterFile
 	err := fs.WalkDir(examples.Files(), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		text, err := fs.ReadFile(examples.Files(), name)
-		files = append(files, file{name, text})
+		files = append(files, starterFile{name, text})
 		return err
 	})
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	return write(filepath.Join(folder, "examples"), sample, files)
+	return writeNew(filepath.Join(folder, "examples"), sample, files)
 }
 
-// write writes nothing if any file is there with other contents. One with the same
+// writeNew writes nothing if any file is there with other contents. One with the same
 // contents is left alone, so a second run finishes what a first did not.
-func write(folder, first string, files []file) (Result, error) {
-	result := Result{Scenario: filepath.Join(folder, first)}
-	var missing []file
+func writeNew(folder, first string, files []starterFile) (*Starter, error) {
+	result := &Starter{Scenario: filepath.Join(folder, first)}
+	var missing []starterFile
 	for _, f := range files {
 		path := filepath.Join(folder, f.name)
 		result.Files = append(result.Files, path)
 		if info, err := os.Lstat(path); err != nil {
-			missing = append(missing, file{path, f.text})
+			missing = append(missing, starterFile{path, f.text})
 		} else if info.Size() != int64(len(f.text)) || !holds(path, f.text) {
-			return Result{}, fault.Inputf("%s is already there, so nothing was written; name another folder", path)
+			return nil, fault.Inputf("%s is already there, so nothing was written; name another folder", path)
 		}
 	}
 	for _, f := range missing {
 		if err := os.MkdirAll(filepath.Dir(f.name), 0o755); err != nil {
-			return Result{}, fault.Input(err)
+			return nil, fault.Input(err)
 		}
 		if err := source.WriteFile(f.name, f.writeTo); err != nil {
-			return Result{}, err
+			return nil, err
 		}
 	}
 	return result, nil
 }
 
-func (f file) writeTo(w io.Writer) error {
+func (f starterFile) writeTo(w io.Writer) error {
 	_, err := w.Write(f.text)
 	return err
 }

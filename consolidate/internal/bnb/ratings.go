@@ -60,13 +60,13 @@ type Rated struct {
 	Ratings []float64 `json:"ratings"`
 }
 
-// Save writes the ratings whole or not at all.
-func (r Ratings) Save(path string) error {
+// Write writes the ratings as JSON.
+func (r Ratings) Write(w io.Writer) error {
 	r.Kind, r.Version = ratingsKind, ratingsVersion
-	return source.WriteFile(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(r) })
+	return json.NewEncoder(w).Encode(r)
 }
 
-// Load reads what [Ratings.Save] wrote.
+// Load reads what [Ratings.Write] wrote.
 func Load(path string) (Ratings, error) {
 	file, err := source.Read(path)
 	if err != nil {

@@ -1,0 +1,35 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tonnage/tonnage/internal/app/backtest"
+	"github.com/tonnage/tonnage/internal/interrupt"
+	"github.com/tonnage/tonnage/trace"
+)
+
+// ForecastOptions names a usage trace, whose Format is recognised if it is empty.
+type ForecastOptions struct {
+	Trace, Format string
+	backtest.Options
+}
+
+// Forecast tests how well each model predicts a trace.
+func Forecast(ctx context.Context, o ForecastOptions, front Front) (*backtest.Result, error) {
+	if err := o.Check(); err != nil {
+		return nil, err
+	}
+	return interrupt.Await(ctx, func() (*backtest.Result, error) {
+		series, warnings, err := trace.Usage(o.Trace, o.Format)
+		if err != nil {
+			return nil, err
+		}
+		front.Warn(warnings...)
+		result, err := backtest.Run(series, o.Options)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", o.Trace, err)
+		}
+		return &result, nil
+	})
+}

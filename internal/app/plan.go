@@ -1,0 +1,86 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/interrupt"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/report/page"
+	"github.com/tonnage/tonnage/plan"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+// PlanOptions says which snapshot file to plan for, and how.
+type PlanOptions struct {
+	Snapshot string
+	plan.Options
+}
+
+// Plan plans the moves that reach a goal.
+func Plan(ctx context.Context, o PlanOptions, front Front) (*snapshot.Plan, error) {
+	s, err := readSnapshot(ctx, o.Snapshot, front)
+	if err != nil {
+		return nil, err
+	}
+	result, err := awaitBest(ctx, func() (plan.Result, error) { return plan.Make(ctx, s, o.Options) })
+	if err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil {
+		err = fmt.Errorf("%w; the plan is safe, but a longer search may find a better one", interrupt.Err)
+	}
+	return report.StoredPlan(s, o.Options, result), err
+}
+
+// CheckOptions names a snapshot file and, optionally, a plan file.
+type CheckOptions struct {
+	Snapshot, Plan string
+	// SpareHosts, if set, replaces the snapshot's rule.
+	SpareHosts *int
+}
+
+// Checked is the findings of a check.
+type Checked struct {
+	report.Check
+	basis *cluster.Snapshot
+	plan  *snapshot.Plan
+}
+
+// Page shows the findings beside the hosts.
+func (c *Checked) Page() page.Page { return c.Check.Page(c.basis, c.plan) }
+
+// Check finds what is wrong with a cluster, or with a plan and the cluster that it leaves.
+func Check(ctx context.Context, o CheckOptions, front Front) (*Checked, error) {
+	if o.SpareHosts != nil && *o.SpareHosts < 0 {
+		return nil, fault.Inputf("--spare-hosts cannot be negative")
+	}
+	s, err := readSnapshot(ctx, o.Snapshot, front)
+	if err != nil {
+		return nil, err
+	}
+	if o.SpareHosts != nil {
+		s.SpareHosts = *o.SpareHosts
+	}
+	return interrupt.Await(ctx, func() (_ *Checked, err error) {
+		var p *snapshot.Plan
+		if o.Plan != "" {
+			if p, err = snapshot.ReadPlan(o.Plan, s); err != nil {
+				return nil, err
+			}
+		}
+		return &Checked{report.NewCheck(s, p), s, p}, nil
+	})
+}
+
+func readSnapshot(ctx context.Context, path string, front Front) (*cluster.Snapshot, error) {
+	return interrupt.Await(ctx, func() (*cluster.Snapshot, error) {
+		s, warnings, err := snapshot.Read(path)
+		if err == nil {
+			front.Warn(warnings...)
+		}
+		return s, withMixUp(err, path, snapshotFile.name)
+	})
+}

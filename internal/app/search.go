@@ -1,0 +1,76 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tonnage/tonnage/admit"
+	"github.com/tonnage/tonnage/internal/interrupt"
+	"github.com/tonnage/tonnage/internal/report"
+)
+
+var errBestSoFar = fmt.Errorf("%w; this is the best answer found so far", interrupt.Err)
+
+// Search says which policies to set side by side on one problem, and how long each may take.
+type Search struct {
+	// Policies holds at least one.
+	Policies []string
+	Effort   float64
+	// Time, if set, replaces Effort. It counts from the call, reading included.
+	Time time.Duration
+	Seed uint64
+}
+
+// allowForReading shortens a time limit, since checking and printing take about as long as reading did.
+func allowForReading(limit time.Duration, began time.Time) time.Duration {
+	if limit == 0 {
+		return 0
+	}
+	return max(limit-2*time.Since(began), time.Millisecond)
+}
+
+// buildPolicies finds a wrong policy or output before any time is spent.
+func buildPolicies[P any](o Search, build func(spec string, seed uint64) (P, error), results report.Files, front Front) (policies []P, err error) {
+	for _, spec := range o.Policies {
+		policy, err := build(spec, o.Seed)
+		if err != nil {
+			return nil, err
+		}
+		policies = append(policies, policy)
+	}
+	if len(policies) > 1 {
+		results = results.ForEach(o.Policies)
+	}
+	return policies, front.CheckOutputs(results, nil)
+}
+
+// A solver answers a problem by the policy with an index.
+type solver[A any] func(policy int, limits admit.Options) (A, error)
+
+// solveEach reads a problem and runs the policies in turn, since one may use every
+// core. After an interruption it returns the answers that there are.
+func solveEach[A any](ctx context.Context, o Search, doing string, front Front, read func() (solver[A], error)) (answers []A, err error) {
+	began := time.Now()
+	solve, err := interrupt.Await(ctx, read)
+	if err != nil {
+		return nil, err
+	}
+	limit := allowForReading(o.Time, began)
+	for i := range o.Policies {
+		limits := admit.Options{Effort: o.Effort, Time: limit, Progress: front.Progress(doing, i, len(o.Policies))}
+		answer, err := awaitBest(ctx, func() (A, error) { return solve(i, limits) })
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return answers, fmt.Errorf("%w before every policy had run", interrupt.Err)
+		case err != nil:
+			return nil, err
+		case ctx.Err() != nil:
+			return append(answers, answer), errBestSoFar
+		case limits.Progress != nil:
+			limits.Progress(1)
+		}
+		answers = append(answers, answer)
+	}
+	return answers, nil
+}

@@ -1,0 +1,193 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/internal/app/replay"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/named"
+	"github.com/tonnage/tonnage/internal/interrupt"
+	"github.com/tonnage/tonnage/internal/parallel"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/scenario"
+	"github.com/tonnage/tonnage/sim"
+)
+
+// Scenario is a scenario file, and what to change in it.
+type Scenario struct {
+	Path string
+	scenario.Options
+}
+
+func (s Scenario) inputs() []string { return named.InFile(s.Path, s.Set) }
+
+func (s Scenario) load(ctx context.Context, front Front) (*scenario.Scenario, error) {
+	// Like any reading, it is given up only when the wait for it is.
+	loading, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	return interrupt.Await(ctx, func() (*scenario.Scenario, error) {
+		if err := front.CheckOutputs(nil, s.inputs); err != nil {
+			return nil, err
+		}
+		loaded, err := scenario.Load(loading, s.Path, s.Options)
+		if err == nil {
+			front.Warn(loaded.Warnings...)
+		}
+		return loaded, withMixUp(err, s.Path, scenarioFile.name)
+	})
+}
+
+// SimulateOptions says what to simulate.
+type SimulateOptions struct {
+	Scenario
+	// Policies is empty for the scenario's own and, in a comparison, the usual baselines.
+	Policies []string
+	// Records keeps what saving the result, or its page, needs.
+	Records bool
+}
+
+// Simulate runs a scenario under one policy.
+func Simulate(ctx context.Context, o SimulateOptions, front Front) (*report.Run, error) {
+	if len(o.Policies) > 1 {
+		return nil, fault.Inputf("simulate takes one policy; for several, use tonnage compare")
+	}
+	s, err := o.load(ctx, front)
+	if err != nil {
+		return nil, err
+	}
+	policy := cmp.Or(cmp.Or(o.Policies...), s.Policy)
+	runs, err := trial{s.Config, []string{policy}, o.Records, report.RunFiles, o.inputs}.run(ctx, front)
+	if runs == nil {
+		return nil, err
+	}
+	return &runs[0], err
+}
+
+// Compare runs a scenario under several policies.
+func Compare(ctx context.Context, o SimulateOptions, front Front) (*report.Comparison, error) {
+	s, err := o.load(ctx, front)
+	if err != nil {
+		return nil, err
+	}
+	policies := o.Policies
+	if len(policies) == 0 {
+		if policies = []string{"none", "thr-mmt", "mad-mmt", "lr-mmt"}; !slices.Contains(policies, s.Policy) {
+			policies = append(policies, s.Policy)
+		}
+	}
+	runs, err := trial{s.Config, policies, o.Records, report.ComparisonFiles(policies), o.inputs}.run(ctx, front)
+	if runs == nil {
+		return nil, err
+	}
+	return &report.Comparison{Runs: runs}, err
+}
+
+// ReplayOptions says which snapshot file's history to replay, and under which policies besides none.
+type ReplayOptions struct {
+	Snapshot string
+	replay.Options
+	Policies []string
+	// Price is that of a kWh, in any currency.
+	Price   float64
+	Seed    uint64
+	Records bool
+}
+
+// Replay finds what each policy would have saved on a cluster's own history.
+func Replay(ctx context.Context, o ReplayOptions, front Front) (*report.Replay, error) {
+	if o.Price < 0 || o.Price > 1e15 {
+		return nil, fault.Inputf("--energy-price must be from 0 to 1e15")
+	}
+	s, err := readSnapshot(ctx, o.Snapshot, front)
+	if err != nil {
+		return nil, err
+	}
+	past, assumptions, err := replay.Config(s, o.Options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o.Snapshot, err)
+	}
+	under := func(policy string) (config sim.Config, err error) {
+		config = past
+		config.Seed = o.Seed
+		config.Policy, err = consolidate.New(policy, o.Seed)
+		return config, err
+	}
+	others := slices.DeleteFunc(slices.Clone(o.Policies), func(spec string) bool { return strings.EqualFold(spec, "none") })
+	policies := append([]string{"none"}, others...)
+	runs, err := trial{under, policies, o.Records, report.ComparisonFiles(policies), nil}.run(ctx, front)
+	if runs == nil {
+		return nil, err
+	}
+	return new(report.NewReplay(runs, o.Price, assumptions)), err
+}
+
+// trial is one data centre under several policies, of which the first is the reference.
+type trial struct {
+	config   func(policy string) (sim.Config, error)
+	policies []string
+	records  bool
+	results  report.Files
+	inputs   func() []string
+}
+
+// configure finds a wrong policy or output before any time is spent on a run.
+func (t trial) configure(front Front) (configs []sim.Config, err error) {
+	for i, policy := range t.policies {
+		config, err := t.config(policy)
+		if err != nil {
+			return nil, err
+		}
+		config.Records, config.Progress = t.records, front.Progress("simulating", i, len(t.policies))
+		configs = append(configs, config)
+	}
+	return configs, front.CheckOutputs(t.results, t.inputs)
+}
+
+// run simulates on all cores. After an interruption it returns the runs that have figures.
+func (t trial) run(ctx context.Context, front Front) (runs []report.Run, err error) {
+	configs, err := interrupt.Await(ctx, func() ([]sim.Config, error) { return t.configure(front) })
+	if err != nil {
+		return nil, err
+	}
+	all, absent := make([]report.Run, len(configs)), make([]string, len(configs))
+	err = parallel.Each(len(configs), func(i int) (err error) {
+		if i > 0 && ctx.Err() != nil {
+			absent[i] = "not started"
+			return nil
+		}
+		all[i].Policy = t.policies[i]
+		all[i].Result, err = awaitBest(ctx, func() (sim.Result, error) { return sim.Run(ctx, configs[i]) })
+		if errors.Is(err, interrupt.Err) && i > 0 {
+			absent[i] = "cut off in a round"
+			return nil
+		} else if err != nil && !fault.IsInput(err) {
+			return fmt.Errorf("%s: %w", t.policies[i], err)
+		}
+		return err
+	})
+	partial := fmt.Errorf("%w; the figures cover only the time simulated so far", interrupt.Err)
+	for i, run := range all {
+		switch absent[i] {
+		case "":
+			runs = append(runs, run)
+		case absent[i-1]: // The first run is never absent.
+			partial = fmt.Errorf("%w, %s", partial, t.policies[i])
+		default:
+			partial = fmt.Errorf("%w; %s: %s", partial, absent[i], t.policies[i])
+		}
+	}
+	front.Warn(report.Warnings(runs)...)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(runs) < len(all) || slices.ContainsFunc(runs, func(r report.Run) bool { return r.Interrupted }):
+		return runs, partial
+	}
+	return runs, nil
+}
