@@ -3,6 +3,7 @@ package forecast
 import "math"
 
 const (
+	// maxOrder is the most lags, each of which costs time at every sample of every VM.
 	maxOrder = 8
 	// samplesPerTerm keeps a young series from being given more terms than it can support.
 	samplesPerTerm = 4
@@ -70,9 +71,9 @@ func (a *Autoregressive) Observe(sample float64) {
 }
 
 func (a *Autoregressive) pair(lag int, x, y, weight float64) {
-	a.products[lag] = memory*a.products[lag] + weight*x*y
-	a.members[lag] = memory*a.members[lag] + weight*(x+y)
-	a.pairs[lag] = memory*a.pairs[lag] + weight
+	a.products[lag] = forgetting*a.products[lag] + weight*x*y
+	a.members[lag] = forgetting*a.members[lag] + weight*(x+y)
+	a.pairs[lag] = forgetting*a.pairs[lag] + weight
 }
 
 // Forecast returns the sample that is a number of steps ahead, where 1 is the next.
@@ -113,10 +114,10 @@ func (a *Autoregressive) solve() *fit {
 	fade := 1 / weight
 	for lag := range covariances {
 		covariances[lag] = fade * (a.products[lag] - mean*a.members[lag] + mean*mean*a.pairs[lag])
-		fade *= math.Sqrt(memory)
+		fade *= math.Sqrt(forgetting)
 	}
 	// The number of equally weighted samples that would tell as much.
-	effective := weight * (1 + memory) / (2 - weight*(1-memory))
+	effective := weight * (1 + forgetting) / (2 - weight*(1-forgetting))
 	a.fit = levinson(&covariances, effective, min(maxOrder, a.samples/samplesPerTerm))
 	a.fit.mean, a.fitted = mean, true
 	return &a.fit

@@ -2,9 +2,9 @@ package forecast
 
 import "math"
 
-// memory is the weight that a sample keeps from one step to the next. It halves
+// forgetting is the weight that a sample keeps from one step to the next. It halves
 // in about 350 steps, so that an error band follows a series whose habits change.
-const memory = 0.998
+const forgetting = 0.998
 
 // last forecasts the latest sample. Its band is a random walk's: it grows with
 // the square root of the time since that sample.
@@ -23,8 +23,8 @@ func (l *last) Observe(sample float64) {
 	}
 	if l.samples > 0 {
 		change := sample - l.latest
-		l.squares = memory*l.squares + change*change/float64(l.gap+1)
-		l.weight = memory*l.weight + 1
+		l.squares = forgetting*l.squares + change*change/float64(l.gap+1)
+		l.weight = forgetting*l.weight + 1
 	}
 	l.latest, l.gap = sample, 0
 	l.samples++

@@ -11,7 +11,8 @@ import (
 const (
 	// earliestTimestamp, in 2001, is where bare times start to count as Unix timestamps.
 	earliestTimestamp = 1e9 * time.Second
-	maxExtent         = 100 * 365 * 24 * time.Hour
+	// maxExtent is the longest that a simulation may run.
+	maxExtent = 100 * 365 * 24 * time.Hour
 )
 
 // extent is the first and last of a trace's times, with what each belongs to.
@@ -46,4 +47,17 @@ func (e *extent) check() error {
 	}
 	return fault.Inputf("the times run from %s s (%.60q) to %s s (%.60q); %s",
 		units.Seconds(e.earliest), e.first, units.Seconds(e.latest), e.last, problem)
+}
+
+// origin returns the time from which a trace counts: the earliest if its times are dates or
+// timestamps, with a warning that says so, and otherwise 0. What names that which has the times.
+func (e *extent) origin(dated bool, what string) (time.Duration, []string, error) {
+	if err := e.check(); err != nil || e.earliest == workload.Forever || !dated && e.earliest < earliestTimestamp {
+		return 0, nil, err
+	}
+	return e.earliest, []string{originWarning(what, time.Unix(0, int64(e.earliest)))}, nil
+}
+
+func originWarning(what string, origin time.Time) string {
+	return "times count from the earliest " + what + ", " + origin.UTC().Format(time.RFC3339Nano)
 }

@@ -21,7 +21,7 @@ const (
 )
 
 var longColumns = []table.Column{
-	longTime:   {Name: "time", Aliases: []string{"timestamp", "date", "datetime"}, Required: true, Instant: true},
+	longTime:   timeColumn,
 	longVM:     {Name: "vm", Aliases: []string{"vm_id", "vm_name", "id", "name"}, Required: true},
 	longCPU:    {Name: "cpu", Aliases: []string{"cpu_usage", "cpu_used", "cores"}, Required: true},
 	longMemory: {Name: "memory", Aliases: []string{"mem", "ram", "memory_usage", "memory_used"}},
@@ -64,13 +64,6 @@ func (t *longTable) add(file source.File) error {
 	r, err := table.New(file, longColumns...)
 	if err != nil {
 		return err
-	}
-	return t.addRows(r)
-}
-
-func (t *longTable) addRows(r *table.Reader) error {
-	if t.byName == nil {
-		t.byName = make(map[string]*longSeries)
 	}
 	t.files = append(t.files, r.Name())
 	for r.Next() {

@@ -19,6 +19,8 @@ const (
 	openDCFragments = "fragments.parquet"
 	// maxMillis is about 125 years, so that two times add up within the clock.
 	maxMillis = 4e12
+	// maxAmount bounds MHz and kB far above any machine, and keeps them within 64 bits as bytes.
+	maxAmount = 1e12
 )
 
 func millis(n float64) time.Duration { return time.Duration(n) * time.Millisecond }
@@ -45,13 +47,10 @@ func openDCWorkload(folder string) ([]workload.Series, []string, error) {
 		return nil, nil, fault.Inputf("%s: no task has a fragment", folder)
 	}
 	slices.SortFunc(series, func(a, b workload.Series) int { return cmp.Compare(a.Name, b.Name) })
-	warnings := []string{"times count from the earliest submission, " + earliest.UTC().Format(time.RFC3339Nano)}
+	warnings := []string{originWarning("submission", earliest)}
 	warnings = counted(warnings, tasks-len(series), "tasks have no fragment that lasts, and are left out")
 	warnings = counted(warnings, strays, "fragments belong to no task, and are left out")
-	for i := range warnings {
-		warnings[i] = folder + ": " + warnings[i]
-	}
-	return series, warnings, nil
+	return series, ofFile(folder, warnings), nil
 }
 
 // readOpenDCTasks returns series with no samples, each ending at its submission.
@@ -67,7 +66,7 @@ func readOpenDCTasks(path string) (series []workload.Series, earliest time.Time,
 	}
 	err = readParquet(path, maxParquetRows, textColumn("id", takeID),
 		numberColumn("submission_time", maxMillis, appendTo(&submits)), numberColumn("cpu_count", 1e6, appendTo(&cores)),
-		numberColumn("cpu_capacity", 1e12, appendTo(&capacities)), numberColumn("mem_capacity", 1e12, appendTo(&memories)))
+		numberColumn("cpu_capacity", maxAmount, appendTo(&capacities)), numberColumn("mem_capacity", maxAmount, appendTo(&memories)))
 	if err != nil {
 		return nil, earliest, err
 	}
@@ -113,7 +112,7 @@ func readOpenDCFragments(path string, series []workload.Series) (strays int, err
 		return addFragment(&series[owner-1], length, usage)
 	}
 	err = readParquet(path, maxFragments,
-		textColumn("id", takeID), numberColumn("duration", maxMillis, takeDuration), numberColumn("cpu_usage", 1e12, takeUsage))
+		textColumn("id", takeID), numberColumn("duration", maxMillis, takeDuration), numberColumn("cpu_usage", maxAmount, takeUsage))
 	return strays, err
 }
 
@@ -159,8 +158,5 @@ func OpenDCCarbon(path string, start time.Time) (workload.Signal, []string, erro
 			repeats++
 		}
 	}
-	if repeats > 0 {
-		return signal, []string{fmt.Sprintf("%s: %d rows repeat a time; the last one counts", path, repeats)}, nil
-	}
-	return signal, nil, nil
+	return signal, ofFile(path, counted(nil, repeats, "rows repeat a time; the last one counts")), nil
 }

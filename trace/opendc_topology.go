@@ -17,6 +17,7 @@ import (
 	"github.com/tonnage/tonnage/internal/input/source"
 )
 
+// maxOpenDCHosts is the most that a scenario may have.
 const maxOpenDCHosts = 1_000_000
 
 type openDCHost struct {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -84,19 +85,10 @@ func (f *JobFile) readSacct(file source.File) ([]string, error) {
 		}
 	}
 	f.Jobs, f.Log, f.Clock.Zone = log.jobs, true, time.UTC
-	return log.warnings(file.Name), nil
-}
-
-func (log *sacctLog) warnings(name string) (warnings []string) {
-	add := func(count int, what string) {
-		if count > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: %d rows %s", name, count, what))
-		}
-	}
-	add(log.steps, "are steps, which their jobs already cover")
-	add(log.unrun, fmt.Sprintf("have no positive size and run time, and are left out (%d of them cancelled)", log.cancelled))
-	add(log.running, "are jobs that had not ended, and are left out")
-	return warnings
+	warnings := counted(nil, log.steps, "rows are steps, which their jobs already cover")
+	warnings = counted(warnings, log.unrun, unrunRows(log.cancelled))
+	warnings = counted(warnings, log.running, "rows are jobs that had not ended, and are left out")
+	return ofFile(file.Name, warnings), nil
 }
 
 func (log *sacctLog) readHeader(line, next string) error {
@@ -111,24 +103,22 @@ func (log *sacctLog) readHeader(line, next string) error {
 		log.columns[strings.ToLower(strings.TrimSpace(name))] = i
 	}
 	for _, names := range [][]string{{"JobID", "JobIDRaw"}, {"Submit"}, {"AllocCPUS", "NCPUS", "ReqCPUS", "AllocTRES"}, {"Elapsed", "ElapsedRaw", "End"}} {
-		found := false
-		for _, name := range names {
-			_, has := log.columns[strings.ToLower(name)]
-			found = found || has
-		}
-		if !found {
+		if !slices.ContainsFunc(names, log.has) {
 			return fmt.Errorf("there is no field %s: run sacct --parsable2 --format=%s", strings.Join(names, " or "), sacctFormat)
 		}
 	}
 	return nil
 }
 
+func (log *sacctLog) has(name string) bool {
+	_, ok := log.columns[strings.ToLower(name)]
+	return ok
+}
+
 func (log *sacctLog) split(line string) {
 	log.cells = log.cells[:0]
 	if log.separator != "" {
-		for cell := range strings.SplitSeq(line, log.separator) {
-			log.cells = append(log.cells, cell)
-		}
+		log.cells = slices.AppendSeq(log.cells, strings.SplitSeq(line, log.separator))
 	}
 	for _, span := range log.spans {
 		log.cells = append(log.cells, line[min(span[0], len(line)):min(span[1], len(line))])
@@ -165,10 +155,9 @@ func (log *sacctLog) addRow(line string) (err error) {
 	if err := cmp.Or(log.readTimes(&j), log.readSize(&j)); err != nil {
 		return err
 	}
-	_, hasEnd := log.columns["end"]
 	ended := sacctEnded.MatchString(state) && j.Runtime > 0
 	switch {
-	case state == "RUNNING" || state == "SUSPENDED" || !ended && hasEnd && log.get("end") == "" && log.get("start") != "":
+	case state == "RUNNING" || state == "SUSPENDED" || !ended && log.has("end") && log.get("end") == "" && log.get("start") != "":
 		log.running++
 	case j.Runtime <= 0 || j.Size[cluster.CPU] == 0:
 		if log.unrun++; strings.HasPrefix(state, "CANCELLED") {

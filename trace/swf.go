@@ -56,7 +56,8 @@ func isSWF(file source.File) bool {
 	return strings.HasSuffix(strings.ToLower(file.Base()), ".swf") || swfStart.MatchString(file.Text[:min(len(file.Text), 1<<20)])
 }
 
-func parseSWF(file source.File) (swfLog, error) {
+// readSWF reads a log, with a warning about any rows that it leaves out.
+func readSWF(file source.File) (swfLog, []string, error) {
 	// A row takes at least two bytes a field, so empty lines set no room aside.
 	log := swfLog{jobs: make([]swfJob, 0, min(strings.Count(file.Text, "\n")+1, len(file.Text)/(2*swfFields)))}
 	number := 0
@@ -70,14 +71,14 @@ func parseSWF(file source.File) (swfLog, error) {
 			}
 		default:
 			if err := log.addRow(line); err != nil {
-				return log, fault.At(file.Name, number, "%w", err)
+				return log, nil, fault.At(file.Name, number, "%w", err)
 			}
 		}
 	}
 	if len(log.jobs) == 0 {
-		return log, fault.Inputf("%s has no job with a positive size and run time", file.Name)
+		return log, nil, fault.Inputf("%s has no job with a positive size and run time", file.Name)
 	}
-	return log, nil
+	return log, ofFile(file.Name, counted(nil, log.leftOut, unrunRows(log.cancelled))), nil
 }
 
 func (log *swfLog) addRow(line string) error {
@@ -122,14 +123,8 @@ func (log *swfLog) addRow(line string) error {
 	return nil
 }
 
-// readSWF reads a log, with a warning about any rows that it leaves out.
-func readSWF(file source.File) (swfLog, []string, error) {
-	log, err := parseSWF(file)
-	if err != nil || log.leftOut == 0 {
-		return log, nil, err
-	}
-	const leftOut = "%s: %d rows have no positive size and run time, and are left out (%d of them cancelled)"
-	return log, []string{fmt.Sprintf(leftOut, file.Name, log.leftOut, log.cancelled)}, nil
+func unrunRows(cancelled int) string {
+	return fmt.Sprintf("rows have no positive size and run time, and are left out (%d of them cancelled)", cancelled)
 }
 
 // swfTasks turns each job into a task that takes its run time on cores of the default speed.

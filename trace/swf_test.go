@@ -62,7 +62,7 @@ func TestBadSWFNamesItsLine(t *testing.T) {
 		"f:1: field 4":              strings.Replace(swfRow, "60", "soon", 1),
 		"f has no job":              "; MaxProcs: 8\n",
 	} {
-		if _, err := parseSWF(source.File{Name: "f", Text: text}); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+		if _, _, err := readSWF(source.File{Name: "f", Text: text}); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -71,7 +71,7 @@ func TestBadSWFNamesItsLine(t *testing.T) {
 func FuzzSWF(f *testing.F) {
 	f.Add("; MaxNodes: 8 or so\n" + swfRow)
 	f.Fuzz(func(t *testing.T, text string) {
-		log, err := parseSWF(source.File{Name: "f", Text: text})
+		log, _, err := readSWF(source.File{Name: "f", Text: text})
 		if err != nil && !fault.IsInput(err) {
 			t.Fatalf("not an input error: %v", err)
 		}

@@ -33,9 +33,9 @@ func checkParents(r *table.Reader, tasks []workload.Task) error {
 	if r.Err() != nil {
 		return r.Err()
 	}
-	if circle := findCircle(parents); circle != nil {
+	if cycle := findCycle(parents); cycle != nil {
 		var ids []string
-		for _, task := range append(circle, circle[0]) {
+		for _, task := range append(cycle, cycle[0]) {
 			ids = append(ids, tasks[task].ID)
 		}
 		for r.Rewind(); r.Next() && r.Text(taskID) != ids[0]; {
@@ -45,9 +45,9 @@ func checkParents(r *table.Reader, tasks []workload.Task) error {
 	return r.Err()
 }
 
-// findCircle returns tasks of which each comes after the next and the last after
+// findCycle returns tasks of which each comes after the next and the last after
 // the first, or nil. It uses up parents.
-func findCircle(parents [][]int) []int {
+func findCycle(parents [][]int) []int {
 	onPath := make([]bool, len(parents))
 	var path []int
 	for first := range parents {

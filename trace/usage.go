@@ -92,7 +92,7 @@ func newUsageFormat(name string) (usageFormat, error) {
 	case "bitbrains":
 		return new(bitbrains), nil
 	case "csv":
-		return new(longTable), nil
+		return &longTable{byName: map[string]*longSeries{}}, nil
 	}
 	return nil, fault.Inputf("unknown usage format %q; choose from planetlab, google, bitbrains, csv, opendc", name)
 }
@@ -140,7 +140,7 @@ func medianStep(times []time.Duration) time.Duration {
 
 // closeSeries gives each series' last sample its usual length, and moves dates
 // and timestamps so that the earliest is time 0.
-func closeSeries(series []workload.Series, dated bool) (warnings []string, err error) {
+func closeSeries(series []workload.Series, dated bool) ([]string, error) {
 	times, commonStep := newExtent(), time.Duration(0)
 	steps := make([]time.Duration, len(series))
 	for i, s := range series {
@@ -149,19 +149,14 @@ func closeSeries(series []workload.Series, dated bool) (warnings []string, err e
 		times.add(s.Times[0], s.Name)
 		times.add(s.Times[len(s.Times)-1], s.Name)
 	}
-	if err := times.check(); err != nil {
+	origin, warnings, err := times.origin(dated, "sample")
+	if err != nil {
 		return nil, err
-	}
-	earliest := times.earliest
-	if len(series) == 0 || !dated && earliest < earliestTimestamp {
-		earliest = 0
-	} else {
-		warnings = append(warnings, fmt.Sprintf("times count from the earliest sample, %s", time.Unix(0, int64(earliest)).UTC().Format(time.RFC3339Nano)))
 	}
 	for i := range series {
 		s := &series[i]
 		for j := range s.Times {
-			s.Times[j] -= earliest
+			s.Times[j] -= origin
 		}
 		s.End = s.Times[len(s.Times)-1] + cmp.Or(steps[i], commonStep, usualStep)
 	}
@@ -174,4 +169,12 @@ func counted(warnings []string, count int, what string) []string {
 		return warnings
 	}
 	return append(warnings, fmt.Sprintf("%d %s", count, what))
+}
+
+// ofFile leads each warning with a file's name.
+func ofFile(name string, warnings []string) []string {
+	for i := range warnings {
+		warnings[i] = name + ": " + warnings[i]
+	}
+	return warnings
 }

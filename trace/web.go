@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	webDay        = 24 * time.Hour
+	webDay = 24 * time.Hour
+	// The limits are those of generated load: 100 years, and 1.6 GB of samples.
 	webMaxVMs     = 1_000_000
 	webMaxDays    = 36_500
 	webMaxSamples = 200_000_000

@@ -11,11 +11,8 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
-const (
-	maxArrivals = 1_000_000
-	// maxLengths cuts off the exponential's tail, in means.
-	maxLengths = 10
-)
+// maxLengths cuts off the exponential's tail, in means.
+const maxLengths = 10
 
 // Arrivals describes reservations or jobs that come at random, more of them by day
 // than by night. Time starts at midnight.

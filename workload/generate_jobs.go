@@ -13,8 +13,6 @@ import (
 // jobPool is how many cores, GiB of memory and GiB of storage JobMix sizes its jobs for.
 const jobPool = 20
 
-const maxJobs = 10_000_000
-
 // JobMix generates independent sets of jobs with deadlines, of varied length and load.
 // Most sets are many short jobs and a few long ones that each lean on one resource,
 // as in the DeepRM experiments. The others are like the log of an HPC machine, with
@@ -36,10 +34,10 @@ func (m JobMix) Generate(seed uint64) ([]Job, error) {
 	var jobs []Job
 	var inLogs, inLongSets float64
 	for set := 0; len(jobs) < m.Jobs; set++ {
-		size, load, draw := 1000, 0.5+0.35*random.Float64(), leaningJob
+		size, load, draw := 1000, 0.5+0.35*random.Float64(), deepRMJob
 		switch total := float64(len(jobs) + size); {
 		case inLogs+500 < m.Logs*total:
-			inLogs, load, draw = inLogs+float64(size), 0.3+0.6*random.Float64(), loggedJob(random)
+			inLogs, load, draw = inLogs+float64(size), 0.3+0.6*random.Float64(), hpcJob(random)
 		case inLongSets+1000 < (total-inLogs)/2:
 			inLongSets += float64(size)
 		default:
@@ -67,7 +65,7 @@ func jobSet(random *rand.Rand, name string, size int, load float64, draw func(*r
 	return jobs
 }
 
-func leaningJob(random *rand.Rand) (j Job) {
+func deepRMJob(random *rand.Rand) (j Job) {
 	if j.Runtime = time.Duration(1+random.IntN(3)) * time.Second; random.IntN(5) == 0 {
 		j.Runtime = time.Duration(10+random.IntN(6)) * time.Second
 	}
@@ -81,9 +79,9 @@ func leaningJob(random *rand.Rand) (j Job) {
 	return j
 }
 
-// loggedJob returns the jobs of one imaginary machine. Its users repeat themselves,
+// hpcJob returns the jobs of one imaginary machine. Its users repeat themselves,
 // and on most machines they ask for too long and have jobs that fail at once.
-func loggedJob(random *rand.Rand) func(*rand.Rand) Job {
+func hpcJob(random *rand.Rand) func(*rand.Rand) Job {
 	spread, padding, smallest := 1+1.5*random.Float64(), 1.5*float64(random.IntN(3)), 7+random.IntN(5)
 	var j Job
 	return func(random *rand.Rand) Job {

@@ -14,12 +14,14 @@ import (
 // Limits on what is generated. They keep a slip of the finger from filling the
 // machine's memory or the simulator's clock.
 const (
-	maxTasks   = 20_000_000
-	maxLength  = 1e15
-	maxVMs     = 1_000_000
-	maxSamples = 200_000_000
-	maxYears   = 100
-	maxSpan    = maxYears * 365 * day
+	maxTasks    = 20_000_000
+	maxLength   = 1e15 // millions of instructions
+	maxJobs     = 10_000_000
+	maxArrivals = 1_000_000
+	maxVMs      = 1_000_000
+	maxSamples  = 200_000_000
+	maxYears    = 100
+	maxSpan     = maxYears * 365 * day
 )
 
 // Distribution is how generated values spread around their mean.

@@ -13,14 +13,17 @@ import (
 const (
 	day = 24 * time.Hour
 
-	busiestHour  = 14.0
-	hourSpread   = 2.0 // standard deviation of the VMs' busiest hours
-	weekendLevel = 0.7
-	noiseMemory  = 30 * time.Minute
-	burstLength  = 20 * time.Minute
-	maxBursts    = 100
-	driftMemory  = 12 * time.Hour
-	driftSize    = 0.1
+	// The shape of an office's load. These are chosen to be plausible, and fitted to no trace.
+	busiestHour  = 14.0             // hours after midnight
+	hourSpread   = 2.0              // hours; the standard deviation of the VMs' busiest hours
+	weekendLevel = 0.7              // of a weekday's demand
+	noiseMemory  = 30 * time.Minute // in which noise in CPU fades to 1/e
+	burstLength  = 20 * time.Minute // on average
+	driftMemory  = 12 * time.Hour   // in which drift in memory fades to 1/e
+	driftSize    = 0.1              // its standard deviation, as a part of the VM's level
+
+	// maxBursts is the most a day. With more, a VM would hardly ever be out of one.
+	maxBursts = 100
 )
 
 // DayNight describes VMs that are busy by day and quiet by night and at
@@ -102,7 +105,7 @@ func (d DayNight) validate() error {
 func (d DayNight) cpu(times []time.Duration, r *rand.Rand) []float64 {
 	level := levelAround(d.Mean, r)
 	peak := busiestHour + hourSpread*r.NormFloat64()
-	noise := newWander(d.Step, noiseMemory, r)
+	noise := newRedNoise(d.Step, noiseMemory, r)
 	burst := bursts{perHour: d.Bursts / 24, random: r}
 	burst.next()
 	values := make([]float64, len(times))
@@ -120,7 +123,7 @@ func (d DayNight) cpu(times []time.Duration, r *rand.Rand) []float64 {
 
 func (d DayNight) memory(samples int, r *rand.Rand) []float64 {
 	level := levelAround(d.Memory, r)
-	drift := newWander(d.Step, driftMemory, r)
+	drift := newRedNoise(d.Step, driftMemory, r)
 	values := make([]float64, samples)
 	for i := range values {
 		values[i] = clampShare(level * (1 + driftSize*drift.next()))
@@ -137,19 +140,19 @@ func levelAround(mean float64, r *rand.Rand) float64 {
 
 func clampShare(x float64) float64 { return min(max(x, 0), 1) }
 
-// wander is noise with a mean of 0 and a deviation of 1 that forgets its past at
+// redNoise has a mean of 0 and a deviation of 1, and forgets its past at
 // the same pace whatever the step (an Ornstein-Uhlenbeck process).
-type wander struct {
+type redNoise struct {
 	value, kept, fresh float64
 	random             *rand.Rand
 }
 
-func newWander(step, memory time.Duration, r *rand.Rand) wander {
+func newRedNoise(step, memory time.Duration, r *rand.Rand) redNoise {
 	kept := math.Exp(-float64(step) / float64(memory))
-	return wander{value: r.NormFloat64(), kept: kept, fresh: math.Sqrt(1 - kept*kept), random: r}
+	return redNoise{value: r.NormFloat64(), kept: kept, fresh: math.Sqrt(1 - kept*kept), random: r}
 }
 
-func (w *wander) next() float64 {
+func (w *redNoise) next() float64 {
 	w.value = w.kept*w.value + w.fresh*w.random.NormFloat64()
 	return w.value
 }

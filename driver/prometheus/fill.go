@@ -20,11 +20,13 @@ const (
 	// Prometheus refuses more than 11,000 points a series and, by default, 50 million samples in memory.
 	pointsPerRequest  = 10_000
 	samplesPerRequest = 2_000_000
-	maxPoints         = 1_000_000
-	maxSamples        = 250_000_000
+	// These bound a history for each VM and in all; 250 million samples take 1 GB.
+	maxPoints  = 1_000_000
+	maxSamples = 250_000_000
 	// suspectShare is more than a hypervisor's overhead explains.
 	suspectShare = 2
-	shown        = 5
+	// shown is how many VMs or series a message names.
+	shown = 5
 )
 
 // Fill sets s.Step, and replaces each VM's history with one that ends at s.Time.

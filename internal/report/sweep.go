@@ -81,7 +81,7 @@ func (s Sweep) answer() string {
 	names := s.Contenders()
 	energy, unserved, complete := make([]float64, len(names)), make([]float64, len(names)), 0.0
 	e, u := slices.Index(s.Figures, "energy_kwh"), slices.Index(s.Figures, "unserved_share")
-	for rows := range s.Rivals() {
+	for rows := range s.Paired() {
 		if !slices.ContainsFunc(rows, func(r sweep.Row) bool { return r.Error != "" }) {
 			complete++
 			for k, r := range rows {

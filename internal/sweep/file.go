@@ -16,6 +16,7 @@ import (
 const (
 	// version is that of the sweep file and of every file in its folder.
 	version = 1
+	// maxRuns bounds the files in a folder, and the results held in memory to be summed up.
 	maxRuns = 100_000
 )
 
@@ -44,6 +45,9 @@ type file struct {
 	Seeds    yamlfile.Value `yaml:"seeds" default:"1"`
 	Compare  string         `yaml:"compare" default:"policy"`
 }
+
+// Schema returns the JSON Schema of a sweep file, ready for [encoding/json.Marshal].
+func Schema() map[string]any { return yamlfile.Schema[file]("Tonnage sweep") }
 
 func readDesign(doc *yamlfile.Document) (Design, error) {
 	var f file

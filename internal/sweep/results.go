@@ -101,18 +101,18 @@ func (r *Results) summarise() {
 	}
 }
 
-// Rivals yields each set of runs that differ only in their contender, in the order of [Design.Contenders].
-func (r *Results) Rivals() iter.Seq[[]Row] {
+// Paired yields each set of runs that differ only in their contender, in the order of [Design.Contenders].
+func (r *Results) Paired() iter.Seq[[]Row] {
 	return func(yield func([]Row) bool) {
-		stride, rivals := r.stride(), make([]Row, len(r.Contenders()))
+		stride, rows := r.stride(), make([]Row, len(r.Contenders()))
 		for i := range r.Rows {
-			if i/stride%len(rivals) > 0 {
+			if i/stride%len(rows) > 0 {
 				continue
 			}
-			for k := range rivals {
-				rivals[k] = r.Rows[i+k*stride]
+			for k := range rows {
+				rows[k] = r.Rows[i+k*stride]
 			}
-			if !yield(rivals) {
+			if !yield(rows) {
 				return
 			}
 		}

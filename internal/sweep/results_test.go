@@ -58,7 +58,7 @@ func TestDifferencesAlongAnAxis(t *testing.T) {
 		}
 	}
 	sets := 0
-	for rows := range r.Rivals() {
+	for rows := range r.Paired() {
 		if sets++; rows[2].Values[0]-rows[0].Values[0] != 3*(rows[1].Values[0]-rows[0].Values[0]) {
 			t.Errorf("%v are no rivals", rows)
 		}

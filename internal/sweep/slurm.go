@@ -16,11 +16,13 @@ import (
 )
 
 const (
+	// maxAttempts lets a run outlast two failed or preempted nodes.
 	maxAttempts = 3
-	// maxSilences is how many times in a row squeue may fail.
-	maxSilences = 10
+	// maxPollFailures is how many times in a row squeue may fail.
+	maxPollFailures = 10
 	// maxBatch keeps short the file that every task reads.
-	maxBatch            = 1000
+	maxBatch = 1000
+	// Polling starts fast for short sweeps, and slows down to spare the controller.
 	firstPoll, lastPoll = 500 * time.Millisecond, 30 * time.Second
 )
 
@@ -34,8 +36,8 @@ type Slurm struct {
 	Log func(message string)
 }
 
-// A campaign follows the runs of one folder through the queue.
-type campaign struct {
+// A submission follows the runs of one folder through the queue.
+type submission struct {
 	Slurm
 	folder *Folder
 	limits slurm.Limits
@@ -52,7 +54,7 @@ func (f *Folder) RunOnSlurm(ctx context.Context, how Slurm) error {
 	if err := slurm.CheckOptions(how.Options); err != nil || len(f.Unfinished()) == 0 {
 		return err
 	}
-	c := campaign{Slurm: how, folder: f, queued: map[int]slurm.Task{}, missing: map[int]bool{}, attempts: map[int]int{}}
+	c := submission{Slurm: how, folder: f, queued: map[int]slurm.Task{}, missing: map[int]bool{}, attempts: map[int]int{}}
 	err := c.follow(ctx)
 	if ctx.Err() != nil {
 		return errors.Join(ctx.Err(), c.cancel(context.WithoutCancel(ctx)))
@@ -63,16 +65,16 @@ func (f *Folder) RunOnSlurm(ctx context.Context, how Slurm) error {
 	return err
 }
 
-func (c *campaign) path(name string) string { return filepath.Join(c.folder.path, "slurm", name) }
+func (c *submission) path(name string) string { return filepath.Join(c.folder.path, "slurm", name) }
 
-func (c *campaign) follow(ctx context.Context) (err error) {
+func (c *submission) follow(ctx context.Context) (err error) {
 	if c.limits, err = slurm.ReadLimits(ctx); err != nil {
 		return err
 	}
 	if err := c.adopt(ctx); err != nil {
 		return err
 	}
-	for wait, silences := firstPoll, 0; ; wait = min(wait*11/10, lastPoll) {
+	for wait, failures := firstPoll, 0; ; wait = min(wait*11/10, lastPoll) {
 		todo := c.folder.Unfinished()
 		if c.folder.report(len(todo)); len(todo) == 0 {
 			return nil
@@ -83,13 +85,13 @@ func (c *campaign) follow(ctx context.Context) (err error) {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(wait << silences):
+		case <-time.After(wait << failures):
 		}
 		// The queue is read before the results, or a run that ended between the two would seem lost.
 		states, err := slurm.States(ctx)
 		if err == nil {
-			silences, err = 0, c.collect(states)
-		} else if silences++; silences < maxSilences && ctx.Err() == nil {
+			failures, err = 0, c.collect(states)
+		} else if failures++; failures < maxPollFailures && ctx.Err() == nil {
 			c.Log(err.Error())
 			wait, err = firstPoll, nil
 		}
@@ -100,7 +102,7 @@ func (c *campaign) follow(ctx context.Context) (err error) {
 }
 
 // arrays returns the names of the job arrays that this folder has submitted.
-func (c *campaign) arrays() ([]string, error) {
+func (c *submission) arrays() ([]string, error) {
 	if err := os.MkdirAll(c.path(""), 0o777); err != nil {
 		return nil, err
 	}
@@ -111,7 +113,7 @@ func (c *campaign) arrays() ([]string, error) {
 	return names, err
 }
 
-func (c *campaign) adopt(ctx context.Context) error {
+func (c *submission) adopt(ctx context.Context) error {
 	states, err := slurm.States(ctx)
 	if err != nil {
 		return err
@@ -144,7 +146,7 @@ func (c *campaign) adopt(ctx context.Context) error {
 }
 
 // submit queues the runs that are not yet queued, while whole batches fit.
-func (c *campaign) submit(ctx context.Context, todo []int) error {
+func (c *submission) submit(ctx context.Context, todo []int) error {
 	todo = slices.DeleteFunc(todo, func(i int) bool { _, ok := c.queued[i]; return ok })
 	room := max(c.limits.Jobs/2, 1) // the rest is left to other users
 	for runs := range slices.Chunk(todo, min(c.limits.ArraySize, room, maxBatch)) {
@@ -175,7 +177,7 @@ func (c *campaign) submit(ctx context.Context, todo []int) error {
 }
 
 // fetch takes a run's result if it has been written.
-func (c *campaign) fetch(i int) (found bool, err error) {
+func (c *submission) fetch(i int) (found bool, err error) {
 	r, err := readRecord(recordPath(c.folder.path, c.folder.sweep.runs[i]))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -186,7 +188,7 @@ func (c *campaign) fetch(i int) (found bool, err error) {
 	return true, c.folder.accept(r)
 }
 
-func (c *campaign) collect(states map[slurm.Task]slurm.State) error {
+func (c *submission) collect(states map[slurm.Task]slurm.State) error {
 	for i, task := range c.queued {
 		if !states[task].Ended() {
 			continue
@@ -203,7 +205,7 @@ func (c *campaign) collect(states map[slurm.Task]slurm.State) error {
 	return nil
 }
 
-func (c *campaign) lose(i int, task slurm.Task, state slurm.State) error {
+func (c *submission) lose(i int, task slurm.Task, state slurm.State) error {
 	run := c.folder.sweep.runs[i]
 	delete(c.queued, i)
 	c.Log(fmt.Sprintf("lost the run %q (%s); see %s", run, state, c.path(task.Log())))
@@ -214,7 +216,7 @@ func (c *campaign) lose(i int, task slurm.Task, state slurm.State) error {
 	return writeJSON(recordPath(c.folder.path, run), c.folder.records[i])
 }
 
-func (c *campaign) cancel(ctx context.Context) error {
+func (c *submission) cancel(ctx context.Context) error {
 	names, err := c.arrays()
 	for _, name := range names {
 		if err == nil {

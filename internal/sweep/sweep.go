@@ -116,7 +116,7 @@ func (s *Sweep) listRuns() error {
 // probe finds what would fail every run: a wrong axis, policy or scenario. One
 // point that loads clears them; a bad value fails only its own runs.
 func (s *Sweep) probe(doc *yamlfile.Document) error {
-	const tries = 50
+	const tries = 50 // points, spread over the grid; each loads a scenario
 	var first error
 	perPoint := len(s.design.Seeds) * len(s.design.Policies)
 	points := len(s.runs) / perPoint

@@ -11,11 +11,14 @@ import (
 	"strings"
 )
 
-// maxIndex bounds the parts that list sheets and styles, which are decoded whole.
+// maxIndex bounds the bytes of the parts that list sheets and styles, which are decoded whole.
 const maxIndex = 16 << 20
 
 // parts is the archive of XML files that make a workbook (ECMA-376). They are read
 // as streams, and only when needed: most of an export is sheets that nobody asks for.
+//
+// Excelize streams a cell's value but not its format, formula or merging. With formats
+// and merging it takes 1,200 MB and 16 s for an export of 20,000 VMs, against 120 MB and 4 s.
 type parts struct {
 	archive *zip.Reader
 	// room is how many more bytes may be unpacked.

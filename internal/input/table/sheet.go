@@ -11,6 +11,7 @@ import (
 )
 
 // maxCells bounds a sheet's cells, empty ones before the last of a row included.
+// Each is held as a string, so this is some 64 MB beside their text.
 const maxCells = 4_000_000
 
 var errLargeSheet = fmt.Errorf("it is past the limit of %d cells or %d MiB: save it as CSV", maxCells, MaxPart>>20)

@@ -54,8 +54,8 @@ func cut(s string) (d decimal, rest string, ok bool) {
 	return decimal{s[:end], digits, count - point, short}, rest, count > 0 && count <= maxDigits
 }
 
-// plain reads the digits and point that most cells hold, several times faster than
-// cut. With at most 15 characters, the digits are exact as a float64.
+// plain reads the digits and point that most cells hold; with cut alone, a month of history
+// takes half as long again to read. With at most 15 characters, the digits are exact as a float64.
 func plain(s string) (digits uint64, places int, ok bool) {
 	if len(s) > 15 || s == "" || s[len(s)-1] == '.' {
 		return 0, 0, false

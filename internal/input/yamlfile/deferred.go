@@ -9,9 +9,9 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// A node takes some 200 bytes, a hundred times the text of a sample. So a map or
-// list may be deferred: its Value holds its text, known to be well formed, and its
-// content is made when asked for and then dropped.
+// A map or list may be deferred: its Value holds its text, known to be well formed, and
+// its content is made when asked for and then dropped. Nodes for all of 100,000 VMs take
+// 335 MB against 53, and encoding/json gives no line for a bad key or value.
 func isDeferred(node *yaml.Node) bool {
 	return node.Value != "" && (node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode)
 }
@@ -141,28 +141,16 @@ func endsWord(b byte) bool { return b <= ' ' || b == ',' || b == ']' || b == '}'
 
 // skipNumbers leaps over a list with no quotes or brackets in it, if one is at the cursor.
 func (c *cursor) skipNumbers() bool {
-	list := numbersAt(c.text[c.at:])
-	c.pass(len(list))
-	return list != ""
-}
-
-// numbersAt returns the list that starts text, if it has no quotes or brackets in it.
-func numbersAt(text string) string {
-	if text[0] != '[' {
-		return ""
+	if c.text[c.at] != '[' {
+		return false
 	}
-	list := text[:strings.IndexByte(text, ']')+1]
+	list := c.text[c.at : c.at+strings.IndexByte(c.text[c.at:], ']')+1]
 	if list == "" || strings.Contains(list, `"`) || strings.Contains(list, "{") || strings.Contains(list[1:], "[") {
-		return ""
+		return false
 	}
-	return list
-}
-
-// pass moves over bytes that are all ASCII.
-func (c *cursor) pass(size int) {
-	passed := c.text[c.at : c.at+size]
-	if lines := strings.Count(passed, "\n"); lines > 0 {
-		c.line, c.lineStart = c.line+lines, c.at+strings.LastIndexByte(passed, '\n')+1
+	if lines := strings.Count(list, "\n"); lines > 0 {
+		c.line, c.lineStart = c.line+lines, c.at+strings.LastIndexByte(list, '\n')+1
 	}
-	c.at += size
+	c.at += len(list)
+	return true
 }

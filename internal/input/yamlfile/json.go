@@ -49,10 +49,10 @@ func parseJSON(name, text string) (*yaml.Node, error) {
 
 // checkLimits moves past the value at the cursor.
 func (c *cursor) checkLimits(name string, depth int, budget *int) error {
-	place := yaml.Node{Line: c.line, Column: c.column()}
+	start := place{c.line, c.column()}
 	switch *budget--; {
 	case depth > maxDepth:
-		return tooDeep(name, place.Line, place.Column)
+		return start.errorf(name, tooDeep, maxDepth)
 	case *budget < 0:
 		return fault.Inputf("%s: more than the limit of %d keys and values", name, maxJSONItems)
 	case c.text[c.at] != '[' && c.text[c.at] != '{':
@@ -64,7 +64,7 @@ func (c *cursor) checkLimits(name string, depth int, budget *int) error {
 	c.at++
 	for count := 1; c.more(); count++ {
 		if count > maxItems {
-			return fault.Inputf("%s:%d:%d: more than the limit of %d items in one list or map", name, place.Line, place.Column, maxItems)
+			return start.errorf(name, "more than the limit of %d items in one list or map", maxItems)
 		}
 		if err := c.checkLimits(name, depth+1, budget); err != nil {
 			return err
@@ -81,8 +81,7 @@ func jsonError(name, text string) error {
 	if !ok {
 		return fault.Inputf("%s: %w", name, err)
 	}
-	line, column := advance(1, 1, text[:max(cause.Offset-1, 0)])
-	return fault.Inputf("%s:%d:%d: %w", name, line, column, err)
+	return place{1, 1}.after(text[:max(cause.Offset-1, 0)]).errorf(name, "%w", err)
 }
 
 func notUTF8(name, text string) error {
@@ -93,12 +92,4 @@ func notUTF8(name, text string) error {
 		}
 	}
 	return fault.At(name, number, "this is not UTF-8: save the file as UTF-8")
-}
-
-// advance returns the place after text, which starts at the given place.
-func advance(line, column int, text string) (int, int) {
-	if lines := strings.Count(text, "\n"); lines > 0 {
-		line, column, text = line+lines, 1, text[strings.LastIndexByte(text, '\n')+1:]
-	}
-	return line, column + utf8.RuneCountInString(text)
 }

@@ -16,10 +16,13 @@ const (
 	// maxBytes and maxItems bound memory before parsing, which takes hundreds of bytes a node.
 	maxBytes = 16 << 20
 	maxItems = 2_000_000
+	// maxDepth bounds recursion; our files nest a few levels deep.
 	maxDepth = 64
 	// maxAliased bounds the values that aliases add to those written out. Long text counts as many.
 	maxAliased = 1_000_000
 )
+
+const tooDeep = "nested deeper than the limit of %d levels"
 
 // parse returns the one document in text, or nil if there is none. No node is deferred.
 func parse(name, text string) (*yaml.Node, error) {
@@ -109,7 +112,7 @@ func parseYAML(name string, short *shortened) (*yaml.Node, error) {
 			continue
 		}
 		if short.restore(node); root != nil {
-			return nil, errorAt(name, node, "a second document starts here, and only one is allowed")
+			return nil, placeOf(node).errorf(name, "a second document starts here, and only one is allowed")
 		}
 		root = node
 	}
@@ -118,14 +121,6 @@ func parseYAML(name string, short *shortened) (*yaml.Node, error) {
 	}
 	budget := maxAliased
 	return root, checkLimits(name, root, nil, 1, &budget)
-}
-
-func errorAt(name string, node *yaml.Node, format string, args ...any) error {
-	return fault.Inputf("%s:%d:%d: %s", name, node.Line, node.Column, fmt.Sprintf(format, args...))
-}
-
-func tooDeep(name string, line, column int) error {
-	return fault.Inputf("%s:%d:%d: nested deeper than the limit of %d levels", name, line, column, maxDepth)
 }
 
 func syntaxError(name string, short *shortened, err error) error {
@@ -142,7 +137,7 @@ func syntaxError(name string, short *shortened, err error) error {
 	if cause.Mark.Line == 0 {
 		return fault.Inputf("%s: %s", name, message)
 	}
-	return fault.Inputf("%s:%d:%d: %s%s", name, cause.Mark.Line, max(cause.Mark.Column, 1), message, unseenCause(short.file, cause.Mark.Line))
+	return place{cause.Mark.Line, max(cause.Mark.Column, 1)}.errorf(name, "%s%s", message, unseenCause(short.file, cause.Mark.Line))
 }
 
 // unseenCause names what an editor does not show, on a faulty line or the one above.
@@ -164,14 +159,14 @@ func unseenCause(text string, faulty int) string {
 // against depth, cycles or aliases that multiply. Via is the outermost alias followed.
 func checkLimits(name string, node, via *yaml.Node, depth int, budget *int) error {
 	if depth > maxDepth {
-		return tooDeep(name, node.Line, node.Column)
+		return placeOf(node).errorf(name, tooDeep, maxDepth)
 	}
 	if via == nil && node.Kind == yaml.AliasNode {
 		via = node
 	}
 	if via != nil {
 		if *budget -= 1 + deferredItems(resolve(node)) + len(resolve(node).Value)/100; *budget < 0 {
-			return errorAt(name, via, "aliases expand past the limit of %d values", maxAliased)
+			return placeOf(via).errorf(name, "aliases expand past the limit of %d values", maxAliased)
 		}
 	}
 	for _, child := range resolve(node).Content {

@@ -16,11 +16,11 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
-// patience outlasts sbatch's own retries when the queue is full.
-const patience = 5 * time.Minute
+// commandTimeout outlasts sbatch's own retries when the queue is full.
+const commandTimeout = 5 * time.Minute
 
 func run(ctx context.Context, input, program string, args ...string) (string, error) {
-	ctx, stop := context.WithTimeout(ctx, patience)
+	ctx, stop := context.WithTimeout(ctx, commandTimeout)
 	defer stop()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)

@@ -1,6 +1,0 @@
-package sweep
-
-import "github.com/tonnage/tonnage/internal/input/yamlfile"
-
-// Schema returns the JSON Schema of a sweep file, ready for [encoding/json.Marshal].
-func Schema() map[string]any { return yamlfile.Schema[file]("Tonnage sweep") }
