@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tonnage/tonnage/internal/live/site"
+	"github.com/tonnage/tonnage/driver/proxmox"
 	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 )
 
@@ -21,7 +21,7 @@ func withCluster(t *testing.T, folder, page string) string {
 		c.Guests = append(c.Guests, proxmoxtest.Guest{ID: 100 + i, Node: "pve1", Cores: 4, GiB: 8, CPU: 0.5})
 	}
 	server := proxmoxtest.Start(t, c)
-	t.Setenv(site.ProxmoxTokenVariable, proxmoxtest.Token)
+	t.Setenv(proxmox.TokenVariable, proxmoxtest.Token)
 	for name, text := range map[string]string{
 		"pve-root-ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
 		"token.txt":       proxmoxtest.Token,

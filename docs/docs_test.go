@@ -107,7 +107,7 @@ func load(t *testing.T, kind, path string) (err error) {
 		_, err = sweep.Load(path, "test")
 	case "site":
 		var s *site.Site
-		if s, err = site.Open(path, site.Options{}); err == nil { // It connects to nothing.
+		if s, err = site.Open(t.Context(), path, site.Options{}); err == nil { // It connects to nothing.
 			err = s.Close()
 		}
 	case "policy", "plan", "tasks", "jobs": // The page's commands read these.

@@ -1,5 +1,5 @@
 // Package driver is what tonnage asks of a real cluster. Its subpackages speak to
-// each kind; none of them decides anything.
+// each kind, and each calls [Register]; none of them decides anything.
 //
 // A driver's snapshot is on the Unix clock. CPU is limited by measured use and
 // memory by configured size, since real clusters promise more vCPUs than they have

@@ -15,6 +15,15 @@ import (
 	"github.com/tonnage/tonnage/internal/input/table"
 )
 
+func init() {
+	driver.Register(driver.Driver{
+		Name: "rvtools", Extension: ".xlsx", Form: "FILE.xlsx", Summary: "an RVTools workbook, which can only be read",
+		Open: func(_ context.Context, o driver.Options) (driver.Source, string, error) {
+			return New(o.Address), o.Address, nil
+		},
+	})
+}
+
 // New returns the source for an .xlsx file, which is read at each snapshot.
 func New(path string) driver.Source { return workbook(path) }
 

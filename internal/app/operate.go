@@ -10,6 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/interrupt"
@@ -17,6 +18,7 @@ import (
 	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/internal/live/watch"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/snapshot"
 )
 
@@ -34,7 +36,7 @@ func (from Source) open(ctx context.Context, folder *string, front Front) (*site
 		if err := front.CheckOutputs(nil, func() []string { return named.InFile(file, nil) }); err != nil {
 			return nil, err
 		}
-		s, err := site.Open(from.Name, from.Options)
+		s, err := site.Open(ctx, from.Name, from.Options)
 		return s, withMixUp(err, file, "site file")
 	})
 	if err != nil || *folder != "" {
@@ -94,13 +96,14 @@ func Apply(ctx context.Context, o ApplyOptions, front Front) (*report.Applied, e
 		return nil, err
 	}
 	defer hangUp(ctx, s)
-	if err := s.Writable(); err != nil {
+	c, err := s.Cluster(len(p.PowerOn)+len(p.PowerOff) > 0)
+	if err != nil {
 		return nil, err
 	}
 	o.Progress = func(step apply.Step) {
 		front.Log(strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", step, step.Status, step.Cause), ": "))
 	}
-	steps, err := awaitBest(ctx, func() ([]apply.Step, error) { return apply.Run(ctx, s, p, o.Options) })
+	steps, err := awaitBest(ctx, func() ([]apply.Step, error) { return apply.Run(ctx, c, p, o.Options) })
 	result := &report.Applied{Version: 1, Acted: o.Act && steps != nil, Steps: append([]apply.Step{}, steps...)}
 	if err != nil {
 		result.Error = err.Error()
@@ -119,19 +122,25 @@ func Watch(ctx context.Context, o WatchOptions, front Front) error {
 	if o.Every < time.Second || o.Every > 24*time.Hour {
 		return fault.Inputf("--every must be from 1s to 24h")
 	}
-	s, err := o.Source.open(ctx, &o.Apply.State, front)
-	if err == nil {
-		defer hangUp(ctx, s)
-		if o.Seed = s.History(); o.Apply.Act {
-			err = s.Writable()
-		}
-	}
-	if err == nil {
-		_, err = awaitBest(ctx, func() (any, error) { return nil, watch.Run(ctx, s, o.Options) })
-	}
+	_, err := awaitBest(ctx, func() (any, error) { return nil, o.run(ctx, front) })
 	if errors.Is(err, interrupt.Err) {
 		o.Log.Info("stopped")
 		return nil
 	}
 	return err
+}
+
+func (o WatchOptions) run(ctx context.Context, front Front) error {
+	s, err := o.Source.open(ctx, &o.Apply.State, front)
+	if err != nil {
+		return err
+	}
+	defer hangUp(ctx, s)
+	var watched driver.Source = s
+	if o.Seed = s.History(); o.Apply.Act {
+		if watched, err = s.Cluster(o.Plan.Goal == plan.Energy); err != nil {
+			return err
+		}
+	}
+	return watch.Run(ctx, watched, o.Options)
 }

@@ -18,7 +18,7 @@ func newApply() *cobra.Command {
 A plan whose cluster has changed is refused, and each move is checked again just
 before it starts. If a run is stopped, the same command finishes the rest.
 
-` + sourceHelp,
+` + sourceHelp(),
 		Example: `  tonnage apply plan.json --to site.yaml
   tonnage apply plan.json --to site.yaml --yes --parallel 4`,
 		Args: arguments("PLAN"),

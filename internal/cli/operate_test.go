@@ -107,3 +107,21 @@ func TestWatchActsOnlyWhenToldAndWithinItsHours(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// Neither source exists, so any other answer would be a failure to read it.
+func TestWhatASourceCannotDoIsRefusedBeforeItIsRead(t *testing.T) {
+	p := planForEnergy(t)
+	const libvirt = "qemu:///session?socket=none --state state"
+	for line, want := range map[string]string{
+		"apply plan.json --to none.xlsx --state state":  "rvtools cannot migrate",
+		"watch none.xlsx --apply --state state":         "rvtools cannot migrate",
+		"apply plan.json --yes --to " + libvirt:         "libvirt cannot power",
+		"watch --once --apply --goal energy " + libvirt: "libvirt cannot power",
+	} {
+		if got := p.run(exitInput, line); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", line, got)
+		}
+	}
+	p.says("drivers", "read, migrate, power, history")
+	p.says("drivers --json", `"can": []`)
+}

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tonnage/tonnage/internal/live/site"
+	"github.com/tonnage/tonnage/driver/proxmox"
 	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 )
 
@@ -22,7 +22,7 @@ type proxmoxSite struct {
 
 func startProxmoxSite(t *testing.T, c proxmoxtest.Cluster) proxmoxSite {
 	t.Chdir(t.TempDir())
-	t.Setenv(site.ProxmoxTokenVariable, proxmoxtest.Token)
+	t.Setenv(proxmox.TokenVariable, proxmoxtest.Token)
 	t.Cleanup(func() {
 		if err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
 			if text, _ := os.ReadFile(path); strings.Contains(string(text), proxmoxtest.Secret) {

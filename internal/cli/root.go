@@ -43,7 +43,7 @@ func newRoot() *cobra.Command {
 	section("Start", newInit(), newPolicies(), newGenerate())
 	section("Simulate", newSimulate(), newCompare(), newSweep(), newSweepWorker())
 	section("Decide", newAdmit(), newPlace(), newSchedule())
-	section("Operate a cluster", newSnapshot(), newReplay(), newPlan(), newCheck(), newApply(), newWatch())
+	section("Operate a cluster", newSnapshot(), newReplay(), newPlan(), newCheck(), newApply(), newWatch(), newDrivers())
 	section("Learn from history", newTrain(), newForecast(), newRate())
 	root.AddCommand(newSchema(), newVersion())
 	return root

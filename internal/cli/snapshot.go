@@ -1,31 +1,51 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/app"
-	"github.com/tonnage/tonnage/internal/live/site"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/snapshot"
 )
 
 // sourceHelp explains the SOURCE of every command that has one.
-const sourceHelp = `A SOURCE is one of:
-  proxmox://HOST[:PORT]        with an API token in ` + site.ProxmoxTokenVariable + `
-  qemu+ssh://HOST/system,...   libvirt URIs, with commas between
-  FILE.xlsx                    an RVTools workbook, which can only be read
-  FILE.yaml                    a site file, which names one of those and adds rules`
+func sourceHelp() string {
+	help := "A SOURCE is one of:\n"
+	for _, d := range append(driver.All(), driver.Driver{Form: "FILE.yaml", Summary: "a site file, which names a cluster and adds rules"}) {
+		help += fmt.Sprintf("  %-28s %s\n", d.Form, d.Summary)
+	}
+	return help + "'tonnage drivers' says what each can do."
+}
+
+func newDrivers() *cobra.Command {
+	cmd := &cobra.Command{Use: "drivers", Short: "List the kinds of cluster, and what tonnage can do on each", Example: "  tonnage drivers --json", Args: arguments()}
+	addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		table := report.Table{Header: []string{"Driver", "SOURCE", "Can"}, Notes: []string{"A site file can add power, by commands, and history, from Prometheus."}}
+		for _, d := range driver.All() {
+			can := "read"
+			for _, c := range d.Can {
+				can += ", " + string(c)
+			}
+			table.Rows = append(table.Rows, []string{d.Name, d.Form, can})
+		}
+		return output{text: table.Write, json: asJSON(map[string]any{"drivers": driver.All()})}.write(cmd)
+	}
+	return cmd
+}
 
 func newSnapshot() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snapshot SOURCE",
 		Short: "Read a real cluster into a snapshot",
-		Long:  "Read a real cluster into a snapshot. Nothing in the cluster is changed.\n\n" + sourceHelp,
+		Long:  "Read a real cluster into a snapshot. Nothing in the cluster is changed.\n\n" + sourceHelp(),
 		Example: `  tonnage snapshot proxmox://pve.example.org --history 30d --out snapshot.json
   tonnage snapshot qemu+ssh://a/system,qemu+ssh://b/system --site site.yaml --out snapshot.json
   tonnage snapshot rvtools.xlsx --json`,

@@ -16,7 +16,7 @@ func newWatch() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch SOURCE",
 		Short: "Plan for a real cluster round after round",
-		Long:  "Plan for a real cluster round after round. Without --apply it only advises, in its log.\n\n" + sourceHelp,
+		Long:  "Plan for a real cluster round after round. Without --apply it only advises, in its log.\n\n" + sourceHelp(),
 		Example: `  tonnage watch site.yaml --once
   tonnage watch site.yaml --goal energy --apply --hours 22:00-06:00 --listen 127.0.0.1:9750`,
 		Args: arguments("SOURCE"),

@@ -49,8 +49,8 @@ func (s *Site) CanSleep(ctx context.Context, host string) error {
 	if err := findProgram(command); err != nil {
 		return err
 	}
-	if own, ok := s.driver.(driver.Switch); ok {
-		return own.CanSleep(ctx, host)
+	if s.power != nil {
+		return s.power.CanSleep(ctx, host)
 	}
 	if len(command) == 0 {
 		return errors.New("there is no way to power it off: give it sleep_command in the site file")
@@ -63,8 +63,8 @@ func (s *Site) CanWake(ctx context.Context, host string) error {
 	if w := s.waysOf(host); len(w.wake) > 0 || w.lan != nil {
 		return findProgram(w.wake)
 	}
-	if own, ok := s.driver.(driver.Switch); ok {
-		return own.CanWake(ctx, host)
+	if s.power != nil {
+		return s.power.CanWake(ctx, host)
 	}
 	return errNoWake
 }
@@ -83,8 +83,8 @@ func (s *Site) PowerOff(ctx context.Context, host string) error {
 	if err := cmp.Or(s.CanWake(ctx, host), s.CanSleep(ctx, host)); err != nil {
 		return err
 	}
-	if own, ok := s.driver.(driver.Switch); ok && len(s.waysOf(host).sleep) == 0 {
-		return own.PowerOff(ctx, host)
+	if s.power != nil && len(s.waysOf(host).sleep) == 0 {
+		return s.power.PowerOff(ctx, host)
 	}
 	return run(ctx, s.waysOf(host).sleep, host)
 }
@@ -92,14 +92,13 @@ func (s *Site) PowerOff(ctx context.Context, host string) error {
 // PowerOn implements [driver.Switch].
 func (s *Site) PowerOn(ctx context.Context, host string) error {
 	w := s.waysOf(host)
-	own, ok := s.driver.(driver.Switch)
 	switch {
 	case len(w.wake) > 0:
 		return run(ctx, w.wake, host)
 	case w.lan != nil:
 		return w.lan.send(ctx)
-	case ok:
-		return own.PowerOn(ctx, host)
+	case s.power != nil:
+		return s.power.PowerOn(ctx, host)
 	}
 	return errNoWake
 }
@@ -119,7 +118,9 @@ func run(ctx context.Context, command []string, host string) error {
 	cmd := exec.CommandContext(ctx, command[0], arguments...)
 	cmd.WaitDelay = time.Second
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		return strings.HasPrefix(setting, ProxmoxTokenVariable+"=") || strings.HasPrefix(setting, PrometheusTokenVariable+"=")
+		variable, _, _ := strings.Cut(setting, "=")
+		return variable == prometheusTokenVariable ||
+			variable != "" && slices.ContainsFunc(driver.All(), func(d driver.Driver) bool { return d.TokenVariable == variable })
 	})
 	output, err := cmd.CombinedOutput()
 	if err == nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver/proxmox"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
@@ -36,7 +37,7 @@ func openText(t *testing.T, text string) (*Site, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Open(path, Options{})
+	return Open(t.Context(), path, Options{})
 }
 
 func overTwoHosts(t *testing.T, text string) *Site {
@@ -70,7 +71,7 @@ rules: [{spare_hosts: 1}, {apart: [x, y, stopped]}, {together: [x, gone]}]`).Sna
 }
 
 func TestBadSourcesAreInputErrors(t *testing.T) {
-	t.Setenv(ProxmoxTokenVariable, "")
+	t.Setenv(proxmox.TokenVariable, "")
 	for want, text := range map[string]string{
 		"must name one cluster": "version: 1",
 		"needs an API token":    "proxmox: https://127.0.0.1:1",
@@ -81,7 +82,7 @@ func TestBadSourcesAreInputErrors(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	if _, err := Open("ftp://user:hunter2@127.0.0.1", Options{}); !fault.IsInput(err) || strings.Contains(err.Error(), "hunter2") {
+	if _, err := Open(t.Context(), "ftp://user:hunter2@127.0.0.1", Options{}); !fault.IsInput(err) || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("an unknown scheme gives %v", err)
 	}
 }
@@ -134,9 +135,9 @@ func TestNoPartOfAPasswordIsQuoted(t *testing.T) {
 }
 
 func TestSpellingsOfOneAddressShareALock(t *testing.T) {
-	t.Setenv(ProxmoxTokenVariable, "a@pve!b=c")
+	t.Setenv(proxmox.TokenVariable, "a@pve!b=c")
 	for _, name := range []string{"proxmox://localhost", "proxmox://LOCALHOST:8006", "https://localhost:8006/"} {
-		if s, err := Open(name, Options{}); err != nil || s.Key != "localhost" {
+		if s, err := Open(t.Context(), name, Options{}); err != nil || s.Key != "localhost" {
 			t.Errorf("%s gives %+v, %v", name, s, err)
 		}
 	}

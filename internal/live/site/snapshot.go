@@ -21,7 +21,7 @@ func (s *Site) History() time.Duration {
 	if s.file.History != nil {
 		return time.Duration(*s.file.History)
 	}
-	if s.file.Proxmox == nil && s.prometheus == nil {
+	if !s.can(driver.History) {
 		return 0
 	}
 	return 7 * 24 * time.Hour
@@ -158,20 +158,4 @@ func (k *hostKeys) check(doc *yamlfile.Document, path string) {
 	if mac, err := net.ParseMAC(k.WakeOnLAN.MAC); err != nil || len(mac) != 6 {
 		doc.Errorf(path+".wake_on_lan", "%q is not a MAC address: write it like 02:00:00:12:34:56", k.WakeOnLAN.MAC)
 	}
-}
-
-// Move implements [driver.Cluster].
-func (s *Site) Move(ctx context.Context, vm, from, to string) error {
-	if c, ok := s.driver.(driver.Cluster); ok {
-		return c.Move(ctx, vm, from, to)
-	}
-	return errReadOnly
-}
-
-// Locate implements [driver.Cluster].
-func (s *Site) Locate(ctx context.Context, vm string) (driver.Location, error) {
-	if c, ok := s.driver.(driver.Cluster); ok {
-		return c.Locate(ctx, vm)
-	}
-	return driver.Location{}, errReadOnly
 }

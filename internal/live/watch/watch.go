@@ -40,7 +40,7 @@ type Options struct {
 
 type watcher struct {
 	Options
-	cluster driver.Cluster
+	cluster driver.Source
 	path    string
 	past    *cluster.Snapshot
 	// failed holds when each VM's move last failed.
@@ -50,8 +50,8 @@ type watcher struct {
 }
 
 // Run makes rounds until ctx is cancelled. It outlives any failure but one of its
-// input in the first round.
-func Run(ctx context.Context, c driver.Cluster, options Options) error {
+// input in the first round. If it is to act, c must be a [driver.Cluster].
+func Run(ctx context.Context, c driver.Source, options Options) error {
 	folder := state.Folder(options.Apply.State)
 	unlock, err := folder.Lock("watch")
 	if err != nil {
@@ -100,7 +100,7 @@ func (w *watcher) round(ctx context.Context) error {
 		w.Log.Info("outside the hours", "hours", w.Hours.String())
 		return nil
 	}
-	steps, err := apply.Run(ctx, w.cluster, p, w.Apply)
+	steps, err := apply.Run(ctx, w.cluster.(driver.Cluster), p, w.Apply)
 	return errors.Join(err, w.note(steps))
 }
 

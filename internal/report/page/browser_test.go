@@ -17,8 +17,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
+	"github.com/tonnage/tonnage/driver/proxmox"
 	"github.com/tonnage/tonnage/internal/cli"
-	"github.com/tonnage/tonnage/internal/live/site"
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
@@ -149,7 +149,7 @@ func TestEveryCommandsPage(t *testing.T) {
 	if cli.Run(t.Context(), strings.Fields("generate usage --vms 3 --duration 3d --out usage.csv"), &output, &output) != 0 {
 		t.Fatal(output.String())
 	}
-	t.Setenv(site.ProxmoxTokenVariable, proxmoxtest.Token)
+	t.Setenv(proxmox.TokenVariable, proxmoxtest.Token)
 	server := proxmoxtest.Start(t, proxmoxtest.Cluster{Nodes: []proxmoxtest.Node{{Name: "a"}, {Name: "b"}}, Guests: []proxmoxtest.Guest{{ID: 100, Node: "a"}}})
 	for _, c := range []struct {
 		command, answer, chart string

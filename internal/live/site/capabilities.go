@@ -1,0 +1,40 @@
+package site
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/fault"
+)
+
+// can reports whether the driver has a capability, or the site file adds it.
+func (s *Site) can(c driver.Capability) bool {
+	switches := func(k namedHostKeys) bool { return len(k.SleepCommand)+len(k.WakeCommand) > 0 || k.WakeOnLAN != nil }
+	return slices.Contains(s.kind.Can, c) ||
+		c == driver.History && s.prometheus != nil ||
+		c == driver.Power && (switches(namedHostKeys{hostKeys: s.file.AllHosts}) || slices.ContainsFunc(s.file.Hosts, switches))
+}
+
+// Cluster returns the site as something that can carry plans out, or says why it is
+// not. Power says that the plans switch hosts.
+func (s *Site) Cluster(power bool) (driver.Cluster, error) {
+	switch {
+	case !s.can(driver.Migrate):
+		return nil, fault.Inputf("the driver %s cannot migrate VMs, so this source can only be read", s.kind.Name)
+	case power && !s.can(driver.Power):
+		return nil, fault.Inputf("the driver %s cannot power hosts on or off: give them sleep_command, and wake_on_lan or wake_command, in the site file", s.kind.Name)
+	}
+	return movable{s, s.driver.(driver.Cluster)}, nil
+}
+
+// movable is a site whose VMs are moved by its driver.
+type movable struct {
+	*Site
+	mover
+}
+
+type mover interface {
+	Move(ctx context.Context, vm, from, to string) error
+	Locate(ctx context.Context, vm string) (driver.Location, error)
+}

@@ -1,0 +1,51 @@
+package site
+
+import (
+	"path/filepath"
+
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/driver/libvirt"
+	// Importing a driver makes it a SOURCE.
+	_ "github.com/tonnage/tonnage/driver/proxmox"
+	_ "github.com/tonnage/tonnage/driver/rvtools"
+)
+
+// section is what a site file says under the name of a driver.
+type section struct {
+	driver.Options
+	tokenFile string
+}
+
+func (f *file) sections() map[string]section {
+	sections := map[string]section{}
+	if f.RVTools != "" {
+		sections["rvtools"] = section{Options: driver.Options{Address: f.RVTools}}
+	}
+	if p := f.Proxmox; p != nil {
+		sections["proxmox"] = section{driver.Options{Address: p.URL, CAFile: p.CAFile, Fingerprint: p.Fingerprint, RestartContainers: p.RestartContainers}, p.TokenFile}
+	}
+	if l := f.Libvirt; l != nil {
+		config := libvirt.Config{Tunnelled: l.Tunnelled, SharedPaths: l.SharedPaths}
+		for _, h := range l.Hosts {
+			config.Hosts = append(config.Hosts, libvirt.Host{ID: h.ID, URI: h.URI, PeerURI: h.PeerURI, MigrateURI: h.MigrateURI})
+		}
+		sections["libvirt"] = section{Options: driver.Options{Config: config}}
+	}
+	return sections
+}
+
+// resolve makes the file's paths start from its folder.
+func (f *file) resolve(folder string) {
+	paths := []*string{&f.RVTools}
+	if f.Proxmox != nil {
+		paths = append(paths, &f.Proxmox.TokenFile, &f.Proxmox.CAFile)
+	}
+	if f.Prometheus != nil {
+		paths = append(paths, &f.Prometheus.TokenFile, &f.Prometheus.CAFile)
+	}
+	for _, path := range paths {
+		if *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(folder, *path)
+		}
+	}
+}
