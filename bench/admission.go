@@ -1,7 +1,7 @@
 package main
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os/exec"
@@ -45,61 +45,42 @@ type admitted struct {
 	cost
 }
 
-func admission(ctx context.Context, b *bench) error {
+func admission(b *bench) {
 	// This comes first, since a child's peak of memory includes this process's.
-	if err := b.admitMillion(ctx); err != nil {
-		return err
-	}
+	requests := b.generate("gen_requests.py", "shares 1000000 100 100000 1")
+	used := b.run(1, nil, "admit", requests, "--machines", "100", "--policy", "sawis")
+	b.atMost("a million requests, sawis: CPU s", used.cpu, 30)
+	b.atMost("a million requests, sawis: peak MB", used.peakMB, 1000)
 	for _, c := range admissionCases {
-		if err := b.admitCase(ctx, c); err != nil {
-			return err
-		}
+		b.admitCase(c)
 	}
-	return nil
 }
 
-func (b *bench) admitMillion(ctx context.Context) error {
-	requests, err := b.generate(ctx, "gen_requests.py", "shares", "1000000", "100", "100000", "1")
-	if err != nil {
-		return err
-	}
-	used, err := execute(ctx, nil, b.tonnage, "admit", requests, "--machines", "100", "--policy", "sawis", "--json")
-	if err == nil {
-		b.atMost("a million requests, sawis: CPU s", used.cpu, 30)
-		b.atMost("a million requests, sawis: peak MB", used.peakMB, 1000)
-	}
-	return err
-}
-
-func (b *bench) admitCase(ctx context.Context, c admissionCase) error {
+func (b *bench) admitCase(c admissionCase) {
 	name, _, _ := strings.Cut(c.file, ".")
 	machines := name[strings.LastIndex(name, "x")+1:]
-	command := []string{b.tonnage, "admit", filepath.Join(b.shared, "instances", c.file), "--machines", machines}
+	command := []string{"admit", b.sharedFile("instances/" + c.file), "--machines", machines}
 	if strings.HasPrefix(name, "priced") || strings.HasPrefix(name, "huawei") {
-		command[3], command[4] = "--hosts", filepath.Join(b.shared, "instances", "hosts-"+machines+".csv")
+		command[2], command[3] = "--hosts", b.sharedFile("instances/hosts-"+machines+".csv")
 	}
 	runs := map[string]admitted{}
 	for _, policy := range []string{"fcfs", "sawis", "online", "best"} {
 		var run admitted
-		used, err := measure(ctx, 1, &run, append(command, "--policy", policy, "--time", admissionSeconds, "--json")...)
-		if err != nil {
-			return err
-		}
+		used := b.run(1, &run, append(command, "--policy", policy, "--time", admissionSeconds)...)
 		run.cost = used
 		runs[policy] = run
 	}
 	b.judgeAdmission(name, c, runs)
 	if !c.highs {
-		return nil
+		return
 	}
-	weight, err := b.highsWeight(ctx, command)
-	if math.IsNaN(weight) {
+	if _, err := exec.LookPath("highs"); err != nil {
 		b.note(name+" HiGHS", "not run: highs is not on the PATH")
-	} else if err == nil {
-		b.note(name+" HiGHS, one thread", "%.0f", weight)
-		b.atLeast(name+" best: weight above HiGHS", runs["best"].Weight-math.Round(weight), 0)
+		return
 	}
-	return err
+	weight := b.highsWeight(command)
+	b.note(name+" HiGHS, one thread", "%.0f", weight)
+	b.atLeast(name+" best: weight above HiGHS", runs["best"].Weight-math.Round(weight), 0)
 }
 
 func (b *bench) judgeAdmission(name string, c admissionCase, runs map[string]admitted) {
@@ -126,24 +107,18 @@ func (b *bench) judgeAdmission(name string, c admissionCase, runs map[string]adm
 
 var highsBest = regexp.MustCompile(`(?m)^\s*Primal bound\s+(\S+)`)
 
-// highsWeight returns what HiGHS finds for the command's model, or NaN if it is not installed.
-func (b *bench) highsWeight(ctx context.Context, command []string) (float64, error) {
-	highs, _ := exec.LookPath("highs")
-	if highs == "" {
-		return math.NaN(), nil
-	}
+// highsWeight returns what HiGHS finds for the command's model.
+func (b *bench) highsWeight(command []string) float64 {
 	model := filepath.Join(b.scratch, "model.lp")
-	if _, err := execute(ctx, nil, append(command, "--policy", "fcfs", "--export-lp", model)...); err != nil {
-		return 0, err
-	}
+	b.run(1, nil, append(command, "--policy", "fcfs", "--export-lp", model)...)
 	var log strings.Builder
-	if _, err := execute(ctx, &log, highs, "--threads", "1", "--time_limit", admissionSeconds, model); err != nil && !highsBest.MatchString(log.String()) {
-		return 0, err // Reaching the time limit is also an exit code of 1, but leaves a result.
-	}
+	// Reaching the time limit is also an exit code of 1, but leaves a result.
+	_, err := b.try(&log, "highs", "--threads", "1", "--time_limit", admissionSeconds, model)
 	match := highsBest.FindStringSubmatch(log.String())
 	if match == nil {
-		return 0, fmt.Errorf("highs gave no result:\n%s", &log)
+		b.must(errors.Join(err, fmt.Errorf("highs gave no result:\n%s", &log)))
 	}
 	weight, err := strconv.ParseFloat(match[1], 64)
-	return max(weight, 0), err
+	b.must(err)
+	return max(weight, 0)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,8 +11,8 @@ import (
 	"strings"
 )
 
-// lopsided is a generated cluster. The suite reads and scores it without tonnage's code.
-type lopsided struct {
+// balanceCluster is a generated cluster. The suite reads and scores it without tonnage's code.
+type balanceCluster struct {
 	Hosts []struct {
 		ID          string
 		CPU, Memory int
@@ -27,54 +26,31 @@ type lopsided struct {
 type plannedMoves struct{ Moves []struct{ VM, To string } }
 
 // balance compares plans under a budget of moves with those of Ganeti's hbal.
-func balance(ctx context.Context, b *bench) error {
-	standard := filepath.Join(b.shared, "instances", "cluster-20x200.json")
-	if err := b.balanceBudgets(ctx, "cluster-20x200", standard, map[int]float64{10: 0.0233, 20: 0.0040, 30: 0.0017}); err != nil {
-		return err
-	}
+func balance(b *bench) {
+	standard := b.sharedFile("instances/cluster-20x200.json")
+	b.balanceBudgets("cluster-20x200", standard, map[int]float64{10: 0.0233, 20: 0.0040, 30: 0.0017})
 	for _, seed := range []string{"101", "102", "103"} {
-		path, err := b.generate(ctx, "gen_cluster.py", "20", "200", seed)
-		if err != nil {
-			return err
-		}
-		if err := b.balanceBudgets(ctx, "seed "+seed, path, nil); err != nil {
-			return err
-		}
+		path := b.generate("gen_cluster.py", "20 200 "+seed)
+		b.balanceBudgets("seed "+seed, path, nil)
 	}
-	path, err := b.generate(ctx, "gen_cluster.py", "1000", "10000", "1")
-	if err != nil {
-		return err
-	}
-	large, err := readLopsided(path)
-	if err != nil {
-		return err
-	}
+	path := b.generate("gen_cluster.py", "1000 10000 1")
+	large := b.readCluster(path)
 	var plan plannedMoves
-	used, err := measure(ctx, 1, &plan, b.tonnage, "plan", path, "--json")
-	if err != nil {
-		return err
-	}
+	used := b.run(1, &plan, "plan", path)
 	b.atMost("1,000 hosts and 10,000 VMs: CPU s", used.cpu, 5)
 	b.note("  its plan", "%d moves, imbalance %.5f to %.5f, %.0f MB", len(plan.Moves), large.imbalance(nil), large.imbalance(plan.hosts()), used.peakMB)
-	return nil
 }
 
 // balanceBudgets holds each budget to its target or, without one, to hbal's result.
-func (b *bench) balanceBudgets(ctx context.Context, name, path string, targets map[int]float64) error {
-	c, err := readLopsided(path)
-	if err != nil {
-		return err
-	}
+func (b *bench) balanceBudgets(name, path string, targets map[int]float64) {
+	c := b.readCluster(path)
 	for _, budget := range []int{10, 20, 30} {
 		var plan plannedMoves
-		used, err := measure(ctx, 1, &plan, b.tonnage, "plan", path, "--max-moves", strconv.Itoa(budget), "--min-gain", "0", "--json")
-		if err != nil {
-			return err
-		}
+		used := b.run(1, &plan, "plan", path, "--max-moves", strconv.Itoa(budget), "--min-gain", "0")
 		if len(plan.Moves) > budget {
-			return fmt.Errorf("%s: %d moves on a budget of %d", name, len(plan.Moves), budget)
+			b.must(fmt.Errorf("%s: %d moves on a budget of %d", name, len(plan.Moves), budget))
 		}
-		peer, peerUsed, err := b.hbal(ctx, c, budget)
+		peer, peerUsed, err := b.hbal(c, budget)
 		if err != nil {
 			fmt.Fprintln(os.Stderr, "bench:", err)
 		}
@@ -85,15 +61,13 @@ func (b *bench) balanceBudgets(ctx context.Context, name, path string, targets m
 		b.atMost(fmt.Sprintf("%s, %d moves: imbalance", name, budget), c.imbalance(plan.hosts()), target)
 		b.note("  beside hbal", "%.5f; CPU s %.2f, hbal %.2f", peer, used.cpu, peerUsed.cpu)
 	}
-	return nil
 }
 
-func readLopsided(path string) (c lopsided, err error) {
+func (b *bench) readCluster(path string) (c balanceCluster) {
 	text, err := os.ReadFile(path)
-	if err != nil {
-		return c, err
-	}
-	return c, json.Unmarshal(text, &c)
+	b.must(err)
+	b.must(json.Unmarshal(text, &c))
+	return c
 }
 
 func (p plannedMoves) hosts() map[string]string {
@@ -104,8 +78,8 @@ func (p plannedMoves) hosts() map[string]string {
 	return hosts
 }
 
-// promised returns each host's cores and GiB once the given VMs have moved.
-func (c lopsided) promised(moved map[string]string) (cpu, memory map[string]int) {
+// allocated returns each host's cores and GiB once the given VMs have moved.
+func (c balanceCluster) allocated(moved map[string]string) (cpu, memory map[string]int) {
 	cpu, memory = map[string]int{}, map[string]int{}
 	for _, vm := range c.VMs {
 		if host, ok := moved[vm.ID]; ok {
@@ -117,8 +91,8 @@ func (c lopsided) promised(moved map[string]string) (cpu, memory map[string]int)
 	return cpu, memory
 }
 
-func (c lopsided) imbalance(moved map[string]string) float64 {
-	cpu, memory := c.promised(moved)
+func (c balanceCluster) imbalance(moved map[string]string) float64 {
+	cpu, memory := c.allocated(moved)
 	var meanCPU, meanMemory, squares float64
 	n := float64(len(c.Hosts))
 	for _, h := range c.Hosts {
@@ -129,13 +103,11 @@ func (c lopsided) imbalance(moved map[string]string) float64 {
 }
 
 // hbal returns the imbalance that hbal leaves, or NaN with an error.
-func (b *bench) hbal(ctx context.Context, c lopsided, budget int) (float64, cost, error) {
+func (b *bench) hbal(c balanceCluster, budget int) (float64, cost, error) {
 	path := filepath.Join(b.scratch, "ganeti")
-	if err := os.WriteFile(path, []byte(c.ganeti()), 0o600); err != nil {
-		return math.NaN(), cost{}, err
-	}
+	b.must(os.WriteFile(path, []byte(c.ganeti()), 0o600))
 	// Without --ignore-dynu it would balance the number of VMs as well.
-	used, err := execute(ctx, nil, "hbal", "-t", path, "--ignore-dynu", "-l", strconv.Itoa(budget), "-S", path)
+	used, err := b.try(nil, "hbal", "-t", path, "--ignore-dynu", "-l", strconv.Itoa(budget), "-S", path)
 	if err != nil {
 		return math.NaN(), used, err
 	}
@@ -153,14 +125,14 @@ func (b *bench) hbal(ctx context.Context, c lopsided, budget int) (float64, cost
 }
 
 // ganeti writes the cluster in hbal's text format, with shared storage and 3 vCPUs a core.
-func (c lopsided) ganeti() string {
+func (c balanceCluster) ganeti() string {
 	const (
 		group  = "00000000-0000-0000-0000-000000000001"
 		policy = "|128,1,0,1,1,1|1,1,0,0,0,0;1048576,256,1048576,16,8,12|rbd|3.0|32.0\n"
 	)
 	var text strings.Builder
 	fmt.Fprintf(&text, "g|%s|preferred||\n\n", group)
-	_, memory := c.promised(nil)
+	_, memory := c.allocated(nil)
 	role := "M"
 	for _, h := range c.Hosts {
 		fmt.Fprintf(&text, "%s|%d|0|%d|100000|100000|%d|%s|%s|100||N|100|0|1.0\n", h.ID, h.Memory<<10, (h.Memory-memory[h.ID])<<10, h.CPU, role, group)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -21,10 +20,10 @@ type bnbMeans struct {
 
 // bnbSuite rebuilds the experiment of Ha, Kobayashi and Samejima. Their figures
 // are shown beside ours and are not targets.
-func bnbSuite(ctx context.Context, b *bench) error {
+func bnbSuite(b *bench) {
 	worldCup := func(day, days int) []string {
 		return []string{
-			"--usage", filepath.Join(b.shared, "data", "web", "worldcup98-per-minute.csv.gz"),
+			"--usage", b.sharedFile("data/web/worldcup98-per-minute.csv.gz"),
 			"--set", fmt.Sprintf("usage={requests: {vms: 400, day: %d, days: %d}}", day, days),
 		}
 	}
@@ -34,31 +33,21 @@ func bnbSuite(ctx context.Context, b *bench) error {
 		loads[1].scored = append(loads[1].scored, worldCup(48+i, 1))
 	}
 	for _, load := range loads {
-		if err := b.bnbExperiment(ctx, load, "web.yaml", 30); err != nil {
-			return err
-		}
-		if err := b.bnbExperiment(ctx, load, "web-swapped.yaml", 5); err != nil {
-			return err
-		}
+		b.bnbExperiment(load, "web.yaml", 30)
+		b.bnbExperiment(load, "web-swapped.yaml", 5)
 	}
-	return nil
 }
 
-func (b *bench) bnbExperiment(ctx context.Context, load bnbLoad, example string, move float64) error {
+func (b *bench) bnbExperiment(load bnbLoad, example string, move float64) {
 	scenario, ratings := filepath.Join("examples", example), filepath.Join(b.scratch, "ratings.json")
 	title := fmt.Sprintf("%s, move %g W: ", load.name, move)
-	rating, err := execute(ctx, nil, slices.Concat([]string{b.tonnage, "rate", scenario, "--out", ratings, "--move", fmt.Sprint(move)}, load.rated)...)
-	if err != nil {
-		return err
-	}
+	rating := b.execute(nil, slices.Concat([]string{b.tonnage, "rate", scenario, "--out", ratings, "--move", fmt.Sprint(move)}, load.rated)...)
 	b.note(title+"rating 3 days", "%.2f CPU s", rating.cpu)
 	setting := fmt.Sprint(":move=", move)
 	names := []string{"none", "bnb", "bnb-cf", "bnb-cf, no file"}
 	means := make([]bnbMeans, len(names))
 	for i, policy := range []string{"none", "bnb" + setting, "bnb-cf" + setting + ":ratings=" + ratings, "bnb-cf" + setting} {
-		if means[i], err = b.bnbScore(ctx, load, scenario, policy, move); err != nil {
-			return err
-		}
+		means[i] = b.bnbScore(load, scenario, policy, move)
 		m := means[i]
 		b.note(title+names[i], "%.2f kWh, %.2f with moves, %.0f moves, %.0f nodes, %.2f %% overload, %.2f CPU s",
 			m.kWh, m.objective, m.moves, m.nodes, 100*m.overload, m.cpu)
@@ -69,11 +58,10 @@ func (b *bench) bnbExperiment(ctx context.Context, load bnbLoad, example string,
 		change(filtered.kWh, fixed.kWh), change(filtered.objective, fixed.objective), change(filtered.nodes, fixed.nodes))
 	b.note(title+"bnb-cf against none", "energy %+.1f %%, with moves %+.1f %% (paper -16)",
 		change(filtered.kWh, none.kWh), change(filtered.objective, none.objective))
-	return nil
 }
 
 // bnbScore returns a policy's means over the scored days.
-func (b *bench) bnbScore(ctx context.Context, load bnbLoad, scenario, policy string, move float64) (mean bnbMeans, err error) {
+func (b *bench) bnbScore(load bnbLoad, scenario, policy string, move float64) (mean bnbMeans) {
 	const joulesPerKWh = 3.6e6
 	const moveSeconds = 5 * 60 // The setting move is in watts drawn for this long.
 	days := float64(len(load.scored))
@@ -84,12 +72,9 @@ func (b *bench) bnbScore(ctx context.Context, load bnbLoad, scenario, policy str
 			Overload float64            `json:"overload_share"`
 			Counters map[string]float64 `json:"counters"`
 		}
-		used, err := measure(ctx, 1, &run, append([]string{b.tonnage, "simulate", scenario, "--json", "--policy", policy}, flags...)...)
-		if err != nil {
-			return mean, err
-		}
+		used := b.run(1, &run, append([]string{"simulate", scenario, "--policy", policy}, flags...)...)
 		if policy != "none" && run.Counters["searches"] == 0 {
-			return mean, fmt.Errorf("%s reported no searches", policy)
+			b.must(fmt.Errorf("%s reported no searches", policy))
 		}
 		mean.kWh += run.KWh / days
 		mean.objective += (run.KWh + run.Moves*move*moveSeconds/joulesPerKWh) / days
@@ -98,5 +83,5 @@ func (b *bench) bnbScore(ctx context.Context, load bnbLoad, scenario, policy str
 		mean.overload += run.Overload / days
 		mean.cpu += used.cpu / days
 	}
-	return mean, nil
+	return mean
 }

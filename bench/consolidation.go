@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -19,32 +18,26 @@ var planetLabTargets = []struct {
 	{"20110303", 160}, {"20110306", 127}, {"20110309", 155}, {"20110322", 185}, {"20110403", 223}, {"20110409", 191}, {"20110411", 179},
 }
 
-func consolidation(ctx context.Context, b *bench) error {
-	compare := func(scenario, usage, policies string) ([]sim.Result, cost, error) {
+func consolidation(b *bench) {
+	compare := func(scenario, usage, policies string) ([]sim.Result, cost) {
 		var result struct{ Runs []sim.Result }
-		used, err := measure(ctx, 1, &result, b.tonnage, "compare", scenario, "--json", "--usage", filepath.Join(b.shared, "data", usage), "--policy", policies)
-		return result.Runs, used, err
+		used := b.run(1, &result, "compare", scenario, "--usage", b.sharedFile("data/"+usage), "--policy", policies)
+		return result.Runs, used
 	}
 	show := func(what string, r sim.Result) {
 		b.note(what, "%.1f kWh (floor %.1f), %.4f%% unserved, %.2f%% overload, %d moves", r.EnergyKWh, r.FloorKWh, 100*r.UnservedShare, 100*r.OverloadShare, r.Migrations)
 	}
-	planetLab := filepath.Join(b.shared, "scenarios", "planetlab.yaml")
+	planetLab := b.sharedFile("scenarios/planetlab.yaml")
 	for i, target := range planetLabTargets {
 		usage, others := filepath.Join("planetlab", target.day+".tar.gz"), []string{"thr-mmt", "lr-mmt"}
 		if i == 0 {
 			others = append(others, "none", "best:risk=0.1%", "best:risk=0.5%", "best:risk=5%")
 		}
-		runs, _, err := compare(planetLab, usage, strings.Join(others, ","))
-		if err != nil {
-			return err
-		}
+		runs, _ := compare(planetLab, usage, strings.Join(others, ","))
 		for j, r := range runs {
 			show(target.day+" "+others[j], r)
 		}
-		runs, used, err := compare(planetLab, usage, "best")
-		if err != nil {
-			return err
-		}
+		runs, used := compare(planetLab, usage, "best")
 		best := runs[0]
 		show(target.day+" best", best)
 		b.atMost(target.day+" best: kWh", best.EnergyKWh, target.kWh)
@@ -59,10 +52,7 @@ func consolidation(ctx context.Context, b *bench) error {
 		}
 	}
 	for _, trace := range [][2]string{{"bitbrains", "bitbrains/fastStorage-179vms.tar.gz"}, {"google", "usage/GCD_VMs.tar.gz"}} {
-		runs, _, err := compare(filepath.Join("examples", "traces", trace[0]+".yaml"), trace[1], strings.Join(policies, ","))
-		if err != nil {
-			return err
-		}
+		runs, _ := compare(filepath.Join("examples", "traces", trace[0]+".yaml"), trace[1], strings.Join(policies, ","))
 		kWh, unserved, moves := math.Inf(1), math.Inf(1), math.MaxInt
 		for _, r := range runs[1:] {
 			kWh, unserved, moves = min(kWh, r.EnergyKWh), min(unserved, r.UnservedShare), min(moves, r.Migrations)
@@ -73,5 +63,4 @@ func consolidation(ctx context.Context, b *bench) error {
 		b.atMost(against+"% unserved", 100*runs[0].UnservedShare, 100*unserved)
 		b.atMost(against+"moves", float64(runs[0].Migrations), float64(moves-1))
 	}
-	return nil
 }

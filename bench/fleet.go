@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -15,9 +13,9 @@ import (
 )
 
 // fleet finds the fewest machines for set a1 of the temporal bin packing instances.
-func fleet(ctx context.Context, b *bench) error {
+func fleet(b *bench) {
 	var instances, proven, machines, bound, worst int
-	err := source.Each(filepath.Join(b.shared, "data", "benchmarks", "tbpp-instances.tar.gz"), func(file source.File) error {
+	err := source.Each(b.sharedFile("data/benchmarks/tbpp-instances.tar.gz"), func(file source.File) error {
 		if !strings.Contains(file.Name, "/a1/") {
 			return nil
 		}
@@ -25,7 +23,7 @@ func fleet(ctx context.Context, b *bench) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Name, err)
 		}
-		found, err := admit.Fewest(ctx, problem, admit.Options{})
+		found, err := admit.Fewest(b.ctx, problem, admit.Options{})
 		instances, machines, bound = instances+1, machines+len(found.Hosts), bound+found.Bound
 		worst = max(worst, len(found.Hosts)-found.Bound)
 		if len(found.Hosts) == found.Bound {
@@ -36,7 +34,7 @@ func fleet(ctx context.Context, b *bench) error {
 	b.note("machines, and their lower bound", "%d, %d", machines, bound)
 	b.note("instances proven", "%d of %d", proven, instances)
 	b.note("most machines above the bound", "%d", worst)
-	return err
+	b.must(err)
 }
 
 // binPacking reads a line of "items capacity 0 0", and then "index start end size" for each item.

@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -35,11 +33,9 @@ type isapsCase struct {
 	failureRate  float64 // the most that a host has, in a minute
 }
 
-func isapsSuite(ctx context.Context, b *bench) error {
-	log, _, err := trace.Requests(filepath.Join(b.shared, "data", "swf", "LLNL-Thunder-2007-1.1-cln.swf.gz"), trace.RequestOptions{})
-	if err != nil {
-		return err
-	}
+func isapsSuite(b *bench) {
+	log, _, err := trace.Requests(b.sharedFile("data/swf/LLNL-Thunder-2007-1.1-cln.swf.gz"), trace.RequestOptions{})
+	b.must(err)
 	slices.SortStableFunc(log.Requests, func(a, b workload.Request) int { return cmp.Compare(a.Start, b.Start) })
 	all := []string{"isaps", "isaps:hosts=one-by-one", "random", "round-robin", "list", "fcfs", "best-fit", "lpt", "best"}
 	type sweep struct {
@@ -55,31 +51,24 @@ func isapsSuite(ctx context.Context, b *bench) error {
 	} {
 		for _, c := range s.cases {
 			for _, policy := range s.policies {
-				if err := b.isapsPoint(ctx, log.Requests, c, policy); err != nil {
-					return err
-				}
+				b.isapsPoint(log.Requests, c, policy)
 			}
 		}
 	}
-	return nil
 }
 
-func (b *bench) isapsPoint(ctx context.Context, jobs []workload.Request, c isapsCase, spec string) error {
+func (b *bench) isapsPoint(jobs []workload.Request, c isapsCase, spec string) {
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(r workload.Request) bool { return r.Duration() <= time.Duration(c.minutes)*time.Minute })
 	if len(jobs) < isapsRuns*c.vms {
-		return fmt.Errorf("the log has only %d jobs over %d minutes", len(jobs), c.minutes)
+		b.must(fmt.Errorf("the log has only %d jobs over %d minutes", len(jobs), c.minutes))
 	}
 	var mean [8]float64
 	for run := range isapsRuns {
 		policy, err := place.New(spec, uint64(run+1))
-		if err != nil {
-			return err
-		}
+		b.must(err)
 		first := run * (len(jobs) / isapsRuns)
-		r, err := place.Solve(ctx, c.problem(jobs[first:first+c.vms], run), policy, place.Options{Effort: 0.1})
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
+		r, err := place.Solve(b.ctx, c.problem(jobs[first:first+c.vms], run), policy, place.Options{Effort: 0.1})
+		b.must(cmp.Or(err, b.ctx.Err()))
 		for i, x := range []float64{
 			float64(len(r.Unplaced)), r.Imbalance, r.Makespan, r.CapacityMakespan,
 			r.SatisfactionMakespan, r.Satisfied, r.Usability, float64(r.HostsUsed),
@@ -89,7 +78,6 @@ func (b *bench) isapsPoint(ctx context.Context, jobs []workload.Request, c isaps
 	}
 	b.note(fmt.Sprintf("%d VMs over %d min, failures %g: %s", c.vms, c.minutes, c.failureRate, spec),
 		"%8.1f %9.5f %9.0f %9.0f %9.2f %9.3f %9.3f %5.1f", mean[0], mean[1], mean[2], mean[3], mean[4], mean[5], mean[6], mean[7])
-	return nil
 }
 
 // problem turns jobs into the VM types, in equal quantiles of their processors. Each

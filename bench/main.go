@@ -21,7 +21,7 @@ import (
 )
 
 // suites holds each suite by name. A suite has a file of its own.
-var suites = map[string]func(context.Context, *bench) error{
+var suites = map[string]func(*bench){
 	"admission":     admission,
 	"balance":       balance,
 	"bnb":           bnbSuite,
@@ -41,6 +41,8 @@ var suites = map[string]func(context.Context, *bench) error{
 // bench is what a suite works with.
 type bench struct {
 	report
+	ctx     context.Context
+	suite   string
 	shared  string // the folder of public traces, scenarios and generators
 	scratch string // a folder that is removed afterwards
 	tonnage string // the command, freshly built
@@ -50,8 +52,7 @@ func main() {
 	shared := flag.String("shared", filepath.Join("..", "shared"), "the `folder` of public traces, scenarios and generators")
 	flag.Parse()
 	if err := runSuites(*shared, flag.Args()); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
+		exit(err)
 	}
 }
 
@@ -94,16 +95,35 @@ func runSuites(shared string, names []string) error {
 	return nil
 }
 
-func runSuite(ctx context.Context, shared, name string) (err error) {
-	b := &bench{shared: shared}
-	if b.scratch, err = os.MkdirTemp("", "tonnage-bench"); err != nil {
+func runSuite(ctx context.Context, shared, name string) error {
+	scratch, err := os.MkdirTemp("", "tonnage-bench")
+	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(b.scratch)) }()
-	if b.tonnage, err = b.buildTonnage(ctx); err != nil {
-		return err
-	}
-	err = suites[name](ctx, b)
-	fmt.Println(b.render(name))
-	return errors.Join(err, b.verdict(name))
+	b := &bench{ctx: ctx, suite: name, shared: shared, scratch: scratch}
+	b.tonnage = b.program("tonnage")
+	b.execute(nil, "go", "build", "-o", b.tonnage, "github.com/tonnage/tonnage/cmd/tonnage")
+	suites[name](b)
+	return b.finish()
 }
+
+// finish prints the figures so far, and cleans up.
+func (b *bench) finish() error {
+	fmt.Println(b.render(b.suite))
+	return errors.Join(b.verdict(b.suite), os.RemoveAll(b.scratch))
+}
+
+// must ends the suite, and so its process, if there is an error.
+func (b *bench) must(err error) {
+	if err != nil {
+		exit(errors.Join(err, b.finish()))
+	}
+}
+
+func exit(err error) {
+	fmt.Fprintln(os.Stderr, "bench:", err)
+	os.Exit(1)
+}
+
+// sharedFile returns the path of a file in the shared folder.
+func (b *bench) sharedFile(name string) string { return filepath.Join(b.shared, name) }

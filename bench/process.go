@@ -2,8 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 )
 
 // cost is what a whole process used, start-up and reading included.
@@ -20,10 +19,10 @@ type cost struct {
 	peakMB float64 // NaN where the system does not say
 }
 
-// execute runs a command to its end. Its error holds what the command complained of.
-func execute(ctx context.Context, stdout io.Writer, command ...string) (cost, error) {
+// try runs a command to its end. Its error holds what the command complained of.
+func (b *bench) try(stdout io.Writer, command ...string) (cost, error) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		return cost{}, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
@@ -32,9 +31,16 @@ func execute(ctx context.Context, stdout io.Writer, command ...string) (cost, er
 	return cost{cpu: (state.UserTime() + state.SystemTime()).Seconds(), peakMB: peakBytes(state) / 1e6}, nil
 }
 
+// execute runs a command that must succeed.
+func (b *bench) execute(stdout io.Writer, command ...string) cost {
+	used, err := b.try(stdout, command...)
+	b.must(err)
+	return used
+}
+
 // measure runs a command several times and decodes the JSON that it prints, unless
 // result is nil. It returns the median CPU time and the highest peak of memory.
-func measure(ctx context.Context, runs int, result any, command ...string) (cost, error) {
+func (b *bench) measure(runs int, result any, command ...string) cost {
 	fmt.Fprintln(os.Stderr, "running", filepath.Base(command[0]), command[1:])
 	var stdout bytes.Buffer
 	var output io.Writer
@@ -42,20 +48,22 @@ func measure(ctx context.Context, runs int, result any, command ...string) (cost
 		output = &stdout
 	}
 	var peak float64
-	costs := make([]cost, runs)
-	for i := range costs {
+	var seconds []float64
+	for range runs {
 		stdout.Reset()
-		var err error
-		if costs[i], err = execute(ctx, output, command...); err != nil {
-			return cost{}, err
-		}
-		peak = max(peak, costs[i].peakMB)
+		used := b.execute(output, command...)
+		seconds, peak = append(seconds, used.cpu), max(peak, used.peakMB)
 	}
 	if err := json.Unmarshal(stdout.Bytes(), result); result != nil && err != nil {
-		return cost{}, fmt.Errorf("the output of %s: %w", command[0], err)
+		b.must(fmt.Errorf("the output of %s: %w", command[0], err))
 	}
-	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.cpu, b.cpu) })
-	return cost{cpu: costs[runs/2].cpu, peakMB: peak}, nil
+	slices.Sort(seconds)
+	return cost{cpu: seconds[runs/2], peakMB: peak}
+}
+
+// run measures tonnage, which it asks for JSON.
+func (b *bench) run(runs int, result any, args ...string) cost {
+	return b.measure(runs, result, slices.Concat([]string{b.tonnage}, args, []string{"--json"})...)
 }
 
 // program returns where to build a program of the given name.
@@ -66,20 +74,13 @@ func (b *bench) program(name string) string {
 	return filepath.Join(b.scratch, name)
 }
 
-func (b *bench) buildTonnage(ctx context.Context) (string, error) {
-	path := b.program("tonnage")
-	_, err := execute(ctx, nil, "go", "build", "-o", path, "github.com/tonnage/tonnage/cmd/tonnage")
-	return path, err
-}
-
 // generate runs one of the shared generators, and returns the file that holds
 // its output. The output stays out of this process's memory, because Linux
 // counts that into the peak of every process started afterwards.
-func (b *bench) generate(ctx context.Context, tool string, args ...string) (string, error) {
+func (b *bench) generate(tool, args string) string {
 	file, err := os.CreateTemp(b.scratch, "*.csv")
-	if err != nil {
-		return "", err
-	}
-	_, err = execute(ctx, file, append([]string{"python3", filepath.Join(b.shared, "tools", tool)}, args...)...)
-	return file.Name(), cmp.Or(err, file.Close())
+	b.must(err)
+	b.execute(file, append([]string{"python3", b.sharedFile("tools/" + tool)}, strings.Fields(args)...)...)
+	b.must(file.Close())
+	return file.Name()
 }

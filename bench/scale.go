@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"strconv"
@@ -44,16 +43,10 @@ var scaleCases = []scaled{
 var overloaded = scaled{"schedule under easy, overloaded, jobs", 10_000, "schedule JOBS --capacity cpu=96 --policy easy"}
 
 // scale runs each command at its usual size and at ten times that.
-func scale(ctx context.Context, b *bench) error {
+func scale(b *bench) {
 	for _, c := range append(scaleCases, overloaded) {
-		usual, err := b.atSize(ctx, c.command, c.size, repeats)
-		if err != nil {
-			return err
-		}
-		large, err := b.atSize(ctx, c.command, 10*c.size, 3)
-		if err != nil {
-			return err
-		}
+		usual := b.atSize(c.command, c.size, repeats)
+		large := b.atSize(c.command, 10*c.size, 3)
 		b.note(fmt.Sprintf("%s: %d and %d", c.name, c.size, 10*c.size), "%.2f and %.2f CPU s, %.0f and %.0f MB", usual.cpu, large.cpu, usual.peakMB, large.peakMB)
 		if c == overloaded {
 			b.note("  times the CPU", "%.4g", large.cpu/usual.cpu)
@@ -62,35 +55,26 @@ func scale(ctx context.Context, b *bench) error {
 		}
 		b.atMost("  times the memory", large.peakMB/usual.peakMB, 13)
 	}
-	return nil
 }
 
 // largest simulates a day of the largest fleet that has a target.
-func largest(ctx context.Context, b *bench) error {
-	used, err := b.atSize(ctx, "simulate USAGE --policy best", 100_000, 1)
-	if err != nil {
-		return err
-	}
+func largest(b *bench) {
+	used := b.atSize("simulate USAGE --policy best", 100_000, 1)
 	const name = "10,000 hosts and 100,000 VMs for a day under best: "
 	b.atMost(name+"CPU s", used.cpu, 60)
 	b.atMost(name+"peak MB", used.peakMB, 2000)
-	return nil
 }
 
 // atSize generates a command's input and measures some runs of it.
-func (b *bench) atSize(ctx context.Context, command string, size, runs int) (cost, error) {
+func (b *bench) atSize(command string, size, runs int) cost {
 	folder, err := os.MkdirTemp(b.scratch, strconv.Itoa(size)+"-")
-	if err != nil {
-		return cost{}, err
-	}
+	b.must(err)
 	words := strings.Fields(command)
 	for i, word := range words {
-		if words[i], err = writeInput(folder, word, size); err != nil {
-			return cost{}, err
-		}
+		words[i] = b.writeInput(folder, word, size)
 	}
 	if strings.Contains(command, "FOLDER") {
 		runs = 1 // a second sweep would find its results there
 	}
-	return measure(ctx, runs, nil, append([]string{b.tonnage}, append(words, "--json")...)...)
+	return b.run(runs, nil, words...)
 }

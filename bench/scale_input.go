@@ -45,22 +45,24 @@ var scaleInputs = map[string]struct {
 }
 
 // writeInput returns the path that a word stands for, or else the word.
-func writeInput(folder, word string, size int) (string, error) {
+func (b *bench) writeInput(folder, word string, size int) string {
 	kind, ok := scaleInputs[word]
 	if !ok {
-		return word, nil
+		return word
 	}
 	path := filepath.Join(folder, kind.file)
-	if _, err := writeInput(folder, kind.needs, size); err != nil || kind.write == nil {
-		return path, err
+	if b.writeInput(folder, kind.needs, size); kind.write != nil {
+		b.write(path, func(in input) { kind.write(in, size) })
 	}
+	return path
+}
+
+func (b *bench) write(path string, fill func(input)) {
 	file, err := os.Create(path)
-	if err != nil {
-		return "", err
-	}
+	b.must(err)
 	in := input{rand.New(rand.NewPCG(1, 1)), bufio.NewWriter(file)}
-	kind.write(in, size)
-	return path, cmp.Or(in.out.Flush(), file.Close())
+	fill(in)
+	b.must(cmp.Or(in.out.Flush(), file.Close()))
 }
 
 func (in input) tasks(n int) {
