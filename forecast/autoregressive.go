@@ -19,11 +19,11 @@ func (l *lags) push(value float64) {
 	l[0] = value
 }
 
-// Autoregressive forecasts from the series' mean and a weighted sum of up to eight
+// autoregressive forecasts from the series' mean and a weighted sum of up to eight
 // recent departures from it. Akaike's information criterion (AIC) chooses how many.
 // Old samples are slowly forgotten. The model is fitted when it is first asked
-// after a sample, so no two goroutines may use it at once.
-type Autoregressive struct {
+// after a sample.
+type autoregressive struct {
 	// All values count from origin, the first sample, so that sums of squares keep their precision.
 	origin float64
 	// recent holds gaps as the forecasts that were made for them, and known is 0 for those and 1 for samples.
@@ -44,11 +44,11 @@ type fit struct {
 	terms          lags
 }
 
-// NewAutoregressive returns a model that has seen no samples.
-func NewAutoregressive() *Autoregressive { return new(Autoregressive) }
+// NewAutoregressive returns the model "ar", which needs no step. No two goroutines may use it at once.
+func NewAutoregressive() Model { return new(autoregressive) }
 
 // Observe takes the next sample. NaN marks a gap.
-func (a *Autoregressive) Observe(sample float64) {
+func (a *autoregressive) Observe(sample float64) {
 	if missing(sample) {
 		f := a.solve()
 		a.recent.push(f.next(&a.recent, f.mean))
@@ -70,14 +70,14 @@ func (a *Autoregressive) Observe(sample float64) {
 	a.gap, a.fitted = 0, false
 }
 
-func (a *Autoregressive) pair(lag int, x, y, weight float64) {
+func (a *autoregressive) pair(lag int, x, y, weight float64) {
 	a.products[lag] = forgetting*a.products[lag] + weight*x*y
 	a.members[lag] = forgetting*a.members[lag] + weight*(x+y)
 	a.pairs[lag] = forgetting*a.pairs[lag] + weight
 }
 
 // Forecast returns the sample that is a number of steps ahead, where 1 is the next.
-func (a *Autoregressive) Forecast(steps int) Estimate {
+func (a *autoregressive) Forecast(steps int) Estimate {
 	f := a.solve()
 	steps = min(max(steps, 1), horizon)
 	path, mean := a.recent, 0.0
@@ -102,7 +102,7 @@ func (f *fit) next(path *lags, mean float64) float64 {
 	return next
 }
 
-func (a *Autoregressive) solve() *fit {
+func (a *autoregressive) solve() *fit {
 	if a.fitted || a.samples == 0 {
 		return &a.fit
 	}

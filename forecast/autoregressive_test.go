@@ -7,8 +7,8 @@ import (
 )
 
 // fitted feeds a model an autoregressive series around 50 whose shocks have deviation 1.
-func fitted(seed uint64, samples int, first, second float64) *Autoregressive {
-	random, model := rand.New(rand.NewPCG(seed, 0)), NewAutoregressive()
+func fitted(seed uint64, samples int, first, second float64) *autoregressive {
+	random, model := rand.New(rand.NewPCG(seed, 0)), new(autoregressive)
 	x, before := 0.0, 0.0
 	for range samples {
 		x, before = first*x+second*before+random.NormFloat64(), x
@@ -39,7 +39,7 @@ func TestAutoregressiveRecoversItsSource(t *testing.T) {
 }
 
 func TestAutoregressiveFollowsTheClosedFormOfOrderOne(t *testing.T) {
-	model := NewAutoregressive()
+	model := new(autoregressive)
 	model.Observe(10)
 	model.fit, model.fitted = fit{mean: -4, variance: 9, order: 1, terms: lags{0.5}}, true
 	for gap := range 3 {

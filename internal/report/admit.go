@@ -195,8 +195,8 @@ var admissionFiles = files[Admission]{
 func (a Admission) writeAccepted(r row) {
 	for i, slot := range a.Slots {
 		if request := &a.Problem.Requests[i]; slot.Host != cluster.NoHost {
-			r.text(request.ID, a.Problem.Hosts[slot.Host].ID, a.File.Clock.Format(slot.Start), a.File.Clock.Format(slot.Start+request.Duration()))
-			r.numbers(request.Weight).end()
+			r.Text(request.ID, a.Problem.Hosts[slot.Host].ID, a.File.Clock.Format(slot.Start), a.File.Clock.Format(slot.Start+request.Duration()))
+			r.Number(request.Weight).EndRow()
 		}
 	}
 }
@@ -207,6 +207,6 @@ func (a Admission) writeRejected(r row) {
 		if f.EarliestHost != cluster.NoHost {
 			earliest = a.File.Clock.Format(f.Earliest)
 		}
-		r.text(request.ID).numbers(request.Weight).text(f.Cause.String(), earliest, a.reason(f)).end()
+		r.Text(request.ID).Number(request.Weight).Text(f.Cause.String(), earliest, a.reason(f)).EndRow()
 	}
 }

@@ -4,16 +4,18 @@ import (
 	"io"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/sim"
 )
 
+// A row is the one being written.
+type row = *table.Writer
+
 // writeCSV writes a header, whose names have commas between them, and then the rows.
 func writeCSV(w io.Writer, header string, rows func(row)) error {
 	out := table.NewWriter(w, strings.Split(header, ",")...)
-	rows(row{out})
+	rows(out)
 	return out.Flush()
 }
 
@@ -22,57 +24,12 @@ func csvFile[R any](name, header string, rows func(R, row)) file[R] {
 	return file[R]{name, func(result R, w io.Writer) error { return writeCSV(w, header, func(r row) { rows(result, r) }) }}
 }
 
-// A row writes runs of cells, so that a layout reads like its header.
-type row struct{ out *table.Writer }
-
-func (r row) end() { r.out.EndRow() }
-
-func (r row) text(cells ...string) row {
-	for _, cell := range cells {
-		r.out.Text(cell)
+// balance returns the cells of a balance, which are empty if there is none.
+func balance(b *sim.Balance) (asked, granted, short float64) {
+	if b == nil {
+		return math.NaN(), math.NaN(), math.NaN()
 	}
-	return r
-}
-
-// numbers leaves a cell empty for NaN.
-func (r row) numbers(cells ...float64) row {
-	for _, cell := range cells {
-		if math.IsNaN(cell) {
-			r.out.Text("")
-		} else {
-			r.out.Number(cell)
-		}
-	}
-	return r
-}
-
-func (r row) counts(cells ...int) row {
-	for _, cell := range cells {
-		r.out.Int(int64(cell))
-	}
-	return r
-}
-
-func (r row) times(cells ...time.Duration) row {
-	for _, cell := range cells {
-		if cell == sim.Never {
-			r.out.Text("")
-		} else {
-			r.out.Seconds(cell)
-		}
-	}
-	return r
-}
-
-func (r row) balances(all ...*sim.Balance) row {
-	for _, b := range all {
-		if b == nil {
-			r.text("", "", "")
-		} else {
-			r.numbers(b.Asked, b.Granted, b.Short)
-		}
-	}
-	return r
+	return b.Asked, b.Granted, b.Short
 }
 
 func balanceHeader(resources ...string) (header string) {

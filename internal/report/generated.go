@@ -12,7 +12,7 @@ import (
 func TasksCSV(w io.Writer, tasks []workload.Task) error {
 	return writeCSV(w, "id,submit,length,cpu", func(r row) {
 		for _, t := range tasks {
-			r.text(t.ID).times(t.Submit).numbers(t.Length).counts(t.Cores).end()
+			r.Text(t.ID).Seconds(t.Submit).Number(t.Length).Int(t.Cores).EndRow()
 		}
 	})
 }
@@ -21,8 +21,8 @@ func TasksCSV(w io.Writer, tasks []workload.Task) error {
 func JobsCSV(w io.Writer, jobs []workload.Job) error {
 	return writeCSV(w, "set,id,submit,runtime,expected,deadline,cpu,memory,storage", func(r row) {
 		for _, j := range jobs {
-			r.text(j.Set, j.ID).times(j.Submit, j.Runtime, j.Expected, j.Deadline).numbers(float64(j.Size[cluster.CPU])/float64(cluster.Core),
-				float64(j.Size[cluster.Memory])/float64(cluster.GiB), float64(j.Size[cluster.Storage])/float64(cluster.GiB)).end()
+			r.Text(j.Set, j.ID).Seconds(j.Submit, j.Runtime, j.Expected, j.Deadline).Number(float64(j.Size[cluster.CPU])/float64(cluster.Core),
+				float64(j.Size[cluster.Memory])/float64(cluster.GiB), float64(j.Size[cluster.Storage])/float64(cluster.GiB)).EndRow()
 		}
 	})
 }
@@ -38,11 +38,11 @@ func UsageCSV(w io.Writer, series []workload.Series) error {
 	return writeCSV(w, header, func(r row) {
 		for _, s := range series {
 			for i, t := range s.Times {
-				r.times(t).text(s.Name, percent(s.CPU.Values[i]))
+				r.Seconds(t).Text(s.Name, percent(s.CPU.Values[i]))
 				if len(s.Memory.Values) > 0 {
-					r.text(percent(s.Memory.Values[i]))
+					r.Text(percent(s.Memory.Values[i]))
 				}
-				r.end()
+				r.EndRow()
 			}
 		}
 	})

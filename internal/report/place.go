@@ -144,13 +144,13 @@ var placementFiles = files[Placement]{
 	csvFile("placed.csv", "id,host", func(p Placement, r row) {
 		for i, host := range p.Hosts {
 			if host != cluster.NoHost {
-				r.text(p.Problem.Requests[i].ID, p.Problem.Hosts[host].ID).end()
+				r.Text(p.Problem.Requests[i].ID, p.Problem.Hosts[host].ID).EndRow()
 			}
 		}
 	}),
 	csvFile("unplaced.csv", "id,reason", func(p Placement, r row) {
 		for _, u := range p.Unplaced {
-			r.text(p.Problem.Requests[u.Request].ID, u.Reason(p.Clock.Format)).end()
+			r.Text(p.Problem.Requests[u.Request].ID, u.Reason(p.Clock.Format)).EndRow()
 		}
 	}),
 	{summaryFile, func(p Placement, w io.Writer) error { return JSON(w, p.summary()) }},

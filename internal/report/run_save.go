@@ -21,33 +21,33 @@ type runSummary struct {
 var runFiles = files[runSummary]{
 	csvFile("tasks.csv", "id,outcome,start,finish,submit,vm,reason"+balanceHeader("memory", "bandwidth"), func(s runSummary, r row) {
 		for _, t := range s.Records.Tasks {
-			r.text(t.ID, string(t.Outcome)).times(t.Start, t.Finish, t.Submit).text(t.VM, t.Reason).balances(t.Memory, t.Bandwidth).end()
+			r.Text(t.ID, string(t.Outcome)).Seconds(t.Start, t.Finish, t.Submit).Text(t.VM, t.Reason).Number(balance(t.Memory)).Number(balance(t.Bandwidth)).EndRow()
 		}
 	}),
 	csvFile("jobs.csv", "id,outcome,start,finish,submit,host,reason", func(s runSummary, r row) {
 		for _, j := range s.Records.Jobs {
-			r.text(j.ID, j.Outcome).times(j.Start, j.Finish, j.Submit).text(j.Host, j.Reason).end()
+			r.Text(j.ID, j.Outcome).Seconds(j.Start, j.Finish, j.Submit).Text(j.Host, j.Reason).EndRow()
 		}
 	}),
 	csvFile("moves.csv", "vm,from,to,start,finish,reason", func(s runSummary, r row) {
 		for _, m := range s.Records.Moves {
-			r.text(m.VM, m.From, m.To).times(m.Start, m.Finish).text(m.Reason).end()
+			r.Text(m.VM, m.From, m.To).Seconds(m.Start, m.Finish).Text(m.Reason).EndRow()
 		}
 	}),
 	csvFile("vms.csv", "id,outcome,arrive,leave,moves,reason"+balanceHeader("cpu", "memory", "storage", "bandwidth"), func(s runSummary, r row) {
 		for _, v := range s.Records.VMs {
-			r.text(v.ID, string(v.Outcome)).times(v.Arrive, v.Leave).counts(v.Moves).text(v.Reason)
-			r.balances(&v.CPU, &v.Memory, &v.Storage, &v.Bandwidth).end()
+			r.Text(v.ID, string(v.Outcome)).Seconds(v.Arrive, v.Leave).Int(v.Moves).Text(v.Reason)
+			r.Number(balance(&v.CPU)).Number(balance(&v.Memory)).Number(balance(&v.Storage)).Number(balance(&v.Bandwidth)).EndRow()
 		}
 	}),
 	csvFile("hosts.csv", "id,energy_kwh,powered,overloaded,starts", func(s runSummary, r row) {
 		for _, h := range s.Records.Hosts {
-			r.text(h.ID).numbers(h.EnergyKWh).times(h.Powered, h.Overloaded).counts(h.Starts).end()
+			r.Text(h.ID).Number(h.EnergyKWh).Seconds(h.Powered, h.Overloaded).Int(h.Starts).EndRow()
 		}
 	}),
 	csvFile("timeline.csv", "start,end,watts,hosts_on,asked_mips,granted_mips", func(s runSummary, r row) {
 		for _, p := range s.Records.Timeline {
-			r.times(p.Start, p.End).numbers(p.Watts, p.HostsOn, p.AskedMIPS, p.GrantedMIPS).end()
+			r.Seconds(p.Start, p.End).Number(p.Watts, p.HostsOn, p.AskedMIPS, p.GrantedMIPS).EndRow()
 		}
 	}),
 	{summaryFile, func(s runSummary, w io.Writer) error { return JSON(w, s) }},
@@ -87,14 +87,14 @@ func (c Comparison) writeRuns(w io.Writer, folders []string) error {
 		"host_failures,vm_restarts,downtime,lost_work,scale_outs,scale_ins,resizes"
 	return writeCSV(w, header, func(r row) {
 		for i, x := range c.Runs {
-			r.text(x.Policy, folders[i]).numbers(x.Duration, x.EnergyKWh, c.saving(i), x.MeanHostsOn)
-			r.counts(x.HostStarts, x.HostStops, x.Migrations, x.MovesDropped)
-			r.numbers(x.OverloadShare, x.UnservedShare, x.SLATAH, x.PDM, x.SLAV, x.Makespan, x.MeanFlow)
-			r.counts(x.TasksFinished, x.TasksRejected, x.TasksUnfinished, x.VMsPlaced, x.VMsRejected)
-			r.text(strconv.FormatBool(x.Interrupted)).balances(&x.CPU, &x.Memory, &x.Storage, &x.Bandwidth)
-			r.numbers(x.FacilityKWh, x.Cost, x.CarbonKg, x.Revenue).counts(x.ReservationsServed, x.ReservationsBroken, x.ReservationsRefused)
-			r.counts(x.DeadlinesMissed).numbers(x.MissedShare, x.MeanSlowdown).counts(x.JobsFinished, x.JobsRejected, x.JobsUnfinished, x.JobRestarts)
-			r.counts(x.HostFailures, x.VMRestarts).numbers(x.Downtime, x.LostWork).counts(x.ScaleOuts, x.ScaleIns, x.Resizes).end()
+			r.Text(x.Policy, folders[i]).Number(x.Duration, x.EnergyKWh, c.saving(i), x.MeanHostsOn)
+			r.Int(x.HostStarts, x.HostStops, x.Migrations, x.MovesDropped)
+			r.Number(x.OverloadShare, x.UnservedShare, x.SLATAH, x.PDM, x.SLAV, x.Makespan, x.MeanFlow)
+			r.Int(x.TasksFinished, x.TasksRejected, x.TasksUnfinished, x.VMsPlaced, x.VMsRejected)
+			r.Text(strconv.FormatBool(x.Interrupted)).Number(balance(&x.CPU)).Number(balance(&x.Memory)).Number(balance(&x.Storage)).Number(balance(&x.Bandwidth))
+			r.Number(x.FacilityKWh, x.Cost, x.CarbonKg, x.Revenue).Int(x.ReservationsServed, x.ReservationsBroken, x.ReservationsRefused)
+			r.Int(x.DeadlinesMissed).Number(x.MissedShare, x.MeanSlowdown).Int(x.JobsFinished, x.JobsRejected, x.JobsUnfinished, x.JobRestarts)
+			r.Int(x.HostFailures, x.VMRestarts).Number(x.Downtime, x.LostWork).Int(x.ScaleOuts, x.ScaleIns, x.Resizes).EndRow()
 		}
 	})
 }

@@ -189,6 +189,6 @@ func (s Schedule) writeJobs(r row) {
 		if j.Deadline > 0 {
 			deadline = s.File.Clock.Format(j.Deadline)
 		}
-		r.text(j.Set, j.ID, string(end.Outcome), host, s.File.Clock.Format(j.Submit), start, finish, deadline, end.Reason).end()
+		r.Text(j.Set, j.ID, string(end.Outcome), host, s.File.Clock.Format(j.Submit), start, finish, deadline, end.Reason).EndRow()
 	}
 }

@@ -85,7 +85,7 @@ func (t *Training) JSON(out io.Writer) error {
 func (t *Training) WriteCurve(out io.Writer) error {
 	return writeCSV(out, "phase,episodes,loss,reward,slowdown,postponed", func(r row) {
 		for _, point := range t.Curve {
-			r.text(point.Phase).counts(point.Episodes).numbers(point.Loss, point.Reward, point.Slowdown).counts(point.Postponed).end()
+			r.Text(point.Phase).Int(point.Episodes).Number(point.Loss, point.Reward, point.Slowdown).Int(point.Postponed).EndRow()
 		}
 	})
 }

@@ -131,7 +131,7 @@ func (s Sweep) writeRuns(w io.Writer) error {
 		for _, axis := range s.Axes {
 			out.Text(r.Set[axis.Key])
 		}
-		row{out}.text(r.Policy, fmt.Sprint(r.Seed)).numbers(r.Values...).text(r.Error).end()
+		out.Text(r.Policy, fmt.Sprint(r.Seed)).Number(r.Values...).Text(r.Error).EndRow()
 	}
 	return out.Flush()
 }
@@ -144,7 +144,7 @@ func (s Sweep) writeGroups(w io.Writer, groups []sweep.Group, baseline []string)
 		for _, name := range s.Figures {
 			if e, ok := g.Estimates[name]; ok {
 				margin := *cmp.Or(e.Margin, new(math.NaN()))
-				row{out}.text(g.Point...).text(g.Policy).text(baseline...).text(name).counts(e.N).numbers(e.Mean, e.Mean-margin, e.Mean+margin).end()
+				out.Text(g.Point...).Text(g.Policy).Text(baseline...).Text(name).Int(e.N).Number(e.Mean, e.Mean-margin, e.Mean+margin).EndRow()
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -92,10 +93,8 @@ func TestWorkbook(t *testing.T) {
 func TestWriterKeepsTextAsText(t *testing.T) {
 	var out strings.Builder
 	w := NewWriter(&out, "=a", "b;=c")
-	w.Number(-1.5)
-	w.Seconds(time.Millisecond)
-	w.EndRow()
-	if err := w.Flush(); err != nil || out.String() != "'=a,\"b;=c\"\n-1.5,0.001\n" {
+	w.Number(-1.5, math.NaN()).Seconds(time.Millisecond, -1).Int(7).EndRow()
+	if err := w.Flush(); err != nil || out.String() != "'=a,\"b;=c\"\n-1.5,,0.001,,7\n" {
 		t.Errorf("got %q, %v", &out, err)
 	}
 }

@@ -3,6 +3,7 @@ package table
 import (
 	"bufio"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -10,7 +11,8 @@ import (
 	"github.com/tonnage/tonnage/internal/input/units"
 )
 
-// Writer writes CSV a cell at a time. Errors wait until [Writer.Flush].
+// Writer writes CSV in runs of cells, so that a row reads like its header. Errors wait
+// until [Writer.Flush].
 type Writer struct {
 	out    *bufio.Writer
 	midRow bool
@@ -19,34 +21,57 @@ type Writer struct {
 // NewWriter returns a Writer that has written the header.
 func NewWriter(out io.Writer, header ...string) *Writer {
 	w := &Writer{out: bufio.NewWriter(out)}
-	for _, name := range header {
-		w.Text(name)
-	}
-	w.EndRow()
+	w.Text(header...).EndRow()
 	return w
 }
 
-// Text writes a cell of text. What a spreadsheet would run as a formula is led
+// Text writes cells of text. What a spreadsheet would run as a formula is led
 // by an apostrophe.
-func (w *Writer) Text(text string) {
-	if start := strings.TrimSpace(text); start != "" && strings.ContainsAny(start[:1], "=+-@") && !accepts(units.Number, text) {
-		text = "'" + text
+func (w *Writer) Text(cells ...string) *Writer {
+	for _, text := range cells {
+		if start := strings.TrimSpace(text); start != "" && strings.ContainsAny(start[:1], "=+-@") && !accepts(units.Number, text) {
+			text = "'" + text
+		}
+		// Unlike encoding/csv, this also quotes the separators that other locales split at.
+		if strings.ContainsAny(text, ",;\t\"\r\n") {
+			text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+		}
+		w.put(append(w.cell(), text...))
 	}
-	// Unlike encoding/csv, this also quotes the separators that other locales split at.
-	if strings.ContainsAny(text, ",;\t\"\r\n") {
-		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
-	}
-	w.put(append(w.cell(), text...))
+	return w
 }
 
-// Int writes a whole number.
-func (w *Writer) Int(n int64) { w.put(strconv.AppendInt(w.cell(), n, 10)) }
+// Int writes whole numbers.
+func (w *Writer) Int(cells ...int) *Writer {
+	for _, n := range cells {
+		w.put(strconv.AppendInt(w.cell(), int64(n), 10))
+	}
+	return w
+}
 
-// Number writes the shortest decimal that reads back as x.
-func (w *Writer) Number(x float64) { w.put(strconv.AppendFloat(w.cell(), x, 'f', -1, 64)) }
+// Number writes the shortest decimals that read back the same. NaN leaves a cell empty.
+func (w *Writer) Number(cells ...float64) *Writer {
+	for _, x := range cells {
+		if math.IsNaN(x) {
+			w.Text("")
+		} else {
+			w.put(strconv.AppendFloat(w.cell(), x, 'f', -1, 64))
+		}
+	}
+	return w
+}
 
-// Seconds writes d exactly, in seconds.
-func (w *Writer) Seconds(d time.Duration) { w.put(append(w.cell(), units.Seconds(d)...)) }
+// Seconds writes times exactly. One below 0 stands for never, and leaves a cell empty.
+func (w *Writer) Seconds(cells ...time.Duration) *Writer {
+	for _, d := range cells {
+		if d < 0 {
+			w.Text("")
+		} else {
+			w.put(append(w.cell(), units.Seconds(d)...))
+		}
+	}
+	return w
+}
 
 // EndRow ends the row.
 func (w *Writer) EndRow() {

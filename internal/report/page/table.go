@@ -80,12 +80,9 @@ func (t shownTable) CSV() (string, error) {
 		}
 		if w == nil {
 			w = table.NewWriter(&out, texts...)
-			continue
+		} else {
+			w.Text(texts...).EndRow()
 		}
-		for _, text := range texts {
-			w.Text(text)
-		}
-		w.EndRow()
 	}
 	err := w.Flush()
 	return out.String(), err
