@@ -210,7 +210,7 @@ func TestChangedCluster(t *testing.T) {
 		"the memory of the VM a":    func(s *cluster.Snapshot) { s.VMs[0].Size[cluster.Memory] /= 2 },
 		"the host 2 is unknown":     func(s *cluster.Snapshot) { s.Hosts[2].State = cluster.Off },
 		"has gone into maintenance": func(s *cluster.Snapshot) { s.Hosts[2].Maintenance = true },
-		"rule apart (a, c) is new":  func(s *cluster.Snapshot) { s.Rules = []cluster.Rule{{VMs: []int{2, 0}}} },
+		"rule apart (a, c) is new":  func(s *cluster.Snapshot) { s.Rules = []cluster.Rule{{Kind: cluster.Apart, VMs: []int{2, 0}}} },
 		"the VM a may run on [1], n": func(s *cluster.Snapshot) {
 			s.Rules = []cluster.Rule{{Kind: cluster.Pin, VMs: []int{0}, Hosts: []int{1}}}
 		},
@@ -245,7 +245,7 @@ func TestPowerOffGuards(t *testing.T) {
 	for words, change := range map[string]func(c *fakecluster.Cluster){
 		"not allowed to sleep": func(c *fakecluster.Cluster) { c.Truth.Hosts[1].KeepOn = true },
 		"not empty":            func(c *fakecluster.Cluster) { c.Truth.VMs[0].Host = 1 },
-		"as a spare":           func(c *fakecluster.Cluster) { c.Truth.SpareHosts = 2 },
+		"as a spare":           func(c *fakecluster.Cluster) { c.Truth.Spares = cluster.SpareHosts(2) },
 		"2 cannot be reached":  func(c *fakecluster.Cluster) { c.Truth.Hosts[2].State = cluster.Off },
 		"quorum":               nil,
 	} {

@@ -36,7 +36,7 @@ func (c *comparison) changes() []string {
 	then, now := c.then.Overcommit, c.now.Overcommit
 	c.note(cmp.Or(then.CPU, 1) != cmp.Or(now.CPU, 1), "the overcommit of CPU is %v, not %v", cmp.Or(now.CPU, 1), cmp.Or(then.CPU, 1))
 	c.note(cmp.Or(then.Memory, 1) != cmp.Or(now.Memory, 1), "the overcommit of memory is %v, not %v", cmp.Or(now.Memory, 1), cmp.Or(then.Memory, 1))
-	c.note(c.then.SpareHosts != c.now.SpareHosts, "the number of spare hosts is %d, not %d", c.now.SpareHosts, c.then.SpareHosts)
+	c.note(!slices.Equal(c.then.Spares, c.now.Spares), "the rules for spare hosts are %q, not %q", c.now.Spares, c.then.Spares)
 	return c.found
 }
 
@@ -110,11 +110,11 @@ func (c *comparison) compareGroups() {
 	}
 }
 
-// groups words the rules other than pins, whatever the order of their VMs.
+// groups words the rules other than pins and preferences, whatever the order of their VMs.
 func (v view) groups() map[string]bool {
 	rules := make(map[string]bool)
 	for _, rule := range v.Rules {
-		if rule.Kind == cluster.Pin {
+		if rule.Kind == cluster.Pin || rule.Prefer {
 			continue
 		}
 		var ids []string
@@ -122,7 +122,7 @@ func (v view) groups() map[string]bool {
 			ids = append(ids, v.VMs[vm].ID)
 		}
 		slices.Sort(ids)
-		rules[fmt.Sprintf("%s (%s)", rule.Kind, strings.Join(ids, ", "))] = true
+		rules[fmt.Sprintf("%s (%s)%s", rule.Kind, strings.Join(ids, ", "), rule.Terms())] = true
 	}
 	return rules
 }
@@ -151,12 +151,6 @@ func (c *comparison) comparePins() {
 func (v view) pinned(hosts []string) func(vm string) []string {
 	ledger := cluster.NewLedger(v.Snapshot)
 	return func(id string) []string {
-		allowed := hosts
-		for _, i := range ledger.RulesOf(v.vms[id]) {
-			if rule := &v.Rules[i]; rule.Kind == cluster.Pin {
-				allowed = slices.DeleteFunc(slices.Clone(allowed), func(host string) bool { return !slices.Contains(rule.Hosts, v.hosts[host]) })
-			}
-		}
-		return allowed
+		return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return ledger.Misfit(v.vms[id], v.hosts[host]).Refused() })
 	}
 }

@@ -208,10 +208,10 @@ func (v view) needs(id string) error {
 	if left < v.MinHostsOn {
 		return fmt.Errorf("%d hosts must stay on, and %d would be left", v.MinHostsOn, left)
 	}
-	if v.SpareHosts == 0 || !v.Hosts[host].Usable() {
+	if !v.Hosts[host].Usable() {
 		return nil
 	}
-	if failures := ledger.Unsurvivable(awake); len(failures) > 0 {
+	if failures := ledger.Unsurvivable(v.HardSpares(), awake); len(failures) > 0 {
 		return fmt.Errorf("it is needed as a spare: without it, losing %s would not be survived", v.Hosts[failures[0].Hosts[0]].ID)
 	}
 	return nil

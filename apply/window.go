@@ -168,8 +168,8 @@ func (r *run) check(ctx context.Context, step Step) error {
 		return err
 	case at.Moving || at.Host != step.From || ledger.Target(vm) != cluster.NoHost:
 		return errors.New("something else is moving the VM")
-	case !ledger.FitsInGroup(vm, to):
-		return errors.New(ledger.Obstacle(vm, to))
+	case !ledger.FitsWith(vm, to, cluster.Checked):
+		return errors.New(ledger.Obstacle(vm, to, cluster.Checked))
 	}
 	return nil
 }

@@ -21,19 +21,6 @@ type Booking struct {
 	Finish time.Duration
 }
 
-// Capacity returns what a host can give to bookings at one time: its size, with no
-// bound on storage or bandwidth that it does not track.
-func (h *Host) Capacity() Resources {
-	capacity := h.Size
-	capacity[Memory] -= h.Reserved
-	for _, r := range [...]Resource{Storage, Bandwidth} {
-		if capacity[r] == 0 {
-			capacity[r] = boundless
-		}
-	}
-	return capacity
-}
-
 // CheckBookings is the checker for decisions over time. It replays the bookings in
 // order, ends before starts, and returns the first that overfills its host.
 func CheckBookings(hosts []Host, bookings []Booking) error {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,17 +29,18 @@ func (l *Ledger) Replay(p Plan) error {
 	if l.snapshot.tooManyOff(p) > 0 {
 		return fmt.Errorf("the plan powers off too many hosts: %d must stay on", l.snapshot.MinHostsOn)
 	}
-	if l.snapshot.SpareHosts == 0 {
-		return nil
-	}
-	return l.checkSpares(awake)
+	return l.checkSpares(awake, l.snapshot.HardSpares())
 }
 
 // Apply returns the snapshot as it will be when a plan, and the moves under way,
 // have ended, or the error of [Check]. The copy shares rules, histories and power
 // curves with the original.
 func Apply(s *Snapshot, p Plan) (*Snapshot, error) {
-	if err := Check(s, p); err != nil {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	l := NewLedger(s)
+	if err := l.Replay(p); err != nil {
 		return nil, err
 	}
 	next := *s
@@ -48,6 +50,9 @@ func Apply(s *Snapshot, p Plan) (*Snapshot, error) {
 	}
 	for _, move := range slices.Concat(s.Moving, p.Moves) {
 		next.VMs[move.VM].Host, next.VMs[move.VM].MovedAt = move.To, s.Time
+	}
+	for vm := range l.gpus {
+		next.VMs[vm].GPUs = l.Seat(vm).GPUs
 	}
 	for _, host := range p.PowerOff {
 		next.Hosts[host].State = Off
@@ -82,14 +87,11 @@ func (l *Ledger) replaySteps(p Plan) ([]bool, error) {
 		if slices.ContainsFunc(move.After, func(earlier int) bool { return earlier < 0 || earlier >= i }) {
 			return nil, fmt.Errorf("move %d: it can wait only for moves before it", i+1)
 		}
-		l.Assign(move.VM, move.To)
+		l.Put(move.VM, move.Seat())
 	}
-	for _, move := range s.Moving {
-		l.Assign(move.VM, move.To)
-	}
-	// A group that moves is apart on the way, so it is judged at the end.
+	l.Land()
 	for rule, before := range broken {
-		if s.Rules[rule].Kind == Together && l.Broken(rule) > before {
+		if !s.Rules[rule].Prefer && l.Broken(rule) > before {
 			return nil, fmt.Errorf("the plan breaks the rule %s", s.Describe(rule))
 		}
 	}
@@ -129,10 +131,15 @@ func (l *Ledger) checkMove(move Move, awake []bool) error {
 		cause = "the VM is already there"
 	case !awake[move.To]:
 		cause = "the host is off and the plan does not power it on"
-	case !l.FitsInGroup(move.VM, move.To):
-		cause = l.Obstacle(move.VM, move.To)
-	default:
+	case l.Allows(move):
 		return nil
+	default:
+		cause = cmp.Or(l.Obstacle(move.VM, move.To, Checked), "the GPUs that it names are not free, or not as many as it needs")
 	}
 	return fmt.Errorf("%s to %s: %s", s.VMs[move.VM].ID, s.Hosts[move.To].ID, cause)
+}
+
+// Allows reports whether a move of a plan may begin now, once its target is awake.
+func (l *Ledger) Allows(move Move) bool {
+	return l.FitsWith(move.VM, move.To, Checked) && (move.GPUs == 0 || l.hosts[move.To].Holds(&l.vms[move.VM].Demand, move.GPUs))
 }

@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Finding is something about a snapshot that its operator should know.
@@ -23,7 +25,7 @@ const (
 	StrandedVMs         FindingKind = "stranded"
 	UnreachableHost     FindingKind = "unreachable"
 	UnsurvivableFailure FindingKind = "unsurvivable"
-	// Note is no fault: nothing could be done better.
+	// Note is no fault, such as a preference that is not met.
 	Note FindingKind = "note"
 )
 
@@ -31,9 +33,7 @@ const (
 // landed: rules, then hosts, then, if it asks for spare hosts, failures.
 func Findings(s *Snapshot) []Finding {
 	l := NewLedger(s)
-	for _, move := range s.Moving {
-		l.Assign(move.VM, move.To)
-	}
+	l.Land()
 	held := make([][]int, len(s.Hosts))
 	for vm := range s.VMs {
 		if host := l.Host(vm); host != NoHost {
@@ -47,78 +47,114 @@ func Findings(s *Snapshot) []Finding {
 	for host, vms := range held {
 		findings = append(findings, l.hostFindings(host, vms)...)
 	}
-	if s.SpareHosts > 0 {
-		for _, f := range l.Unsurvivable(nil) {
-			findings = append(findings, Finding{UnsurvivableFailure, s.describeFailure(f), f.Hosts, []int{f.VM}})
-		}
+	return append(findings, l.spareFindings(held)...)
+}
+
+// fault returns a kind of finding, or Note for what is only a preference.
+func fault(kind FindingKind, prefer bool) FindingKind {
+	if prefer {
+		return Note
 	}
-	return findings
+	return kind
 }
 
 func (l *Ledger) ruleFindings(rule int) []Finding {
-	s := l.snapshot
-	r := &s.Rules[rule]
-	counts := l.spread(r, -1)
-	var vms, hosts []int
-	for _, vm := range r.VMs {
-		host := l.Host(vm)
-		if host != NoHost && (r.Kind == Apart && counts[host] > 1 || r.Kind == Together && len(counts) > 1 ||
-			r.Kind == Pin && !slices.Contains(r.Hosts, host)) {
-			vms, hosts = append(vms, vm), append(hosts, host)
-		}
-	}
+	s, t := l.snapshot, &l.tallies[rule]
+	vms := l.Strays(rule)
 	if len(vms) == 0 {
 		return nil
 	}
-	hosts = slices.Compact(slices.Sorted(slices.Values(hosts)))
-	where := listOf(vms, func(vm int) string { return s.VMs[vm].ID + " is on " + s.Hosts[l.Host(vm)].ID })
-	if l.Broken(rule) > 0 {
-		return []Finding{{BrokenRule, fmt.Sprintf("the rule %s is broken: %s", s.Describe(rule), where), hosts, vms}}
+	var hosts []int
+	for _, vm := range vms {
+		hosts = append(hosts, l.Host(vm))
 	}
-	text := fmt.Sprintf("the rule %s has more VMs than there are usable hosts (%d), so they are spread as evenly as possible: %s", s.Describe(rule), l.usable, where)
-	return []Finding{{Note, text, hosts, vms}}
+	where := listOf(vms, func(vm int) string {
+		text := s.VMs[vm].ID + " is on " + s.Hosts[l.Host(vm)].ID
+		if t.Across != "" {
+			text += fmt.Sprintf(" (%s %s)", t.Across, cmp.Or(s.Hosts[l.Host(vm)].Labels[t.Across], "unknown"))
+		}
+		return text
+	})
+	format := "the rule %s is broken: %s"
+	if t.Prefer {
+		format = "the preference %s is not met: %s"
+	}
+	return []Finding{{fault(BrokenRule, t.Prefer), fmt.Sprintf(format, s.Describe(rule), where), slices.Compact(slices.Sorted(slices.Values(hosts))), vms}}
 }
 
 func (l *Ledger) hostFindings(host int, vms []int) (findings []Finding) {
-	s := l.snapshot
-	h, account := &s.Hosts[host], &l.hosts[host]
+	s, h := l.snapshot, &l.snapshot.Hosts[host]
 	add := func(kind FindingKind, format string, args ...any) {
 		findings = append(findings, Finding{kind, h.ID + " " + fmt.Sprintf(format, args...), []int{host}, vms})
 	}
-	names := listOf(vms, func(vm int) string { return s.VMs[vm].ID })
 	switch {
 	case h.State == Unknown:
 		add(UnreachableHost, "cannot be reached")
 		return findings
 	case len(vms) == 0:
 	case h.Maintenance:
-		add(StrandedVMs, "is in maintenance and still holds %s", names)
+		add(StrandedVMs, "is in maintenance and still holds %s", s.listVMs(vms))
 	case !h.State.Awake():
-		add(StrandedVMs, "is %s and still holds %s", h.State, names)
+		add(StrandedVMs, "is %s and still holds %s", h.State, s.listVMs(vms))
 	}
-	format := func(r Resource, amount float64) string {
-		if r == CPU {
-			amount /= h.CoreSpeed()
+	for _, e := range l.Excesses(host) {
+		held, limit := exactly(e.What, e.Needed), exactly(e.What, e.Left)
+		switch {
+		case e.Cause == InUse:
+			add(OverfullHost, "has %s of %s and its VMs were measured to want %s", limit, e.What, held)
+		case e.What == gpuName:
+			add(OverfullHost, "has allocated %s of one of its GPUs", held)
+		default:
+			add(OverfullHost, "has allocated %s of %s and may allocate %s", held, e.What, limit)
 		}
-		return exactly(r, int64(min(amount, boundless)))
 	}
-	for i, promised := range account.promised {
-		if r := Resource(i); l.Overfull(host, r) {
-			add(OverfullHost, "has promised %s of %s and may promise %s", format(r, float64(promised)), r, format(r, float64(account.limit[r])))
-		}
-	}
-	var used [Memory + 1]float64
 	for _, vm := range vms {
-		v := &s.VMs[vm]
-		used[CPU] += latestOr(v.History.CPU, 0) * v.MIPS() * float64(Core)
-		used[Memory] += latestOr(v.History.Memory, 0) * float64(v.Size[Memory])
-	}
-	// Shares are float32, so a host that is exactly full may add up to a hair more.
-	const rounding = 1 + 1e-6
-	for i, has := range [...]float64{CPU: h.MIPS() * float64(Core), Memory: float64(h.Capacity()[Memory])} {
-		if r := Resource(i); used[r] > has*rounding {
-			add(OverfullHost, "has %s of %s and its VMs were measured to want %s", format(r, has), r, format(r, used[r]))
+		if reason := l.lacks(vm, host); reason.Refused() {
+			findings = append(findings, Finding{OverfullHost, reason.Text(h, s.VMs[vm].ID+", which is on it,"), []int{host}, []int{vm}})
 		}
 	}
 	return findings
+}
+
+// spareFindings tells of the failures that would not be survived, and of those that no
+// spare could help with.
+func (l *Ledger) spareFindings(held [][]int) (findings []Finding) {
+	s := l.snapshot
+	for _, spare := range s.Spares {
+		var unlabelled []int
+		for host := range s.Hosts {
+			if spare.Across != "" && s.Hosts[host].Labels[spare.Across] == "" {
+				unlabelled = append(unlabelled, host)
+			}
+		}
+		if len(unlabelled) > 0 {
+			text := fmt.Sprintf("it is not known what the loss of a %s would take with it: there is no label %[1]s on %s", spare.Across, s.listHosts(unlabelled))
+			findings = append(findings, Finding{fault(UnsurvivableFailure, spare.Prefer), text, unlabelled, nil})
+		}
+	}
+	failures, tied := l.Unsurvivable(s.Spares, nil), l.tied()
+	for host := 0; host < len(held) && len(s.Spares) > 0 && len(tied) > 0; host++ {
+		i := slices.IndexFunc(held[host], func(vm int) bool { rule, is := tied[vm]; return is && l.tallies[rule].allows(host) })
+		if i >= 0 && s.Hosts[host].State.Awake() {
+			vm := held[host][i]
+			reason := fmt.Sprintf("%s has nowhere to restart, by the rule %s", s.VMs[vm].ID, s.Describe(tied[vm]))
+			failures = append(failures, Failure{Spare{Prefer: len(s.HardSpares()) == 0}, []int{host}, vm, reason})
+		}
+	}
+	for _, f := range failures {
+		findings = append(findings, Finding{fault(UnsurvivableFailure, f.Prefer), s.describeFailure(f), f.Hosts, []int{f.VM}})
+	}
+	return findings
+}
+
+func (s *Snapshot) describeFailure(f Failure) string {
+	lost := s.listHosts(f.Hosts)
+	if f.Across != "" {
+		var names []string
+		for _, host := range f.Hosts {
+			names = append(names, cmp.Or(s.Hosts[host].Labels[f.Across], "unknown"))
+		}
+		lost = fmt.Sprintf("%s %s (%s)", f.Across, strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), " and "), lost)
+	}
+	return fmt.Sprintf("losing %s would not be survived: %s", lost, f.Reason)
 }

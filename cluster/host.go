@@ -8,6 +8,11 @@ type Host struct {
 	// Size is what the host has. Storage and bandwidth of zero mean that they
 	// are not tracked, and so never keep a VM out.
 	Size Resources
+	// Named holds its further resources. It has none of one that is not listed.
+	Named Amounts
+	// GPUs is how many devices it has, all of the model GPUModel.
+	GPUs     int
+	GPUModel string
 	// Speed is the MIPS of one core; zero means DefaultSpeed.
 	Speed float64
 	Power Power
@@ -18,8 +23,10 @@ type Host struct {
 	Maintenance bool
 	// KeepOn forbids powering the host off, even when it is empty.
 	KeepOn bool
-	// Labels holds what a driver knows of the host, such as its address.
-	Labels map[string]string
+	// Fenced says that a host which cannot be reached is known to run nothing.
+	Fenced bool
+	// Labels holds its place in the topology, and what a driver knows of it.
+	Labels Labels
 	// FailureRate is how many times the host is expected to fail in a second, or in
 	// the unit of time that a placement states.
 	FailureRate float64
@@ -27,6 +34,36 @@ type Host struct {
 
 // Usable reports whether the host may take VMs, once it is awake.
 func (h *Host) Usable() bool { return !h.Maintenance && h.State != Unknown }
+
+// Capacity returns what a host can allocate at one time, before any overcommit: its size, with no
+// bound on storage or bandwidth that it does not track.
+func (h *Host) Capacity() Resources {
+	capacity := h.Size
+	capacity[Memory] -= h.Reserved
+	for _, r := range [...]Resource{Storage, Bandwidth} {
+		if capacity[r] == 0 {
+			capacity[r] = boundless
+		}
+	}
+	return capacity
+}
+
+// A host that reserves no memory still needs some for its kernel and hypervisor: 2 GiB,
+// and on a small host an eighth.
+const leastReserve, reservePart = 2 * GiB, 8
+
+// usable returns how far the measured use of a host's VMs may be raised.
+func (h *Host) usable(o Overcommit) measured {
+	reserve := h.Reserved
+	if reserve == 0 {
+		reserve = min(leastReserve, h.Size[Memory]/reservePart)
+	}
+	return measured{withRounding(timesOver(Instructions(h.Size[CPU], h.CoreSpeed()), o.CPUUsed)), withRounding(h.Size[Memory] - reserve)}
+}
+
+// withRounding adds a millionth, since samples are float32 and those of a host that
+// is exactly full may add up to a hair more.
+func withRounding(limit int64) int64 { return limit + limit>>20 }
 
 // CoreSpeed returns the MIPS of one core.
 func (h *Host) CoreSpeed() float64 { return speedOrDefault(h.Speed) }

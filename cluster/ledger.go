@@ -1,40 +1,43 @@
 package cluster
 
-import (
-	"fmt"
-	"math"
-)
-
-// boundless is a limit that no sum of promises reaches, and that leaves room to
-// subtract without overflow.
-const boundless = math.MaxInt64 / 2
-
-// Ledger tracks what each host has promised, on top of a snapshot that it
-// leaves untouched. It is the one place that decides whether a VM fits: policies
-// try their ideas on it, and [Check] and the simulator replay plans on it.
+// Ledger tracks what each host holds, on top of a snapshot that it leaves untouched.
+// Policies try their ideas on it, and [Check] and the simulator replay plans on it.
+// It serves one goroutine.
 type Ledger struct {
 	snapshot *Snapshot
 	hosts    []account
-	vms      []booking
+	vms      []entry
+	// gpus is empty unless some VM needs one.
+	gpus []gpuEntry
 	// rulesOf holds the indices of each VM's rules; it is empty if there are none.
-	rulesOf [][]int
-	usable  int
+	rulesOf    [][]int
+	tallies    []tally
+	topologies map[string]*topology
+	// selective says that some VM needs a host with certain labels.
+	selective bool
 }
 
 // An account counts CPU as cores x speed, in instructions a second.
 type account struct {
-	limit, promised Resources
-	// cores is -1 for a host that is not usable, which so fits nothing.
-	cores int64
+	Room
+	limit Resources
 	held  int
 }
 
-type booking struct {
-	promise      Resources
-	cores        int64
-	host, target int
+type entry struct {
+	Demand
+	host, target int32
 	// bound says that a rule, or being fixed, may keep the VM from a host with room.
 	bound bool
+}
+
+// gpuEntry holds a VM's devices on its host in the snapshot, on its host now, and on its target.
+type gpuEntry struct{ home, host, target Devices }
+
+// Seat is where a VM is: a host, or NoHost, and its devices there.
+type Seat struct {
+	Host int
+	GPUs Devices
 }
 
 // NewLedger returns the ledger of a snapshot that passes [Snapshot.Validate].
@@ -46,170 +49,137 @@ func NewLedger(s *Snapshot) *Ledger {
 
 // Reset makes l the ledger of s, reusing its memory.
 func (l *Ledger) Reset(s *Snapshot) {
-	l.snapshot = s
-	l.hosts, l.vms, l.usable = l.hosts[:0], l.vms[:0], 0
+	l.snapshot, l.gpus, l.selective = s, nil, false
+	l.hosts, l.vms = resized(l.hosts, len(s.Hosts)), resized(l.vms, len(s.VMs))
 	for i := range s.Hosts {
-		h := &s.Hosts[i]
-		l.hosts = append(l.hosts, account{limit: s.Overcommit.limit(h), cores: -1})
-		if h.Usable() {
-			l.hosts[i].cores, l.usable = h.Size[CPU], l.usable+1
+		a, h := &l.hosts[i], &s.Hosts[i]
+		a.reset(h, s.Overcommit, h.CoreSpeed())
+		a.limit, a.held = a.Free, 0
+	}
+	hasGPUs := false
+	for i := range s.VMs {
+		v, vm := &l.vms[i], &s.VMs[i]
+		v.read(vm)
+		v.host, v.target, v.bound = int32(vm.Host), NoHost, vm.Fixed != ""
+		if n := vm.Needs; n != nil {
+			hasGPUs, l.selective = hasGPUs || n.GPU > 0, l.selective || len(n.Where) > 0
+		}
+		if vm.Host != NoHost {
+			l.hold(v, Seat{vm.Host, vm.GPUs}, +1)
+			v.bound = v.bound || l.hosts[vm.Host].cores == outOfService
 		}
 	}
-	for i := range s.VMs {
-		vm := &s.VMs[i]
-		promise := vm.Size
-		promise[CPU] = instructions(vm.Size[CPU], vm.CoreSpeed())
-		l.vms = append(l.vms, booking{promise: promise, cores: vm.Size[CPU], host: NoHost, target: NoHost})
-		l.vms[i].bound = vm.Fixed != "" || vm.Host != NoHost && s.Hosts[vm.Host].State == Unknown
-		l.Assign(i, vm.Host)
+	if hasGPUs {
+		l.seatOnGPUs()
 	}
-	l.indexRules()
+	l.tallyRules()
 	for _, move := range s.Moving {
-		l.Begin(move.VM, move.To)
+		l.Begin(move)
 	}
 }
 
-func instructions(cpu int64, speed float64) int64 { return int64(float64(cpu)*speed + 0.5) }
-
-func (o Overcommit) limit(h *Host) Resources {
-	limit := h.Capacity()
-	limit[CPU] = timesOver(instructions(h.Size[CPU], h.CoreSpeed()), o.CPU)
-	limit[Memory] = timesOver(limit[Memory], o.Memory)
-	return limit
-}
-
-func timesOver(amount int64, ratio float64) int64 {
-	if ratio == 0 || ratio == 1 {
-		return amount
+func resized[T any](list []T, length int) []T {
+	if length > cap(list) {
+		return make([]T, length, length+length/8)
 	}
-	if product := float64(amount) * ratio; product < boundless {
-		return int64(product + 0.5)
-	}
-	return boundless
+	return list[:length]
 }
 
 // Host returns the host that runs a VM, or NoHost.
-func (l *Ledger) Host(vm int) int { return l.vms[vm].host }
+func (l *Ledger) Host(vm int) int { return int(l.vms[vm].host) }
 
 // Target returns the host that a VM is moving to, or NoHost.
-func (l *Ledger) Target(vm int) int { return l.vms[vm].target }
+func (l *Ledger) Target(vm int) int { return int(l.vms[vm].target) }
+
+// Destination returns the host that a VM is on, or will be on when it lands.
+func (l *Ledger) Destination(vm int) int {
+	if target := l.Target(vm); target != NoHost {
+		return target
+	}
+	return l.Host(vm)
+}
+
+// Seat returns where a VM runs, so that [Ledger.Put] can bring it back there.
+func (l *Ledger) Seat(vm int) Seat {
+	if l.gpus == nil {
+		return Seat{Host: l.Host(vm)}
+	}
+	return Seat{l.Host(vm), l.gpus[vm].host}
+}
+
+func (l *Ledger) targetSeat(vm int) Seat {
+	if l.gpus == nil {
+		return Seat{Host: l.Target(vm)}
+	}
+	return Seat{l.Target(vm), l.gpus[vm].target}
+}
 
 // Held returns how many VMs hold room on a host, arriving and leaving ones included.
 func (l *Ledger) Held(host int) int { return l.hosts[host].held }
 
-// Overfull reports whether a host has promised more of a resource than it may.
-func (l *Ledger) Overfull(host int, r Resource) bool {
-	return l.hosts[host].promised[r] > l.hosts[host].limit[r]
-}
-
-// Promised returns what a host has promised of a resource, as a multiple of what
+// Allocated returns what a host has allocated of a resource, as a multiple of what
 // it has. It is 0 for a resource that the host does not track.
-func (l *Ledger) Promised(host int, r Resource) float64 {
-	h := &l.snapshot.Hosts[host]
-	size := h.Size[r]
+func (l *Ledger) Allocated(host int, r Resource) float64 {
+	a := &l.hosts[host]
+	size := a.host.Size[r]
 	if r == CPU {
-		size = instructions(size, h.CoreSpeed())
+		size = Instructions(size, a.perCore)
 	}
 	if size == 0 {
 		return 0
 	}
-	return float64(l.hosts[host].promised[r]) / float64(size)
-}
-
-// Fits reports whether a host may take a VM that holds no room there yet: it has
-// room, and no rule is broken. Measured load and being asleep do not count.
-func (l *Ledger) Fits(vm, host int) bool {
-	return l.HasRoom(vm, host) && (!l.vms[vm].bound || l.objection(vm, host, false) == noObjection)
-}
-
-// FitsInGroup is [Ledger.Fits] for one step of a longer plan: those that the VM must
-// stay together with will follow, and one that is outside its pin may be parked.
-func (l *Ledger) FitsInGroup(vm, host int) bool {
-	return l.HasRoom(vm, host) && (!l.vms[vm].bound || l.objection(vm, host, true) == noObjection)
-}
-
-// HasRoom is the part of [Ledger.Fits] that leaves the rules aside.
-func (l *Ledger) HasRoom(vm, host int) bool {
-	v, h := &l.vms[vm], &l.hosts[host]
-	return v.cores <= h.cores &&
-		h.promised[CPU]+v.promise[CPU] <= h.limit[CPU] &&
-		h.promised[Memory]+v.promise[Memory] <= h.limit[Memory] &&
-		h.promised[Storage]+v.promise[Storage] <= h.limit[Storage] &&
-		h.promised[Bandwidth]+v.promise[Bandwidth] <= h.limit[Bandwidth]
-}
-
-// Obstacle says why [Ledger.Fits] is false, and is empty when it is true.
-func (l *Ledger) Obstacle(vm, host int) string {
-	v, h := &l.vms[vm], &l.hosts[host]
-	machine := &l.snapshot.Hosts[host]
-	if v.bound {
-		if objection := l.objection(vm, host, true); objection != noObjection {
-			return l.word(objection, vm, host)
-		}
-	}
-	switch {
-	case machine.Maintenance:
-		return machine.ID + " is in maintenance"
-	case h.cores < 0:
-		return machine.ID + " cannot be reached"
-	case v.cores > h.cores:
-		return fmt.Sprintf("%s has %s and the VM has %s", machine.ID, CPU.Format(h.cores), CPU.Format(v.cores))
-	}
-	for i, wanted := range v.promise {
-		r, left := Resource(i), h.limit[i]-h.promised[i]
-		if wanted <= left {
-			continue
-		}
-		left = max(left, 0)
-		if r == CPU {
-			left, wanted = int64(float64(left)/machine.CoreSpeed()), int64(float64(wanted)/machine.CoreSpeed())
-		}
-		return fmt.Sprintf("%s has %s of %s left and the VM needs %s", machine.ID, r.Format(left), r, r.Format(wanted))
-	}
-	if !l.Fits(vm, host) {
-		return l.word(l.objection(vm, host, false), vm, host)
-	}
-	return ""
+	return float64(a.limit[r]-a.Free[r]) / float64(size)
 }
 
 // Assign puts a VM on a host at once, or on none, and gives up any room it held
 // before. It does not check that the VM fits.
-func (l *Ledger) Assign(vm, host int) {
+func (l *Ledger) Assign(vm, host int) { l.Put(vm, Seat{Host: host}) }
+
+// Put is [Ledger.Assign] onto certain devices. If the seat names none, it chooses them.
+func (l *Ledger) Put(vm int, to Seat) {
 	v := &l.vms[vm]
+	l.count(vm, -1)
 	if v.host != NoHost && (v.target == NoHost || l.snapshot.Migration.HoldSource) {
-		l.release(v, v.host)
+		l.hold(v, l.Seat(vm), -1)
 	}
 	if v.target != NoHost {
-		l.release(v, v.target)
+		l.hold(v, l.targetSeat(vm), -1)
 	}
-	v.host, v.target = host, NoHost
-	if host != NoHost {
-		l.hold(v, host)
+	if l.gpus != nil {
+		to.GPUs = l.devices(vm, to)
+		l.gpus[vm].host = to.GPUs
 	}
+	if v.host, v.target = int32(to.Host), NoHost; to.Host != NoHost {
+		l.hold(v, to, +1)
+	}
+	l.count(vm, +1)
 }
 
 // Begin starts a move, which [Ledger.Assign] ends. It does not check that the VM fits.
-func (l *Ledger) Begin(vm, to int) {
-	v := &l.vms[vm]
-	v.target = to
-	l.hold(v, to)
+func (l *Ledger) Begin(move Move) {
+	v, to := &l.vms[move.VM], move.Seat()
+	l.count(move.VM, -1)
+	if l.gpus != nil {
+		to.GPUs = l.devices(move.VM, to)
+		l.gpus[move.VM].target = to.GPUs
+	}
+	v.target = int32(to.Host)
+	l.hold(v, to, +1)
 	if !l.snapshot.Migration.HoldSource {
-		l.release(v, v.host)
+		l.hold(v, l.Seat(move.VM), -1)
+	}
+	l.count(move.VM, +1)
+}
+
+// Land ends the moves that were under way in the snapshot.
+func (l *Ledger) Land() {
+	for _, move := range l.snapshot.Moving {
+		l.Assign(move.VM, move.To)
 	}
 }
 
-func (l *Ledger) hold(v *booking, host int) {
-	h := &l.hosts[host]
-	for r := range v.promise {
-		h.promised[r] += v.promise[r]
-	}
-	h.held++
-}
-
-func (l *Ledger) release(v *booking, host int) {
-	h := &l.hosts[host]
-	for r := range v.promise {
-		h.promised[r] -= v.promise[r]
-	}
-	h.held--
+func (l *Ledger) hold(v *entry, at Seat, sign int64) {
+	a := &l.hosts[at.Host]
+	a.add(&v.Demand, at.GPUs, -sign)
+	a.held += int(sign)
 }

@@ -1,26 +1,37 @@
 package cluster
 
-// Room returns what a usable host may still promise, with CPU as cores of a speed.
-func (l *Ledger) Room(host int, speed float64) Resources {
-	h := &l.hosts[host]
-	if h.cores < 0 {
+// Free returns what a usable host may still allocate, with CPU as cores of a speed.
+func (l *Ledger) Free(host int, speed float64) Resources {
+	a := &l.hosts[host]
+	if a.cores == outOfService {
 		return Resources{}
 	}
-	room := h.limit.Sub(h.promised)
-	room[CPU] = min(int64(float64(room[CPU])/speed), h.cores)
-	for r := range room {
-		room[r] = max(room[r], 0)
+	free := a.Free
+	free[CPU] = min(int64(float64(free[CPU])/speed), a.cores)
+	for r := range free {
+		free[r] = max(free[r], 0)
 	}
-	return room
+	return free
 }
 
-// SetFailed takes a usable host out of use, or puts it back.
-func (l *Ledger) SetFailed(host int, failed bool) {
-	h := &l.hosts[host]
-	if machine := &l.snapshot.Hosts[host]; failed && h.cores >= 0 {
-		h.cores, l.usable = -1, l.usable-1
-	} else if !failed && h.cores < 0 && machine.Usable() {
-		h.cores, l.usable = machine.Size[CPU], l.usable+1
+// SetInService takes a host out of use, as when it fails, or puts it back.
+func (l *Ledger) SetInService(host int, inService bool) {
+	a := &l.hosts[host]
+	if a.cores = outOfService; inService {
+		a.cores = a.host.Size[CPU]
+	}
+}
+
+// Measure gives a VM the latest samples of a history as its measured use.
+func (l *Ledger) Measure(vm int, history History) {
+	v := &l.vms[vm]
+	before := v.use
+	v.measure(history)
+	for _, host := range [...]int32{v.host, v.target} {
+		if host != NoHost && (host == v.target || v.target == NoHost || l.snapshot.Migration.HoldSource) {
+			l.hosts[host].unused[CPU] += before[CPU] - v.use[CPU]
+			l.hosts[host].unused[Memory] += before[Memory] - v.use[Memory]
+		}
 	}
 }
 
@@ -28,11 +39,12 @@ func (l *Ledger) SetFailed(host int, failed bool) {
 // millionths, and reports whether the host allows that.
 func (l *Ledger) Resize(vm int, cpu int64) bool {
 	v := &l.vms[vm]
-	h, promise := &l.hosts[v.host], instructions(cpu, l.snapshot.VMs[vm].CoreSpeed())
-	if cpu > v.cores && (cpu > h.cores || h.promised[CPU]+promise-v.promise[CPU] > h.limit[CPU]) {
+	a := &l.hosts[v.host]
+	growth := Demand{cores: cpu, size: Resources{CPU: Instructions(cpu, l.snapshot.VMs[vm].CoreSpeed()) - v.size[CPU]}}
+	if cpu > v.cores && !a.Fits(&growth) {
 		return false
 	}
-	h.promised[CPU] += promise - v.promise[CPU]
-	v.cores, v.promise[CPU] = cpu, promise
+	a.Take(&growth, 0)
+	v.cores, v.size[CPU] = cpu, v.size[CPU]+growth.size[CPU]
 	return true
 }

@@ -1,25 +1,113 @@
 package cluster
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
-// An objection to a move is the index of a rule, or one of these.
-const (
-	noObjection = -1
-	immovable   = -2
-)
+// noDomain is the domain of no host, and of one that lacks the label.
+const noDomain = -1
 
-func (l *Ledger) indexRules() {
-	l.rulesOf = nil
-	if len(l.snapshot.Rules) > 0 {
-		l.rulesOf = make([][]int, len(l.vms))
+// topology numbers the values of one label, such as the racks.
+type topology struct {
+	domainOf []int
+	names    []string
+}
+
+func (l *Ledger) topology(label string) *topology {
+	if t := l.topologies[label]; t != nil || label == "" {
+		return t
 	}
-	for i, rule := range l.snapshot.Rules {
-		for _, vm := range rule.VMs {
-			l.rulesOf[vm], l.vms[vm].bound = append(l.rulesOf[vm], i), true
+	t, numbers := &topology{domainOf: slices.Repeat([]int{noDomain}, len(l.hosts))}, map[string]int{}
+	for host := range l.hosts {
+		name := l.snapshot.Hosts[host].Labels[label]
+		if name == "" {
+			continue
 		}
+		if _, seen := numbers[name]; !seen {
+			numbers[name], t.names = len(t.names), append(t.names, name)
+		}
+		t.domainOf[host] = numbers[name]
+	}
+	if l.topologies == nil {
+		l.topologies = map[string]*topology{}
+	}
+	l.topologies[label] = t
+	return t
+}
+
+// A tally is what a kind of rule is told: how many of the rule's VMs are in each
+// domain. A domain is a host or, with Across, all hosts that share that label.
+type tally struct {
+	*Rule
+	kind     *ruleKind
+	hosts    []Host
+	topology *topology
+	// allowed is nil unless the rule names hosts.
+	allowed []bool
+	// settled counts the VMs where they are or will land, and leaving those that have
+	// yet to land, by their source. Neither has an entry of 0.
+	settled, leaving map[int]int
+	// placed sums settled, and pairs counts the pairs of VMs that share a domain.
+	placed, pairs int
+	// unlabelled counts the VMs whose domain is not known.
+	unlabelled int
+}
+
+func (t *tally) domain(host int) int {
+	if t.topology == nil || host == NoHost {
+		return host
+	}
+	return t.topology.domainOf[host]
+}
+
+// allows reports whether a host is among those that the rule names, if it names any.
+func (t *tally) allows(host int) bool { return t.allowed == nil || t.allowed[host] }
+
+func (l *Ledger) tallyRules() {
+	s := l.snapshot
+	l.rulesOf, l.tallies, l.topologies = nil, make([]tally, len(s.Rules)), nil
+	if len(s.Rules) == 0 {
+		return
+	}
+	l.rulesOf = make([][]int, len(l.vms))
+	for i := range s.Rules {
+		r, t := &s.Rules[i], &l.tallies[i]
+		*t = tally{Rule: r, kind: ruleKinds[r.Kind], hosts: s.Hosts, topology: l.topology(r.Across), settled: map[int]int{}, leaving: map[int]int{}}
+		if r.Kind.Takes(HostsKey) {
+			t.allowed = make([]bool, len(s.Hosts))
+			for _, host := range s.HostsOf(r) {
+				t.allowed[host] = true
+			}
+		}
+		for _, vm := range r.VMs {
+			l.rulesOf[vm], l.vms[vm].bound = append(l.rulesOf[vm], i), true
+			t.count(&l.vms[vm], +1)
+		}
+	}
+}
+
+// count adds a VM to the tallies of its rules, or takes it out.
+func (l *Ledger) count(vm, sign int) {
+	for _, rule := range l.RulesOf(vm) {
+		l.tallies[rule].count(&l.vms[vm], sign)
+	}
+}
+
+func (t *tally) count(v *entry, sign int) {
+	add := func(counts map[int]int, domain int) (others int) {
+		count := counts[domain] + sign
+		if counts[domain] = count; count == 0 {
+			delete(counts, domain)
+		}
+		return min(count, count-sign)
+	}
+	host := int(v.host)
+	if v.target != NoHost {
+		add(t.leaving, t.domain(host))
+		host = int(v.target)
+	}
+	if domain := t.domain(host); domain != noDomain {
+		t.placed, t.pairs = t.placed+sign, t.pairs+sign*add(t.settled, domain)
+	} else if host != NoHost {
+		t.unlabelled += sign
 	}
 }
 
@@ -31,124 +119,60 @@ func (l *Ledger) RulesOf(vm int) []int {
 	return l.rulesOf[vm]
 }
 
-// Movable reports whether a VM may leave its host: it is not fixed, its host can be
-// reached, and it is not moving already.
-func (l *Ledger) Movable(vm int) bool {
-	v := &l.vms[vm]
-	return v.target == NoHost && (!v.bound || v.host == NoHost || !l.stuck(vm))
-}
-
-func (l *Ledger) stuck(vm int) bool {
-	return l.snapshot.VMs[vm].Fixed != "" || l.snapshot.Hosts[l.vms[vm].host].State == Unknown
-}
-
-// destination is where a VM is, or will be when it lands.
-func (l *Ledger) destination(vm int) int {
-	if target := l.vms[vm].target; target != NoHost {
-		return target
+// byRules is the last filter of the feasibility rule.
+func (l *Ledger) byRules(vm, host int, leeway Leeway) Reason {
+	if l.stuck(vm) {
+		return Reason{Cause: Immovable}
 	}
-	return l.vms[vm].host
-}
-
-func (l *Ledger) objection(vm, host int, groupFollows bool) int {
-	if l.vms[vm].host != NoHost && l.stuck(vm) {
-		return immovable
-	}
-	for _, i := range l.RulesOf(vm) {
-		rule := &l.snapshot.Rules[i]
-		switch {
-		case rule.Kind == Pin && !slices.Contains(rule.Hosts, host) && (!groupFollows || !l.strays(rule, vm)),
-			rule.Kind == Apart && !l.staysApart(rule, vm, host),
-			rule.Kind == Together && !groupFollows && !l.staysTogether(rule, vm, host):
-			return i
-		}
-	}
-	return noObjection
-}
-
-// strays reports whether a VM is outside a pin already. It may then be parked on
-// its way back, which breaks the pin no further.
-func (l *Ledger) strays(pin *Rule, vm int) bool {
-	host := l.vms[vm].host
-	return host != NoHost && !slices.Contains(pin.Hosts, host)
-}
-
-// staysApart allows a host with none of the others, or else one that leaves the
-// group no less evenly spread than it must be or was.
-func (l *Ledger) staysApart(rule *Rule, vm, host int) bool {
-	from, hosts := l.vms[vm].host, l.snapshot.Hosts
-	var there, here, settled int
-	for _, other := range rule.VMs {
-		v := &l.vms[other]
-		if other == vm || v.host == NoHost {
+	for _, rule := range l.RulesOf(vm) {
+		t := &l.tallies[rule]
+		if t.Prefer && leeway&Reluctantly != 0 || t.cost(l.Destination(vm), host, leeway) == 0 {
 			continue
 		}
-		if v.host == host || v.target == host {
-			there++
+		reason := Reason{Cause: BreaksRule, Rule: rule}
+		if t.domain(host) == noDomain {
+			reason.What = t.Across
 		}
-		if to := l.destination(other); hosts[to].Usable() {
-			if settled++; to == from {
-				here++
-			}
-		}
+		return reason
 	}
-	if from != NoHost && hosts[from].Usable() && there > here {
-		return false
-	}
-	return there <= settled/max(l.usable, 1)
+	return Reason{}
 }
 
-// staysTogether allows only the host that has the most of the others.
-func (l *Ledger) staysTogether(rule *Rule, vm, host int) bool {
-	counts, most := l.spread(rule, vm), 0
-	for _, count := range counts {
-		most = max(most, count)
+func (t *tally) cost(from, to int, leeway Leeway) int {
+	if t.domain(to) == noDomain {
+		return 1 // A host in an unknown rack may be in any.
 	}
-	return counts[host] == most
+	return t.kind.cost(t, step{from, to, leeway})
 }
 
-// spread counts a rule's VMs by host, leaving one out.
-func (l *Ledger) spread(rule *Rule, except int) map[int]int {
-	counts := make(map[int]int)
-	for _, vm := range rule.VMs {
-		if host := l.destination(vm); host != NoHost && vm != except {
-			counts[host]++
+// Regret returns how far putting a VM on a host would go against its preferences.
+func (l *Ledger) Regret(vm, host int) (regret int) {
+	for _, rule := range l.RulesOf(vm) {
+		if t := &l.tallies[rule]; t.Prefer {
+			regret += t.cost(l.Destination(vm), host, 0)
 		}
 	}
-	return counts
+	return regret
 }
 
 // Broken measures how far a rule is from holding once the moves under way have
-// landed; 0 means that it holds. For Apart it counts the pairs that share a host
-// needlessly, and otherwise the VMs that are out of place.
+// landed; 0 means that it holds.
 func (l *Ledger) Broken(rule int) int {
-	r := &l.snapshot.Rules[rule]
-	var placed, most, pairs, strays int
-	for host, count := range l.spread(r, -1) {
-		placed, most, pairs = placed+count, max(most, count), pairs+count*(count-1)/2
-		if !slices.Contains(r.Hosts, host) {
-			strays += count
-		}
-	}
-	switch r.Kind {
-	case Pin:
-		return strays
-	case Together:
-		return placed - most
-	default:
-		hosts := max(l.usable, 1)
-		each, over := placed/hosts, placed%hosts
-		return max(pairs-hosts*each*(each-1)/2-over*each, 0)
-	}
+	t := &l.tallies[rule]
+	return t.kind.breach(t) + t.unlabelled
 }
 
-func (l *Ledger) word(objection, vm, host int) string {
-	s := l.snapshot
-	switch {
-	case objection != immovable:
-		return fmt.Sprintf("on %s it would break the rule %s", s.Hosts[host].ID, s.Describe(objection))
-	case s.VMs[vm].Fixed != "":
-		return "it must not move: " + s.VMs[vm].Fixed
+// Strays returns the VMs that have a part in a rule's being broken.
+func (l *Ledger) Strays(rule int) (vms []int) {
+	t := &l.tallies[rule]
+	broken := t.kind.breach(t) > 0
+	for _, vm := range t.VMs {
+		if host := l.Destination(vm); host != NoHost && (t.domain(host) == noDomain || broken && t.kind.strays(t, host)) {
+			vms = append(vms, vm)
+		}
 	}
-	return "its host cannot be reached"
+	return vms
 }
+
+// Domain returns a number that two hosts share if a rule takes them to be one place.
+func (l *Ledger) Domain(rule, host int) int { return l.tallies[rule].domain(host) }

@@ -6,17 +6,22 @@ import (
 )
 
 // Order returns a plan that passes [Check] with each move's After filled in: the
-// same VM's earlier move, the moves that free its room, and those that take a VM
-// which it must stay apart from out of its way. Moves may then run in any order
-// and any number at once, each holding room on both hosts, as long as none starts
-// before those in its After have ended.
+// same VM's earlier move, the moves that free its room, and those that one of its
+// rules must see ended. Moves may then run in any order and any number at once, each
+// holding room on both hosts, as long as none starts before those in its After have
+// ended. It also fills in the devices that each move takes.
 func Order(s *Snapshot, p Plan) Plan {
 	o := newOrderer(s, p)
-	for i, move := range p.Moves {
-		after := slices.Concat(o.forRules(i), o.forRoom(i), o.forVM(i))
-		slices.Sort(after)
-		o.moves[i].After = slices.Compact(after)
-		o.ledger.Assign(move.VM, move.To)
+	for i := range o.moves {
+		after := o.begin(i)
+		// An arrival waits for all that earlier ones wait for, lest it take their room.
+		to := o.door(o.moves[i].To)
+		for len(to.unawaited) > 0 && !o.enters(i, &to.room) {
+			o.leave(to.unawaited[0], &to.room)
+			to.awaited, to.unawaited = append(to.awaited, to.unawaited[0]), to.unawaited[1:]
+		}
+		o.moves[i].After = slices.Compact(slices.Sorted(slices.Values(append(after, to.awaited...))))
+		o.end(i)
 	}
 	p.Moves = o.moves
 	return p
@@ -28,16 +33,15 @@ func Order(s *Snapshot, p Plan) Plan {
 func CheckOrder(s *Snapshot, p Plan) error {
 	o := newOrderer(s, p)
 	for i, move := range p.Moves {
-		needed, awaited := append(o.forVM(i), o.forRules(i)...), o.awaitedBy(i)
-		from, to := o.door(move.From), o.door(move.To)
-		to.room = to.room.Sub(o.ledger.vms[move.VM].promise)
-		room := to.room
+		needed, awaited := o.begin(i), o.awaitedBy(i)
+		to := o.door(move.To)
+		room := to.room.Clone()
 		for _, departure := range to.unawaited {
-			if !(Resources{}).Within(room) && awaited(departure) {
-				room = room.Add(o.ledger.vms[p.Moves[departure].VM].promise)
+			if !o.enters(i, &room) && awaited(departure) {
+				o.leave(departure, &room)
 			}
 		}
-		if !(Resources{}).Within(room) {
+		if !o.enters(i, &room) {
 			needed = append(needed, to.unawaited...)
 		}
 		for _, earlier := range needed {
@@ -46,11 +50,96 @@ func CheckOrder(s *Snapshot, p Plan) error {
 					i+1, s.VMs[move.VM].ID, s.Hosts[move.To].ID, earlier+1, s.VMs[p.Moves[earlier].VM].ID, s.Hosts[p.Moves[earlier].From].ID)
 			}
 		}
-		from.unawaited = append(from.unawaited, i)
-		o.ledger.Assign(move.VM, move.To)
+		o.end(i)
 	}
 	return nil
 }
+
+type orderer struct {
+	ledger *Ledger
+	moves  []Move
+	// left holds the devices that each move gives up.
+	left  []Devices
+	doors map[int]*door
+	// ofRule holds the moves so far of each rule's VMs.
+	ofRule map[int][]stagedMove
+	// latest holds each VM's last move so far.
+	latest map[int]int
+	// reached stamps the moves that the one in hand is known to wait for.
+	reached []int
+}
+
+type stagedMove struct {
+	stage
+	move int
+}
+
+// door is the traffic at one host. room is what is left if every arrival so far has
+// begun and only the awaited departures have ended.
+type door struct {
+	room               Room
+	awaited, unawaited []int
+}
+
+func newOrderer(s *Snapshot, p Plan) *orderer {
+	return &orderer{
+		ledger: NewLedger(s), moves: slices.Clone(p.Moves), left: make([]Devices, len(p.Moves)), reached: make([]int, len(p.Moves)),
+		doors: make(map[int]*door), ofRule: make(map[int][]stagedMove), latest: make(map[int]int),
+	}
+}
+
+func (o *orderer) door(host int) *door {
+	if o.doors[host] == nil {
+		o.doors[host] = &door{room: o.ledger.hosts[host].Clone()}
+	}
+	return o.doors[host]
+}
+
+// begin makes move i on the ledger, and returns the earlier moves that it must wait for
+// whatever room there is.
+func (o *orderer) begin(i int) (after []int) {
+	l, move := o.ledger, &o.moves[i]
+	if earlier, moved := o.latest[move.VM]; moved {
+		after = append(after, earlier)
+	}
+	for _, rule := range l.RulesOf(move.VM) {
+		t := &l.tallies[rule]
+		if t.Prefer || t.kind.independent {
+			continue
+		}
+		to := t.domain(move.To)
+		now := stagedMove{stage{step{from: move.From, to: move.To}, t.settled[to]+t.leaving[to] > 0}, i}
+		for _, earlier := range o.ofRule[rule] {
+			if t.kind.waits == nil || t.kind.waits(t, earlier.stage, now.stage) {
+				after = append(after, earlier.move)
+			}
+		}
+		if t.kind.waits == nil {
+			o.ofRule[rule] = nil // The others are awaited through this one.
+		}
+		o.ofRule[rule] = append(o.ofRule[rule], now)
+	}
+	o.door(move.From)
+	o.door(move.To)
+	o.latest[move.VM], o.left[i] = i, l.Seat(move.VM).GPUs
+	l.Put(move.VM, move.Seat())
+	move.GPUs = l.Seat(move.VM).GPUs
+	return after
+}
+
+func (o *orderer) end(i int) {
+	from := o.door(o.moves[i].From)
+	from.unawaited = append(from.unawaited, i)
+	o.door(o.moves[i].To).room.Take(o.demand(i), o.moves[i].GPUs)
+}
+
+func (o *orderer) demand(i int) *Demand { return &o.ledger.vms[o.moves[i].VM].Demand }
+
+func (o *orderer) enters(i int, room *Room) bool {
+	return room.Fits(o.demand(i)) && room.Holds(o.demand(i), o.moves[i].GPUs)
+}
+
+func (o *orderer) leave(i int, room *Room) { room.Give(o.demand(i), o.left[i]) }
 
 // awaitedBy returns a test of whether a move ends before move i starts. It looks
 // only as far back as it is asked.
@@ -67,84 +156,4 @@ func (o *orderer) awaitedBy(i int) func(earlier int) bool {
 		}
 		return o.reached[earlier] == stamp
 	}
-}
-
-func newOrderer(s *Snapshot, p Plan) *orderer {
-	return &orderer{
-		ledger: NewLedger(s), moves: slices.Clone(p.Moves), doors: make(map[int]*door), ofRule: make(map[int][]int),
-		latest: make(map[int]int), crowds: make([]bool, len(p.Moves)), reached: make([]int, len(p.Moves)),
-	}
-}
-
-type orderer struct {
-	ledger *Ledger
-	moves  []Move
-	doors  map[int]*door
-	// ofRule holds the moves so far of each apart rule's VMs.
-	ofRule map[int][]int
-	// crowds marks the moves that join a VM which they should be apart from.
-	crowds []bool
-	// latest holds each VM's last move so far.
-	latest map[int]int
-	// reached stamps the moves that the one in hand is known to wait for.
-	reached []int
-}
-
-// forVM makes a move wait for the same VM's earlier one.
-func (o *orderer) forVM(i int) (after []int) {
-	vm := o.moves[i].VM
-	if earlier, moved := o.latest[vm]; moved {
-		after = append(after, earlier)
-	}
-	o.latest[vm] = i
-	return after
-}
-
-// door is the traffic at one host. room is what is left if every arrival so far has
-// begun and only the awaited departures have ended.
-type door struct {
-	room               Resources
-	awaited, unawaited []int
-}
-
-func (o *orderer) door(host int) *door {
-	if o.doors[host] == nil {
-		h := &o.ledger.hosts[host]
-		o.doors[host] = &door{room: h.limit.Sub(h.promised)}
-	}
-	return o.doors[host]
-}
-
-// forRoom makes an arrival wait for all that earlier ones wait for, lest it take their room.
-func (o *orderer) forRoom(i int) []int {
-	move := &o.moves[i]
-	from, to := o.door(move.From), o.door(move.To)
-	to.room = to.room.Sub(o.ledger.vms[move.VM].promise)
-	for !(Resources{}).Within(to.room) && len(to.unawaited) > 0 {
-		departure := to.unawaited[0]
-		to.awaited, to.unawaited = append(to.awaited, departure), to.unawaited[1:]
-		to.room = to.room.Add(o.ledger.vms[o.moves[departure].VM].promise)
-	}
-	from.unawaited = append(from.unawaited, i)
-	return to.awaited
-}
-
-// forRules lets a move that shares a host run alone in its group, since whether it
-// may depends on where all the others are.
-func (o *orderer) forRules(i int) (after []int) {
-	l, move := o.ledger, &o.moves[i]
-	for _, rule := range l.RulesOf(move.VM) {
-		r := &l.snapshot.Rules[rule]
-		if r.Kind != Apart {
-			continue
-		}
-		crowds := slices.ContainsFunc(r.VMs, func(vm int) bool { return l.Host(vm) == move.To || l.Target(vm) == move.To })
-		for _, earlier := range o.ofRule[rule] {
-			if crowds || o.crowds[earlier] || o.moves[earlier].From == move.To {
-				after = append(after, earlier)
-			}
-		}
-		o.crowds[i], o.ofRule[rule] = o.crowds[i] || crowds, append(o.ofRule[rule], i)
-	}
-	return after
 }

@@ -15,6 +15,9 @@ type Plan struct {
 	Blocked []Blocked
 }
 
+// Empty reports whether the plan changes nothing.
+func (p *Plan) Empty() bool { return len(p.PowerOn)+len(p.Moves)+len(p.PowerOff) == 0 }
+
 // Blocked is a VM that should move, and what keeps it from moving.
 type Blocked struct {
 	VM     int
@@ -25,7 +28,12 @@ type Blocked struct {
 type Move struct {
 	VM       int
 	From, To int
-	Reason   string
+	// GPUs is the devices that it takes there. If it is empty, the ledger chooses.
+	GPUs   Devices
+	Reason string
 	// After lists the earlier moves of the plan that must end before this one starts.
 	After []int
 }
+
+// Seat returns where the move ends.
+func (m Move) Seat() Seat { return Seat{m.To, m.GPUs} }

@@ -9,6 +9,7 @@ package cluster
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -37,32 +38,45 @@ const (
 // DefaultSpeed is the MIPS of a core whose speed is not given.
 const DefaultSpeed = 1000
 
+var resourceNames = [...]string{"cpu", "memory", "storage", "bandwidth"}
+
+// gpuName is what reasons call the devices.
+const gpuName = "gpu"
+
 // String returns the resource's name as files spell it.
-func (r Resource) String() string {
-	return [...]string{"cpu", "memory", "storage", "bandwidth"}[r]
-}
+func (r Resource) String() string { return resourceNames[r] }
 
 // Format writes an amount of r with its unit, for a person to read.
 func (r Resource) Format(amount int64) string {
-	in := func(unit int64) string {
-		return strconv.FormatFloat(math.Round(float64(amount)/float64(unit)*1000)/1000, 'f', -1, 64)
-	}
 	switch {
 	case r == CPU && amount == Core:
 		return "1 core"
 	case r == CPU:
-		return in(Core) + " cores"
+		return inUnits(amount, Core) + " cores"
 	case r == Bandwidth:
-		return in(Mbit) + " Mbit/s"
+		return inUnits(amount, Mbit) + " Mbit/s"
 	case amount != 0 && amount < MiB:
 		return fmt.Sprintf("%d B", amount)
 	case amount != 0 && amount < GiB:
-		return in(MiB) + " MiB"
+		return inUnits(amount, MiB) + " MiB"
 	}
-	return in(GiB) + " GiB"
+	return inUnits(amount, GiB) + " GiB"
 }
 
-// Resources holds an amount of each resource:
+// FormatAmount is [Resource.Format] for any resource by its name.
+func FormatAmount(resource string, amount int64) string {
+	if r := slices.Index(resourceNames[:], resource); r >= 0 {
+		return Resource(r).Format(amount)
+	}
+	return inUnits(amount, Whole)
+}
+
+func inUnits(amount, unit int64) string {
+	return strconv.FormatFloat(math.Round(float64(amount)/float64(unit)*1000)/1000, 'f', -1, 64)
+}
+
+// Resources holds an amount of each of the four resources that every host has. Others
+// go by name, in [Needs] and [Host.Named].
 //
 //	cluster.Resources{cluster.CPU: 2 * cluster.Core, cluster.Memory: 4 * cluster.GiB}
 type Resources [4]int64

@@ -6,160 +6,149 @@ import (
 	"slices"
 )
 
-// The exact search may look at this many hosts for one failure, and for all of them.
+// The exact search may try this many hosts for one failure, and for all of them: some
+// milliseconds, and a few tenths of a second.
 const (
 	searchEach = 200_000
 	searchAll  = 20_000_000
 )
 
-// refugee is a VM that must restart, with those that must stay with it.
-type refugee struct {
-	vm, members int
-	size        Resources
-	cores       int64
-	pins        []int
-}
+// restarting is the leeway of a VM whose host has failed.
+const restarting = InGroup | Reluctantly
 
-// restart looks for room for the VMs of hosts that have failed.
+// restart tries, on a ledger that it leaves as it was, to find hosts for the VMs of
+// those that fail.
 type restart struct {
-	ledger   *Ledger
-	refugees [][]refugee
-	room     []Resources
-	lost     []bool
+	ledger *Ledger
+	// residents holds each host's VMs, in the groups that must restart on one host.
+	residents [][]group
+	lost      []bool
 	// targets holds the hosts that are awake and usable, the roomiest first.
 	targets []int
-	// scarce is the resource of which the fleet has promised the largest share.
+	// scarce is the resource of which the fleet has allocated the largest share.
 	scarce Resource
-	pinned bool
 
-	queue        []refugee
-	homes        []int
+	queue []group
+	seats []Seat
+	// broken holds how far the hard rules of the queue's VMs were broken before the failure.
+	broken       map[int]int
 	steps, spent int
 }
 
+type group struct {
+	vms  []int
+	size Resources
+}
+
 func newRestart(l *Ledger, awake []bool) *restart {
-	s, n := l.snapshot, len(l.hosts)
-	r := &restart{ledger: l, refugees: make([][]refugee, n), room: make([]Resources, n), lost: make([]bool, n)}
-	var limit, promised [len(Resources{})]float64
+	r := &restart{ledger: l, residents: make([][]group, len(l.hosts)), lost: make([]bool, len(l.hosts)), scarce: Memory, broken: map[int]int{}}
+	var limit, allocated [len(Resources{})]float64
 	for i := range l.hosts {
-		if r.room[i] = l.hosts[i].limit; awake[i] && s.Hosts[i].Usable() {
+		if a := &l.hosts[i]; awake[i] && a.cores != outOfService {
 			r.targets = append(r.targets, i)
-			for res, amount := range r.room[i] {
+			for res, amount := range a.limit {
 				limit[res] += float64(amount)
-				promised[res] += float64(l.hosts[i].promised[res])
+				allocated[res] += float64(amount - a.Free[res])
 			}
 		}
 	}
-	r.gather()
-	r.scarce = Memory
 	for res := range limit {
-		if promised[res]*limit[r.scarce] > promised[r.scarce]*limit[res] {
+		if allocated[res]*limit[r.scarce] > allocated[r.scarce]*limit[res] {
 			r.scarce = Resource(res)
 		}
 	}
-	slices.SortStableFunc(r.targets, func(a, b int) int { return cmp.Compare(r.room[b][r.scarce], r.room[a][r.scarce]) })
+	slices.SortStableFunc(r.targets, func(a, b int) int { return cmp.Compare(l.hosts[b].Free[r.scarce], l.hosts[a].Free[r.scarce]) })
+	r.listResidents()
 	return r
 }
 
-// gather takes each VM's room, and lists it under its host.
-func (r *restart) gather() {
-	l, s := r.ledger, r.ledger.snapshot
-	groupOf, slots := make(map[int]int), make(map[[2]int]int)
-	for i, group := range s.Groups() {
-		for _, vm := range group {
-			groupOf[vm] = i
+func (r *restart) listResidents() {
+	l, tied := r.ledger, r.ledger.tied()
+	leader, slots := make(map[int]int), make(map[[2]int]int)
+	for _, vms := range l.snapshot.Groups() {
+		for _, vm := range vms {
+			leader[vm] = vms[0]
 		}
+	}
+	all, groups := make([]int, len(l.vms)), make([]group, len(l.vms))
+	for host := range l.hosts {
+		held := l.hosts[host].held
+		r.residents[host], groups = groups[:0:held], groups[held:]
 	}
 	for vm := range l.vms {
-		v, host := &l.vms[vm], l.destination(vm)
-		if host == NoHost {
+		host := l.Host(vm)
+		if _, isTied := tied[vm]; host == NoHost || isTied {
 			continue
 		}
-		if r.room[host] = r.room[host].Sub(v.promise); l.tied(vm) {
-			continue
-		}
-		slot := len(r.refugees[host])
-		if group, grouped := groupOf[vm]; grouped {
-			if _, seen := slots[[2]int{group, host}]; !seen {
-				slots[[2]int{group, host}] = slot
+		if first, grouped := leader[vm]; grouped {
+			if slot, seen := slots[[2]int{first, host}]; seen {
+				g := &r.residents[host][slot]
+				g.vms, g.size = append(g.vms, vm), g.size.Add(l.vms[vm].size)
+				continue
 			}
-			slot = slots[[2]int{group, host}]
+			slots[[2]int{first, host}] = len(r.residents[host])
 		}
-		if slot == len(r.refugees[host]) {
-			r.refugees[host] = append(r.refugees[host], refugee{vm: vm})
-		}
-		u := &r.refugees[host][slot]
-		u.members, u.size, u.cores = u.members+1, u.size.Add(v.promise), max(u.cores, v.cores)
-		for _, rule := range l.RulesOf(vm) {
-			if s.Rules[rule].Kind == Pin {
-				u.pins = append(u.pins, rule)
-			}
-		}
+		all[vm] = vm
+		r.residents[host] = append(r.residents[host], group{all[vm : vm+1 : vm+1], l.vms[vm].size})
 	}
 }
 
-// tied reports whether a VM is meant to run on one host only. No spare could help it.
-func (l *Ledger) tied(vm int) bool {
-	return l.snapshot.VMs[vm].Fixed != "" || slices.ContainsFunc(l.RulesOf(vm), func(rule int) bool {
-		r := &l.snapshot.Rules[rule]
-		return r.Kind == Pin && len(r.Hosts) == 1
-	})
-}
-
-// weight grows with what a host has and with what it holds.
-func (r *restart) weight(host int) float64 {
-	limit := r.ledger.hosts[host].limit[r.scarce]
-	return float64(limit) + float64(limit-r.room[host][r.scarce])
-}
-
-func (r *restart) allows(u *refugee, host int) bool {
-	return !r.lost[host] && u.cores <= r.ledger.hosts[host].cores &&
-		!slices.ContainsFunc(u.pins, func(rule int) bool { return !slices.Contains(r.ledger.snapshot.Rules[rule].Hosts, host) })
-}
-
-func (r *restart) firstFit(u *refugee) int {
-	for _, host := range r.targets {
-		if u.size.Within(r.room[host]) && r.allows(u, host) {
-			return host
+// tied returns the VMs that a hard rule allows one host only, each with that rule.
+func (l *Ledger) tied() map[int]int {
+	tied := map[int]int{}
+	for i := range l.tallies {
+		t := &l.tallies[i]
+		if only := slices.Index(t.allowed, true); !t.Prefer && only >= 0 && !slices.Contains(t.allowed[only+1:], true) {
+			for _, vm := range t.VMs {
+				tied[vm] = i
+			}
 		}
 	}
-	return NoHost
+	if len(tied) == 0 {
+		return nil
+	}
+	for _, vms := range l.snapshot.Groups() {
+		if i := slices.IndexFunc(vms, func(vm int) bool { _, is := tied[vm]; return is }); i >= 0 {
+			for _, vm := range vms {
+				tied[vm] = tied[vms[i]]
+			}
+		}
+	}
+	return tied
+}
+
+// weight grows with what some hosts have and with what they hold.
+func (r *restart) weight(hosts []int) (weight float64) {
+	for _, host := range hosts {
+		a := &r.ledger.hosts[host]
+		weight += float64(a.limit[r.scarce]) + float64(a.limit[r.scarce]-a.Free[r.scarce])
+	}
+	return weight
 }
 
 // after returns a VM that cannot restart when hosts are lost, and why; or no reason.
 func (r *restart) after(lost []int) (vm int, reason string) {
-	r.queue, r.homes = r.queue[:0], r.homes[:0]
-	for _, host := range lost {
-		r.lost[host], r.queue = true, append(r.queue, r.refugees[host]...)
+	defer r.fail(lost)()
+	placed := 0
+	for placed < len(r.queue) && r.firstFit(r.queue[placed].vms, restarting) {
+		placed++
 	}
-	defer clear(r.lost)
-	slices.SortFunc(r.queue, func(a, b refugee) int {
-		return cmp.Or(cmp.Compare(b.size[r.scarce], a.size[r.scarce]), slices.Compare(b.size[:], a.size[:]), a.vm-b.vm)
-	})
-	for i := range r.queue {
-		u := &r.queue[i]
-		host := r.firstFit(u)
-		if host == NoHost {
-			vm, reason = u.vm, r.explain(u, i)
-			break
-		}
-		r.room[host], r.homes = r.room[host].Sub(u.size), append(r.homes, host)
-	}
-	for i, host := range r.homes {
-		r.room[host] = r.room[host].Add(r.queue[i].size)
-	}
-	if reason == "" {
+	if placed == len(r.queue) {
 		return 0, ""
 	}
-	for i := range r.queue {
-		if u := &r.queue[i]; r.firstFit(u) == NoHost {
-			return u.vm, r.explain(u, 0)
+	vm, reason = r.explain(r.queue[placed].vms, placed, restarting)
+	for _, g := range r.queue[:placed] {
+		r.lift(g.vms)
+	}
+	for _, g := range r.queue {
+		if !r.firstFit(g.vms, Checked) {
+			return r.explain(g.vms, 0, Checked)
 		}
+		r.lift(g.vms)
 	}
 	if !r.enoughInAll() {
 		return vm, reason
 	}
-	r.pinned = slices.ContainsFunc(r.queue, func(u refugee) bool { return len(u.pins) > 0 })
 	budget := min(searchEach, searchAll-r.spent)
 	r.steps = budget
 	found := r.search(r.queue, 0)
@@ -172,102 +161,167 @@ func (r *restart) after(lost []int) (vm int, reason string) {
 	return vm, reason
 }
 
+// fail queues the VMs of some hosts, the largest first, and returns what puts them back.
+func (r *restart) fail(lost []int) (undo func()) {
+	l := r.ledger
+	r.queue, r.seats = r.queue[:0], r.seats[:0]
+	for _, host := range lost {
+		r.lost[host], r.queue = true, append(r.queue, r.residents[host]...)
+	}
+	slices.SortFunc(r.queue, func(a, b group) int {
+		if a.size == b.size {
+			return a.vms[0] - b.vms[0]
+		}
+		return cmp.Or(cmp.Compare(b.size[r.scarce], a.size[r.scarce]), slices.Compare(b.size[:], a.size[:]))
+	})
+	for _, g := range r.queue {
+		for _, vm := range g.vms {
+			for _, rule := range l.RulesOf(vm) {
+				if _, seen := r.broken[rule]; !seen && !l.tallies[rule].Prefer {
+					r.broken[rule] = l.Broken(rule)
+				}
+			}
+			r.seats = append(r.seats, l.Seat(vm))
+			l.Assign(vm, NoHost)
+		}
+	}
+	return func() {
+		seats := r.seats
+		for _, g := range r.queue {
+			for _, vm := range g.vms {
+				l.Put(vm, seats[0])
+				seats = seats[1:]
+			}
+		}
+		for _, host := range lost {
+			r.lost[host] = false
+		}
+		clear(r.broken)
+	}
+}
+
+func (r *restart) lift(vms []int) {
+	for _, vm := range vms {
+		r.ledger.Assign(vm, NoHost)
+	}
+}
+
+// drop puts VMs on a host, all of them or none, and returns how many fitted.
+func (r *restart) drop(vms []int, host int, leeway Leeway) int {
+	for i, vm := range vms {
+		if !r.ledger.FitsWith(vm, host, leeway) {
+			r.lift(vms[:i])
+			return i
+		}
+		r.ledger.Assign(vm, host)
+	}
+	return len(vms)
+}
+
+func (r *restart) firstFit(vms []int, leeway Leeway) bool {
+	return slices.ContainsFunc(r.targets, func(host int) bool { return !r.lost[host] && r.drop(vms, host, leeway) == len(vms) })
+}
+
 // enoughInAll reports whether the room left adds up to what the queue needs.
 func (r *restart) enoughInAll() bool {
-	var need Resources
-	for i := range r.queue {
-		need = need.Add(r.queue[i].size)
+	var need Demand
+	for _, g := range r.queue {
+		for _, vm := range g.vms {
+			v := &r.ledger.vms[vm]
+			need.size, need.use = need.size.Add(v.size), measured{need.use[CPU] + v.use[CPU], need.use[Memory] + v.use[Memory]}
+		}
 	}
 	for _, host := range r.targets {
-		if !r.lost[host] && (Resources{}).Within(r.room[host]) {
-			for res, room := range r.room[host] {
-				need[res] = max(need[res]-room, 0)
+		if a := &r.ledger.hosts[host]; !r.lost[host] && (Resources{}).Within(a.Free) {
+			for res, free := range a.Free {
+				need.size[res] = max(need.size[res]-free, 0)
+			}
+			for res, unused := range a.unused {
+				need.use[res] = max(need.use[res]-max(unused, 0), 0)
 			}
 		}
 	}
-	return need == Resources{}
+	return need == Demand{}
 }
 
 // search tries every packing, with the queue's first on a target from start on.
 // It skips those that only swap equal VMs or equal hosts.
-func (r *restart) search(queue []refugee, start int) bool {
+func (r *restart) search(queue []group, start int) bool {
+	l := r.ledger
 	if len(queue) == 0 {
+		for rule, before := range r.broken {
+			if l.Broken(rule) > before {
+				return false
+			}
+		}
 		return true
 	}
-	u, tried := &queue[0], NoHost
-	twin := len(queue) > 1 && queue[1].size == u.size && queue[1].cores == u.cores && slices.Equal(queue[1].pins, u.pins)
+	vms, tried := queue[0].vms, NoHost
+	twin := len(queue) > 1 && len(vms)+len(queue[1].vms) == 2 && l.vms[vms[0]].Demand == l.vms[queue[1].vms[0]].Demand &&
+		slices.Equal(l.RulesOf(vms[0]), l.RulesOf(queue[1].vms[0]))
 	for i := start; i < len(r.targets) && r.steps > 0; i++ {
 		host := r.targets[i]
-		if r.steps--; !u.size.Within(r.room[host]) || !r.allows(u, host) {
-			continue
-		}
-		if tried != NoHost && !r.pinned && r.room[tried] == r.room[host] && r.ledger.hosts[tried].cores == r.ledger.hosts[host].cores {
+		if r.steps--; r.lost[host] || tried != NoHost && r.equal(tried, host) || r.drop(vms, host, Checked) < len(vms) {
 			continue
 		}
 		next := 0
-		if twin {
+		if tried = host; twin {
 			next = i
 		}
-		tried, r.room[host] = host, r.room[host].Sub(u.size)
-		found := r.search(queue[1:], next)
-		if r.room[host] = r.room[host].Add(u.size); found {
+		if r.search(queue[1:], next) {
 			return true
 		}
+		r.lift(vms)
 	}
 	return false
 }
 
-// explain words why a refugee fits nowhere, by the host that comes closest.
-func (r *restart) explain(u *refugee, restarted int) string {
-	s := r.ledger.snapshot
-	who := s.VMs[u.vm].ID
-	if u.members > 1 {
-		who += fmt.Sprintf(", with the %d that must stay with it,", u.members-1)
-	}
-	closest, lacking, least := NoHost, Memory, 0.0
+// equal reports whether nothing in the queue could tell two hosts apart.
+func (r *restart) equal(a, b int) bool {
+	x, y := &r.ledger.hosts[a], &r.ledger.hosts[b]
+	return x.Free == y.Free && x.unused == y.unused && len(r.broken) == 0 &&
+		slices.Equal(x.Named, y.Named) && slices.Equal(x.GPUs, y.GPUs) && r.ledger.Alike(a, b)
+}
+
+// explain words why some VMs fit nowhere, by the host that comes closest.
+func (r *restart) explain(vms []int, restarted int, leeway Leeway) (vm int, text string) {
+	l, s := r.ledger, r.ledger.snapshot
+	closest, least, fitted := NoHost, 0.0, 0
+	var nearest Reason
 	for _, host := range r.targets {
-		if !r.allows(u, host) {
+		if r.lost[host] {
 			continue
 		}
-		if res, gap := widestGap(u.size, r.room[host]); closest == NoHost || gap < least {
-			closest, lacking, least = host, res, gap
+		n := r.drop(vms, host, leeway)
+		r.drop(vms[:n], host, leeway)
+		reason := l.Refusal(vms[n], host, leeway)
+		if gap := reason.gap(); closest == NoHost || gap < least || gap == least && reason.Cause == BreaksRule && nearest.Cause != BreaksRule {
+			closest, least, fitted, nearest = host, gap, n, reason
 		}
+		r.lift(vms[:n])
 	}
-	switch {
-	case !slices.ContainsFunc(r.targets, func(host int) bool { return !r.lost[host] }):
-		return who + " has nowhere to restart: no other host is awake and usable"
-	case closest == NoHost && len(u.pins) > 0:
-		return fmt.Sprintf("%s has nowhere to restart: no other host that is awake has %s and meets the rule %s", who, CPU.Format(u.cores), s.Describe(u.pins[0]))
-	case closest == NoHost:
-		return fmt.Sprintf("%s has nowhere to restart: no other host that is awake has %s", who, CPU.Format(u.cores))
+	vm = vms[fitted]
+	who := s.VMs[vm].ID
+	if len(vms) > 1 {
+		who += fmt.Sprintf(", one of %d that must stay together,", len(vms))
 	}
-	host := &s.Hosts[closest]
-	need, left := u.size[lacking], r.room[closest][lacking]
-	if lacking == CPU {
-		need, left = int64(float64(need)/host.CoreSpeed()), int64(float64(left)/host.CoreSpeed())
+	if closest == NoHost {
+		return vm, who + " has nowhere to restart: no other host is awake and usable"
 	}
-	text := fmt.Sprintf("%s needs %s of %s and %s has %s left, %s short",
-		who, exactly(lacking, need), lacking, host.ID, exactly(lacking, max(left, 0)), exactly(lacking, need-left))
-	if restarted > 0 {
+	verb, by := "needs", ""
+	switch nearest.Cause {
+	case InUse:
+		verb, by = "uses", " by measured use"
+	case Allocated:
+	case BreaksRule:
+		return vm, fmt.Sprintf("%s has nowhere to restart: no other host that is awake has %s and meets the rule %s", who, CPU.Format(l.vms[vm].cores), s.Describe(nearest.Rule))
+	default:
+		return vm, who + " has nowhere to restart: " + l.Word(nearest, vm, closest)
+	}
+	text = fmt.Sprintf("%s %s %s of %s and %s has %s left%s, %s short", who, verb, exactly(nearest.What, nearest.Needed), nearest.What,
+		s.Hosts[closest].ID, exactly(nearest.What, max(nearest.Left, 0)), by, exactly(nearest.What, nearest.Needed-nearest.Left))
+	if restarted += fitted; restarted > 0 {
 		text += fmt.Sprintf(", after %d more restarted", restarted)
 	}
-	return text
-}
-
-// widestGap returns the resource that lacks the largest share of what is needed.
-func widestGap(need, room Resources) (widest Resource, share float64) {
-	for res := range need {
-		if gap := (float64(need[res]) - float64(room[res])) / float64(max(need[res], 1)); gap > share {
-			widest, share = Resource(res), gap
-		}
-	}
-	return widest, share
-}
-
-// exactly keeps whole MiB from being rounded, so that a reader's sums come out.
-func exactly(r Resource, amount int64) string {
-	if (r == Memory || r == Storage) && amount%MiB == 0 && amount%(GiB/8) != 0 {
-		return fmt.Sprintf("%d MiB", amount/MiB)
-	}
-	return r.Format(amount)
+	return vm, text
 }

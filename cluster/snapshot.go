@@ -22,9 +22,8 @@ type Snapshot struct {
 	Overcommit Overcommit
 	Migration  Migration
 	Rules      []Rule
-	// SpareHosts is how many hosts may fail at once, with room left on the others
-	// that are awake for their VMs to restart.
-	SpareHosts int
+	// Spares lists the failures that must be survived (N+1).
+	Spares []Spare
 	// MinHostsOn is how many hosts a power-off must leave awake, such as for quorum.
 	MinHostsOn int
 	// Source says where the snapshot was taken. It never holds a secret.
@@ -33,11 +32,14 @@ type Snapshot struct {
 	Warnings []string
 }
 
-// Overcommit says how many times over a host may be promised. Zero means 1.
-// A promise of CPU is cores x speed.
+// Overcommit says how many times over a host may be allocated. Zero means 1.
+// CPU counts as cores x speed.
 type Overcommit struct {
 	CPU    float64
 	Memory float64
+	// CPUUsed is how far a move may raise a host's measured use of CPU, as a multiple of
+	// what it has. Memory that is in use can never be given twice.
+	CPUUsed float64
 }
 
 // Unlimited returns the overcommit ratio that never keeps a VM out.

@@ -8,26 +8,26 @@ import (
 )
 
 // checkSpares judges a ledger on which a plan has been replayed.
-func (l *Ledger) checkSpares(awake []bool) error {
+func (l *Ledger) checkSpares(awake []bool, spares []Spare) error {
 	s := l.snapshot
-	after := l.Unsurvivable(awake)
+	after := l.Unsurvivable(spares, awake)
 	if len(after) == 0 {
 		return nil
 	}
 	start, awakeAtStart := NewLedger(s), s.awake()
-	before := start.Unsurvivable(awakeAtStart)
+	before := start.Unsurvivable(spares, awakeAtStart)
 	if !worse(after, before) {
 		return nil
 	}
 	// VMs must leave a host in maintenance, whatever spare room that takes.
 	evacuated := false
 	for vm := range s.VMs {
-		if from, to := start.destination(vm), l.Host(vm); from != to && s.Hosts[from].Maintenance {
-			start.Assign(vm, to)
+		if from, to := start.Destination(vm), l.Host(vm); from != to && s.Hosts[from].Maintenance {
+			start.Put(vm, l.Seat(vm))
 			evacuated, awakeAtStart[to] = true, true
 		}
 	}
-	if evacuated && !worse(after, start.Unsurvivable(awakeAtStart)) {
+	if evacuated && !worse(after, start.Unsurvivable(spares, awakeAtStart)) {
 		return nil
 	}
 	added := after[max(0, slices.IndexFunc(after, func(f Failure) bool {
@@ -36,23 +36,19 @@ func (l *Ledger) checkSpares(awake []bool) error {
 	return fmt.Errorf("the plan leaves too little spare room: %s", s.describeFailure(added))
 }
 
-func (s *Snapshot) describeFailure(f Failure) string {
-	return fmt.Sprintf("losing %s would not be survived: %s", listOf(f.Hosts, func(i int) string { return s.Hosts[i].ID }), f.Reason)
-}
-
-// KeepSpares fits a plan that was made without regard to [Snapshot.SpareHosts] to
+// KeepSpares fits a plan that was made without regard to [Snapshot.Spares] to
 // them. It drops power-offs, then powers hosts on, until no further host would
 // help; so it also wakes the spares that the snapshot lacks. While a failure is not
-// survived, no usable host is powered off. If the checker would still refuse the
+// survived, no host that could take one of its VMs is powered off. If the checker would still refuse the
 // plan, it drops moves from the end. It also drops the moves that only empty a host
 // which then stays on. A plan that is unsafe for another reason comes back as it is.
 // It keeps [Snapshot.MinHostsOn] likewise, but wakes no host for that. The snapshot must be valid.
 func KeepSpares(s *Snapshot, p Plan) Plan {
-	if s.SpareHosts == 0 && s.tooManyOff(p) == 0 {
+	if len(s.Spares) == 0 && s.tooManyOff(p) == 0 {
 		return p
 	}
 	kept := keepEnoughOn(s, p)
-	if s.SpareHosts > 0 {
+	if len(s.Spares) > 0 {
 		// Dropping moves may drop a power-on that was counted on.
 		kept = keepEnoughOn(s, fitSpares(s, kept))
 	}
@@ -135,7 +131,7 @@ func asGood(s *Snapshot, p, other Plan) bool {
 	}
 	anyway := Findings(after)
 	return !slices.ContainsFunc(left, func(f Finding) bool {
-		return f.Kind != Note && !slices.ContainsFunc(anyway, func(g Finding) bool {
+		return !slices.ContainsFunc(anyway, func(g Finding) bool {
 			return f.Text == g.Text || f.Kind == UnsurvivableFailure && g.Kind == f.Kind && slices.Equal(f.Hosts, g.Hosts)
 		})
 	})
@@ -147,15 +143,17 @@ func fitSpares(s *Snapshot, p Plan) Plan {
 		l.Reset(s)
 		awake, err := l.replaySteps(shorter)
 		if err == nil {
-			kept, safe := l.addSpares(shorter, awake)
+			kept, failures := l.addSpares(shorter, awake)
+			safe := len(failures) == 0
 			if !safe {
 				// Counting failures would let every VM pile onto a host that is vital already.
+				exposed := l.exposed(failures)
 				kept.PowerOff = slices.DeleteFunc(slices.Clone(kept.PowerOff), func(host int) bool {
-					awake[host] = s.Hosts[host].Usable()
+					awake[host] = s.Hosts[host].Usable() && slices.ContainsFunc(exposed, func(vm int) bool { return !l.Misfit(vm, host).Refused() })
 					return awake[host]
 				})
 			}
-			if safe || l.checkSpares(awake) == nil {
+			if safe || l.checkSpares(awake, s.Spares) == nil && l.checkSpares(awake, s.HardSpares()) == nil {
 				return kept
 			}
 		} else if drop == 0 {
@@ -167,6 +165,22 @@ func fitSpares(s *Snapshot, p Plan) Plan {
 		drop = min(drop+1+drop/4, len(p.Moves))
 		shorter = p.firstMoves(len(p.Moves) - drop)
 	}
+}
+
+// exposed returns the VMs on the hosts of some failures.
+func (l *Ledger) exposed(failures []Failure) (vms []int) {
+	vital := make([]bool, len(l.hosts))
+	for _, f := range failures {
+		for _, host := range f.Hosts {
+			vital[host] = true
+		}
+	}
+	for vm := range l.vms {
+		if host := l.Host(vm); host != NoHost && vital[host] {
+			vms = append(vms, vm)
+		}
+	}
+	return vms
 }
 
 // firstMoves cuts a plan short, and switches no host for the sake of a dropped move.
@@ -184,12 +198,13 @@ func (p Plan) firstMoves(n int) Plan {
 	return p
 }
 
-// addSpares keeps awake the hosts that help, and marks them in awake. It reports
-// whether every failure is then survived.
-func (l *Ledger) addSpares(p Plan, awake []bool) (kept Plan, safe bool) {
-	failures := l.Unsurvivable(awake)
+// addSpares keeps awake the hosts that help, and marks them in awake. It returns the
+// failures that are still not survived.
+func (l *Ledger) addSpares(p Plan, awake []bool) (kept Plan, left []Failure) {
+	spares := l.snapshot.Spares
+	failures := l.Unsurvivable(spares, awake)
 	if len(failures) == 0 {
-		return p, true
+		return p, nil
 	}
 	sleepers := l.sleepers(awake)
 	with := func(n int) []Failure {
@@ -197,11 +212,11 @@ func (l *Ledger) addSpares(p Plan, awake []bool) (kept Plan, safe bool) {
 		for _, host := range sleepers[:n] {
 			trial[host] = true
 		}
-		return l.Unsurvivable(trial)
+		return l.Unsurvivable(spares, trial)
 	}
 	fewest := with(len(sleepers))
 	if !worse(failures, fewest) {
-		return p, false
+		return p, failures
 	}
 	enough := func(n int) bool { return !worse(with(n), fewest) }
 	p.PowerOn, p.PowerOff = slices.Clone(p.PowerOn), slices.Clone(p.PowerOff)
@@ -219,7 +234,7 @@ func (l *Ledger) addSpares(p Plan, awake []bool) (kept Plan, safe bool) {
 			n = sort.Search(n-1, enough)
 		}
 	}
-	return p, len(fewest) == 0
+	return p, fewest
 }
 
 // shortest returns the least n from 1 to limit that is enough, which is usually small.

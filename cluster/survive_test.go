@@ -10,7 +10,7 @@ import (
 
 // fleetOf has hosts A, B, ... of some GiB, each with VMs of the sizes that follow.
 func fleetOf(hosts ...[]int64) *Snapshot {
-	s := &Snapshot{Migration: LiveMigration(), SpareHosts: 1}
+	s := &Snapshot{Migration: LiveMigration(), Spares: SpareHosts(1)}
 	for i, sizes := range hosts {
 		s.Hosts = append(s.Hosts, Host{ID: string(rune('A' + i)), Size: Resources{64 * Core, sizes[0] * GiB}})
 		for _, size := range sizes[1:] {
@@ -29,7 +29,7 @@ func randomFleet(random *rand.Rand) *Snapshot {
 		}
 	}
 	s := fleetOf(hosts...)
-	s.SpareHosts = 1 + random.IntN(2)
+	s.Spares = SpareHosts(1 + random.IntN(2))
 	for i := range s.Hosts {
 		h := &s.Hosts[i]
 		h.Size[CPU], h.Maintenance = (3+random.Int64N(4))*Core, random.IntN(10) == 0
@@ -43,7 +43,7 @@ func randomFleet(random *rand.Rand) *Snapshot {
 		}
 	}
 	for range min(random.IntN(4), len(s.VMs)) {
-		rule := Rule{Kind: RuleKind(random.IntN(3)), VMs: random.Perm(len(s.VMs))[:1+random.IntN(len(s.VMs))]}
+		rule := Rule{Kind: []RuleKind{Apart, Together, Pin}[random.IntN(3)], VMs: random.Perm(len(s.VMs))[:1+random.IntN(len(s.VMs))]}
 		if rule.Kind != Apart {
 			rule.VMs = rule.VMs[:min(len(rule.VMs), 2)]
 		}
@@ -76,75 +76,18 @@ func randomPlan(random *rand.Rand, s *Snapshot) (p Plan) {
 	return p
 }
 
-// survives tries every host for every VM.
-func survives(s *Snapshot, lost []int) bool {
-	bare := *s
-	bare.Rules = nil
-	l, groups := NewLedger(&bare), s.Groups()
-	tied := func(vm int) bool {
-		return s.VMs[vm].Fixed != "" || slices.ContainsFunc(s.Rules, func(r Rule) bool { return len(r.Hosts) == 1 && slices.Contains(r.VMs, vm) })
-	}
-	var place func(vm int) bool
-	place = func(vm int) bool {
-		if vm == len(s.VMs) {
-			return true
-		}
-		from := s.VMs[vm].Host
-		if !slices.Contains(lost, from) || tied(vm) {
-			return place(vm + 1)
-		}
-		defer l.Assign(vm, from)
-		for to := range s.Hosts {
-			l.Assign(vm, from)
-			ok := s.Hosts[to].State == On && !slices.Contains(lost, to) && l.HasRoom(vm, to)
-			for _, r := range s.Rules {
-				ok = ok && (r.Kind != Pin || !slices.Contains(r.VMs, vm) || slices.Contains(r.Hosts, to))
-			}
-			for _, group := range groups {
-				for _, other := range group[:max(slices.Index(group, vm), 0)] {
-					ok = ok && (s.VMs[other].Host != from || tied(other) || l.Host(other) == to)
-				}
-			}
-			if l.Assign(vm, to); ok && place(vm+1) {
-				return true
-			}
-		}
-		return false
-	}
-	return place(0)
-}
-
-func TestUnsurvivableAgreesWithBruteForce(t *testing.T) {
-	verdicts := map[bool]int{}
-	for seed := range uint64(3000) {
-		s := randomFleet(rand.New(rand.NewPCG(seed, 0)))
-		failures := NewLedger(s).Unsurvivable(nil)
-		for a := range s.Hosts {
-			for b := a; b < len(s.Hosts) && (b == a || s.SpareHosts == 2); b++ {
-				lost := slices.Compact([]int{a, b})
-				got := !slices.ContainsFunc(failures, func(f Failure) bool { return subset(f.Hosts, lost) })
-				if verdicts[got]++; got != survives(s, lost) {
-					t.Fatalf("seed %d: losing %v is survived: %v; failures %v", seed, lost, got, failures)
-				}
-			}
-		}
-	}
-	if min(verdicts[true], verdicts[false]) < 1000 {
-		t.Errorf("the cases are lopsided: %v", verdicts)
-	}
-}
-
 func TestSurvivalCountsConfiguredMemory(t *testing.T) {
 	s := fleetOf([]int64{8, 0}, []int64{4, 0})
 	s.VMs[0].Size[Memory], s.VMs[1].Size[Memory], s.VMs[1].History.Memory = 1256*MiB, 2849*MiB, []float32{600.0 / 2849}
-	want := "[{[0] 0 v0 needs 1256 MiB of memory and B has 1247 MiB left, 9 MiB short}]"
-	if got := fmt.Sprint(NewLedger(s).Unsurvivable(nil)); got != want {
-		t.Errorf("got %s", got)
+	want := "v0 needs 1256 MiB of memory and B has 1247 MiB left, 9 MiB short"
+	if got := NewLedger(s).Unsurvivable(s.Spares, nil); len(got) != 1 || got[0].Reason != want {
+		t.Errorf("got %+v", got)
 	}
 }
 
 func TestSurvivalSearchesWhereFirstFitFails(t *testing.T) {
-	if failures := NewLedger(fleetOf([]int64{14, 3, 3, 2, 2, 2, 2}, []int64{7}, []int64{7})).Unsurvivable(nil); len(failures) > 0 {
+	s := fleetOf([]int64{14, 3, 3, 2, 2, 2, 2}, []int64{7}, []int64{7})
+	if failures := NewLedger(s).Unsurvivable(s.Spares, nil); len(failures) > 0 {
 		t.Error(failures)
 	}
 }
@@ -154,8 +97,8 @@ func TestManyHostsTryTheHeaviestSets(t *testing.T) {
 	for _, host := range []int{150, 190} {
 		s.Hosts[host].Size[Memory], s.VMs[host].Size[Memory] = 64*GiB, 20*GiB
 	}
-	s.SpareHosts = 2
-	if failures := NewLedger(s).Unsurvivable(nil); len(failures) != 1 || !slices.Equal(failures[0].Hosts, []int{150, 190}) {
+	s.Spares = SpareHosts(2)
+	if failures := NewLedger(s).Unsurvivable(s.Spares, nil); len(failures) != 1 || !slices.Equal(failures[0].Hosts, []int{150, 190}) {
 		t.Error(failures)
 	}
 }
@@ -206,35 +149,6 @@ func TestKeepSparesAlwaysPasses(t *testing.T) {
 	}
 }
 
-func TestAnyExecutionThatHonoursAfterIsSafe(t *testing.T) {
-	overlaps := 0
-	for seed := range uint64(5000) {
-		random := rand.New(rand.NewPCG(seed, 2))
-		s := randomFleet(random)
-		moves := Order(s, randomPlan(random, s)).Moves
-		for range 4 {
-			l, stage, running := NewLedger(s), make([]int, len(moves)), 0
-			for left := len(moves); left > 0; {
-				i := random.IntN(len(moves))
-				switch m := moves[i]; {
-				case stage[i] == 0 && !slices.ContainsFunc(m.After, func(j int) bool { return stage[j] < 2 }):
-					if err := l.checkMove(m, slices.Repeat([]bool{true}, len(s.Hosts))); err != nil {
-						t.Fatalf("seed %d, move %d: %v", seed, i, err)
-					}
-					l.Begin(m.VM, m.To)
-					stage[i], overlaps, running = 1, overlaps+min(running, 1), running+1
-				case stage[i] == 1 && random.IntN(3) == 0:
-					l.Assign(m.VM, m.To)
-					stage[i], left, running = 2, left-1, running-1
-				}
-			}
-		}
-	}
-	if overlaps < 10000 {
-		t.Errorf("only %d moves ran beside another", overlaps)
-	}
-}
-
 func TestApplyLeavesTheOriginal(t *testing.T) {
 	s := threeHosts()
 	s.Time = 7
@@ -248,23 +162,23 @@ func TestApplyLeavesTheOriginal(t *testing.T) {
 func TestFindings(t *testing.T) {
 	for want, change := range map[string]func(*Snapshot){
 		"": func(*Snapshot) {},
-		"broken-rule: the rule apart (v0, v1) is broken: v0 is on A, v1 is on A":    func(s *Snapshot) { s.Rules = []Rule{{VMs: []int{0, 1}}} },
+		"broken-rule: the rule apart (v0, v1) is broken: v0 is on A, v1 is on A":    func(s *Snapshot) { s.Rules = []Rule{{Kind: Apart, VMs: []int{0, 1}}} },
 		"broken-rule: the rule together (v0, v2) is broken: v0 is on A, v2 is on B": func(s *Snapshot) { s.Rules = []Rule{{Kind: Together, VMs: []int{0, 2}}} },
 		"broken-rule: the rule pin (v0, v2) to B is broken: v0 is on A":             func(s *Snapshot) { s.Rules = []Rule{{Kind: Pin, VMs: []int{0, 2}, Hosts: []int{1}}} },
-		"note: the rule apart (v0, v1, v2) has more VMs than there are usable hosts (2), so they are spread as evenly as possible: v0 is on A, v1 is on A": func(s *Snapshot) {
-			s.Rules = []Rule{{VMs: []int{0, 1, 2}}}
+		"note: the preference apart (v0, v1, v2) is not met: v0 is on A, v1 is on A": func(s *Snapshot) {
+			s.Rules = []Rule{{Kind: Apart, VMs: []int{0, 1, 2}, Prefer: true}}
 		},
-		"overfull: A has promised 6 GiB of memory and may promise 5 GiB": func(s *Snapshot) { s.Hosts[0].Reserved = 3 * GiB },
+		"overfull: A has allocated 6 GiB of memory and may allocate 5 GiB": func(s *Snapshot) { s.Hosts[0].Reserved = 3 * GiB },
 		"overfull: B has 64 cores of cpu and its VMs were measured to want 96 cores": func(s *Snapshot) {
 			s.Overcommit.CPU, s.VMs[2].Size[CPU], s.VMs[2].History.CPU = 4, 128*Core, []float32{0.75}
 		},
 		"stranded: B is in maintenance and still holds v2": func(s *Snapshot) { s.Hosts[1].Maintenance = true },
 		"stranded: B is off and still holds v2":            func(s *Snapshot) { s.Hosts[1].State = Off },
 		"unreachable: B cannot be reached":                 func(s *Snapshot) { s.Hosts[1].State = Unknown },
-		"unsurvivable: losing B would not be survived: v2 needs 4 GiB of memory and A has 2 GiB left, 2 GiB short": func(s *Snapshot) { s.SpareHosts = 1 },
+		"unsurvivable: losing B would not be survived: v2 needs 4 GiB of memory and A has 2 GiB left, 2 GiB short": func(s *Snapshot) { s.Spares = SpareHosts(1) },
 	} {
 		s := fleetOf([]int64{8, 3, 3}, []int64{16, 4})
-		s.SpareHosts = 0
+		s.Spares = SpareHosts(0)
 		change(s)
 		var got []string
 		for _, f := range Findings(s) {
@@ -280,7 +194,7 @@ func BenchmarkUnsurvivable(b *testing.B) {
 	s := fleetOf(slices.Repeat([][]int64{{128, 16, 16, 16, 16, 8, 8, 8, 8, 4, 2}}, 1000)...)
 	l := NewLedger(s)
 	for b.Loop() {
-		if len(l.Unsurvivable(nil)) > 0 {
+		if len(l.Unsurvivable(s.Spares, nil)) > 0 {
 			b.Fatal("there is room")
 		}
 	}

@@ -20,7 +20,7 @@ func (s *Snapshot) hasVM(i int) bool   { return i >= 0 && i < len(s.VMs) }
 // Validate returns the first thing that makes the snapshot meaningless, such as
 // a repeated id, a negative size or a VM on a host that does not exist.
 func (s *Snapshot) Validate() error {
-	if !(s.Overcommit.CPU >= 0 && s.Overcommit.Memory >= 0) {
+	if !(s.Overcommit.CPU >= 0 && s.Overcommit.Memory >= 0 && s.Overcommit.CPUUsed >= 0) {
 		return errors.New("an overcommit ratio must be positive")
 	}
 	if m := s.Migration; !(m.LinkShare >= 0 && m.LinkShare <= 1 && m.Slowdown >= 0 && m.Slowdown <= 1) {
@@ -38,20 +38,29 @@ func (s *Snapshot) Validate() error {
 	}
 	seen = make(map[string]bool, len(s.VMs))
 	var total [len(Resources{})]float64
+	var totalNamed float64
 	for i := range s.VMs {
 		vm := &s.VMs[i]
-		if err := errors.Join(validateID(vm.ID, seen), validateSize(vm.Size, vm.Speed)); err != nil {
+		if err := errors.Join(validateID(vm.ID, seen), validateSize(vm.Size, vm.Speed), vm.Needs.Validate()); err != nil {
 			return fmt.Errorf("VM %q: %w", vm.ID, err)
 		}
 		if vm.Host != NoHost && !s.hasHost(vm.Host) {
 			return fmt.Errorf("VM %q: there is no host %d", vm.ID, vm.Host)
+		}
+		if !s.seats(vm, Seat{vm.Host, vm.GPUs}) {
+			return fmt.Errorf("VM %q: the devices that it holds must be its host's, and as many as it needs", vm.ID)
+		}
+		if vm.Needs != nil {
+			for _, named := range vm.Needs.Named {
+				totalNamed += float64(named.Amount)
+			}
 		}
 		total[CPU] += vm.MIPS() * 1e6
 		for r := Memory; r <= Bandwidth; r++ {
 			total[r] += float64(vm.Size[r])
 		}
 	}
-	if slices.Max(total[:]) >= boundless {
+	if max(slices.Max(total[:]), totalNamed) >= boundless {
 		return errors.New("the VMs' sizes together are too large to add up")
 	}
 	if err := s.validateMoving(); err != nil {
@@ -60,11 +69,17 @@ func (s *Snapshot) Validate() error {
 	return s.validateRules()
 }
 
+// seats reports whether a seat names no devices, or the right number of its host's.
+func (s *Snapshot) seats(vm *VM, at Seat) bool {
+	count, _ := vm.Needs.Devices()
+	return at.GPUs == 0 || at.Host != NoHost && at.GPUs>>s.Hosts[at.Host].GPUs == 0 && at.GPUs.count() == count
+}
+
 func (s *Snapshot) validateMoving() error {
 	moving := make(map[int]bool, len(s.Moving))
 	for i, m := range s.Moving {
 		if !s.hasVM(m.VM) || !s.hasHost(m.From) || !s.hasHost(m.To) || m.From == m.To ||
-			s.VMs[m.VM].Host != m.From || moving[m.VM] {
+			s.VMs[m.VM].Host != m.From || moving[m.VM] || !s.seats(&s.VMs[m.VM], m.Seat()) {
 			return fmt.Errorf("move %d under way does not take a VM from its host to another", i+1)
 		}
 		moving[m.VM] = true
@@ -95,6 +110,15 @@ func (h *Host) validate() error {
 	}
 	if h.Reserved < 0 || h.Reserved > h.Size[Memory] {
 		return errors.New("its reserved memory must be from 0 to its memory")
+	}
+	if h.GPUs < 0 || h.GPUs > MaxGPUs {
+		return fmt.Errorf("gpus must be from 0 to %d", MaxGPUs)
+	}
+	if h.GPUs == 0 && h.GPUModel != "" {
+		return errors.New("it has a GPU model, but no gpus")
+	}
+	if err := h.Named.validate(); err != nil {
+		return err
 	}
 	p := &h.Power
 	invalid := func(watts float64) bool { return !(watts >= 0) || math.IsInf(watts, 1) }

@@ -14,8 +14,11 @@ type VM struct {
 	// Host is the index of the host that runs the VM, or NoHost. A VM that is
 	// moving runs on its source until the move ends.
 	Host int
-	// Size is what the VM was promised.
-	Size Resources
+	// Size and Needs are what is allocated to the VM.
+	Size  Resources
+	Needs *Needs
+	// GPUs is the devices of its host that it holds. If it is empty, the ledger chooses.
+	GPUs Devices
 	// Speed is the MIPS of one vCPU; zero means DefaultSpeed.
 	Speed   float64
 	History History
@@ -23,8 +26,8 @@ type VM struct {
 	Fixed string
 	// MovedAt is when it last moved, on the snapshot's clock, or 0.
 	MovedAt time.Duration
-	// Labels holds what a driver knows of the VM, such as its kind.
-	Labels map[string]string
+	// Labels holds what rules may select it by, and what a driver knows of it.
+	Labels Labels
 }
 
 // History is a VM's measured demand, as shares of its size, oldest first.
@@ -48,6 +51,22 @@ func (v *VM) Demand() float64 { return latestOr(v.History.CPU, 1) * v.MIPS() }
 // MemoryDemand returns the bytes that the VM was last measured to want. Without
 // a measurement its size stands in.
 func (v *VM) MemoryDemand() float64 { return latestOr(v.History.Memory, 1) * float64(v.Size[Memory]) }
+
+// read makes d the demand of a VM, whose CPU counts as cores x speed.
+func (d *Demand) read(vm *VM) {
+	d.size, d.cores, d.needs = vm.Size, vm.Size[CPU], vm.Needs
+	d.size[CPU] = Instructions(d.cores, vm.CoreSpeed())
+	d.measure(vm.History)
+}
+
+// mostUse is the largest multiple of its size that a VM's use counts as. It keeps sums
+// within an int64.
+const mostUse = 2
+
+func (d *Demand) measure(h History) {
+	d.use[CPU] = int64(min(max(latestOr(h.CPU, 0), 0), mostUse) * float64(d.size[CPU]))
+	d.use[Memory] = int64(min(max(latestOr(h.Memory, 0), 0), mostUse) * float64(d.size[Memory]))
+}
 
 func latestOr(series []float32, unmeasured float64) float64 {
 	for i := len(series) - 1; i >= 0; i-- {

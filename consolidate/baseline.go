@@ -41,7 +41,7 @@ func (b *baseline) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 	b.moves = b.moves[:0]
 	b.relieve()
 	b.emptyHosts()
-	if len(s.Rules) > 0 {
+	if len(s.Rules) > 0 || slices.ContainsFunc(s.Hosts, func(h cluster.Host) bool { return h.GPUs > 0 }) {
 		b.dropUnlawful()
 	}
 	return b.finish(), nil
@@ -151,7 +151,7 @@ func (b *baseline) record(p placement, reason string) {
 }
 
 // dropUnlawful tries the moves again in the plan's order. One that was redirected
-// comes earlier than it was judged, and what a rule allows depends on the order.
+// comes earlier than it was judged, and what a rule or a host's devices allow depends on the order.
 func (b *baseline) dropUnlawful() {
 	ledger := &b.fleet.ledger
 	ledger.Reset(b.fleet.snapshot)

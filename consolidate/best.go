@@ -189,7 +189,7 @@ func (p *packer) measure(s *site) {
 // promised returns the share of a host that is promised, of whichever resource binds.
 func (p *packer) promised(s *site) float64 {
 	ratio := p.snapshot.Overcommit
-	return max(p.ledger.Promised(s.index, cluster.CPU)/cmp.Or(ratio.CPU, 1), p.ledger.Promised(s.index, cluster.Memory)/cmp.Or(ratio.Memory, 1))
+	return max(p.ledger.Allocated(s.index, cluster.CPU)/cmp.Or(ratio.CPU, 1), p.ledger.Allocated(s.index, cluster.Memory)/cmp.Or(ratio.Memory, 1))
 }
 
 // accepts reports whether a host can take a VM and keep a margin, and its strain then.

@@ -64,7 +64,7 @@ func (p *packer) homeFor(vm int, from *site) *site {
 func (p *packer) acceptsGroup(group []int, from, to *site) bool {
 	taken := 0
 	for _, vm := range group {
-		if to.shed || !p.ledger.FitsInGroup(vm, to.index) {
+		if to.shed || !p.ledger.FitsWith(vm, to.index, cluster.InGroup) {
 			break
 		}
 		if _, ok := p.bears(to, vm, p.caution.pack); !ok {

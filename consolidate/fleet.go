@@ -92,7 +92,7 @@ func readable(s *cluster.Snapshot) bool {
 	}
 	outside := func(list []int, n int) bool { return len(list) > 0 && (slices.Min(list) < 0 || slices.Max(list) >= n) }
 	for i := range s.Rules {
-		if outside(s.Rules[i].VMs, len(s.VMs)) || outside(s.Rules[i].Hosts, len(s.Hosts)) {
+		if s.Rules[i].Validate() != nil || outside(s.Rules[i].VMs, len(s.VMs)) || outside(s.Rules[i].Hosts, len(s.Hosts)) {
 			return false
 		}
 	}

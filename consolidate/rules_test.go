@@ -22,7 +22,7 @@ func restrict(random *rand.Rand, s *cluster.Snapshot) {
 		s.VMs[i].Fixed = oneOf(random, "a device", "", "", "", "", "", "", "", "", "")
 	}
 	for range min(random.IntN(6), len(s.VMs)) {
-		rule := cluster.Rule{Kind: cluster.RuleKind(random.IntN(3)), VMs: random.Perm(len(s.VMs))[:min(len(s.VMs), oneOf(random, 2, 2, 3, 12))]}
+		rule := cluster.Rule{Kind: []cluster.RuleKind{cluster.Apart, cluster.Together, cluster.Pin}[random.IntN(3)], VMs: random.Perm(len(s.VMs))[:min(len(s.VMs), oneOf(random, 2, 2, 3, 12))]}
 		if host := s.VMs[rule.VMs[0]].Host; rule.Kind == cluster.Together && len(s.Moving) == 0 && random.IntN(3) > 0 {
 			for _, vm := range rule.VMs {
 				s.VMs[vm].Host = host
@@ -46,7 +46,7 @@ func TestEveryPolicyObeysRules(t *testing.T) {
 			if err == nil {
 				err = cluster.Check(s, plan)
 			}
-			if s.SpareHosts = random.IntN(3); err == nil {
+			if s.Spares = cluster.SpareHosts(random.IntN(3)); err == nil {
 				err = cluster.Check(s, cluster.KeepSpares(s, plan))
 			}
 			if moves += len(plan.Moves); err != nil {
@@ -85,7 +85,7 @@ func TestBestChoosesWhichHostToEmpty(t *testing.T) {
 		"a fixed VM":           {func(s *cluster.Snapshot) { s.VMs[3].Fixed = "a device" }, []int{0}},
 		"a recent move":        {func(s *cluster.Snapshot) { s.VMs[3].MovedAt = s.Time - time.Minute }, []int{0}},
 		"an old move":          {func(s *cluster.Snapshot) { s.VMs[3].MovedAt = s.Time - time.Hour }, []int{1}},
-		"VMs kept apart":       {func(s *cluster.Snapshot) { s.Rules = []cluster.Rule{{VMs: []int{0, 2}}} }, nil},
+		"VMs kept apart":       {func(s *cluster.Snapshot) { s.Rules = []cluster.Rule{{Kind: cluster.Apart, VMs: []int{0, 2}}} }, nil},
 	} {
 		s := quietPairs()
 		c.change(s)

@@ -17,6 +17,7 @@ type scripted struct {
 	program          *script.Program
 	hostKind, vmKind *script.Kind
 	moves            []cluster.Move
+	sources          []cluster.Seat
 	kept             []bool
 }
 
@@ -103,7 +104,8 @@ func (p *scripted) move(args starlark.Tuple) (starlark.Value, error) {
 		return nil, fmt.Errorf("%s cannot go to %s: %s; ask host.fits(vm) first", p.snapshot.VMs[vm].ID, p.snapshot.Hosts[to].ID, p.obstacle(vm, to))
 	}
 	p.moves = append(p.moves, cluster.Move{VM: vm, From: p.ledger.Host(vm), To: to, Reason: "the policy's script chose it"})
-	p.shift(vm, to)
+	p.sources = append(p.sources[:len(p.moves)-1], p.ledger.Seat(vm))
+	p.shift(vm, cluster.Seat{Host: to})
 	return starlark.None, nil
 }
 
@@ -114,7 +116,7 @@ func (p *scripted) obstacle(vm, to int) string {
 	case p.ledger.Host(vm) == to:
 		return "it is there already"
 	}
-	return p.ledger.Obstacle(vm, to)
+	return p.ledger.Obstacle(vm, to, 0)
 }
 
 func (p *scripted) undo(starlark.Tuple) (starlark.Value, error) {
@@ -123,14 +125,14 @@ func (p *scripted) undo(starlark.Tuple) (starlark.Value, error) {
 	}
 	last := p.moves[len(p.moves)-1]
 	p.moves = p.moves[:len(p.moves)-1]
-	p.shift(last.VM, last.From)
+	p.shift(last.VM, p.sources[len(p.moves)])
 	return starlark.None, nil
 }
 
-func (p *scripted) shift(vm, to int) {
+func (p *scripted) shift(vm int, to cluster.Seat) {
 	p.remove(vm, &p.hosts[p.ledger.Host(vm)])
-	p.add(vm, &p.hosts[to])
-	p.ledger.Assign(vm, to)
+	p.add(vm, &p.hosts[to.Host])
+	p.ledger.Put(vm, to)
 }
 
 func (p *scripted) keepOn(args starlark.Tuple) (starlark.Value, error) {

@@ -44,7 +44,7 @@ func (p *scripted) describeHosts() {
 		"on":              func(h int) starlark.Value { return starlark.Bool(p.hosts[h].awake || len(p.hosts[h].vms) > 0) },
 		"vms":             func(h int) starlark.Value { return p.vmKind.List(p.hosts[h].vms) },
 		"usage":           func(h int) starlark.Value { return starlark.Float(p.hosts[h].demand / p.hosts[h].capacity) },
-		"memory_promised": func(h int) starlark.Value { return starlark.Float(p.ledger.Promised(h, cluster.Memory)) },
+		"memory_promised": func(h int) starlark.Value { return starlark.Float(p.ledger.Allocated(h, cluster.Memory)) },
 		"fits":            p.vmKind.Method("fits", func(h, vm int) starlark.Value { return starlark.Bool(p.fits(h, vm)) }),
 		"usage_with":      p.vmKind.Method("usage_with", p.usageWith),
 	}}).Sized("", func(h int) cluster.Resources { return p.snapshot.Hosts[h].Size })

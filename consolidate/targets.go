@@ -46,7 +46,7 @@ func (t *targets) reset(f *fleet, d *detector) {
 	t.hosts = slices.Grow(t.hosts[:0], len(hosts))[:len(hosts)]
 	t.survey()
 	type kind struct{ first, lastEmpty int }
-	kinds, pinned := make([]kind, 0, maxKinds), pinnedHosts(f.snapshot)
+	kinds := make([]kind, 0, maxKinds)
 	for i := range hosts {
 		t.hosts[i] = listing{kind: i, twin: cluster.NoHost, shelf: noShelf}
 		if f.hosts[i].overloaded {
@@ -58,7 +58,7 @@ func (t *targets) reset(f *fleet, d *detector) {
 		}
 		if k >= 0 {
 			t.hosts[i].kind = kinds[k].first
-			if last := kinds[k].lastEmpty; f.ledger.Held(i) == 0 && !pinned[i] {
+			if last := kinds[k].lastEmpty; f.ledger.Held(i) == 0 && (last == cluster.NoHost || f.ledger.Alike(last, i)) {
 				if kinds[k].lastEmpty = i; last != cluster.NoHost {
 					t.hosts[last].twin = i
 					continue
@@ -85,20 +85,6 @@ func (t *targets) survey() {
 	t.levels = int(math.Sqrt(float64(used)) / 2)
 }
 
-// pinnedHosts returns the hosts that a pin sets apart from others like them.
-func pinnedHosts(s *cluster.Snapshot) map[int]bool {
-	if len(s.Rules) == 0 {
-		return nil
-	}
-	pinned := make(map[int]bool)
-	for _, rule := range s.Rules {
-		for _, host := range rule.Hosts {
-			pinned[host] = true
-		}
-	}
-	return pinned
-}
-
 func alike(a, b *cluster.Host) bool {
 	return a.Speed == b.Speed && a.Size == b.Size && a.Reserved == b.Reserved && a.Usable() == b.Usable() &&
 		slices.Equal(a.Power.Curve, b.Power.Curve)
@@ -107,7 +93,7 @@ func alike(a, b *cluster.Host) bool {
 func (t *targets) insert(host int) {
 	const slack = 1 + 1e-9 // leaves a VM right at the limit for the detector to judge
 	h, l := &t.fleet.hosts[host], &t.hosts[host]
-	memory := t.fleet.ledger.Room(host, h.coreSpeed)[cluster.Memory]
+	memory := t.fleet.ledger.Free(host, h.coreSpeed)[cluster.Memory]
 	if memory < t.fleet.leastMemory {
 		return
 	}

@@ -37,7 +37,7 @@ type chain struct {
 	hosts      []int
 	shares     []load
 	spread     spread
-	undo       []cluster.Move
+	undo       []lifted
 }
 
 // step sends a unit to a host.
@@ -80,7 +80,7 @@ func (p *planner) newChain(units []*unit, stream uint64) *chain {
 	}
 	c.ledger, c.demands = cluster.NewLedger(p.basis), slices.Clone(p.demands)
 	for _, m := range p.moves {
-		c.ledger.Assign(m.VM, m.To)
+		c.ledger.Put(m.VM, m.Seat())
 	}
 	for _, u := range units {
 		c.origin = append(c.origin, p.home(u))

@@ -18,7 +18,7 @@ const maxSwappers = 1500
 func (p *planner) balance(ctx context.Context) {
 	var units []*unit
 	for _, u := range p.units {
-		if p.movable(u) && p.open(p.home(u)) && p.pinsAllow(u, p.home(u)) && !slices.ContainsFunc(u.vms, p.coolingDown) {
+		if p.movable(u) && p.open(p.home(u)) && p.suits(u, p.home(u)) && !slices.ContainsFunc(u.vms, p.coolingDown) {
 			units = append(units, u)
 		}
 	}
@@ -145,7 +145,7 @@ func (p *planner) canTake(u *unit, host int) bool {
 		return false
 	}
 	if len(u.vms) == 1 {
-		return p.ledger.FitsInGroup(u.vms[0], host)
+		return p.fits(u.vms[0], host)
 	}
 	s := sketch{planner: p}
 	defer s.erase()

@@ -64,7 +64,8 @@ func (p *planner) current() *cluster.Snapshot {
 		}
 	}
 	for i := range s.VMs {
-		s.VMs[i].Host, s.VMs[i].MovedAt = p.ledger.Host(i), 0
+		seat := p.ledger.Seat(i)
+		s.VMs[i].Host, s.VMs[i].GPUs, s.VMs[i].MovedAt = seat.Host, seat.GPUs, 0
 	}
 	return &s
 }

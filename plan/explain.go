@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,11 +10,18 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 )
 
+// mustKeep is the leeway that leaves only what no repair may break.
+const mustKeep = cluster.InGroup | cluster.Reluctantly
+
 // block notes why a VM should move, and what keeps it from the hosts that it could go to.
 func (p *planner) block(vm int, why string, hosts []int) {
 	if p.blocked[vm] == "" {
-		p.blocked[vm] = "it should move (" + why + "), but " + p.obstacles(vm, hosts)
+		p.blockBy(vm, why, p.obstacles(vm, hosts))
 	}
+}
+
+func (p *planner) blockBy(vm int, why, obstacle string) {
+	p.blocked[vm] = cmp.Or(p.blocked[vm], "it should move ("+why+"), but "+obstacle)
 }
 
 func (p *planner) obstacles(vm int, hosts []int) string {
@@ -22,7 +30,7 @@ func (p *planner) obstacles(vm int, hosts []int) string {
 		return "it is moving already"
 	}
 	if !p.ledger.Movable(vm) {
-		return p.ledger.Obstacle(vm, p.where(vm))
+		return p.ledger.Obstacle(vm, p.where(vm), mustKeep)
 	}
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host int) bool { return host == p.where(vm) })
 	if len(hosts) == 0 {
@@ -31,8 +39,8 @@ func (p *planner) obstacles(vm int, hosts []int) string {
 	var causes []string
 	for _, host := range hosts[:min(len(hosts), shown)] {
 		switch {
-		case !p.ledger.FitsInGroup(vm, host):
-			causes = append(causes, p.ledger.Obstacle(vm, host))
+		case !p.ledger.FitsWith(vm, host, mustKeep):
+			causes = append(causes, p.ledger.Obstacle(vm, host, mustKeep))
 		case len(p.moves)+len(p.unitOf[vm].vms) > p.MaxMoves:
 			return "the budget of moves is spent"
 		default:
@@ -49,18 +57,18 @@ func (p *planner) blockedVMs() (blocked []cluster.Blocked) {
 	// A repair that was made and then given up for the spare hosts is still owed.
 	for _, u := range p.units {
 		for _, vm := range u.vms {
-			if why := p.mustLeave(vm); why != "" && p.blocked[vm] == "" {
-				p.blocked[vm] = "it should move (" + why + "), but the spare hosts would be lost"
+			if why := p.mustLeave(vm); why != "" {
+				p.blockBy(vm, why, "the spare hosts would be lost")
 			}
 		}
 	}
 	for i, rule := range p.basis.Rules {
-		if p.ledger.Broken(i) > 0 && !slices.ContainsFunc(rule.VMs, func(vm int) bool { return p.blocked[vm] != "" }) {
+		if !rule.Prefer && p.ledger.Broken(i) > 0 && !slices.ContainsFunc(rule.VMs, func(vm int) bool { return p.blocked[vm] != "" }) {
 			p.blocked[rule.VMs[0]] = "no way was found to mend the rule " + p.basis.Describe(i) + " and keep the spare hosts"
 		}
 	}
 	for _, f := range p.failures() {
-		if p.blocked[f.VM] == "" && !p.moved(f.VM) {
+		if !f.Prefer && p.blocked[f.VM] == "" && !p.moved(f.VM) {
 			p.blocked[f.VM] = "no moves were found that keep the spare hosts: " + f.Reason
 		}
 	}
@@ -72,30 +80,30 @@ func (p *planner) blockedVMs() (blocked []cluster.Blocked) {
 
 // failures returns those that the plan leaves unsurvivable, if spare hosts are asked for.
 func (p *planner) failures() []cluster.Failure {
-	if p.basis.SpareHosts == 0 {
-		return nil
-	}
-	return p.ledger.Unsurvivable(p.awake)
+	return p.ledger.Unsurvivable(p.basis.Spares, p.awake)
 }
 
 func (p *planner) moved(vm int) bool { return p.ledger.Host(vm) != p.basis.VMs[vm].Host }
 
 func (p *planner) notes() (notes []string) {
-	if failures := p.failures(); len(failures) > 0 {
-		notes = append(notes, "After the plan the cluster lacks its spare hosts: "+failures[0].Reason+".")
-	}
-	var usable, unmeasured, cooling int
-	for i := range p.basis.Hosts {
-		if p.basis.Hosts[i].Usable() {
-			usable++
+	if len(p.basis.Spares) > 0 {
+		now := p.current()
+		now.Spares = slices.Clone(p.basis.Spares)
+		for i := range now.Spares {
+			now.Spares[i].Prefer = false // so that a preference is found too
+		}
+		findings := cluster.Findings(now)
+		if i := slices.IndexFunc(findings, func(f cluster.Finding) bool { return f.Kind == cluster.UnsurvivableFailure }); i >= 0 {
+			_, cause, _ := strings.Cut(findings[i].Text, ": ")
+			notes = append(notes, "After the plan the cluster lacks its spare hosts: "+cause+".")
 		}
 	}
 	for i, rule := range p.basis.Rules {
-		if rule.Kind == cluster.Apart && len(rule.VMs) > usable && p.ledger.Broken(i) == 0 {
-			notes = append(notes, fmt.Sprintf("The rule %s has too few hosts, so its %d VMs are spread as evenly as possible over %d.",
-				p.basis.Describe(i), len(rule.VMs), usable))
+		if rule.Prefer && p.ledger.Broken(i) > 0 {
+			notes = append(notes, fmt.Sprintf("After the plan the preference %s is not met.", p.basis.Describe(i)))
 		}
 	}
+	var unmeasured, cooling int
 	if p.Goal == Repair {
 		return notes
 	}

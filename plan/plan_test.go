@@ -79,7 +79,10 @@ func TestSmallCases(t *testing.T) {
 		{"repair leaves imbalance alone", "", layout(row{100, 40, 40}, row{100}), repair},
 		{"an overfull host sheds the least", "a2>B", layout(row{100, 70, 15, 4, 20}, row{100}), repair},
 		{"a swap goes through a parking move", "b1>C a1>B b1>A", rules(layout(row{10, 8}, row{10, 7}, row{10}), pin(0, 1), pin(1, 0)), repair},
-		{"apart with too few hosts", "a1>B a2>B", rules(layout(row{99, 1, 1, 1, 1}, row{99}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1, 2, 3}}), repair},
+		{"apart with too few hosts", "a1>B a2>B", rules(layout(row{99, 1, 1, 1, 1}, row{99}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1, 2, 3}, Prefer: true}), repair},
+		{"is not mended if it is hard", "a1>B a2>B a1! a2! a3! a4!", rules(layout(row{99, 1, 1, 1, 1}, row{99}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1, 2, 3}}), repair},
+		{"apart blocks a drain", "a1!", rules(layout(row{99, 1}, row{99, 1}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1}}), options(plan.Repair, "A")},
+		{"unless it is a preference", "a1>B", rules(layout(row{99, 1}, row{99, 1}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1}, Prefer: true}), options(plan.Repair, "A")},
 		{"together where most are", "a1>B", rules(layout(row{99, 1}, row{99, 1, 1}), cluster.Rule{Kind: cluster.Together, VMs: []int{0, 1, 2}}), repair},
 		{"a fixed VM blocks its drain", "a2>B a1!", change(layout(row{99, 1, 1}, row{99}), func(s *cluster.Snapshot) { s.VMs[0].Fixed = "GPU" }), options(plan.Repair, "A")},
 		{"too few cores", "a1!", change(layout(row{99, 1}, row{99}), func(s *cluster.Snapshot) {
@@ -93,11 +96,11 @@ func TestSmallCases(t *testing.T) {
 			s.VMs[1].Fixed, s.VMs[2].Fixed, s.VMs[3].Fixed = "test", "test", "test"
 		}), balance},
 		{"energy", "c1>A b1>A B- C-", layout(row{100, 30, 30}, row{100, 20}, row{100, 10}), energy},
-		{"a host that stays on as the spare keeps its VMs", "", change(layout(row{100, 30, 30}, row{100, 20}), func(s *cluster.Snapshot) { s.SpareHosts = 1 }), energy},
-		{"a drain that costs the spare blocks no VM that it moves", "a1>B", change(layout(row{100, 30}, row{100}), func(s *cluster.Snapshot) { s.SpareHosts = 1 }), options(plan.Repair, "A")},
-		{"a pin to one host is mended despite the spare", "a1>B", change(rules(layout(row{100, 30}, row{100}), pin(0, 1)), func(s *cluster.Snapshot) { s.SpareHosts = 1 }), repair},
-		{"no host sleeps while a spare is lacking", "b1!", change(layout(row{50, 10}, row{100, 60}), func(s *cluster.Snapshot) { s.SpareHosts = 1 }), energy},
-		{"hosts beyond the spare sleep", "c1>A C-", change(layout(row{100, 30, 30}, row{100, 20}, row{100, 10}), func(s *cluster.Snapshot) { s.SpareHosts = 1 }), energy},
+		{"a host that stays on as the spare keeps its VMs", "", change(layout(row{100, 30, 30}, row{100, 20}), func(s *cluster.Snapshot) { s.Spares = cluster.SpareHosts(1) }), energy},
+		{"a drain that costs the spare blocks no VM that it moves", "a1>B", change(layout(row{100, 30}, row{100}), func(s *cluster.Snapshot) { s.Spares = cluster.SpareHosts(1) }), options(plan.Repair, "A")},
+		{"a pin to one host is mended despite the spare", "a1>B", change(rules(layout(row{100, 30}, row{100}), pin(0, 1)), func(s *cluster.Snapshot) { s.Spares = cluster.SpareHosts(1) }), repair},
+		{"no host sleeps while a spare is lacking", "b1!", change(layout(row{50, 10}, row{100, 60}), func(s *cluster.Snapshot) { s.Spares = cluster.SpareHosts(1) }), energy},
+		{"hosts beyond the spare sleep", "c1>A C-", change(layout(row{100, 30, 30}, row{100, 20}, row{100, 10}), func(s *cluster.Snapshot) { s.Spares = cluster.SpareHosts(1) }), energy},
 		{"energy within a budget", "c1>A C-", layout(row{100, 30, 30}, row{100, 10, 10}, row{100, 10}), budget(energy, 2)},
 	} {
 		if got := brief(c.s, mustPlan(t, c.s, c.options)); got != c.want {
@@ -108,7 +111,7 @@ func TestSmallCases(t *testing.T) {
 
 func TestRepairRestoresSpareHosts(t *testing.T) {
 	s := layout([]int64{100, 60}, []int64{100, 25, 25}, []int64{100, 25, 25})
-	s.SpareHosts = 1
+	s.Spares = cluster.SpareHosts(1)
 	r := mustPlan(t, s, options(plan.Repair))
 	after, err := cluster.Apply(s, r.Plan)
 	if err != nil || len(cluster.Findings(s)) == 0 || len(cluster.Findings(after)) > 0 || len(r.Moves) != 1 {
@@ -135,9 +138,9 @@ func randomCluster(rng *rand.Rand, withRules bool) *cluster.Snapshot {
 	if !withRules {
 		return s
 	}
-	s.SpareHosts, s.Hosts[0].Maintenance, s.Hosts[1].KeepOn = rng.IntN(4)/3, rng.IntN(4) == 0, rng.IntN(3) == 0
+	s.Spares, s.Hosts[0].Maintenance, s.Hosts[1].KeepOn = cluster.SpareHosts(rng.IntN(4)/3), rng.IntN(4) == 0, rng.IntN(3) == 0
 	for range rng.IntN(4) {
-		rule := cluster.Rule{Kind: cluster.RuleKind(rng.IntN(3)), VMs: rng.Perm(len(s.VMs))[:2+rng.IntN(2)]}
+		rule := cluster.Rule{Kind: []cluster.RuleKind{cluster.Apart, cluster.Together, cluster.Pin}[rng.IntN(3)], VMs: rng.Perm(len(s.VMs))[:2+rng.IntN(2)]}
 		if rule.Kind == cluster.Pin {
 			rule.Hosts = rng.Perm(len(s.Hosts))[:1+rng.IntN(2)]
 		}
@@ -186,7 +189,9 @@ func TestLawsOnRandomClusters(t *testing.T) {
 		}
 		ledger := cluster.NewLedger(after)
 		for rule := range s.Rules {
-			if ledger.Broken(rule) > 0 && !slices.ContainsFunc(r.Blocked, func(b cluster.Blocked) bool { return s.SpareHosts > 0 || strings.HasPrefix(b.Reason, "it should move") }) {
+			if ledger.Broken(rule) > 0 && !slices.ContainsFunc(r.Blocked, func(b cluster.Blocked) bool {
+				return len(s.Spares) > 0 || strings.HasPrefix(b.Reason, "it should move")
+			}) {
 				fail("%s is broken and nothing is blocked", s.Describe(rule))
 			}
 		}
@@ -215,7 +220,7 @@ func imbalanceOf(s *cluster.Snapshot, l *cluster.Ledger) (imbalance float64) {
 	for _, r := range []cluster.Resource{cluster.CPU, cluster.Memory} {
 		var sum, squares float64
 		for h := range s.Hosts {
-			sum, squares = sum+l.Promised(h, r), squares+math.Pow(l.Promised(h, r), 2)
+			sum, squares = sum+l.Allocated(h, r), squares+math.Pow(l.Allocated(h, r), 2)
 		}
 		imbalance += squares/float64(len(s.Hosts)) - math.Pow(sum/float64(len(s.Hosts)), 2)
 	}

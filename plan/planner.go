@@ -25,7 +25,13 @@ type planner struct {
 	// visitors holds, for each host, the units whose first VM is or was there.
 	visitors [][]*unit
 
-	moves      []cluster.Move
+	moves []cluster.Move
+	// sources holds where each move took its VM from.
+	sources []cluster.Seat
+	// leeway is what the moves now being tried need not keep.
+	leeway cluster.Leeway
+	// prefers says that some rule is a preference.
+	prefers    bool
 	outOfMoves bool
 	// blocked holds what the last repair could not mend.
 	blocked map[int]string
@@ -53,10 +59,11 @@ const (
 )
 
 func newPlanner(s *cluster.Snapshot, options Options) *planner {
-	p := &planner{Options: options, basis: s, ledger: cluster.NewLedger(s), demands: make([]demand, len(s.Hosts))}
+	p := &planner{Options: options, basis: s, leeway: cluster.InGroup, ledger: cluster.NewLedger(s), demands: make([]demand, len(s.Hosts))}
 	if p.MaxMoves < 0 {
 		p.MaxMoves = math.MaxInt
 	}
+	p.prefers = slices.ContainsFunc(s.Rules, func(r cluster.Rule) bool { return r.Prefer })
 	var mean load
 	for i := range s.Hosts {
 		h := &s.Hosts[i]
@@ -96,7 +103,7 @@ func (p *planner) findUnits() {
 		p.visitors[p.where(first)] = append(p.visitors[p.where(first)], u)
 		for i := 0; i < len(u.vms); i++ {
 			for _, rule := range p.ledger.RulesOf(u.vms[i]) {
-				if joined[rule] || p.basis.Rules[rule].Kind != cluster.Together {
+				if joined[rule] || !p.basis.Rules[rule].Binds() {
 					continue
 				}
 				joined[rule] = true
@@ -110,12 +117,20 @@ func (p *planner) findUnits() {
 	}
 }
 
-// where returns the host that a VM is on, or on its way to.
-func (p *planner) where(vm int) int {
-	if target := p.ledger.Target(vm); target != cluster.NoHost {
-		return target
-	}
-	return p.ledger.Host(vm)
+func (p *planner) where(vm int) int { return p.ledger.Destination(vm) }
+
+func (p *planner) fits(vm, host int) bool { return p.ledger.FitsWith(vm, host, p.leeway) }
+
+// with makes an attempt with more leeway.
+func (p *planner) with(leeway cluster.Leeway, attempt func() bool) bool {
+	defer func(before cluster.Leeway) { p.leeway = before }(p.leeway)
+	p.leeway |= leeway
+	return attempt()
+}
+
+// insist makes an attempt, and if that fails makes it again with preferences giving way.
+func (p *planner) insist(attempt func() bool) bool {
+	return attempt() || p.prefers && p.with(cluster.Reluctantly, attempt)
 }
 
 // home returns a unit's host, or NoHost if it is split.
@@ -137,14 +152,14 @@ func (p *planner) coolingDown(vm int) bool {
 }
 
 // assign changes a VM's host without a move.
-func (p *planner) assign(vm, to int) {
+func (p *planner) assign(vm int, to cluster.Seat) {
 	if from := p.ledger.Host(vm); from != cluster.NoHost {
 		p.demands[from] = p.demands[from].minus(p.vms[vm])
 	}
-	if to != cluster.NoHost {
-		p.demands[to] = p.demands[to].plus(p.vms[vm])
+	if to.Host != cluster.NoHost {
+		p.demands[to.Host] = p.demands[to.Host].plus(p.vms[vm])
 	}
-	p.ledger.Assign(vm, to)
+	p.ledger.Put(vm, to)
 }
 
 // move takes the VMs of a unit to a host, all of them or, if one does not fit or
@@ -155,7 +170,7 @@ func (p *planner) move(u *unit, to int, reason string) bool {
 		if p.where(vm) == to {
 			continue
 		}
-		if !p.ledger.Movable(vm) || !p.ledger.FitsInGroup(vm, to) {
+		if !p.ledger.Movable(vm) || !p.fits(vm, to) {
 			p.rollBack(mark)
 			return false
 		}
@@ -171,21 +186,23 @@ func (p *planner) move(u *unit, to int, reason string) bool {
 
 // rollBack undoes the moves from a mark on.
 func (p *planner) rollBack(mark int) {
-	for _, m := range slices.Backward(p.moves[mark:]) {
-		p.assign(m.VM, m.From)
+	for i := len(p.moves) - 1; i >= mark; i-- {
+		p.assign(p.moves[i].VM, p.sources[i])
 	}
-	p.moves = p.moves[:mark]
+	p.moves, p.sources = p.moves[:mark], p.sources[:mark]
 }
 
 // redo adds moves that are known to fit.
 func (p *planner) redo(moves ...cluster.Move) {
 	for _, m := range moves {
-		p.assign(m.VM, m.To)
+		p.sources = append(p.sources, p.ledger.Seat(m.VM))
+		p.assign(m.VM, m.Seat())
+		m.GPUs = p.ledger.Seat(m.VM).GPUs
+		p.moves = append(p.moves, m)
 		if u := p.unitOf[m.VM]; u.vms[0] == m.VM && !slices.Contains(p.visitors[m.To], u) {
 			p.visitors[m.To] = append(p.visitors[m.To], u)
 		}
 	}
-	p.moves = append(p.moves, moves...)
 }
 
 // wakeTargets notes that the hosts which moves from a mark on go to are woken.
@@ -195,7 +212,8 @@ func (p *planner) wakeTargets(mark int) {
 	}
 }
 
-// overloads reports whether measured use would exceed a host with a demand added.
+// overloads reports whether a host's smoothed use would exceed it with a demand added.
+// The ledger judges by the latest sample; this keeps a repair from being needed next.
 func (p *planner) overloads(host int, added demand) bool {
 	shares := p.demands[host].measured.plus(added.measured).times(p.inverse[host])
 	return shares.cpu > 1+1e-9 && added.measured.cpu > 0 || shares.memory > 1+1e-9 && added.measured.memory > 0
@@ -222,7 +240,7 @@ func (p *planner) planFrom(s *cluster.Snapshot, mark int) cluster.Plan {
 
 // keepSpares gives up whatever of this pass would leave a failure unsurvivable, or too few hosts on.
 func (p *planner) keepSpares() {
-	if p.basis.SpareHosts == 0 && p.basis.MinHostsOn == 0 {
+	if len(p.start.Spares) == 0 && p.basis.MinHostsOn == 0 {
 		return
 	}
 	kept := cluster.KeepSpares(p.start, p.planFrom(p.start, p.startMark))

@@ -18,13 +18,18 @@ func (p *planner) repair() {
 			p.gather(u)
 		}
 	}
-	for rule := range p.basis.Rules {
-		if p.basis.Rules[rule].Kind == cluster.Apart {
-			p.separate(rule)
+	for rule, r := range p.basis.Rules {
+		if !r.Prefer && !r.Binds() && r.Kind != cluster.Pin {
+			p.mend(rule)
 		}
 	}
 	for host := range p.awake {
 		p.unload(host)
+	}
+	for rule, r := range p.basis.Rules {
+		if r.Prefer {
+			p.mend(rule)
+		}
 	}
 	p.restoreSpares()
 }
@@ -37,15 +42,23 @@ func (p *planner) mustLeave(vm int) string {
 	if h := &p.basis.Hosts[host]; h.Maintenance {
 		return h.ID + " is drained for maintenance"
 	}
-	for _, rule := range p.ledger.RulesOf(vm) {
-		if r := &p.basis.Rules[rule]; r.Kind == cluster.Pin && !slices.Contains(r.Hosts, host) {
-			return "to mend the rule " + p.basis.Describe(rule)
-		}
+	switch misfit := p.ledger.Misfit(vm, host); {
+	case misfit.Cause == cluster.BreaksRule:
+		return p.toMend(misfit.Rule)
+	case misfit.Refused():
+		return p.ledger.Word(misfit, vm, host)
 	}
 	return ""
 }
 
-// evacuate moves the VMs that are on a host in maintenance, or outside their pins.
+func (p *planner) toMend(rule int) string {
+	if p.basis.Rules[rule].Prefer {
+		return "to meet the preference " + p.basis.Describe(rule)
+	}
+	return "to mend the rule " + p.basis.Describe(rule)
+}
+
+// evacuate moves the VMs that are on a host in maintenance, or on one that does not suit them.
 func (p *planner) evacuate() {
 	var errands, free []errand
 	for _, u := range p.units {
@@ -72,8 +85,8 @@ func (p *planner) evacuate() {
 		if !slices.ContainsFunc(e.unit.vms, stays) {
 			continue
 		}
-		hosts := p.hostsFor(e.unit, func(host int) bool { return p.pinsAllow(e.unit, host) })
-		if !p.relocate(e.unit, hosts, e.reason) {
+		hosts := p.hostsFor(e.unit, func(host int) bool { return p.suits(e.unit, host) })
+		if !p.insist(func() bool { return p.relocate(e.unit, hosts, e.reason) || p.takeAlong(e.unit, e.reason) }) {
 			for _, vm := range e.unit.vms {
 				if stays(vm) {
 					p.block(vm, p.mustLeave(vm), hosts)
@@ -83,13 +96,8 @@ func (p *planner) evacuate() {
 	}
 }
 
-func (p *planner) pinsAllow(u *unit, host int) bool {
-	return !slices.ContainsFunc(u.vms, func(vm int) bool {
-		return slices.ContainsFunc(p.ledger.RulesOf(vm), func(rule int) bool {
-			r := &p.basis.Rules[rule]
-			return r.Kind == cluster.Pin && !slices.Contains(r.Hosts, host)
-		})
-	})
+func (p *planner) suits(u *unit, host int) bool {
+	return !slices.ContainsFunc(u.vms, func(vm int) bool { return p.ledger.Misfit(vm, host).Refused() })
 }
 
 // gather brings a split unit together, where the fewest of its VMs must move.
@@ -98,15 +106,15 @@ func (p *planner) gather(u *unit) {
 	for _, vm := range u.vms {
 		there[p.where(vm)]++
 	}
-	hosts := p.hostsFor(u, func(host int) bool { return p.pinsAllow(u, host) })
+	hosts := p.hostsFor(u, func(host int) bool { return p.suits(u, host) })
 	slices.SortStableFunc(hosts, func(a, b int) int { return there[b] - there[a] })
 	for _, vm := range u.vms {
 		for _, rule := range p.ledger.RulesOf(vm) {
-			if p.basis.Rules[rule].Kind != cluster.Together || p.ledger.Broken(rule) == 0 {
+			if !p.basis.Rules[rule].Binds() || p.ledger.Broken(rule) == 0 {
 				continue
 			}
-			reason := "to mend the rule " + p.basis.Describe(rule)
-			if p.relocate(u, hosts, reason) {
+			reason := p.toMend(rule)
+			if p.insist(func() bool { return p.relocate(u, hosts, reason) }) {
 				return
 			}
 			for _, stray := range u.vms {
@@ -119,54 +127,21 @@ func (p *planner) gather(u *unit) {
 	}
 }
 
-// separate spreads the VMs of an apart rule, from the most crowded host first.
-func (p *planner) separate(rule int) {
-	reason := "to mend the rule " + p.basis.Describe(rule)
-	for progress := true; progress && p.ledger.Broken(rule) > 0; {
-		vms := slices.DeleteFunc(slices.Clone(p.basis.Rules[rule].VMs), func(vm int) bool { return p.unitOf[vm] == nil })
-		counts := make([]int, len(p.awake))
-		for _, vm := range vms {
-			counts[p.where(vm)]++
-		}
-		slices.SortStableFunc(vms, func(a, b int) int {
-			return cmp.Or(counts[p.where(b)]-counts[p.where(a)], cmp.Compare(p.unitOf[a].bulk, p.unitOf[b].bulk))
-		})
-		emptier := func(vm int) []int {
-			return p.hostsFor(p.unitOf[vm], func(host int) bool { return counts[host]+1 < counts[p.where(vm)] })
-		}
-		// Moving one VM is better than moving another out of the way first.
-		for _, attempt := range []func(*unit, []int, string) bool{p.moveToAny, p.relocate} {
-			before, mark := p.ledger.Broken(rule), len(p.moves)
-			progress = slices.ContainsFunc(vms, func(vm int) bool {
-				if counts[p.where(vm)] > 1 && attempt(p.unitOf[vm], emptier(vm), reason) && p.ledger.Broken(rule) < before {
-					return true
-				}
-				p.rollBack(mark)
-				return false
-			})
-			if progress {
-				break
-			}
-		}
-		for _, vm := range vms {
-			if hosts := emptier(vm); !progress && len(hosts) > 0 {
-				p.block(vm, reason, hosts)
-			}
-		}
-	}
-}
-
 // excess names a resource that a host is short of, and returns how much of it a
 // unit would free. The name is empty if the host is not overfull.
 func (p *planner) excess(host int) (what string, frees func(*unit) float64) {
-	for r := range cluster.Resource(len(cluster.Resources{})) {
-		if p.ledger.Overfull(host, r) {
-			return fmt.Sprintf("has promised more %s than it may", r), func(u *unit) (amount float64) {
-				for _, vm := range u.vms {
-					amount += float64(p.basis.VMs[vm].Size[r])
-				}
-				return amount
+	for _, e := range p.ledger.Excesses(host) {
+		frees = func(u *unit) (amount float64) {
+			for _, vm := range u.vms {
+				amount += p.ledger.Frees(vm, e)
 			}
+			return amount
+		}
+		// One busy sample of CPU passes by itself; a lack of memory does not.
+		if e.Cause == cluster.Allocated {
+			return fmt.Sprintf("has allocated more %s than it may", e.What), frees
+		} else if e.What == cluster.Memory.String() {
+			return "is asked for more memory than it has", frees
 		}
 	}
 	switch {
@@ -202,8 +177,10 @@ func (p *planner) unload(host int) {
 		others := func(u *unit) []int {
 			return p.hostsFor(u, func(to int) bool { return to != host && !p.overloads(to, u.demand) })
 		}
-		if slices.ContainsFunc(units, func(u *unit) bool { return p.moveToFirst(u, reason) }) ||
-			slices.ContainsFunc(units, func(u *unit) bool { return p.relocate(u, others(u), reason) }) {
+		if p.insist(func() bool {
+			return slices.ContainsFunc(units, func(u *unit) bool { return p.moveToFirst(u, reason) }) ||
+				slices.ContainsFunc(units, func(u *unit) bool { return p.relocate(u, others(u), reason) })
+		}) {
 			continue
 		}
 		for _, u := range p.visitors[host] {
@@ -218,11 +195,11 @@ func (p *planner) unload(host int) {
 // restoreSpares makes room for VMs that could not restart if their host failed.
 func (p *planner) restoreSpares() {
 	const tries = 32
-	if p.basis.SpareHosts == 0 {
+	if len(p.basis.Spares) == 0 {
 		return
 	}
 	p.keepSpares()
-	failures := p.ledger.Unsurvivable(p.awake)
+	failures := p.ledger.Unsurvivable(p.basis.Spares, p.awake)
 	for i, tried := 0, 0; i < len(failures) && tried < tries; i++ {
 		f := failures[i]
 		u := p.unitOf[f.VM]
@@ -233,7 +210,7 @@ func (p *planner) restoreSpares() {
 				errands[j].reason = reason
 			}
 			if tried++; errands != nil && p.run(errands) {
-				if fewer := p.ledger.Unsurvivable(p.awake); len(fewer) < len(failures) {
+				if fewer := p.ledger.Unsurvivable(p.basis.Spares, p.awake); len(fewer) < len(failures) {
 					failures, i, tried = fewer, -1, 0
 					break
 				}

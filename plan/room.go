@@ -18,12 +18,17 @@ func (p *planner) hostsFor(u *unit, allowed func(host int) bool) []int {
 			if hosts, ranks[h] = append(hosts, h), p.rank(u, h); p.overloads(h, u.demand) {
 				ranks[h] += 2 * rankOfSleeper
 			}
+			for i := 0; i < len(u.vms) && p.prefers; i++ {
+				ranks[h] += 4 * rankOfSleeper * float64(p.ledger.Regret(u.vms[i], h))
+			}
 		}
 	}
 	slices.SortFunc(hosts, func(a, b int) int { return cmp.Or(cmp.Compare(ranks[a], ranks[b]), a-b) })
 	return hosts
 }
 
+// rankOfSleeper is above the rank of any load. Overload counts as two, and going against
+// a preference as four.
 const rankOfSleeper = 1e6
 
 // rank puts awake hosts first, and of those the least loaded once a unit is there.
@@ -77,31 +82,36 @@ func (p *planner) relocate(u *unit, hosts []int, reason string) bool {
 // sketch tries assignments that need not be reachable in that order, and undoes them.
 type sketch struct {
 	*planner
-	undo []cluster.Move
+	undo []lifted
+}
+
+type lifted struct {
+	vm   int
+	from cluster.Seat
 }
 
 func (s *sketch) lift(vms []int) {
 	for _, vm := range vms {
-		s.undo = append(s.undo, cluster.Move{VM: vm, From: s.ledger.Host(vm)})
-		s.assign(vm, cluster.NoHost)
+		s.undo = append(s.undo, lifted{vm, s.ledger.Seat(vm)})
+		s.assign(vm, cluster.Seat{Host: cluster.NoHost})
 	}
 }
 
 // drop puts lifted VMs on a host, all of them or none.
 func (s *sketch) drop(vms []int, to int) bool {
 	for i, vm := range vms {
-		if !s.ledger.FitsInGroup(vm, to) {
+		if !s.fits(vm, to) {
 			s.lift(vms[:i])
 			return false
 		}
-		s.assign(vm, to)
+		s.assign(vm, cluster.Seat{Host: to})
 	}
 	return true
 }
 
 func (s *sketch) erase() {
 	for _, m := range slices.Backward(s.undo) {
-		s.assign(m.VM, m.From)
+		s.assign(m.vm, m.from)
 	}
 	s.undo = s.undo[:0]
 }
@@ -136,7 +146,7 @@ func (p *planner) makeRoom(u *unit, host int) (errands []errand) {
 			}
 		}
 		for _, vm := range other.vms {
-			p.assign(vm, host)
+			p.assign(vm, cluster.Seat{Host: host})
 		}
 		return false
 	}
@@ -173,7 +183,7 @@ func (p *planner) packAll(errands []errand, allowed func(host int) bool, steps *
 	e, mark := errands[0], len(p.moves)
 	*steps -= len(p.awake)
 	for _, to := range p.hostsFor(e.unit, allowed) {
-		if *steps < 0 || !p.pinsAllow(e.unit, to) || !p.move(e.unit, to, e.reason) {
+		if *steps < 0 || !p.suits(e.unit, to) || !p.move(e.unit, to, e.reason) {
 			continue
 		}
 		wasAwake := p.awake[to]

@@ -31,7 +31,7 @@ func (l *loader) addRules(config *sim.Config) {
 		}
 	}
 	form.AddRules(l.doc, "rules", rules, &fleet)
-	config.Rules, config.SpareHosts = fleet.Rules, fleet.SpareHosts
+	config.Rules, config.Spares = fleet.Rules, fleet.Spares
 	for i := range config.VMs {
 		config.VMs[i].Fixed = fleet.VMs[i].Fixed
 	}

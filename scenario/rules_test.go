@@ -1,9 +1,12 @@
 package scenario
 
 import (
-	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tonnage/tonnage/cluster"
 )
 
 func TestRulesReachTheConfig(t *testing.T) {
@@ -15,10 +18,10 @@ func TestRulesReachTheConfig(t *testing.T) {
 		t.Fatal(err)
 	}
 	c, err := s.Config("")
-	if got := fmt.Sprint(c.Rules); err != nil || got != "[{apart [0 1] [] } {pin [5 6 0] [0 1] }]" {
-		t.Fatalf("%s: %v", got, err)
+	if want := []cluster.Rule{{Kind: cluster.Apart, VMs: []int{0, 1}}, {Kind: cluster.Pin, VMs: []int{5, 6, 0}, Hosts: []int{0, 1}}}; err != nil || !reflect.DeepEqual(c.Rules, want) {
+		t.Fatalf("%+v: %v", c.Rules, err)
 	}
-	if c.SpareHosts != 1 || c.VMs[4].Fixed == "" || c.VMs[5].Fixed != "" || c.Placement == nil || !c.Hosts[1].KeepOn || c.Hosts[1].Reserved != 1<<30 {
+	if !slices.Equal(c.Spares, cluster.SpareHosts(1)) || c.VMs[4].Fixed == "" || c.VMs[5].Fixed != "" || c.Placement == nil || !c.Hosts[1].KeepOn || c.Hosts[1].Reserved != 1<<30 {
 		t.Errorf("%+v", c)
 	}
 }

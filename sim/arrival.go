@@ -80,7 +80,7 @@ func (s *Simulation) arriveVMs() {
 		s.kernel.Set(&feed.arrives, feed.order[feed.next].spec.arrival())
 	}
 	s.findHosts(slices.DeleteFunc(slices.Clone(feed.order[first:feed.next]), func(v *vm) bool { return v.spec.OnDemand }))
-	if now == 0 && s.config.SpareHosts > 0 {
+	if now == 0 && len(s.config.Spares) > 0 {
 		s.startSpares()
 	}
 }
@@ -130,7 +130,7 @@ func (s *Simulation) firstFit(vms []*vm) {
 				s.place(v, h)
 				continue
 			}
-			refusals[kind] = "no host can take it: " + s.ledger.Obstacle(v.index, s.roomiest())
+			refusals[kind] = "no host can take it: " + s.ledger.Obstacle(v.index, s.roomiest(), 0)
 		}
 		s.refuse(v, refusals[kind])
 	}
@@ -151,7 +151,7 @@ func (s *Simulation) arrive(v *vm) {
 // the whole VM beside what it expects already. It goes through the hosts twice,
 // the first time for those that are awake; position counts through both.
 func (s *Simulation) firstWithRoom(v *vm, position int) (*host, int) {
-	n, size := len(s.hosts), instructions(v.cores, v.speed)
+	n, size := len(s.hosts), cluster.Instructions(v.cores, v.speed)
 	if s.kernel.Now() == 0 {
 		position = max(position, n)
 	}
@@ -194,7 +194,7 @@ func (s *Simulation) roomiest() int {
 		if !s.hosts[h].spec.Usable() || s.hosts[h].state == cluster.Unknown {
 			return math.Inf(1)
 		}
-		return max(s.ledger.Promised(h, cluster.CPU), s.ledger.Promised(h, cluster.Memory))
+		return max(s.ledger.Allocated(h, cluster.CPU), s.ledger.Allocated(h, cluster.Memory))
 	}
 	best := 0
 	for h := range s.hosts {
@@ -217,7 +217,7 @@ func (s *Simulation) place(v *vm, h *host) {
 	}
 	v.life, v.placedAt = present, s.kernel.Now()
 	s.assign(v, h.index)
-	s.expect(v, instructions(v.cores, v.speed))
+	s.expect(v, cluster.Instructions(v.cores, v.speed))
 	s.rounds.admit(v)
 	if s.records != nil && v.job == nil {
 		now := s.kernel.Now()

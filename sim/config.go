@@ -30,9 +30,9 @@ type Config struct {
 	Overcommit cluster.Overcommit
 	// Rules bind first placement and every policy. They index VMs and Hosts.
 	Rules []cluster.Rule
-	// SpareHosts is how many hosts could fail at once with room left awake for their
-	// VMs. Spares are turned on at time 0 and at each round, under any policy.
-	SpareHosts int
+	// Spares lists the failures that must be survived. Spare hosts are turned on at
+	// time 0 and at each round, under any policy.
+	Spares []cluster.Spare
 	// MinHostsOn is how many hosts a policy must leave awake, as for a quorum.
 	MinHostsOn int
 	// Migration is how moves behave; nil means [cluster.LiveMigration].
@@ -68,8 +68,10 @@ type Config struct {
 
 // VM is a virtual machine and what drives it.
 type VM struct {
-	ID   string
-	Size cluster.Resources
+	ID     string
+	Size   cluster.Resources
+	Needs  *cluster.Needs
+	Labels cluster.Labels
 	// Speed is the MIPS of one vCPU; zero means [cluster.DefaultSpeed].
 	Speed   float64
 	Sharing Sharing

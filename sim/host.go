@@ -7,10 +7,7 @@ import (
 	"github.com/tonnage/tonnage/internal/kernel"
 )
 
-// Inside the simulator, CPU is counted in instructions a second: millionths of a
-// core times MIPS. Whole numbers keep sums over VMs from drifting.
-func instructions(cpu int64, speed float64) int64 { return int64(float64(cpu)*speed + 0.5) }
-
+// A host counts CPU in instructions a second, as the ledger does.
 type host struct {
 	hostMeter
 	// curve is that of spec, which would cost one more miss of the cache at every event.
@@ -61,7 +58,7 @@ func (s *Simulation) buildHosts() {
 		h, spec := &s.hosts[i], &s.config.Hosts[i]
 		*h = host{spec: spec, curve: spec.Power.Curve, index: i, state: cluster.Off, speed: spec.CoreSpeed(), capacity: spec.Size}
 		h.capacity[cluster.Memory] -= spec.Reserved
-		h.capacity[cluster.CPU] = instructions(spec.Size[cluster.CPU], h.speed)
+		h.capacity[cluster.CPU] = cluster.Instructions(spec.Size[cluster.CPU], h.speed)
 		if h.capacity[cluster.Bandwidth] == 0 {
 			h.capacity[cluster.Bandwidth] = cluster.DefaultBandwidth
 		}

@@ -13,7 +13,7 @@ func (f *jobFeed) roomChanged(host int) {
 // asked for at the last round.
 func (s *Simulation) roomOn(host int) cluster.Resources {
 	h, speed := &s.hosts[host], s.jobs.vms[0].speed
-	room := s.ledger.Room(host, speed)
+	room := s.ledger.Free(host, speed)
 	room[cluster.CPU] = min(room[cluster.CPU], max(int64(float64(h.capacity[cluster.CPU]-h.expected)/speed), 0))
 	room[cluster.Memory] = min(room[cluster.Memory], max(h.capacity[cluster.Memory]-h.wanted[cluster.Memory], 0))
 	return room

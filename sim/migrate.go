@@ -35,7 +35,7 @@ func (s *Simulation) roomFreed(h *host) {
 	for len(h.waiting) > 0 {
 		m := h.waiting[0]
 		stands := m.vm.life == present && (m.blocked || s.ledger.Host(m.vm.index) == m.from.index)
-		if stands && (m.blocked || !s.ledger.FitsInGroup(m.vm.index, h.index)) {
+		if stands && (m.blocked || !s.ledger.FitsWith(m.vm.index, h.index, cluster.Checked)) {
 			break
 		}
 		h.waiting = h.waiting[1:]
@@ -66,7 +66,7 @@ func (s *Simulation) dropWaiting() {
 func (s *Simulation) beginMove(m *move) {
 	v := m.vm
 	v.move = m
-	s.ledger.Begin(v.index, m.to.index)
+	s.ledger.Begin(cluster.Move{VM: v.index, To: m.to.index})
 	m.from.expected -= v.watch.expected
 	m.to.expected += v.watch.expected
 	s.jobs.roomChanged(m.from.index)

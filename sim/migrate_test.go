@@ -114,7 +114,7 @@ func TestAMovedVMIsChargedOnce(t *testing.T) {
 		Duration: seconds(250), Interval: seconds(100),
 		Policy: policyFunc(func(s *cluster.Snapshot) cluster.Plan {
 			ledger := cluster.NewLedger(s)
-			promised = [2]float64{ledger.Promised(0, cluster.Memory), ledger.Promised(1, cluster.Memory)}
+			promised = [2]float64{ledger.Allocated(0, cluster.Memory), ledger.Allocated(1, cluster.Memory)}
 			return script{100: {Moves: []cluster.Move{{VM: 0, From: 0, To: 1}}}}[s.Time.Seconds()]
 		}),
 	}

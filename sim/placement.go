@@ -45,7 +45,7 @@ func (s *Simulation) placeByPolicy(vms []*vm) {
 		if roomiest == cluster.NoHost {
 			roomiest = s.roomiest()
 		}
-		s.refuse(v, "no host can take it: "+cmp.Or(s.ledger.Obstacle(v.index, roomiest), "the placement policy chose none"))
+		s.refuse(v, "no host can take it: "+cmp.Or(s.ledger.Obstacle(v.index, roomiest, 0), "the placement policy chose none"))
 	}
 }
 
@@ -93,9 +93,9 @@ func (p placing) Running(host int) bool {
 
 func (p placing) Fullness(request, host int) float64 {
 	v, h, ledger := p.vms[request], &p.s.hosts[host], p.s.ledger
-	cpu := float64(instructions(v.cores, v.speed)) / float64(h.capacity[cluster.CPU])
+	cpu := float64(cluster.Instructions(v.cores, v.speed)) / float64(h.capacity[cluster.CPU])
 	memory := float64(v.spec.Size[cluster.Memory]) / float64(max(h.spec.Size[cluster.Memory], 1))
-	return ledger.Promised(host, cluster.CPU) + cpu + ledger.Promised(host, cluster.Memory) + memory
+	return ledger.Allocated(host, cluster.CPU) + cpu + ledger.Allocated(host, cluster.Memory) + memory
 }
 
 func (p placing) Take(request, host int) {

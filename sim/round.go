@@ -49,7 +49,7 @@ func (s *Simulation) startRounds() error {
 			}
 		}
 	}
-	if _, none := config.Policy.(consolidate.None); none && config.SpareHosts == 0 {
+	if _, none := config.Policy.(consolidate.None); none && len(config.Spares) == 0 {
 		return nil
 	}
 	if r.knownEnd/config.Interval > maxRounds {
@@ -58,7 +58,7 @@ func (s *Simulation) startRounds() error {
 	r.active = true
 	r.snapshot = cluster.Snapshot{
 		Step: config.Interval, Hosts: slices.Clone(config.Hosts), Overcommit: config.Overcommit, Migration: s.migration,
-		SpareHosts: config.SpareHosts, MinHostsOn: config.MinHostsOn,
+		Spares: config.Spares, MinHostsOn: config.MinHostsOn,
 	}
 	r.timer = kernel.Timer{Priority: atRound, Fire: s.runRound}
 	s.kernel.Set(&r.timer, config.Interval)

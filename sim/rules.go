@@ -71,7 +71,7 @@ func (s *Simulation) hostForAll(vms []*vm) (best *host) {
 	var size int64
 	var speed float64
 	for _, v := range vms {
-		size, speed = size+instructions(v.cores, v.speed), max(speed, v.speed)
+		size, speed = size+cluster.Instructions(v.cores, v.speed), max(speed, v.speed)
 	}
 	const (
 		ready = iota
@@ -101,11 +101,11 @@ func (s *Simulation) hostForAll(vms []*vm) (best *host) {
 // takesAll reports whether unplaced VMs fit on a host together, and if asked why not.
 func (s *Simulation) takesAll(h *host, vms []*vm, obstacle *string) bool {
 	taken := 0
-	for ; taken < len(vms) && s.ledger.FitsInGroup(vms[taken].index, h.index); taken++ {
+	for ; taken < len(vms) && s.ledger.FitsWith(vms[taken].index, h.index, cluster.InGroup); taken++ {
 		s.ledger.Assign(vms[taken].index, h.index)
 	}
 	if taken < len(vms) && obstacle != nil {
-		*obstacle = s.ledger.Obstacle(vms[taken].index, h.index)
+		*obstacle = s.ledger.Obstacle(vms[taken].index, h.index, cluster.InGroup)
 	}
 	for _, v := range vms[:taken] {
 		s.ledger.Assign(v.index, cluster.NoHost)

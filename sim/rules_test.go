@@ -38,14 +38,14 @@ func TestFirstPlacementFollowsRulesAndPolicies(t *testing.T) {
 	}{
 		"first fit":     {func(*sim.Config) {}, "a:h0 b:h0 c:h0", 1},
 		"isaps":         {policy("isaps"), "a:h0 b:h1 c:h2", 3},
-		"apart":         {func(c *sim.Config) { c.Rules = []cluster.Rule{{VMs: []int{0, 1}}} }, "a:h0 b:h1 c:h0", 2},
+		"apart":         {func(c *sim.Config) { c.Rules = []cluster.Rule{{Kind: cluster.Apart, VMs: []int{0, 1}}} }, "a:h0 b:h1 c:h0", 2},
 		"pin":           {func(c *sim.Config) { c.Rules = []cluster.Rule{{Kind: cluster.Pin, VMs: []int{0}, Hosts: []int{2}}} }, "a:h2 b:h0 c:h0", 2},
 		"together":      {group, "a:h1 b:h0 c:h1", 2},
 		"a late member": {func(c *sim.Config) { group(c); c.VMs[2].Arrive = time.Minute }, "a:h1 b:h0 c:h1", 2},
 		"maintenance":   {func(c *sim.Config) { c.Hosts[0].Maintenance = true }, "a:h1 b:h1 c:h1", 1},
 		"kept on":       {func(c *sim.Config) { c.Hosts[2].KeepOn = true }, "a:h0 b:h0 c:h0", 2},
-		"a spare":       {func(c *sim.Config) { c.SpareHosts = 1 }, "a:h0 b:h0 c:h0", 2},
-		"two spares":    {func(c *sim.Config) { c.SpareHosts = 2 }, "a:h0 b:h0 c:h0", 3},
+		"a spare":       {func(c *sim.Config) { c.Spares = cluster.SpareHosts(1) }, "a:h0 b:h0 c:h0", 2},
+		"two spares":    {func(c *sim.Config) { c.Spares = cluster.SpareHosts(2) }, "a:h0 b:h0 c:h0", 3},
 	} {
 		config := sim.Config{Hosts: hosts(4, 8, 8*gib), VMs: []sim.VM{vm("a", 1, 2*gib), vm("b", 1, 2*gib), vm("c", 1, 2*gib)}, Duration: time.Hour}
 		c.change(&config)
@@ -60,7 +60,7 @@ func TestFirstPlacementFollowsRulesAndPolicies(t *testing.T) {
 func ruledConfig(random *rand.Rand) sim.Config {
 	config := sim.Config{
 		Hosts: hosts(4+random.IntN(4), 4, 8*gib), Overcommit: cluster.Overcommit{CPU: 3},
-		Interval: time.Duration(1+random.IntN(10)) * 30 * time.Second, SpareHosts: random.IntN(2),
+		Interval: time.Duration(1+random.IntN(10)) * 30 * time.Second, Spares: cluster.SpareHosts(random.IntN(2)),
 	}
 	config.Hosts[0].KeepOn, config.Hosts[1].Maintenance = random.IntN(2) == 0, random.IntN(3) == 0
 	for i := range 14 {

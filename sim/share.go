@@ -63,7 +63,7 @@ func (v *vm) size(r cluster.Resource) int64 {
 
 func (s *Simulation) wantCPU(v *vm) {
 	busy, h := min(v.load, v.cores), v.host
-	asked := instructions(busy, v.speed)
+	asked := cluster.Instructions(busy, v.speed)
 	if h == nil {
 		if v.cpu.asked = asked; v.job != nil {
 			v.cpu.asked = 0 // A job that waits for a boot is late, not unserved.
@@ -80,7 +80,7 @@ func (s *Simulation) wantCPU(v *vm) {
 		if v.spec.Usage != nil {
 			busy = v.cores
 		}
-		wanted = min(asked, instructions(busy, h.speed))
+		wanted = min(asked, cluster.Instructions(busy, h.speed))
 	}
 	if s.config.Shortfall == Swap && v.spec.Usage != nil {
 		wanted = int64(float64(wanted) * s.swapSpeed(v.memory.asked, v.memory.granted))

@@ -26,13 +26,15 @@ func (c *Config) applyDefaults() {
 	if c.Policy == nil {
 		c.Policy = consolidate.None{}
 	}
+	// Overload is what a consolidation policy is judged on, so it is free to risk it.
+	c.Overcommit.CPUUsed = cmp.Or(c.Overcommit.CPUUsed, cluster.Unlimited())
 	c.Interval = cmp.Or(c.Interval, 5*time.Minute)
 	c.SwapPenalty = cmp.Or(c.SwapPenalty, 4)
 }
 
 // fleet returns the hosts and all VMs of the run, none of them placed.
 func (c *Config) fleet() *cluster.Snapshot {
-	fleet := &cluster.Snapshot{Hosts: c.Hosts, Overcommit: c.Overcommit, Migration: *c.Migration, Rules: c.Rules, SpareHosts: c.SpareHosts}
+	fleet := &cluster.Snapshot{Hosts: c.Hosts, Overcommit: c.Overcommit, Migration: *c.Migration, Rules: c.Rules, Spares: c.Spares}
 	fleet.VMs = make([]cluster.VM, len(c.VMs))
 	for i := range c.VMs {
 		fleet.VMs[i] = c.VMs[i].model()
@@ -41,7 +43,7 @@ func (c *Config) fleet() *cluster.Snapshot {
 }
 
 func (v *VM) model() cluster.VM {
-	return cluster.VM{ID: v.ID, Host: cluster.NoHost, Size: v.Size, Speed: v.Speed, Fixed: v.Fixed}
+	return cluster.VM{ID: v.ID, Host: cluster.NoHost, Size: v.Size, Needs: v.Needs, Labels: v.Labels, Speed: v.Speed, Fixed: v.Fixed}
 }
 
 func nonNegative(x float64) bool { return x >= 0 && !math.IsInf(x, 1) }

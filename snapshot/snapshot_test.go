@@ -43,7 +43,7 @@ func randomSnapshot(seed uint64, vms, samples int) *cluster.Snapshot {
 	}
 	s := &cluster.Snapshot{
 		Source: "cpu: [0.5, null] \"é😀\\\x7f\u0085\n", Warnings: []string{"null"}, Time: time.Duration(rng.Int64()), Step: 1 + time.Duration(rng.Int64N(1e12)),
-		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited(), Memory: rng.Float64()}, MinHostsOn: 2, SpareHosts: 1,
+		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited(), Memory: rng.Float64()}, MinHostsOn: 2, Spares: cluster.SpareHosts(1),
 		Migration: []cluster.Migration{{}, cluster.LiveMigration(), {LinkShare: rng.Float64(), Parallel: 2}}[seed%3],
 		Moving:    []cluster.Move{{VM: 1, From: 0, To: 1, Reason: "asked"}},
 		Rules:     []cluster.Rule{{Kind: cluster.Apart, VMs: []int{0, 1}}, {Kind: cluster.Together, VMs: []int{2, 1}}, {Kind: cluster.Pin, VMs: []int{2}, Hosts: []int{3, 1}, Name: "disk"}},

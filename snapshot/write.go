@@ -174,13 +174,13 @@ func ruleRows(s *cluster.Snapshot) (out rows) {
 		for _, vm := range rule.VMs {
 			vms = append(vms, s.VMs[vm].ID)
 		}
-		o := object{{rule.Kind.String(), vms}}
+		o := object{{string(rule.Kind), vms}}
 		o.addIf(rule.Kind == cluster.Pin, "hosts", hostIDs(s, rule.Hosts))
 		optional(&o, "name", rule.Name)
 		out = append(out, o)
 	}
-	if s.SpareHosts > 0 {
-		out = append(out, object{{"spare_hosts", s.SpareHosts}})
+	for _, spare := range s.Spares {
+		out = append(out, object{{"spare_hosts", spare.Count}})
 	}
 	return out
 }

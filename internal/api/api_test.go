@@ -81,7 +81,9 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 	return public
 }
 
-func isInternal(path string) bool { return strings.HasPrefix(path, module) && strings.Contains(path, "/internal/") }
+func isInternal(path string) bool {
+	return strings.HasPrefix(path, module) && strings.Contains(path, "/internal/")
+}
 
 // A describer gives a line to each name, field and method, so that additions leave
 // every other line as it is. An interface has one line, as it may not grow.

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
@@ -62,7 +63,7 @@ func Check(ctx context.Context, o CheckOptions, front Front) (*Checked, error) {
 		return nil, err
 	}
 	if o.SpareHosts != nil {
-		s.SpareHosts = *o.SpareHosts
+		s.Spares = append(slices.DeleteFunc(s.Spares, func(spare cluster.Spare) bool { return spare.Across == "" }), cluster.SpareHosts(*o.SpareHosts)...)
 	}
 	return interrupt.Await(ctx, func() (_ *Checked, err error) {
 		var p *snapshot.Plan

@@ -119,7 +119,7 @@ func (c *Cluster) Move(ctx context.Context, id, from, to string) error {
 			s.Moving = append(s.Moving, cluster.Move{VM: vm, From: c.host(from), To: c.host(to)})
 		}
 		c.Peak = max(c.Peak, len(s.Moving))
-		return l.Host(vm) == c.host(from) && l.Movable(vm) && l.HasRoom(vm, c.host(to)) && s.Hosts[c.host(to)].State == cluster.On
+		return l.Host(vm) == c.host(from) && l.Movable(vm) && l.FitsWith(vm, c.host(to), cluster.Checked) && s.Hosts[c.host(to)].State == cluster.On
 	}, func() {
 		if id != c.Stuck {
 			s.VMs[vm].Host, s.Moving = c.host(to), s.Moving[1:]

@@ -63,10 +63,10 @@ func (c *Check) add(s *cluster.Snapshot, f cluster.Finding) {
 // noteFailures tells of the failures that would not be survived, where no rule
 // makes them faults.
 func (c *Check) noteFailures(s cluster.Snapshot) {
-	if s.SpareHosts > 0 || len(s.Hosts) == 1 {
+	if len(s.Spares) > 0 || len(s.Hosts) == 1 {
 		return
 	}
-	s.SpareHosts = 1
+	s.Spares = cluster.SpareHosts(1)
 	for _, f := range cluster.Findings(&s) {
 		if f.Kind == cluster.UnsurvivableFailure {
 			c.Notes = append(c.Notes, f.Text+" (a finding with --spare-hosts 1)")

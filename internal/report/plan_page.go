@@ -45,7 +45,7 @@ const cpuUsed, memoryPromised = "CPU used", "Memory promised"
 func hostUses(s *cluster.Snapshot) []snapshot.HostUse {
 	ledger, uses := cluster.NewLedger(s), make([]snapshot.HostUse, len(s.Hosts))
 	for i := range s.Hosts {
-		uses[i] = snapshot.HostUse{ID: s.Hosts[i].ID, Memory: ledger.Promised(i, cluster.Memory), VMs: ledger.Held(i)}
+		uses[i] = snapshot.HostUse{ID: s.Hosts[i].ID, Memory: ledger.Allocated(i, cluster.Memory), VMs: ledger.Held(i)}
 	}
 	for i := range s.VMs {
 		if vm := &s.VMs[i]; vm.Host != cluster.NoHost {

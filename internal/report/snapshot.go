@@ -37,7 +37,7 @@ func SnapshotTable(s *cluster.Snapshot, saved string) Table {
 	if samples > 1 {
 		past = Span((time.Duration(samples) * s.Step).Seconds()) + " of history"
 	}
-	rules := len(s.Rules) + min(s.SpareHosts, 1) // Files write spare_hosts as a rule.
+	rules := len(s.Rules) + len(s.Spares) // Files write spare_hosts as a rule.
 	t.Title = fmt.Sprintf("%s and %s, of which %s cannot move, with %s and %s.",
 		numberOf(len(s.Hosts), "host"), numberOf(len(s.VMs), "VM"), Count(fixed), numberOf(rules, "rule"), past)
 	if t.Notes = []string{"Saved " + saved + "."}; saved == "" {

@@ -96,7 +96,7 @@ func (f *fleet) reset() {
 // movable leaves out the VMs of a together rule, since a search moves each VM alone.
 func (f *fleet) movable(vm int) bool {
 	return f.ledger.Movable(vm) && !slices.ContainsFunc(f.ledger.RulesOf(vm), func(rule int) bool {
-		return f.snapshot.Rules[rule].Kind == cluster.Together
+		return f.snapshot.Rules[rule].Binds()
 	})
 }
 

@@ -46,9 +46,10 @@ func Config(s *cluster.Snapshot, options Options) (config sim.Config, assumed []
 	}
 	config = sim.Config{
 		Hosts: slices.Clone(s.Hosts), StartAwake: true, Overcommit: s.Overcommit, Migration: new(s.Migration),
-		SpareHosts: s.SpareHosts, MinHostsOn: s.MinHostsOn,
+		Spares: s.Spares, MinHostsOn: s.MinHostsOn,
 		Interval: cmp.Or(options.Interval, max(s.Step, 5*time.Minute)), Duration: time.Duration(samples) * s.Step,
 	}
+	config.Overcommit.CPUUsed = cmp.Or(s.Overcommit.CPUUsed, 1) // as on the cluster
 	assumed = append(assumePower(config.Hosts, options.Curve), assumeSleep(config.Hosts)...)
 	return config, append(assumed, addVMs(&config, s, samples)...), nil
 }

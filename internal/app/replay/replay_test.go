@@ -58,7 +58,7 @@ func TestPoliciesKeepTheClustersRules(t *testing.T) {
 	}
 	for name, limit := range map[string]func(*cluster.Snapshot){
 		"apart":     func(s *cluster.Snapshot) { s.Rules = []cluster.Rule{{Kind: cluster.Apart, VMs: []int{0, 1}}} },
-		"spare":     func(s *cluster.Snapshot) { s.SpareHosts = 1 },
+		"spare":     func(s *cluster.Snapshot) { s.Spares = cluster.SpareHosts(1) },
 		"quorum":    func(s *cluster.Snapshot) { s.MinHostsOn = 2 },
 		"may sleep": func(s *cluster.Snapshot) { s.Hosts[0].KeepOn = false },
 		"labelled": func(s *cluster.Snapshot) {

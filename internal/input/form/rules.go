@@ -30,7 +30,7 @@ func AddRules(doc *yamlfile.Document, path string, rules []Rule, s *cluster.Snap
 			places[len(s.Rules)] = at
 			s.Rules = append(s.Rules, cluster.Rule{
 				Kind: kind, Name: r.Name,
-				VMs: vms.FindAll(at+"."+kind.String(), ids), Hosts: hosts.FindAll(at+".hosts", r.Hosts),
+				VMs: vms.FindAll(at+"."+string(kind), ids), Hosts: hosts.FindAll(at+".hosts", r.Hosts),
 			})
 		}
 		switch fault := r.fault(); {
@@ -43,7 +43,9 @@ func AddRules(doc *yamlfile.Document, path string, rules []Rule, s *cluster.Snap
 		case r.Pin != nil:
 			add(cluster.Pin, r.Pin)
 		case r.SpareHosts != nil:
-			s.SpareHosts = max(s.SpareHosts, *r.SpareHosts)
+			if *r.SpareHosts > 0 {
+				s.Spares = append(s.Spares, cluster.Spare{Count: *r.SpareHosts})
+			}
 		default:
 			for _, vm := range vms.FindAll(at+".never_move", r.NeverMove) {
 				s.VMs[vm].Fixed = cmp.Or(s.VMs[vm].Fixed, r.Name, "a never_move rule names it")

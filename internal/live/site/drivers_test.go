@@ -32,7 +32,7 @@ func TestARegisteredDriverIsASource(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if now, err := s.Snapshot(t.Context(), 0); err != nil || s.Key != "Pair:a.xlsx" || len(now.Hosts) != 2 || now.SpareHosts != 1 {
+	if now, err := s.Snapshot(t.Context(), 0); err != nil || s.Key != "Pair:a.xlsx" || len(now.Hosts) != 2 || len(now.Spares) != 1 {
 		t.Errorf("got the key %q and %+v, %v", s.Key, now, err)
 	}
 	for _, name := range []string{"piar:hunter2", "ftp://user:hunter2@127.0.0.1/a.xlsx"} {

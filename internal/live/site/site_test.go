@@ -62,8 +62,8 @@ rules: [{spare_hosts: 1}, {apart: [x, y, stopped]}, {together: [x, gone]}]`).Sna
 	if a.KeepOn || !b.KeepOn || a.Size[cluster.Memory] != 64*cluster.GiB || b.Reserved != cluster.GiB || b.Power.Watts(1) != 200 {
 		t.Errorf("hosts are %+v", s.Hosts)
 	}
-	if len(s.Rules) != 1 || !slices.Equal(s.Rules[0].VMs, []int{0, 1}) || s.SpareHosts != 1 || len(s.Warnings) != 2 {
-		t.Errorf("rules %+v, %d spare, warnings %q", s.Rules, s.SpareHosts, s.Warnings)
+	if len(s.Rules) != 1 || !slices.Equal(s.Rules[0].VMs, []int{0, 1}) || !slices.Equal(s.Spares, cluster.SpareHosts(1)) || len(s.Warnings) != 2 {
+		t.Errorf("rules %+v, %d spare, warnings %q", s.Rules, len(s.Spares), s.Warnings)
 	}
 	if _, err := overTwoHosts(t, "hosts: [{id: aa}]").Snapshot(t.Context(), 0); !fault.IsInput(err) || !strings.Contains(err.Error(), "site.yaml:2") {
 		t.Errorf("an unknown host gives %v", err)
