@@ -36,6 +36,7 @@ func (c *comparison) changes() []string {
 	then, now := c.then.Overcommit, c.now.Overcommit
 	c.note(cmp.Or(then.CPU, 1) != cmp.Or(now.CPU, 1), "the overcommit of CPU is %v, not %v", cmp.Or(now.CPU, 1), cmp.Or(then.CPU, 1))
 	c.note(cmp.Or(then.Memory, 1) != cmp.Or(now.Memory, 1), "the overcommit of memory is %v, not %v", cmp.Or(now.Memory, 1), cmp.Or(then.Memory, 1))
+	c.note(cmp.Or(then.CPUUsed, 1) != cmp.Or(now.CPUUsed, 1), "the limit on CPU in use is %v, not %v", cmp.Or(now.CPUUsed, 1), cmp.Or(then.CPUUsed, 1))
 	c.note(!slices.Equal(c.then.Spares, c.now.Spares), "the rules for spare hosts are %q, not %q", c.now.Spares, c.then.Spares)
 	return c.found
 }

@@ -23,7 +23,7 @@ func (t *vmType) scales() bool { return t.MaxCount != nil || t.MaxCPU != 0 }
 
 func (l *loader) checkScaling(t *vmType, path string, c *census) {
 	l.require(!t.scales() || !l.followsUsage(t), path, "only VMs that run tasks can have max_count or max_cpu; beside usage, those are the types with a count")
-	l.require(t.MaxCPU == 0 || t.MaxCPU >= t.CPU && t.MaxCPU <= maxScaledCPU, path+".max_cpu", "it must be from cpu to 100000 cores")
+	l.require(t.MaxCPU == 0 || t.MaxCPU >= *t.CPU && t.MaxCPU <= maxScaledCPU, path+".max_cpu", "it must be from cpu to 100000 cores")
 	switch extra := t.most() - t.count(); {
 	case t.most() < t.count():
 		l.doc.Errorf(path+".max_count", "it cannot be below count")

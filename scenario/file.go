@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/workload"
@@ -36,28 +37,20 @@ type file struct {
 	PUE          *signal       `yaml:"pue"`
 }
 
-// machine holds the keys that host and VM types share.
-type machine struct {
-	Name      string             `yaml:"name,required"`
-	Count     *int               `yaml:"count"`
-	CPU       yamlfile.Cores     `yaml:"cpu,required"`
-	Speed     float64            `yaml:"speed" default:"1000"`
-	Memory    yamlfile.Bytes     `yaml:"memory,required"`
-	Storage   yamlfile.Bytes     `yaml:"storage"`
-	Bandwidth yamlfile.Bandwidth `yaml:"bandwidth"`
+// kind holds the keys that make a host or a VM a type, of which there may be many.
+type kind struct {
+	Name  string `yaml:"name,required"`
+	Count *int   `yaml:"count"`
 }
 
 type hostType struct {
-	machine
-	form.Power
-	Reserved    yamlfile.Bytes     `yaml:"reserved_memory"`
-	Maintenance bool               `yaml:"maintenance"`
-	MaySleep    bool               `yaml:"may_sleep" default:"true"`
-	MTBF        *yamlfile.Duration `yaml:"mtbf"`
+	kind
+	form.Host `require:"cpu,memory"`
 }
 
 type vmType struct {
-	machine
+	kind
+	form.VM      `require:"cpu,memory"`
 	Sharing      string             `yaml:"sharing" enum:"time,space,strict"`
 	Arrive       yamlfile.Duration  `yaml:"arrive"`
 	Leave        *yamlfile.Duration `yaml:"leave"`
@@ -65,6 +58,8 @@ type vmType struct {
 	MemoryShares float64            `yaml:"memory_shares" default:"1"`
 	MaxCount     *int               `yaml:"max_count"`
 	MaxCPU       yamlfile.Cores     `yaml:"max_cpu"`
+
+	model cluster.VM
 }
 
 type autoscale struct {

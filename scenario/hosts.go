@@ -1,10 +1,8 @@
 package scenario
 
 import (
-	"time"
-
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/input/yamlfile"
+	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -13,11 +11,11 @@ func (l *loader) checkHosts() {
 	hosts, wanted := newCensus("hosts", maxHosts), false
 	for i := range l.file.Hosts {
 		h := &l.file.Hosts[i]
-		path := l.checkMachine(&h.machine, i, hosts)
-		h.Check(l.doc, path)
-		l.note(h.Doubts(l.doc, path))
-		l.require(h.Reserved <= h.Memory, path+".reserved_memory", "it is more than the host's memory")
-		l.require(h.MTBF == nil || *h.MTBF >= yamlfile.Duration(time.Second), path+".mtbf", "it must be at least 1s; leave it out for hosts that never fail")
+		path := l.checkMachine(&h.kind, &h.Machine, i, hosts)
+		l.note(h.Check(l.doc, path))
+		if l.doc.Err() == nil {
+			form.Validate(l.doc, path, &cluster.Snapshot{Hosts: []cluster.Host{h.model()}})
+		}
 		if h.Curve == nil {
 			l.warn(path, "these hosts have no power curve, so they draw nothing while on")
 		}
@@ -29,14 +27,16 @@ func (l *loader) checkHosts() {
 	l.require(wanted, "hosts", "a scenario needs at least one host")
 }
 
+func (t *hostType) model() cluster.Host {
+	host := cluster.Host{ID: t.id(0)}
+	t.Apply(&host)
+	return host
+}
+
 // addHosts makes the hosts of each type, and then those of the topology.
 func (l *loader) addHosts(config *sim.Config) error {
 	for _, h := range l.file.Hosts {
-		host := cluster.Host{Size: h.size(), Speed: h.Speed, Power: h.Model()}
-		host.Reserved, host.Maintenance, host.KeepOn = int64(h.Reserved), h.Maintenance, !h.MaySleep
-		if h.MTBF != nil {
-			host.FailureRate = 1 / time.Duration(*h.MTBF).Seconds()
-		}
+		host := h.model()
 		for i := range h.count() {
 			host.ID = h.id(i)
 			config.Hosts = append(config.Hosts, host)

@@ -1,12 +1,13 @@
 package scenario
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/input/form"
 )
 
 const (
@@ -16,21 +17,14 @@ const (
 	maxName = 100
 )
 
-func (m *machine) count() int {
+func (m *kind) count() int {
 	if m.Count == nil {
 		return 1
 	}
 	return *m.Count
 }
 
-func (m *machine) id(i int) string { return m.Name + "-" + strconv.Itoa(i) }
-
-func (m *machine) size() cluster.Resources {
-	return cluster.Resources{
-		cluster.CPU: int64(m.CPU), cluster.Memory: int64(m.Memory),
-		cluster.Storage: int64(m.Storage), cluster.Bandwidth: int64(m.Bandwidth),
-	}
-}
+func (m *kind) id(i int) string { return m.Name + "-" + strconv.Itoa(i) }
 
 // A census checks the types of one list against each other, and counts their machines.
 type census struct {
@@ -44,7 +38,7 @@ func newCensus(list string, limit int) *census {
 }
 
 // checkMachine checks type i of a list, and returns its path.
-func (l *loader) checkMachine(m *machine, i int, c *census) string {
+func (l *loader) checkMachine(m *kind, keys *form.Machine, i int, c *census) string {
 	path := fmt.Sprintf("%s.%d", c.list, i)
 	l.require(strings.TrimSpace(m.Name) != "" && len(m.Name) <= maxName, path+".name", "a name needs from 1 to %d bytes", maxName)
 	l.require(!c.names[m.Name], path+".name", "the name %q is used twice", m.Name)
@@ -57,14 +51,8 @@ func (l *loader) checkMachine(m *machine, i int, c *census) string {
 	default:
 		c.total += count
 	}
-	l.require(m.CPU > 0, path+".cpu", aboveZero)
-	l.require(m.Speed > 0, path+".speed", aboveZero)
-	if m.CPU > 0 && m.Speed > 0 {
-		// The model has the last word on sizes; asking now gives its answer a line.
-		probe := cluster.Snapshot{Hosts: []cluster.Host{{ID: "type", Size: m.size(), Speed: m.Speed}}}
-		if err := probe.Validate(); err != nil {
-			l.doc.Errorf(path, "%w", errors.Unwrap(err))
-		}
-	}
+	l.require(*keys.CPU > 0, path+".cpu", aboveZero)
+	keys.Speed = cmp.Or(keys.Speed, new(float64(cluster.DefaultSpeed)))
+	l.require(*keys.Speed > 0, path+".speed", aboveZero)
 	return path
 }

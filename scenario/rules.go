@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"slices"
-
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/sim"
@@ -16,28 +14,22 @@ func (l *loader) addRules(config *sim.Config) {
 	fleet := cluster.Snapshot{Hosts: config.Hosts, VMs: make([]cluster.VM, len(config.VMs)), Overcommit: config.Overcommit}
 	for i := range config.VMs {
 		vm := &config.VMs[i]
-		fleet.VMs[i] = cluster.VM{ID: vm.ID, Host: cluster.NoHost, Size: vm.Size, Speed: vm.Speed}
+		fleet.VMs[i] = cluster.VM{ID: vm.ID, Host: cluster.NoHost, Size: vm.Size, Speed: vm.Speed, Labels: vm.Labels}
 	}
 	hostsOf := make(map[string][]string)
 	for i := range l.file.Hosts {
 		hostsOf[l.file.Hosts[i].Name] = l.file.Hosts[i].ids(l.file.Hosts[i].count())
 	}
-	vmsOf, rules := l.vmsByType(config.VMs), slices.Clone(l.file.Rules)
-	for i := range rules {
-		r := &rules[i]
-		r.Hosts = expand(r.Hosts, hostsOf)
-		for _, names := range []*[]string{&r.Apart, &r.Together, &r.Pin, &r.NeverMove} {
-			*names = expand(*names, vmsOf)
-		}
-	}
-	form.AddRules(l.doc, "rules", rules, &fleet)
+	hosts, vms := form.Hosts(l.doc, &fleet), form.VMs(l.doc, &fleet)
+	hosts.Groups, vms.Groups = hostsOf, l.vmsByType(config.VMs)
+	form.AddRules("rules", l.file.Rules, &fleet, hosts, vms)
 	config.Rules, config.Spares = fleet.Rules, fleet.Spares
 	for i := range config.VMs {
 		config.VMs[i].Fixed = fleet.VMs[i].Fixed
 	}
 }
 
-func (m *machine) ids(count int) []string {
+func (m *kind) ids(count int) []string {
 	ids := make([]string, count)
 	for i := range ids {
 		ids[i] = m.id(i)
@@ -60,19 +52,6 @@ func (l *loader) vmsByType(vms []sim.VM) map[string][]string {
 	for i := 0; i < len(vms) && len(sizing) > 0; i++ {
 		name := sizing[blockOf(i, len(vms), len(sizing))]
 		ids[name] = append(ids[name], vms[i].ID)
-	}
-	return ids
-}
-
-// expand replaces the names of types by their ids. A list that was not given stays nil.
-func expand(names []string, types map[string][]string) []string {
-	ids := names[:0:0]
-	for _, name := range names {
-		if members, isType := types[name]; isType {
-			ids = append(ids, members...)
-		} else {
-			ids = append(ids, name)
-		}
 	}
 	return ids
 }

@@ -22,10 +22,11 @@ func (l *loader) checkVMs() {
 	vms, ownVMs := newCensus("vms", maxVMs), false
 	for i := range f.VMs {
 		t := &f.VMs[i]
-		path := l.checkMachine(&t.machine, i, vms)
-		l.require(t.Speed >= 1, path+".speed", "it must be at least 1 MIPS")
+		path := l.checkMachine(&t.kind, &t.Machine, i, vms)
+		t.model = t.Model(l.doc, path, t.id(0))
+		l.require(*t.Speed >= 1, path+".speed", "it must be at least 1 MIPS")
 		l.require(t.Leave == nil || *t.Leave > t.Arrive, path+".leave", "a VM must leave after it arrives")
-		l.require(t.MinMemory <= t.Memory, path+".min_memory", "it is more than the VM's memory")
+		l.require(t.MinMemory <= *t.Memory, path+".min_memory", "it is more than the VM's memory")
 		l.require(t.MemoryShares > 0 && t.MemoryShares <= 1e9, path+".memory_shares", "it must be above 0 and at most a billion")
 		l.checkScaling(t, path, vms)
 		if !l.followsUsage(t) {
@@ -47,7 +48,7 @@ func (l *loader) vms(series []workload.Series) []sim.VM {
 	var vms []sim.VM
 	var blocks []sim.VM
 	for _, t := range l.file.VMs {
-		vm := sim.VM{Size: t.size(), Speed: t.Speed, MinMemory: int64(t.MinMemory), MemoryShares: t.MemoryShares}
+		vm := sim.VM{Size: t.model.Size, Needs: t.model.Needs, Labels: t.model.Labels, Speed: t.model.Speed, MinMemory: int64(t.MinMemory), MemoryShares: t.MemoryShares}
 		if l.followsUsage(&t) {
 			blocks = append(blocks, vm)
 			continue

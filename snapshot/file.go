@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
@@ -28,33 +27,17 @@ type file struct {
 	Rules      []form.Rule       `yaml:"rules"`
 }
 
-// machine holds the keys that hosts and VMs share.
-type machine struct {
-	ID        string             `yaml:"id,required"`
-	CPU       yamlfile.Cores     `yaml:"cpu,required"`
-	Speed     *float64           `yaml:"speed"`
-	Memory    yamlfile.Bytes     `yaml:"memory,required"`
-	Storage   yamlfile.Bytes     `yaml:"storage"`
-	Bandwidth yamlfile.Bandwidth `yaml:"bandwidth"`
-	Labels    []string           `yaml:"labels"`
-}
-
-func (m *machine) size() cluster.Resources {
-	return cluster.Resources{int64(m.CPU), int64(m.Memory), int64(m.Storage), int64(m.Bandwidth)}
-}
-
 type hostKeys struct {
-	machine
-	form.Power
-	State       string         `yaml:"state" enum:"on,off,booting,shutting-down,unknown"`
-	Reserved    yamlfile.Bytes `yaml:"reserved_memory"`
-	Maintenance bool           `yaml:"maintenance"`
-	MaySleep    bool           `yaml:"may_sleep" default:"true"`
-	FailureRate float64        `yaml:"failure_rate"`
+	ID        string `yaml:"id,required"`
+	form.Host `require:"cpu,memory"`
+	State     string `yaml:"state" enum:"on,off,booting,shutting-down,unknown"`
+	Fenced    bool   `yaml:"fenced"`
 }
 
 type vmKeys struct {
-	machine
+	ID         string `yaml:"id,required"`
+	form.VM    `require:"cpu,memory"`
+	GPUs       []int   `yaml:"gpu_devices"`
 	Host       string  `yaml:"host,required"`
 	Fixed      string  `yaml:"fixed"`
 	MovedAt    instant `yaml:"moved_at"`
@@ -70,6 +53,7 @@ type moveKeys struct {
 	VM     string `yaml:"vm,required"`
 	From   string `yaml:"from"`
 	To     string `yaml:"to,required"`
+	GPUs   []int  `yaml:"gpu_devices"`
 	Reason string `yaml:"reason"`
 	After  []int  `yaml:"after"`
 }

@@ -80,7 +80,7 @@ func (e *encoder) value(value any, newline string) {
 }
 
 func (e *encoder) member(m member, newline string) {
-	e.text(`"` + m.key + `": `)
+	e.text(quote(m.key) + ": ")
 	e.value(m.value, newline)
 }
 

@@ -99,47 +99,31 @@ func (r *reader) read(f *file) {
 	for i := range f.VMs {
 		s.VMs = append(s.VMs, r.vm(&f.VMs[i], form.Item(r.root+"vms", i), hosts))
 	}
-	form.VMs(r.doc, s).CheckUnique(r.root + "vms")
+	vms := form.VMs(r.doc, s)
+	vms.CheckUnique(r.root + "vms")
 	s.Moving = readMoves(r.doc, r.root+"moving", f.Moving, s)
-	form.AddRules(r.doc, r.root+"rules", f.Rules, s)
-	if r.doc.Err() == nil {
-		r.validate(s, r.root)
-	}
-}
-
-func (r *reader) validate(s *cluster.Snapshot, path string) {
-	if err := s.Validate(); err != nil {
-		r.doc.Errorf(strings.TrimSuffix(path, "."), "%w", err)
+	form.AddRules(r.root+"rules", f.Rules, s, hosts, vms)
+	if err := s.Validate(); err != nil && r.doc.Err() == nil {
+		r.doc.Errorf(strings.TrimSuffix(r.root, "."), "%w", err)
 	}
 }
 
 func (r *reader) host(k *hostKeys, path string) cluster.Host {
-	k.Check(r.doc, path)
-	r.warnings = append(r.warnings, k.Doubts(r.doc, path)...)
-	h := cluster.Host{
-		ID: k.ID, Size: k.size(), Power: k.Model(), Labels: r.labels(k.Labels, path),
-		Reserved: int64(k.Reserved), Maintenance: k.Maintenance, KeepOn: !k.MaySleep, FailureRate: k.FailureRate,
-	}
-	form.Assign(&h.Speed, k.Speed)
-	if k.FailureRate < 0 {
-		r.doc.Errorf(path+".failure_rate", "it cannot be negative")
-	}
+	r.warnings = append(r.warnings, k.Check(r.doc, path)...)
+	h := cluster.Host{ID: k.ID, Fenced: k.Fenced}
+	k.Apply(&h)
 	for state := range cluster.Unknown + 1 {
 		if state.String() == k.State {
 			h.State = state
 		}
 	}
-	r.validate(&cluster.Snapshot{Hosts: []cluster.Host{h}}, path)
+	form.Validate(r.doc, path, &cluster.Snapshot{Hosts: []cluster.Host{h}})
 	return h
 }
 
 func (r *reader) vm(k *vmKeys, path string, hosts *form.Names) cluster.VM {
-	vm := cluster.VM{
-		ID: k.ID, Host: cluster.NoHost, Size: k.size(), Labels: r.labels(k.Labels, path),
-		Fixed: fixedReason(k.Fixed), MovedAt: time.Duration(k.MovedAt),
-	}
-	form.Assign(&vm.Speed, k.Speed)
-	r.validate(&cluster.Snapshot{VMs: []cluster.VM{vm}}, path)
+	vm := k.Model(r.doc, path, k.ID)
+	vm.Fixed, vm.MovedAt, vm.GPUs = fixedReason(k.Fixed), time.Duration(k.MovedAt), readDevices(r.doc, path, k.GPUs)
 	if k.Host != "" {
 		vm.Host = hosts.Find(path+".host", k.Host)
 	}
@@ -198,19 +182,15 @@ func (r *reader) series(vm string, resource cluster.Resource, series []float32, 
 	return series
 }
 
-func (r *reader) labels(pairs []string, path string) map[string]string {
-	if len(pairs) == 0 {
-		return nil
-	}
-	labels := make(map[string]string, len(pairs))
-	for i, pair := range pairs {
-		key, value, _ := strings.Cut(pair, "=")
-		if _, repeated := labels[key]; repeated {
-			r.doc.Errorf(form.Item(path+".labels", i), "the label %q is repeated", key)
+func readDevices(doc *yamlfile.Document, path string, indices []int) (devices cluster.Devices) {
+	for _, i := range indices {
+		if i < 0 || i >= cluster.MaxGPUs || devices>>i&1 == 1 {
+			doc.Errorf(path+".gpu_devices", "devices count from 0 to %d, and none may be named twice", cluster.MaxGPUs-1)
+			return 0
 		}
-		labels[key] = value
+		devices |= 1 << i
 	}
-	return labels
+	return devices
 }
 
 // readMoves resolves a list of moves. One without "from" starts where the VM is by then.
@@ -219,7 +199,7 @@ func readMoves(doc *yamlfile.Document, list string, keys []moveKeys, s *cluster.
 	landed := map[int]int{}
 	for i, k := range keys {
 		path := form.Item(list, i)
-		m := cluster.Move{VM: vms.Find(path+".vm", k.VM), To: hosts.Find(path+".to", k.To), Reason: k.Reason}
+		m := cluster.Move{VM: vms.Find(path+".vm", k.VM), To: hosts.Find(path+".to", k.To), Reason: k.Reason, GPUs: readDevices(doc, path, k.GPUs)}
 		switch host, moved := landed[m.VM]; {
 		case k.From != "":
 			m.From = hosts.Find(path+".from", k.From)

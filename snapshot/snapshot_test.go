@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -43,20 +44,26 @@ func randomSnapshot(seed uint64, vms, samples int) *cluster.Snapshot {
 	}
 	s := &cluster.Snapshot{
 		Source: "cpu: [0.5, null] \"é😀\\\x7f\u0085\n", Warnings: []string{"null"}, Time: time.Duration(rng.Int64()), Step: 1 + time.Duration(rng.Int64N(1e12)),
-		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited(), Memory: rng.Float64()}, MinHostsOn: 2, Spares: cluster.SpareHosts(1),
+		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited(), Memory: rng.Float64(), CPUUsed: 0.8}, MinHostsOn: 2,
+		Spares:    []cluster.Spare{{Count: 2}, {Count: 1, Across: "uri", Prefer: true}},
 		Migration: []cluster.Migration{{}, cluster.LiveMigration(), {LinkShare: rng.Float64(), Parallel: 2}}[seed%3],
-		Moving:    []cluster.Move{{VM: 1, From: 0, To: 1, Reason: "asked"}},
-		Rules:     []cluster.Rule{{Kind: cluster.Apart, VMs: []int{0, 1}}, {Kind: cluster.Together, VMs: []int{2, 1}}, {Kind: cluster.Pin, VMs: []int{2}, Hosts: []int{3, 1}, Name: "disk"}},
+		Moving:    []cluster.Move{{VM: 1, From: 0, To: 1, GPUs: 0b11, Reason: "asked"}},
+		Rules: []cluster.Rule{{Kind: cluster.Apart, VMs: []int{0, 1}}, {Kind: cluster.Together, VMs: []int{2, 1}}, {Kind: cluster.Pin, VMs: []int{2}, Hosts: []int{3, 1}, Name: "disk"},
+			{Kind: cluster.Spread, VMs: []int{0, 2}, Across: "uri", AtLeast: 2}, {Kind: cluster.Pin, VMs: []int{0}, Where: cluster.Labels{"uri": "a=b"}}, {Kind: cluster.NeverMove, VMs: []int{1}, Prefer: true}},
 	}
 	for i := range 5 {
 		s.Hosts = append(s.Hosts, cluster.Host{
 			ID: fmt.Sprint("0", i), Size: size(), Speed: float64(i) * 1e3 / 3, State: cluster.State(i), Reserved: rng.Int64N(1 << 30),
+			Named: cluster.Amounts{{Name: "a\"b", Amount: rng.Int64N(1e15)}}, GPUs: 4, GPUModel: "T4", Fenced: i == 2,
 			Maintenance: i == 1, KeepOn: i == 2, FailureRate: rng.Float64(), Labels: map[string]string{"uri": "a=b", "": ""},
 			Power: cluster.Power{Curve: []float64{rng.Float64(), 1e9}, OffWatts: rng.Float64(), Boot: cluster.Transition{Time: 1}, Shutdown: cluster.Transition{Watts: 3}},
 		})
 	}
 	for i := range vms {
 		vm := cluster.VM{ID: fmt.Sprint("vm", i), Host: i%6 - 1, Size: size(), Speed: float64(i%2) * 700, Fixed: "local disk", MovedAt: s.Time / 2, Labels: map[string]string{"kind": "lxc"}}
+		if vm.Host != cluster.NoHost {
+			vm.GPUs, vm.Needs = 0b1010, &cluster.Needs{GPU: 2 * cluster.Whole, GPUModels: []string{"T4"}, Where: cluster.Labels{"x": "y"}, Named: cluster.Amounts{{Name: "licence", Amount: 1}}}
+		}
 		vm.History.Memory = []float32{7.038531e-26}
 		for range samples {
 			share := rng.Float32()
@@ -70,10 +77,26 @@ func randomSnapshot(seed uint64, vms, samples int) *cluster.Snapshot {
 	return s
 }
 
+var address = regexp.MustCompile(`\(0x[0-9a-f]+\)`)
+
+// spell gives what VMs' needs hold in place of where they are.
+func spell(value any) string {
+	text := address.ReplaceAllString(fmt.Sprintf("%#v", value), "")
+	switch v := value.(type) {
+	case cluster.VM:
+		text += fmt.Sprintf("%#v", v.Needs)
+	case *cluster.Snapshot:
+		for _, vm := range v.VMs {
+			text += fmt.Sprintf("%#v", vm.Needs)
+		}
+	}
+	return text
+}
+
 // same compares through text, in which a gap equals a gap.
 func same(t *testing.T, got, want any) {
 	t.Helper()
-	if a, b := fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", want); a != b {
+	if a, b := spell(got), spell(want); a != b {
 		t.Fatalf("got  %s\nwant %s", a, b)
 	}
 }
@@ -146,6 +169,20 @@ var faults = map[string]string{
 	"  - {id: w, host: a, cpu: 1, memory: 1, history: {cpu: [lifted_7]}}":               `"lifted_7" is not a share`,
 	"rules: [apart: [x, q]]":                                                    `8:20: rules.0.apart.1: there is no VM "q"`,
 	"rules: [apart: [x, x]]":                                                    "named twice",
+	"rules: [{apart: [x, y], across: rak}]":                                     `no host has the label "rak"`,
+	"rules: [{spare_hosts: 1, across: rack}]":                                   `rules.0.across: no host has the label "rack"`,
+	"rules: [{spread: [x, y]}]":                                                 `needs "at_least"`,
+	"rules: [{apart: [x, y], at_least: 2}]":                                     `takes no "at_least"`,
+	"rules: [{pin: [x], where: {rack: r9}}]":                                    "no host has those labels",
+	"rules: [apart: {app: db}]":                                                 "8:16: rules.0.apart: no VM has the labels app=db",
+	"rules: [apart: {}]":                                                        "at least one label",
+	"  - {id: w, host: a, cpu: 1, memory: 1, gpu: 1.5}":                         "vms.3: gpu must be a share of one device, or a whole number",
+	"  - {id: w, host: a, cpu: 1, memory: 1, gpu: 1, gpu_devices: [0]}":         "must be its host's",
+	"  - {id: w, host: a, cpu: 1, memory: 1, resources: {memory: 1}}":           "has a key of its own",
+	"  - {id: w, host: a, cpu: 1, memory: 1, resources: {a: -1}}":               "resources.a: it must be 0, or from",
+	"  - {id: w, host: a, cpu: 1, memory: 1, labels: [a=1, a=2]}":               `8:55: vms.3.labels: "a" is repeated`,
+	"  - {id: w, host: a, cpu: 1, memory: 1, labels: {a=1}}":                    "write name: value",
+	"  - {id: w, host: a, cpu: 1}":                                              `the key "memory" is missing`,
 	"rules: [pin: [x]]":                                                         `needs "hosts"`,
 	"rules: [{apart: [x, y], spare_hosts: 1}]":                                  "exactly one",
 	"rules: [apart: [x, z], together: [x, y], together: [z, y]]":                "8:9: rules.0: apart (x, z) contradicts together (x, y) with together (z, y)",

@@ -1,10 +1,10 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -75,6 +75,7 @@ func snapshotPage(s *cluster.Snapshot, withHistory bool) page {
 	var overcommit object
 	overcommit.addIf(s.Overcommit.CPU != 0, "cpu", ratio(s.Overcommit.CPU))
 	overcommit.addIf(s.Overcommit.Memory != 0, "memory", ratio(s.Overcommit.Memory))
+	overcommit.addIf(s.Overcommit.CPUUsed != 0, "cpu_used", ratio(s.Overcommit.CPUUsed))
 	o.addIf(len(overcommit) > 0, "overcommit", overcommit)
 	o.addIf(s.Migration != cluster.LiveMigration(), "migration", migration(s.Migration))
 	hosts, vms := make(rows, len(s.Hosts)), make(rows, len(s.VMs))
@@ -101,23 +102,26 @@ func migration(m cluster.Migration) any {
 	}
 }
 
-func (o *object) addMachine(size cluster.Resources, labels map[string]string) {
-	cores := strconv.FormatFloat(float64(size[cluster.CPU])/float64(cluster.Core), 'f', -1, 64)
-	*o = append(*o, member{"cpu", number(cores)}, member{"memory", byteSize(size[cluster.Memory])})
+func (o *object) addMachine(size cluster.Resources, named cluster.Amounts, labels cluster.Labels) {
+	*o = append(*o, member{"cpu", millionths(size[cluster.CPU])}, member{"memory", byteSize(size[cluster.Memory])})
 	o.addIf(size[cluster.Storage] != 0, "storage", byteSize(size[cluster.Storage]))
 	o.addIf(size[cluster.Bandwidth] != 0, "bandwidth", bandwidth(size[cluster.Bandwidth]))
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		pairs = append(pairs, key+"="+labels[key])
+	var resources object
+	for _, a := range named {
+		resources = append(resources, member{a.Name, millionths(a.Amount)})
 	}
-	o.addIf(len(pairs) > 0, "labels", pairs)
+	o.addIf(len(resources) > 0, "resources", resources)
+	o.addIf(len(labels) > 0, "labels", labels.Pairs())
 }
 
 func hostObject(h *cluster.Host) object {
 	o := object{{"id", h.ID}}
-	o.addMachine(h.Size, h.Labels)
+	o.addMachine(h.Size, h.Named, h.Labels)
+	optional(&o, "gpus", h.GPUs)
+	optional(&o, "gpu_model", h.GPUModel)
 	optional(&o, "speed", h.Speed)
 	o.addIf(h.State != cluster.On, "state", h.State.String())
+	optional(&o, "fenced", h.Fenced)
 	o.addIf(h.Reserved != 0, "reserved_memory", byteSize(h.Reserved))
 	optional(&o, "maintenance", h.Maintenance)
 	o = append(o, member{"may_sleep", !h.KeepOn})
@@ -143,7 +147,12 @@ func vmObject(s *cluster.Snapshot, vm *cluster.VM, withHistory bool) object {
 		host = s.Hosts[vm.Host]
 	}
 	o := object{{"id", vm.ID}, {"host", host.ID}}
-	o.addMachine(vm.Size, vm.Labels)
+	needs := *cmp.Or(vm.Needs, &cluster.Needs{})
+	o.addMachine(vm.Size, needs.Named, vm.Labels)
+	o.addIf(needs.GPU != 0, "gpu", millionths(needs.GPU))
+	o.addIf(len(needs.GPUModels) > 0, "gpu_models", needs.GPUModels)
+	o.addIf(vm.GPUs != 0, "gpu_devices", vm.GPUs.Indices())
+	o.addIf(len(needs.Where) > 0, "where", needs.Where.Pairs())
 	o.addIf(vm.Speed != host.Speed, "speed", vm.Speed)
 	optional(&o, "fixed", vm.Fixed)
 	o.addIf(vm.MovedAt != 0, "moved_at", date(vm.MovedAt))
@@ -160,10 +169,9 @@ func moveRows(s *cluster.Snapshot, moves []cluster.Move) (out rows) {
 		for i, earlier := range m.After {
 			after[i] = earlier + 1
 		}
-		out = append(out, object{
-			{"vm", s.VMs[m.VM].ID}, {"from", s.Hosts[m.From].ID}, {"to", s.Hosts[m.To].ID},
-			{"reason", m.Reason}, {"after", after},
-		})
+		o := object{{"vm", s.VMs[m.VM].ID}, {"from", s.Hosts[m.From].ID}, {"to", s.Hosts[m.To].ID}}
+		o.addIf(m.GPUs != 0, "gpu_devices", m.GPUs.Indices())
+		out = append(out, append(o, member{"reason", m.Reason}, member{"after", after}))
 	}
 	return out
 }
@@ -175,12 +183,19 @@ func ruleRows(s *cluster.Snapshot) (out rows) {
 			vms = append(vms, s.VMs[vm].ID)
 		}
 		o := object{{string(rule.Kind), vms}}
-		o.addIf(rule.Kind == cluster.Pin, "hosts", hostIDs(s, rule.Hosts))
+		o.addIf(len(rule.Hosts) > 0, "hosts", hostIDs(s, rule.Hosts))
+		o.addIf(len(rule.Where) > 0, "where", rule.Where.Pairs())
+		optional(&o, "across", rule.Across)
+		optional(&o, "at_least", rule.AtLeast)
+		optional(&o, "prefer", rule.Prefer)
 		optional(&o, "name", rule.Name)
 		out = append(out, o)
 	}
 	for _, spare := range s.Spares {
-		out = append(out, object{{"spare_hosts", spare.Count}})
+		o := object{{"spare_hosts", spare.Count}}
+		optional(&o, "across", spare.Across)
+		optional(&o, "prefer", spare.Prefer)
+		out = append(out, o)
 	}
 	return out
 }
@@ -193,6 +208,8 @@ func hostIDs(s *cluster.Snapshot, hosts []int) (ids []string) {
 }
 
 func date(t time.Duration) string { return time.Unix(0, int64(t)).UTC().Format(time.RFC3339Nano) }
+
+func millionths(n int64) number { return number(strconv.FormatFloat(float64(n)/1e6, 'f', -1, 64)) }
 
 func seconds(d time.Duration) number { return number(units.Seconds(d)) }
 

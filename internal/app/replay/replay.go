@@ -116,7 +116,7 @@ func addVMs(config *sim.Config, s *cluster.Snapshot, samples int) (notes []strin
 			usage.CPU.Values, unmeasured = slices.Repeat([]float64{1}, samples), unmeasured+1
 		}
 		index[i] = len(config.VMs)
-		config.VMs = append(config.VMs, sim.VM{ID: vm.ID, Size: vm.Size, Speed: vm.Speed, Host: s.Hosts[vm.Host].ID, Fixed: vm.Fixed, Usage: usage})
+		config.VMs = append(config.VMs, sim.VM{ID: vm.ID, Size: vm.Size, Needs: vm.Needs, Labels: vm.Labels, Speed: vm.Speed, Host: s.Hosts[vm.Host].ID, Fixed: vm.Fixed, Usage: usage})
 	}
 	for _, rule := range s.Rules {
 		members := rule.VMs

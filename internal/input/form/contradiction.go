@@ -2,6 +2,7 @@ package form
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,13 +27,24 @@ type group struct {
 	pinned bool
 }
 
-// Contradictions returns the pins that leave a VM no host, and the apart rules on
-// VMs that other rules force onto one host. Each rule comes at most once.
+// Contradictions returns the rules on labels that no host has, the pins that leave a VM
+// no host, and the apart rules on VMs that other rules force onto one host. Preferences
+// contradict nothing.
 func Contradictions(s *cluster.Snapshot) (found []Contradiction) {
+	for i := range s.Rules {
+		if rule := &s.Rules[i]; unknownLabel(s, rule.Across) != "" {
+			found = append(found, Contradiction{i, s.Describe(i) + " cannot hold: " + unknownLabel(s, rule.Across)})
+		} else if len(rule.Where) > 0 && len(s.HostsOf(rule)) == 0 {
+			found = append(found, Contradiction{i, s.Describe(i) + " cannot hold: no host has those labels"})
+		}
+	}
+	if found != nil {
+		return found
+	}
 	groups := groupsOf(s)
 	for _, kind := range []cluster.RuleKind{cluster.Pin, cluster.Apart} {
 		for i, rule := range s.Rules {
-			if rule.Kind != kind {
+			if rule.Kind != kind || rule.Prefer {
 				continue
 			}
 			judge := separate
@@ -47,11 +59,23 @@ func Contradictions(s *cluster.Snapshot) (found []Contradiction) {
 	return found
 }
 
+// unknownLabel says so if a label is named and no host has it.
+func unknownLabel(s *cluster.Snapshot, label string) string {
+	if label == "" || slices.ContainsFunc(s.Hosts, func(h cluster.Host) bool { return h.Labels[label] != "" }) {
+		return ""
+	}
+	known := cluster.Labels{}
+	for i := range s.Hosts {
+		maps.Copy(known, s.Hosts[i].Labels)
+	}
+	return fmt.Sprintf("no host has the label %q%s", label, hint(label, slices.Sorted(maps.Keys(known))))
+}
+
 // groupsOf returns the group of each VM.
 func groupsOf(s *cluster.Snapshot) []*group {
 	rulesOf := make([][]int, len(s.VMs))
 	for i, rule := range s.Rules {
-		if rule.Kind == cluster.Together {
+		if rule.Binds() {
 			for _, vm := range rule.VMs {
 				rulesOf[vm] = append(rulesOf[vm], i)
 			}
@@ -78,7 +102,7 @@ func groupsOf(s *cluster.Snapshot) []*group {
 
 // narrow applies a pin to the groups of its VMs, unless that leaves one no host.
 func narrow(s *cluster.Snapshot, groups []*group, pin int) (cause string, others []int) {
-	allowed := slices.Sorted(slices.Values(s.Rules[pin].Hosts))
+	allowed := slices.Sorted(slices.Values(s.HostsOf(&s.Rules[pin])))
 	for _, vm := range s.Rules[pin].VMs {
 		g, left := groups[vm], allowed
 		if g.pinned {
@@ -107,7 +131,7 @@ func separate(s *cluster.Snapshot, groups []*group, apart int) (cause string, ot
 		}
 		inGroup[g] = vm
 		if len(g.hosts) != 1 || len(s.Rules[apart].VMs) > len(s.Hosts) {
-			continue // With too few hosts, apart lets VMs share.
+			continue // Too few hosts are a finding, not a fault of the file.
 		}
 		if other, ok := onHost[g.hosts[0]]; ok {
 			cause = fmt.Sprintf("%s and %s may both run only on %s", s.VMs[other].ID, s.VMs[vm].ID, s.Hosts[g.hosts[0]].ID)

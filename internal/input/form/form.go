@@ -1,5 +1,5 @@
 // Package form holds the keys that several kinds of file share, and turns them
-// into the model: power, overcommit, migration and rules. Faults are recorded in
+// into the model: hosts, VMs, overcommit, migration and rules. Faults are recorded in
 // the document, under the path that the caller gives.
 package form
 
@@ -12,14 +12,6 @@ import (
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
 
-// Power holds a host's keys for what it draws. Embed it.
-type Power struct {
-	Curve    *curve         `yaml:"power"`
-	OffWatts yamlfile.Watts `yaml:"off_watts"`
-	Boot     transition     `yaml:"boot"`
-	Shutdown transition     `yaml:"shutdown"`
-}
-
 type curve struct {
 	Points []yamlfile.Watts `yaml:"curve,shorthand"`
 	Idle   *yamlfile.Watts  `yaml:"idle"`
@@ -31,9 +23,9 @@ type transition struct {
 	Watts *yamlfile.Watts   `yaml:"watts"`
 }
 
-// Check records what is wrong with the curve of the host at path.
-func (p *Power) Check(doc *yamlfile.Document, host string) {
-	switch c, path := p.Curve, host+".power"; {
+// check records what is wrong with the curve at path, and returns warnings about it.
+func (c *curve) check(doc *yamlfile.Document, path string) (doubts []string) {
+	switch {
 	case c == nil:
 	case c.Points == nil && (c.Idle == nil || c.Full == nil):
 		doc.Errorf(path, "give both idle and full, or a list of watts")
@@ -41,28 +33,13 @@ func (p *Power) Check(doc *yamlfile.Document, host string) {
 		doc.Errorf(path, "give either a curve, or idle and full")
 	case c.Points != nil && len(c.Points) < 2:
 		doc.Errorf(path, "a curve needs the watts at no load and at full load, at least")
+	case !slices.IsSorted(c.watts()):
+		return []string{doc.Where(path) + ": the watts fall as the load rises; a curve goes from idle to full load"}
 	}
-}
-
-// Doubts returns warnings about the curve of the host at path.
-func (p *Power) Doubts(doc *yamlfile.Document, host string) []string {
-	if slices.IsSorted(p.Curve.watts()) {
-		return nil
-	}
-	return []string{doc.Where(host+".power") + ": the watts fall as the load rises; a curve goes from idle to full load"}
-}
-
-// Model returns the power that the keys describe.
-func (p *Power) Model() cluster.Power {
-	out := cluster.Power{Curve: p.Curve.watts(), OffWatts: float64(p.OffWatts)}
-	out.Boot, out.Shutdown = p.Boot.orIdle(out.Watts(0)), p.Shutdown.orIdle(out.Watts(0))
-	return out
+	return nil
 }
 
 func (c *curve) watts() (points []float64) {
-	if c == nil {
-		return nil
-	}
 	if c.Idle != nil && c.Full != nil {
 		return []float64{float64(*c.Idle), float64(*c.Full)}
 	}
@@ -84,13 +61,14 @@ func (t transition) orIdle(idle float64) cluster.Transition {
 
 // Overcommit is the key "overcommit".
 type Overcommit struct {
-	CPU    yamlfile.Ratio `yaml:"cpu"`
-	Memory yamlfile.Ratio `yaml:"memory"`
+	CPU     yamlfile.Ratio `yaml:"cpu"`
+	Memory  yamlfile.Ratio `yaml:"memory"`
+	CPUUsed yamlfile.Ratio `yaml:"cpu_used"`
 }
 
 // Model returns the ratios.
 func (o Overcommit) Model() cluster.Overcommit {
-	return cluster.Overcommit{CPU: float64(o.CPU), Memory: float64(o.Memory)}
+	return cluster.Overcommit{CPU: float64(o.CPU), Memory: float64(o.Memory), CPUUsed: float64(o.CPUUsed)}
 }
 
 // Migration is the key "migration".

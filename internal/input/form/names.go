@@ -2,6 +2,7 @@ package form
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/input/suggest"
@@ -13,11 +14,16 @@ const maxHints = 20
 
 // Names finds hosts or VMs by id, and records the ids that it cannot find.
 type Names struct {
-	doc    *yamlfile.Document
-	kind   string
-	ids    []string
-	index  map[string]int
-	missed int
+	doc            *yamlfile.Document
+	kind           string
+	ids            []string
+	index          map[string]int
+	missed, absent int
+
+	// Groups, if set, holds names that each stand for several ids in a list.
+	Groups map[string][]string
+	// Absent, if set, is told of what a list names or selects in vain, which is then no fault.
+	Absent func(path, what string)
 }
 
 // Hosts returns the names of a snapshot's hosts.
@@ -52,26 +58,60 @@ func (n *Names) Find(path, id string) int {
 	if i, ok := n.index[id]; ok {
 		return i
 	}
-	hint := ""
-	if n.missed++; n.missed <= maxHints {
-		if nearest := suggest.Nearest(id, n.ids); nearest != "" {
-			hint = fmt.Sprintf("; did you mean %q?", nearest)
+	if n.Absent != nil {
+		n.absent++
+		n.Absent(path, fmt.Sprintf("%s %q", n.kind, id))
+	} else if n.missed++; n.missed <= maxHints {
+		n.doc.Errorf(path, "there is no %s %q%s", n.kind, id, hint(id, n.ids))
+	} else {
+		n.doc.Errorf(path, "there is no %s %q", n.kind, id)
+	}
+	return -1
+}
+
+func hint(word string, known []string) string {
+	if nearest := suggest.Nearest(word, known); nearest != "" {
+		return fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return ""
+}
+
+// Select returns the VMs of a snapshot that a list names, or that have some labels.
+func (n *Names) Select(path string, selection yamlfile.Selection, s *cluster.Snapshot) (found []int) {
+	if selection.Labels == nil {
+		return n.FindAll(path, selection.IDs)
+	}
+	wanted := cluster.Labels(selection.Labels)
+	for i := range s.VMs {
+		if s.VMs[i].Labels.Match(wanted) {
+			found = append(found, i)
 		}
 	}
-	n.doc.Errorf(path, "there is no %s %q%s", n.kind, id, hint)
-	return -1
+	if labels := strings.Join(wanted.Pairs(), ", "); found == nil && n.Absent != nil {
+		n.absent++
+		n.Absent(path, n.kind+" with the labels "+labels)
+	} else if found == nil {
+		n.doc.Errorf(path, "no %s has the labels %s", n.kind, labels)
+	}
+	return found
 }
 
 // FindAll returns the indices of the list at path, without those unknown or
 // repeated, which are faults.
 func (n *Names) FindAll(path string, ids []string) (found []int) {
 	seen := make(map[int]bool, len(ids))
-	for i, id := range ids {
-		switch index := n.Find(Item(path, i), id); {
-		case seen[index]:
-			n.doc.Errorf(Item(path, i), "the %s %q is named twice", n.kind, id)
-		case index >= 0:
-			found, seen[index] = append(found, index), true
+	for i, name := range ids {
+		members, isGroup := n.Groups[name]
+		if !isGroup {
+			members = []string{name}
+		}
+		for _, id := range members {
+			switch index := n.Find(Item(path, i), id); {
+			case seen[index]:
+				n.doc.Errorf(Item(path, i), "the %s %q is named twice", n.kind, id)
+			case index >= 0:
+				found, seen[index] = append(found, index), true
+			}
 		}
 	}
 	return found

@@ -48,7 +48,7 @@ func (d *Document) CheckVersion(newest int) error {
 }
 
 func isScalar(t reflect.Type) bool {
-	return t.Kind() != reflect.Struct && t.Kind() != reflect.Slice ||
+	return t.Kind() != reflect.Struct && t.Kind() != reflect.Slice && t.Kind() != reflect.Map ||
 		reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
@@ -68,6 +68,10 @@ func (d *Document) decode(node *yaml.Node, out reflect.Value, path string) {
 		} else if err := setScalar(out, node.Value); err != nil {
 			d.fail(node, path, "%w", err)
 		}
+	case out.Type() == reflect.TypeFor[Selection]():
+		d.decodeSelection(node, out.Addr().Interface().(*Selection), path)
+	case out.Kind() == reflect.Map:
+		d.decodeMap(node, out, path)
 	case out.Kind() == reflect.Struct:
 		d.decodeStruct(node, out, path)
 	case node.Kind != yaml.SequenceNode:
@@ -156,7 +160,16 @@ func (d *Document) decodeField(node *yaml.Node, parent reflect.Value, f field, p
 		}
 		node = scalar(f.enum[i])
 	}
-	d.decode(node, parent.FieldByIndex(f.index), path)
+	target := parent.FieldByIndex(f.index)
+	if !f.inline {
+		d.decode(node, target, path)
+		return
+	}
+	value := reflect.New(f.typ).Elem()
+	if d.decode(node, value, path); target.IsNil() {
+		target.Set(reflect.MakeMap(target.Type()))
+	}
+	target.SetMapIndex(reflect.ValueOf(f.key), value)
 }
 
 var thousands = regexp.MustCompile(`^[1-9]\d{0,2}\.000$`)

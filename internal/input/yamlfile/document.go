@@ -7,10 +7,12 @@
 //	yaml:"name,required"   the key must be there
 //	yaml:"name,shorthand"  a bare value or list in place of the map goes here; a list
 //	                       prefers a slice, if several keys have this tag
+//	yaml:",inline"         a [Keyed] map lends its keys
+//	require:"cpu,memory"   these keys of an embedded struct must be there
 //	default:"5m"           what an absent key reads as
 //	enum:"time,space"      the words allowed, in any letter case
 //
-// Fields are structs, slices, pointers (nil when absent), strings, bools, ints,
+// Fields are structs, slices, maps by name, pointers (nil when absent), strings, bools, ints,
 // floats, or types that implement [encoding.TextUnmarshaler], such as [Bytes].
 // An empty value counts as absent.
 //

@@ -12,15 +12,18 @@ import (
 
 // A field is one key of a struct, as its tags describe it.
 type field struct {
-	key                 string
-	index               []int
-	typ                 reflect.Type
-	required, shorthand bool
-	fallback            string
-	enum                []string
+	key                         string
+	index                       []int
+	typ                         reflect.Type
+	required, shorthand, inline bool
+	fallback                    string
+	enum                        []string
 }
 
 type fields []field
+
+// Keyed is a map whose entries are keys of the struct that holds it inline.
+type Keyed interface{ Keys() []string }
 
 var fieldCache sync.Map // from reflect.Type to fields
 
@@ -29,14 +32,21 @@ func fieldsOf(t reflect.Type) fields {
 		return cached.(fields)
 	}
 	var all fields
+	var required []string
 	for _, f := range reflect.VisibleFields(t) {
 		key, option, _ := strings.Cut(f.Tag.Get("yaml"), ",")
+		required = append(required, strings.Split(f.Tag.Get("require"), ",")...)
+		if option == "inline" {
+			for _, key := range reflect.Zero(f.Type).Interface().(Keyed).Keys() {
+				all = append(all, field{key: key, index: f.Index, typ: f.Type.Elem(), inline: true})
+			}
+		}
 		if key == "" {
 			continue
 		}
 		all = append(all, field{
 			key: key, index: f.Index, typ: f.Type,
-			required: option == "required", shorthand: option == "shorthand",
+			required: option == "required" || slices.Contains(required, key), shorthand: option == "shorthand",
 			fallback: f.Tag.Get("default"),
 			enum:     strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 		})

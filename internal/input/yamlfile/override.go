@@ -66,6 +66,11 @@ func (d *Document) replace(node *yaml.Node, t reflect.Type, steps []string, valu
 // openSlot gives node content of its own, and returns where in it one step leads
 // and the type found there. Node is a copy of original, or a new map.
 func openSlot(node, original *yaml.Node, t reflect.Type, step string) (int, reflect.Type, error) {
+	if t == reflect.TypeFor[Selection]() {
+		if t = reflect.TypeFor[Labels](); node.Kind == yaml.SequenceNode {
+			t = reflect.TypeFor[[]string]()
+		}
+	}
 	if t.Kind() == reflect.Slice {
 		i := -1
 		if node.Kind == yaml.SequenceNode {
@@ -77,7 +82,12 @@ func openSlot(node, original *yaml.Node, t reflect.Type, step string) (int, refl
 		node.Content = slices.Clone(node.Content)
 		return i, t.Elem(), nil
 	}
-	all := fieldsOf(t)
+	var all fields
+	if t.Kind() == reflect.Map {
+		all = fields{{key: step, typ: t.Elem()}}
+	} else {
+		all = fieldsOf(t)
+	}
 	f, err := all.find(step)
 	if err != nil {
 		return 0, nil, err

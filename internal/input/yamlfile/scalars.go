@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"errors"
+	"math"
 	"strings"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 type (
 	// Cores is in millionths of a core.
 	Cores int64
+	// Amount is in millionths of a GPU, or of a unit of a named resource.
+	Amount int64
 	// Bytes is a size; a bare number is GiB.
 	Bytes int64
 	// Bandwidth is in bits a second.
@@ -38,6 +41,16 @@ func setAmount[T, U ~int64 | ~float64](out *T, parse func(string) (U, error), te
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (c *Cores) UnmarshalText(text []byte) error { return setAmount(c, units.Cores, text) }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (a *Amount) UnmarshalText(text []byte) error {
+	x, err := units.Number(string(text))
+	millionths := math.Round(x * float64(cluster.Whole))
+	if *a = Amount(millionths); err == nil && x != 0 && !(millionths >= 1 && x <= 1e9) {
+		return errors.New("it must be 0, or from a millionth to a billion")
+	}
+	return err
+}
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (b *Bytes) UnmarshalText(text []byte) error { return setAmount(b, units.Bytes, text) }

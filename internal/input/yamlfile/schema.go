@@ -23,6 +23,11 @@ func schemaOf(t reflect.Type) schema {
 		return schema{}
 	case t == reflect.TypeFor[Samples]():
 		return schema{"type": []string{"array"}, "items": schema{"type": []string{"number", "string", "null"}, "minimum": 0}}
+	case t == reflect.TypeFor[Selection](), t == reflect.TypeFor[Labels]():
+		text := schemaOf(reflect.TypeFor[string]())
+		return schema{"type": []string{"array", "object"}, "items": text, "additionalProperties": text}
+	case t.Kind() == reflect.Map:
+		return schema{"type": []string{"object"}, "additionalProperties": schemaOf(t.Elem())}
 	case t.Kind() == reflect.Pointer:
 		return schemaOf(t.Elem())
 	case isScalar(t):
@@ -92,6 +97,8 @@ func scalarSchema(t reflect.Type) schema {
 	switch reflect.Zero(t).Interface().(type) {
 	case Cores:
 		return amount(units.CoresPattern(), "Cores, such as 4 or 0.5")
+	case Amount:
+		return amount(units.NumberPattern(), "An amount, such as 2 or 0.5")
 	case Bytes:
 		return amount(units.BytesPattern(), "A size, such as 8 (GiB), 512MiB or 2TB")
 	case Bandwidth:

@@ -17,6 +17,7 @@ type file struct {
 	History    *yamlfile.Duration `yaml:"history"`
 	AllHosts   hostKeys           `yaml:"all_hosts"`
 	Hosts      []namedHostKeys    `yaml:"hosts"`
+	VMs        []vmKeys           `yaml:"vms"`
 	Overcommit form.Overcommit    `yaml:"overcommit"`
 	Rules      []form.Rule        `yaml:"rules"`
 }
@@ -60,13 +61,7 @@ type prometheusKeys struct {
 
 // hostKeys is what a cluster does not know of its own hosts.
 type hostKeys struct {
-	form.Power
-	CPU         *yamlfile.Cores     `yaml:"cpu"`
-	Memory      *yamlfile.Bytes     `yaml:"memory"`
-	Reserved    *yamlfile.Bytes     `yaml:"reserved_memory"`
-	Bandwidth   *yamlfile.Bandwidth `yaml:"bandwidth"`
-	Maintenance *bool               `yaml:"maintenance"`
-	MaySleep    *bool               `yaml:"may_sleep"`
+	form.Host
 	// In a command, {host} stands for the host's id.
 	SleepCommand []string   `yaml:"sleep_command"`
 	WakeCommand  []string   `yaml:"wake_command"`
@@ -76,6 +71,13 @@ type hostKeys struct {
 type wakeOnLAN struct {
 	MAC     string `yaml:"mac,shorthand"`
 	Address string `yaml:"address" default:"255.255.255.255:9"`
+}
+
+// vmKeys is what a cluster does not know of one of its VMs.
+type vmKeys struct {
+	ID string `yaml:"id,required"`
+	form.Tags
+	form.Needs
 }
 
 type namedHostKeys struct {

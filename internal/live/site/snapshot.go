@@ -54,14 +54,28 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 		return err
 	}
 	for i := range snapshot.Hosts {
-		s.file.AllHosts.apply(&snapshot.Hosts[i])
+		s.file.AllHosts.Apply(&snapshot.Hosts[i])
 	}
-	snapshot.Warnings = append(snapshot.Warnings, s.file.AllHosts.Doubts(doc, "all_hosts")...)
-	names := form.Hosts(doc, snapshot)
+	snapshot.Warnings = append(snapshot.Warnings, s.file.AllHosts.Check(doc, "all_hosts")...)
+	hosts, vms := form.Hosts(doc, snapshot), form.VMs(doc, snapshot)
 	for i, keys := range s.file.Hosts {
-		snapshot.Warnings = append(snapshot.Warnings, keys.Doubts(doc, form.Item("hosts", i))...)
-		if host := names.Find(form.Item("hosts", i)+".id", keys.ID); host >= 0 {
-			keys.apply(&snapshot.Hosts[host])
+		path := form.Item("hosts", i)
+		snapshot.Warnings = append(snapshot.Warnings, keys.Check(doc, path)...)
+		if host := hosts.Find(path+".id", keys.ID); host >= 0 {
+			keys.Apply(&snapshot.Hosts[host])
+			form.Validate(doc, path, &cluster.Snapshot{Hosts: snapshot.Hosts[host : host+1]})
+		}
+	}
+	// A VM that is stopped for the night must not stop every plan.
+	vms.Absent = func(path, what string) {
+		snapshot.Warnings = append(snapshot.Warnings, fmt.Sprintf("%s: no %s is running; is it stopped, or misspelt?", doc.Where(path), what))
+	}
+	for i, keys := range s.file.VMs {
+		if vm := vms.Find(form.Item("vms", i)+".id", keys.ID); vm >= 0 {
+			keys.Apply(&keys.Tags, &snapshot.VMs[vm])
+			if err := snapshot.VMs[vm].Needs.Validate(); err != nil {
+				doc.Errorf(form.Item("vms", i), "%w", err)
+			}
 		}
 	}
 	for i := range snapshot.Hosts {
@@ -72,68 +86,9 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 	}
 	given, ratios := s.file.Overcommit.Model(), &snapshot.Overcommit
 	ratios.CPU, ratios.Memory = cmp.Or(given.CPU, ratios.CPU), cmp.Or(given.Memory, ratios.Memory)
-	form.AddRules(doc, "rules", s.runningRules(snapshot), snapshot)
+	ratios.CPUUsed = cmp.Or(given.CPUUsed, ratios.CPUUsed)
+	form.AddRules("rules", s.file.Rules, snapshot, hosts, vms)
 	return doc.Err()
-}
-
-// runningRules leaves out the VMs that are not running, with a warning: a VM that
-// is stopped for the night must not stop every plan.
-func (s *Site) runningRules(snapshot *cluster.Snapshot) []form.Rule {
-	running := make(map[string]bool, len(snapshot.VMs))
-	for i := range snapshot.VMs {
-		running[snapshot.VMs[i].ID] = true
-	}
-	var rules []form.Rule
-	for i, rule := range s.file.Rules {
-		least, kept := 0, 0
-		for list, needed := range map[*[]string]int{&rule.Apart: 2, &rule.Together: 2, &rule.Pin: 1, &rule.NeverMove: 1} {
-			if len(*list) == 0 {
-				continue
-			}
-			var present []string
-			for _, id := range *list {
-				if running[id] {
-					present = append(present, id)
-				} else {
-					snapshot.Warnings = append(snapshot.Warnings, fmt.Sprintf("%s: rule %d names the VM %q, which is not running, or is misspelt", s.text.Name, i+1, id))
-				}
-			}
-			if len(present) < len(*list) {
-				least = needed
-			}
-			*list, kept = present, len(present)
-		}
-		if kept < least {
-			// An idle rule keeps the place, so that faults in later ones name their lines.
-			rule = form.Rule{SpareHosts: new(0)}
-		}
-		rules = append(rules, rule)
-	}
-	return rules
-}
-
-func (k *hostKeys) apply(h *cluster.Host) {
-	form.Assign(&h.Size[cluster.CPU], k.CPU)
-	form.Assign(&h.Size[cluster.Memory], k.Memory)
-	form.Assign(&h.Size[cluster.Bandwidth], k.Bandwidth)
-	form.Assign(&h.Reserved, k.Reserved)
-	if k.Maintenance != nil {
-		h.Maintenance = h.Maintenance || *k.Maintenance
-	}
-	if k.MaySleep != nil {
-		h.KeepOn = !*k.MaySleep
-	}
-	given, power := k.Model(), &h.Power
-	if len(given.Curve) > 0 {
-		power.Curve = given.Curve
-	}
-	power.OffWatts = cmp.Or(given.OffWatts, power.OffWatts)
-	if given.Boot.Time > 0 {
-		power.Boot = given.Boot
-	}
-	if given.Shutdown.Time > 0 {
-		power.Shutdown = given.Shutdown
-	}
 }
 
 func (f *file) check(doc *yamlfile.Document) {
