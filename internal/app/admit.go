@@ -10,7 +10,6 @@ import (
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
-	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -27,7 +26,7 @@ type AdmitOptions struct {
 
 // Admit chooses the reservations that earn the most.
 func Admit(ctx context.Context, o AdmitOptions, front Front) (*report.SideBySide, error) {
-	runs, err := solveEach(ctx, o.Search, "admitting", front, func() (solver[report.Admission], error) {
+	return solveEach(ctx, o.Search, "admitting", front, report.Admissions, func() (solver[report.Admission], error) {
 		policies, err := buildPolicies(o.Search, admit.New, report.AdmissionFiles, front)
 		if err != nil {
 			return nil, err
@@ -41,10 +40,6 @@ func Admit(ctx context.Context, o AdmitOptions, front Front) (*report.SideBySide
 			return report.Admission{Result: result, Policy: o.Policies[i], Problem: problem, File: file, Interrupted: ctx.Err() != nil}, err
 		}, err
 	})
-	if runs == nil {
-		return nil, err
-	}
-	return new(report.Admissions(runs, len(o.Policies) > 1)), err
 }
 
 // FleetOptions asks what the first policy earns on each number of hosts from From to To.
@@ -55,21 +50,18 @@ type FleetOptions struct {
 
 // SizeFleet finds the fewest machines in up to half the time, and tries each size in the rest.
 func SizeFleet(ctx context.Context, o FleetOptions, front Front) (*report.Sizing, error) {
-	began := time.Now()
-	policy, err := admit.New(o.Policies[0], o.Seed)
-	if err != nil {
-		return nil, err
-	}
-	problem, err := interrupt.Await(ctx, func() (*admit.Problem, error) {
-		problem, _, err := o.read(front)
-		return problem, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	limit := allowForReading(o.Time, began)
-	deadline := time.Now().Add(limit)
 	return awaitBest(ctx, func() (*report.Sizing, error) {
+		began := time.Now()
+		policies, err := buildPolicies(o.Search, admit.New, nil, front)
+		if err != nil {
+			return nil, err
+		}
+		problem, _, err := o.read(front)
+		if err != nil {
+			return nil, err
+		}
+		limit := allowForReading(o.Time, began)
+		deadline := time.Now().Add(limit)
 		limits := admit.Options{Effort: o.Effort, Time: limit / 2, Progress: front.Progress("sizing", 0, 2)}
 		fewest, err := admit.Fewest(ctx, problem, limits)
 		if err != nil {
@@ -78,7 +70,7 @@ func SizeFleet(ctx context.Context, o FleetOptions, front Front) (*report.Sizing
 		if limits.Progress = front.Progress("sizing", 1, 2); limit > 0 {
 			limits.Time = max(time.Until(deadline), time.Millisecond)
 		}
-		sizes, err := admit.Sizes(ctx, problem, policy, o.From, o.To, limits)
+		sizes, err := admit.Sizes(ctx, problem, policies[0], o.From, o.To, limits)
 		if errors.Is(err, context.Canceled) {
 			err = errBestSoFar
 		} else if err != nil {
@@ -108,8 +100,7 @@ func (o AdmitOptions) read(front Front) (*admit.Problem, *trace.RequestFile, err
 	}
 	problem := &admit.Problem{Requests: file.Requests, Hosts: trace.Machines(o.Machines)}
 	if !file.Shares {
-		problem.Hosts, warnings, err = trace.Hosts(o.Hosts)
-		front.Warn(warnings...)
+		problem.Hosts, err = readHosts(o.Hosts, front)
 	}
 	return problem, &file, err
 }

@@ -45,11 +45,6 @@ func Init(ctx context.Context, o InitOptions, _ Front) (*Starter, error) {
 	return interrupt.Await(ctx, func() (*Starter, error) { return start(o.Folder) })
 }
 
-type starterFile struct {
-	name string
-	text []byte
-}
-
 // writeScenario writes a commented scenario in a folder, and the schema that it points editors at.
 func writeScenario(folder string) (*Starter, error) {
 	text, err := fs.ReadFile(examples.Files(), sample)
@@ -61,24 +56,21 @@ func writeScenario(folder string) (*Starter, error) {
 		return nil, err
 	}
 	text = bytes.ReplaceAll(text, []byte("examples/"+sample), []byte(scenarioName))
-	return writeNew(folder, scenarioName, []starterFile{
-		{scenarioName, fmt.Appendf(nil, "# yaml-language-server: $schema=%s\n%s", schemaName, text)},
-		{schemaName, append(schema, '\n')},
-	})
+	text = fmt.Appendf(nil, "# yaml-language-server: $schema=%s\n%s", schemaName, text)
+	return writeNew(folder, scenarioName, []source.File{{Name: scenarioName, Text: string(text)}, {Name: schemaName, Text: string(schema) + "\n"}})
 }
 
 // writeExamples writes every example under "examples" in a folder.
 func writeExamples(folder string) (*Starter, error) {
-	var files []starterFile
-	err := fs.WalkDir(examples.Files(), ".", func(name string, entry fs.DirEntry, err error) error {
+	var files []source.File
+	if err := fs.WalkDir(examples.Files(), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		text, err := fs.ReadFile(examples.Files(), name)
-		files = append(files, starterFile{name, text})
+		files = append(files, source.File{Name: name, Text: string(text)})
 		return err
-	})
-	if err != nil {
+	}); err != nil {
 		return nil, err
 	}
 	return writeNew(filepath.Join(folder, "examples"), sample, files)
@@ -86,35 +78,30 @@ func writeExamples(folder string) (*Starter, error) {
 
 // writeNew writes nothing if any file is there with other contents. One with the same
 // contents is left alone, so a second run finishes what a first did not.
-func writeNew(folder, first string, files []starterFile) (*Starter, error) {
+func writeNew(folder, first string, files []source.File) (*Starter, error) {
 	result := &Starter{Scenario: filepath.Join(folder, first)}
-	var missing []starterFile
+	var missing []source.File
 	for _, f := range files {
-		path := filepath.Join(folder, f.name)
-		result.Files = append(result.Files, path)
-		if info, err := os.Lstat(path); err != nil {
-			missing = append(missing, starterFile{path, f.text})
-		} else if info.Size() != int64(len(f.text)) || !holds(path, f.text) {
-			return nil, fault.Inputf("%s is already there, so nothing was written; name another folder", path)
+		f.Name = filepath.Join(folder, f.Name)
+		result.Files = append(result.Files, f.Name)
+		if info, err := os.Lstat(f.Name); err != nil {
+			missing = append(missing, f)
+		} else if info.Size() != int64(len(f.Text)) || !holds(f.Name, f.Text) {
+			return nil, fault.Inputf("%s is already there, so nothing was written; name another folder", f.Name)
 		}
 	}
 	for _, f := range missing {
-		if err := os.MkdirAll(filepath.Dir(f.name), 0o755); err != nil {
+		if err := os.MkdirAll(filepath.Dir(f.Name), 0o755); err != nil {
 			return nil, fault.Input(err)
 		}
-		if err := source.WriteFile(f.name, f.writeTo); err != nil {
+		if err := source.WriteFile(f.Name, func(w io.Writer) error { _, err := io.WriteString(w, f.Text); return err }); err != nil {
 			return nil, err
 		}
 	}
 	return result, nil
 }
 
-func (f starterFile) writeTo(w io.Writer) error {
-	_, err := w.Write(f.text)
-	return err
-}
-
-func holds(path string, text []byte) bool {
+func holds(path, text string) bool {
 	found, err := os.ReadFile(path)
-	return err == nil && bytes.Equal(found, text)
+	return err == nil && string(found) == text
 }

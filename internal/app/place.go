@@ -20,7 +20,11 @@ type PlaceOptions struct {
 
 // Place gives each VM a host.
 func Place(ctx context.Context, o PlaceOptions, front Front) (*report.SideBySide, error) {
-	runs, err := solveEach(ctx, o.Search, "placing", front, func() (solver[report.Placement], error) {
+	gather := func(runs []report.Placement, several bool) report.SideBySide {
+		front.Warn(report.BrokenPromises(runs)...)
+		return report.Placements(runs, several)
+	}
+	return solveEach(ctx, o.Search, "placing", front, gather, func() (solver[report.Placement], error) {
 		policies, err := buildPolicies(o.Search, place.New, report.PlacementFiles, front)
 		if err != nil {
 			return nil, err
@@ -31,11 +35,6 @@ func Place(ctx context.Context, o PlaceOptions, front Front) (*report.SideBySide
 			return report.Placement{Result: result, Policy: o.Policies[i], Problem: problem, Clock: clock, Interrupted: ctx.Err() != nil}, err
 		}, err
 	})
-	if runs == nil {
-		return nil, err
-	}
-	front.Warn(report.BrokenPromises(runs)...)
-	return new(report.Placements(runs, len(o.Policies) > 1)), err
 }
 
 func (o PlaceOptions) read(front Front) (*place.Problem, trace.Clock, error) {
@@ -50,7 +49,6 @@ func (o PlaceOptions) read(front Front) (*place.Problem, trace.Clock, error) {
 	if slices.ContainsFunc(file.Requests, func(r workload.Request) bool { return r.MaxDelay > 0 }) {
 		front.Warn(o.Requests + ": max_delay is not used, since placement starts each request on time; tonnage admit uses it")
 	}
-	hosts, warnings, err := trace.Hosts(o.Hosts)
-	front.Warn(warnings...)
+	hosts, err := readHosts(o.Hosts, front)
 	return &place.Problem{Hosts: hosts, Requests: file.Requests, Unit: file.Clock.Unit}, file.Clock, err
 }

@@ -6,15 +6,17 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/admit"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/trace"
 )
 
 var errBestSoFar = fmt.Errorf("%w; this is the best answer found so far", interrupt.Err)
 
 // Search says which policies to set side by side on one problem, and how long each may take.
 type Search struct {
-	// Policies holds at least one.
 	Policies []string
 	Effort   float64
 	// Time, if set, replaces Effort. It counts from the call, reading included.
@@ -32,6 +34,9 @@ func allowForReading(limit time.Duration, began time.Time) time.Duration {
 
 // buildPolicies finds a wrong policy or output before any time is spent.
 func buildPolicies[P any](o Search, build func(spec string, seed uint64) (P, error), results report.Files, front Front) (policies []P, err error) {
+	if len(o.Policies) == 0 {
+		return nil, fault.Inputf("--policy is empty")
+	}
 	for _, spec := range o.Policies {
 		policy, err := build(spec, o.Seed)
 		if err != nil {
@@ -50,27 +55,39 @@ type solver[A any] func(policy int, limits admit.Options) (A, error)
 
 // solveEach reads a problem and runs the policies in turn, since one may use every
 // core. After an interruption it returns the answers that there are.
-func solveEach[A any](ctx context.Context, o Search, doing string, front Front, read func() (solver[A], error)) (answers []A, err error) {
+func solveEach[A any](ctx context.Context, o Search, doing string, front Front, gather func(answers []A, several bool) report.SideBySide,
+	read func() (solver[A], error)) (*report.SideBySide, error) {
 	began := time.Now()
 	solve, err := interrupt.Await(ctx, read)
 	if err != nil {
 		return nil, err
 	}
+	var answers []A
 	limit := allowForReading(o.Time, began)
-	for i := range o.Policies {
+	for i := 0; i < len(o.Policies) && err == nil; i++ {
 		limits := admit.Options{Effort: o.Effort, Time: limit, Progress: front.Progress(doing, i, len(o.Policies))}
-		answer, err := awaitBest(ctx, func() (A, error) { return solve(i, limits) })
+		answer, failure := awaitBest(ctx, func() (A, error) { return solve(i, limits) })
 		switch {
-		case err != nil && ctx.Err() != nil:
-			return answers, fmt.Errorf("%w before every policy had run", interrupt.Err)
-		case err != nil:
-			return nil, err
-		case ctx.Err() != nil:
-			return append(answers, answer), errBestSoFar
-		case limits.Progress != nil:
-			limits.Progress(1)
+		case failure == nil:
+			if answers = append(answers, answer); ctx.Err() != nil {
+				err = errBestSoFar
+			} else if limits.Progress != nil {
+				limits.Progress(1)
+			}
+		case ctx.Err() == nil:
+			return nil, failure
+		default:
+			err = fmt.Errorf("%w before every policy had run", interrupt.Err)
 		}
-		answers = append(answers, answer)
 	}
-	return answers, nil
+	if answers == nil {
+		return nil, err
+	}
+	return new(gather(answers, len(o.Policies) > 1)), err
+}
+
+func readHosts(path string, front Front) ([]cluster.Host, error) {
+	hosts, warnings, err := trace.Hosts(path)
+	front.Warn(warnings...)
+	return hosts, err
 }

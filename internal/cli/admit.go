@@ -18,15 +18,14 @@ import (
 )
 
 func newAdmit() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "admit REQUESTS (--machines M | --hosts FILE)",
-		Short: "Choose the reservations that earn the most",
-		Long:  admitHelp + policyHelp(admit.Policies()),
-		Example: `  tonnage admit examples/bookings.csv --hosts examples/bookings-hosts.csv --time 2s
+	cmd := command("admit REQUESTS (--machines M | --hosts FILE)", "Choose the reservations that earn the most",
+		`  tonnage admit examples/bookings.csv --hosts examples/bookings-hosts.csv --time 2s
   tonnage admit examples/bookings-shares.csv --machines 2 --policy fcfs,sawis,best
-  tonnage admit examples/bookings-shares.csv --machines 1..5`,
-		Args: arguments("REQUESTS"),
-	}
+  tonnage admit examples/bookings-shares.csv --machines 1..5`)
+	cmd.Long = cmd.Short + `, and say how close to the best that is.
+
+REQUESTS has the columns id, start, finish (or duration) and weight, and either
+capacity (a share of one of --machines) or cpu and memory (on --hosts).` + policyHelp(admit.Policies())
 	o, flags := app.AdmitOptions{Prices: trace.RequestOptions{Prices: map[string]float64{}}}, cmd.Flags()
 	var machines, fleet sizeRange
 	flags.Var(&machines, "machines", "how many equal machines there are, or a range to try, such as 5..20")
@@ -42,11 +41,9 @@ func newAdmit() *cobra.Command {
 		if o.Requests, o.Machines, o.ExportLP = args[0], machines.to, flagText(cmd, "export-lp"); machines.isRange {
 			fleet = machines
 		}
-		switch err := settleSearchFlags(cmd, &o.Search); {
+		switch o.Policies = trimList(o.Policies); {
 		case o.Machines == 0 && o.Hosts == "":
 			return fault.Inputf("--machines or --hosts is missing: say how many equal machines there are, or name a file of hosts")
-		case err != nil:
-			return err
 		case fleet.to == 0:
 			return perform(cmd, app.Admit, o, sideBySide)
 		case len(o.Policies) > 1 || flagText(cmd, "out") != "" || o.ExportLP != "":
@@ -56,11 +53,6 @@ func newAdmit() *cobra.Command {
 	}
 	return cmd
 }
-
-const admitHelp = `Choose the reservations that earn the most, and say how close to the best that is.
-
-REQUESTS has the columns id, start, finish (or duration) and weight, and either
-capacity (a share of one of --machines) or cpu and memory (on --hosts).`
 
 const maxMachines = 100_000
 

@@ -73,26 +73,39 @@ func TestNoCommandWritesOverItsInput(t *testing.T) {
 func TestMistakesInUsageNameTheirCause(t *testing.T) {
 	enterVersion1(t)
 	for line, want := range map[string]string{
-		"simulate snapshot.json":         "looks like a snapshot",
-		"compare sweep.yaml":             "looks like a sweep file",
-		"plan scenario.yaml":             "looks like a scenario",
-		"watch snapshot.json":            "this command needs a site file",
-		"plan snapshot.json --effort 0":  "--effort must be above 0",
-		"replay s --energy-price -1":     "must be from 0",
-		"help simlate":                   `did you mean "simulate"?`,
-		"simulate s --polcy none":        "did you mean --policy?",
-		"simulate s -json":               "did you mean --json?",
-		"simulate s --seed -1":           `--seed: "-1" is not a whole number`,
-		"plan s --goal enrgy":            `did you mean "energy"?`,
-		"place r":                        "--hosts is missing",
-		"sweep s":                        "--out is missing",
-		"admit r":                        "--machines or --hosts is missing",
-		"schedule j --time 1 --effort 2": "give --time or --effort, not both",
-		"check a b c":                    `unexpected argument "c"`,
+		"simulate snapshot.json":             "looks like a snapshot",
+		"compare sweep.yaml":                 "looks like a sweep file",
+		"plan scenario.yaml":                 "looks like a scenario",
+		"watch snapshot.json":                "this command needs a site file",
+		"plan snapshot.json --effort 0":      "--effort must be above 0",
+		"replay s --energy-price -1":         "must be from 0",
+		"train j --out m --effort 2e6":       "at most a million",
+		"place r --hosts h --time 0s":        "--time must be above 0",
+		"schedule j --slack 0":               "--slack must be above 0",
+		"schedule j --max-wait 0h":           "--max-wait must be above 0",
+		"apply p --to s --parallel -1":       "--parallel must be above 0",
+		"watch s --move-timeout 0":           "--move-timeout must be above 0",
+		"admit r --machines 1..2 --policy ,": "--policy is empty",
+		"help simlate":                       `did you mean "simulate"?`,
+		"simulate s --polcy none":            "did you mean --policy?",
+		"simulate s -json":                   "did you mean --json?",
+		"simulate s --seed -1":               `--seed: "-1" is not a whole number`,
+		"plan s --goal enrgy":                `did you mean "energy"?`,
+		"place r":                            "--hosts is missing",
+		"sweep s":                            "--out is missing",
+		"admit r":                            "--machines or --hosts is missing",
+		"schedule j --time 1 --effort 2":     "give --time or --effort, not both",
+		"check a b c":                        `unexpected argument "c"`,
 	} {
 		if got := exits(t, strings.Fields(line), exitInput); !strings.Contains(got, want) {
 			t.Errorf("%s: %q is missing from\n%s", line, want, got)
 		}
+	}
+}
+
+func TestAnEmptyPlanArgumentIsNotAMissingOne(t *testing.T) {
+	if got := exits(t, []string{"check", "../../examples/cluster.yaml", ""}, exitInput); !strings.Contains(got, "PLAN is empty") {
+		t.Error(got)
 	}
 }
 

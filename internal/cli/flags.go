@@ -76,12 +76,10 @@ func (f choiceFlag) Set(text string) error {
 	return nil
 }
 
-// addListFlag adds a flag for a list with commas between. It is given any default as it is typed.
+// addListFlag adds a flag for a list with commas between. The help shows its default as it is typed.
 func addListFlag(cmd *cobra.Command, list *[]string, name, usual, help string) {
-	cmd.Flags().StringSliceVar(list, name, strings.FieldsFunc(usual, func(r rune) bool { return r == ',' }), help)
-	if usual != "" {
-		cmd.Flag(name).DefValue = usual
-	}
+	cmd.Flags().StringSliceVar(list, name, strings.Split(usual, ","), help)
+	cmd.Flag(name).DefValue = usual
 }
 
 // trimList takes the spaces and the empty items out of a list.

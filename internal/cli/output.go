@@ -22,10 +22,28 @@ type output struct {
 	// One of these writes --out.
 	file   func(io.Writer) error
 	folder func(path string) error
+	// findings makes the command end with errFindings, once all is written.
+	findings bool
+}
+
+var errFindings = errors.New("there are findings")
+
+type useCase[O, R any] func(context.Context, O, app.Front) (*R, error)
+
+// performs completes a command that performs one use case. Args says where in the
+// options each argument goes.
+func performs[O, R any](cmd *cobra.Command, use useCase[O, R], options *O, view func(*R) output, args ...*string) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, typed []string) error {
+		for i, arg := range typed {
+			*args[i] = arg
+		}
+		return perform(cmd, use, *options, view)
+	}
+	return cmd
 }
 
 // perform runs a use case, and prints and saves any result that it has.
-func perform[O, R any](cmd *cobra.Command, use func(context.Context, O, app.Front) (*R, error), options O, view func(*R) output) error {
+func perform[O, R any](cmd *cobra.Command, use useCase[O, R], options O, view func(*R) output) error {
 	ctx, front := cmd.Context(), newTerminal(cmd)
 	result, err := use(ctx, options, front)
 	if front.close(); result == nil {
@@ -45,15 +63,15 @@ func (o output) write(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	if wantsJSON(cmd) {
+	if flagText(cmd, "json") == "true" {
 		o.text = o.json
 	}
 	err := o.text(cmd.OutOrStdout())
 	if out := flagText(cmd, "out"); out != "" && o.folder != nil {
 		err = errors.Join(err, o.folder(out))
 	}
-	if o.page != nil {
-		err = errors.Join(err, savePage(cmd, o.page))
+	if err = errors.Join(err, savePage(cmd, o.page)); err == nil && o.findings {
+		return errFindings
 	}
 	return err
 }
@@ -82,8 +100,6 @@ func addJSONFlag(cmd *cobra.Command) {
 	cmd.Flags().Bool("json", false, "print one JSON object in place of the table")
 }
 
-func wantsJSON(cmd *cobra.Command) bool { return flagText(cmd, "json") == "true" }
-
 // addReportFlags adds --json and --html.
 func addReportFlags(cmd *cobra.Command) {
 	addJSONFlag(cmd)
@@ -91,7 +107,7 @@ func addReportFlags(cmd *cobra.Command) {
 }
 
 func savePage(cmd *cobra.Command, build func() page.Page) error {
-	if flagText(cmd, "html") == "" {
+	if build == nil || flagText(cmd, "html") == "" {
 		return nil
 	}
 	p, title := build(), []string{cmd.CommandPath()}

@@ -6,28 +6,37 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/report"
 )
 
-// addFileFlag adds a flag that names a file to write, for [saveFile]. A wrong path
-// is refused before the command spends any time.
+// writesFile annotates a flag that names a file to write.
+const writesFile = "tonnage-writes"
+
+// addFileFlag adds a flag that names a file to write, for [saveFile].
 func addFileFlag(cmd *cobra.Command, name, help string) {
 	cmd.Flags().String(name, "", help)
 	cobra.CheckErr(cmd.Flags().SetAnnotation(name, writesFile, []string{name}))
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := protect(cmd, nil, nil)
-		cmd.Flags().Visit(func(f *pflag.Flag) {
-			if err == nil && f.Annotations[writesFile] != nil {
-				err = checkFileFlag(cmd, f.Name, f.Value.String())
-			}
-		})
-		return err
-	}
+}
+
+// checkFileFlags refuses a wrong path before the command spends any time.
+func checkFileFlags(cmd *cobra.Command) error {
+	err := protect(cmd, nil, nil)
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if err == nil && f.Annotations[writesFile] != nil {
+			err = checkFileFlag(cmd, f.Name, f.Value.String())
+		}
+	})
+	return err
 }
 
 func checkFileFlag(cmd *cobra.Command, name, path string) error {
@@ -66,4 +75,77 @@ func saveFile(cmd *cobra.Command, name string, write func(io.Writer) error) erro
 		}
 	}
 	return nil
+}
+
+// onCommandLine returns the paths in the arguments, the policies and every flag but
+// one. It leaves out the folders that are written to.
+func onCommandLine(cmd *cobra.Command, except string) []string {
+	paths := slices.Clone(cmd.Flags().Args())
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if kind, _ := pflag.UnquoteUsage(f); f.Name == "policy" {
+			named.InSpec(".", strings.Trim(f.Value.String(), "[]"), func(path string) { paths = append(paths, path) })
+		} else if f.Name != except && slices.Contains([]string{"file", "path", "source"}, kind) {
+			paths = append(paths, f.Value.String())
+		}
+	})
+	return paths
+}
+
+// protect refuses a command that would write over a file which it uses. Results
+// names the files of its --out folder. Indirect, which may be nil, finds the inputs that
+// are named only inside other files, and is not called unless an output exists.
+func protect(cmd *cobra.Command, results report.Files, indirect func() []string) (err error) {
+	if indirect != nil {
+		indirect = sync.OnceValue(indirect)
+	}
+	used := func(flag, path string) bool {
+		others := onCommandLine(cmd, flag)
+		if _, err := os.Stat(path); err == nil && indirect != nil {
+			others = append(others, indirect()...)
+		}
+		return slices.ContainsFunc(others, func(other string) bool {
+			return other != "" && (sameFile(other, path) || holds(other, path))
+		})
+	}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if err != nil {
+			return
+		}
+		if f.Annotations[writesFile] != nil && f.Value.String() != "" && used(f.Name, f.Value.String()) {
+			err = fault.Inputf("--%s needs a file of its own: the command already uses %s", f.Name, f.Value)
+		} else if f.Name == "out" && f.Value.String() != "" {
+			for _, name := range results {
+				if path := filepath.Join(f.Value.String(), name); used(f.Name, path) {
+					err = fault.Inputf("--out needs a folder of its own: the results would replace %s, which the command already uses", path)
+				}
+			}
+		}
+	})
+	return err
+}
+
+// sameFile also tells of two names for a file that does not exist yet.
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return os.SameFile(first, second)
+	}
+	a, errA = filepath.Abs(a)
+	b, errB = filepath.Abs(b)
+	return errA == nil && errB == nil && a == b
+}
+
+// holds reports whether a file exists, at any depth, in a folder.
+func holds(folder, file string) bool {
+	path, err := filepath.EvalSymlinks(file)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	for err == nil && path != filepath.Dir(path) {
+		if path = filepath.Dir(path); sameFile(path, folder) {
+			return true
+		}
+	}
+	return false
 }

@@ -15,39 +15,26 @@ import (
 )
 
 func newPlan() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "plan SNAPSHOT",
-		Short: "Plan the moves that balance, pack, repair or drain a cluster",
-		Long: `Plan the moves that balance, pack, repair or drain a cluster. Nothing is moved.
+	cmd := command("plan SNAPSHOT", "Plan the moves that balance, pack, repair or drain a cluster",
+		`  tonnage plan examples/cluster.yaml
+  tonnage plan examples/cluster.yaml --drain node-2 --out plan.json
+  tonnage plan examples/cluster.yaml --goal energy --max-moves 5`)
+	cmd.Long = cmd.Short + `. Nothing is moved.
 
 Goals, each of which first repairs broken rules and overfull hosts:
   balance  even out the hosts' shares of CPU and memory
   energy   empty hosts so that they can sleep
-  repair   move nothing else`,
-		Example: `  tonnage plan examples/cluster.yaml
-  tonnage plan examples/cluster.yaml --drain node-2 --out plan.json
-  tonnage plan examples/cluster.yaml --goal energy --max-moves 5`,
-		Args: arguments("SNAPSHOT"),
-	}
+  repair   move nothing else`
 	var o app.PlanOptions
 	addPlanFlags(cmd, &o.Options)
 	addFileFlag(cmd, "out", "write the plan to this `file`, as JSON")
 	addReportFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := settlePlanFlags(cmd, &o.Options); err != nil {
-			return err
-		}
-		o.Snapshot = args[0]
-		return perform(cmd, app.Plan, o, func(p *snapshot.Plan) output {
-			stored := func(w io.Writer) error { return snapshot.WritePlan(w, p) }
-			return output{
-				text: func(w io.Writer) error { return report.PlanText(w, p) },
-				page: func() page.Page { return report.PlanPage(p) },
-				json: stored, file: stored,
-			}
-		})
-	}
-	return cmd
+	cmd.PreRunE = func(*cobra.Command, []string) error { return settlePlanFlags(cmd, &o.Options) }
+	return performs(cmd, app.Plan, &o, func(p *snapshot.Plan) output {
+		stored := func(w io.Writer) error { return snapshot.WritePlan(w, p) }
+		text := func(w io.Writer) error { return report.PlanText(w, p) }
+		return output{text: text, json: stored, file: stored, page: func() page.Page { return report.PlanPage(p) }}
+	}, &o.Snapshot)
 }
 
 // addPlanFlags adds the flags that say what to plan for.
@@ -81,5 +68,23 @@ func settlePlanFlags(cmd *cobra.Command, o *plan.Options) error {
 	case !flags.Changed("max-moves"):
 		o.MaxMoves = -1
 	}
-	return checkBudget(cmd, 0, o.Effort)
+	return nil
+}
+
+func newCheck() *cobra.Command {
+	cmd := command("check SNAPSHOT [PLAN]", "Find broken rules, overfull hosts and failures that would not be survived",
+		`  tonnage check examples/cluster.yaml
+  tonnage plan examples/cluster.yaml --out plan.json
+  tonnage check examples/cluster.yaml plan.json --spare-hosts 1`)
+	cmd.Long = cmd.Short + `.
+
+With a PLAN, check each of its steps and then the cluster that it leaves.
+The exit code is 3 if there are findings, and 0 if there are none.`
+	var o app.CheckOptions
+	spare := cmd.Flags().Int("spare-hosts", 0, "require that this `number` of hosts may fail at once (default the snapshot's rule)")
+	addReportFlags(cmd)
+	cmd.PreRun = func(*cobra.Command, []string) { o.SpareHosts = given(cmd, "spare-hosts", *spare) }
+	return performs(cmd, app.Check, &o, func(c *app.Checked) output {
+		return output{text: asText(c.Table), json: asJSON(c), page: c.Page, findings: !c.OK}
+	}, &o.Snapshot, &o.Plan)
 }

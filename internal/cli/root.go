@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,9 +70,11 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	// Whatever fails before this hook is a fault of the command line itself.
 	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := checkUsage(cmd)
-		parsed = err == nil
-		return err
+		if err := checkUsage(cmd); err != nil {
+			return err
+		}
+		parsed = true
+		return cmp.Or(checkLimits(cmd), checkFileFlags(cmd))
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -94,11 +97,8 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 // group returns a command that only holds others.
 func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: name, Short: short, Example: example,
-		Args: knownCommand,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := command(name, short, example)
+	cmd.Args, cmd.RunE = knownCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(commands...)
 	return cmd
 }

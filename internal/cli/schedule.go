@@ -11,43 +11,32 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/app"
-	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/schedule"
 )
 
 func newSchedule() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "schedule JOBS",
-		Short: "Decide when each batch job starts",
-		Long:  scheduleHelp + policyHelp(schedule.Policies()),
-		Example: `  tonnage schedule examples/jobs.csv --capacity cpu=20,memory=20,storage=20
+	cmd := command("schedule JOBS", "Decide when each batch job starts",
+		`  tonnage schedule examples/jobs.csv --capacity cpu=20,memory=20,storage=20
   tonnage schedule examples/jobs.csv --goal deadlines --policy edf,sjf,best
-  tonnage schedule examples/jobs.csv --offline --time 5s`,
-		Args: arguments("JOBS"),
-	}
+  tonnage schedule examples/jobs.csv --offline --time 5s`)
+	cmd.Long = cmd.Short + `, and report slowdown, waits and missed deadlines.
+
+JOBS is an SWF log, the output of Slurm's sacct, or a table with the columns id,
+submit, runtime and cpu and, optionally, memory, storage, deadline, expected and set.` + policyHelp(schedule.Policies())
 	var o app.ScheduleOptions
 	addJobFlags(cmd, &o.Jobs)
 	addSearchFlags(cmd, &o.Search, "scheduling", report.ScheduleFiles)
 	cmd.Flags().StringVar(&o.Model, "model", "", "use the model in this `file`, from tonnage train")
 	cmd.Flags().BoolVar(&o.Offline, "offline", false, "let best and drltc know every job beforehand; --time and --effort limit the search of best")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := cmp.Or(settleSearchFlags(cmd, &o.Search), checkJobFlags(cmd, o.Jobs)); err != nil {
-			return err
-		}
-		if o.Path = args[0]; o.Model != "" && !cmd.Flags().Changed("policy") {
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if o.Policies = trimList(o.Policies); o.Model != "" && !cmd.Flags().Changed("policy") {
 			o.Policies = nil
 		}
-		return perform(cmd, app.Schedule, o, sideBySide)
 	}
-	return cmd
+	return performs(cmd, app.Schedule, &o, sideBySide, &o.Path)
 }
-
-const scheduleHelp = `Decide when each batch job starts, and report slowdown, waits and missed deadlines.
-
-JOBS is an SWF log, the output of Slurm's sacct, or a table with the columns id,
-submit, runtime and cpu and, optionally, memory, storage, deadline, expected and set.`
 
 // addJobFlags adds the flags that say which jobs run, on what, and to what end.
 func addJobFlags(cmd *cobra.Command, o *app.Jobs) {
@@ -60,13 +49,6 @@ func addJobFlags(cmd *cobra.Command, o *app.Jobs) {
 	flags.Var(numberFlag(&o.Slack), "slack", "give each job without a deadline this many times its expected run time to finish")
 	flags.Var((*windowFlag)(&o.Window), "window", "take only COUNT jobs, in order of submission, from the 0-based index FIRST")
 	markExclusive(cmd, "capacity", "hosts")
-}
-
-func checkJobFlags(cmd *cobra.Command, o app.Jobs) error {
-	if o.MaxWait == 0 && cmd.Flags().Changed("max-wait") || o.Slack == 0 && cmd.Flags().Changed("slack") {
-		return fault.Inputf("--max-wait and --slack must be above 0: leave one out to do without it")
-	}
-	return nil
 }
 
 // capacityFlag is a size written as cpu=20,memory=64GiB.

@@ -3,14 +3,13 @@ package cli
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/app"
-	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/plugin/registry"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/place"
 )
 
 // addSearchFlags adds the flags of a command that runs policies side by side on one problem.
@@ -24,24 +23,6 @@ func addSearchFlags(cmd *cobra.Command, o *app.Search, kind string, files report
 	addSeedFlag(cmd, &o.Seed)
 	addReportFlags(cmd)
 	markExclusive(cmd, "time", "effort")
-}
-
-func settleSearchFlags(cmd *cobra.Command, o *app.Search) error {
-	if o.Policies = trimList(o.Policies); len(o.Policies) == 0 {
-		return fault.Inputf("--policy is empty")
-	}
-	return checkBudget(cmd, o.Time, o.Effort)
-}
-
-// checkBudget judges --time and --effort.
-func checkBudget(cmd *cobra.Command, limit time.Duration, effort float64) error {
-	if effort <= 0 || effort > 1e6 {
-		return fault.Inputf("--effort must be above 0, and at most a million")
-	}
-	if limit == 0 && cmd.Flags().Changed("time") {
-		return fault.Inputf("--time must be above 0")
-	}
-	return nil
 }
 
 func sideBySide(runs *report.SideBySide) output {
@@ -63,4 +44,20 @@ func policyHelp(policies []registry.Description) string {
 		}
 	}
 	return help.String()
+}
+
+func newPlace() *cobra.Command {
+	cmd := command("place REQUESTS --hosts FILE", "Give each VM a host, with the load spread evenly",
+		`  tonnage place examples/vms.csv --hosts examples/vms-hosts.csv
+  tonnage place examples/vms.csv --hosts examples/vms-hosts.csv --policy list,isaps:psi=0.2,best`)
+	cmd.Long = cmd.Short + `, and say how close to the best that is.
+
+REQUESTS has the columns id, start, finish (or duration), cpu and memory, and
+optionally storage, host, user, price and eta. A load is GiB x duration.` + policyHelp(place.Policies())
+	var o app.PlaceOptions
+	cmd.Flags().StringVar(&o.Hosts, "hosts", "", "read the hosts from this `file`: id, cpu, memory and, optionally, storage and failure_rate")
+	cobra.CheckErr(cmd.MarkFlagRequired("hosts"))
+	addSearchFlags(cmd, &o.Search, "placement", report.PlacementFiles)
+	cmd.PreRun = func(*cobra.Command, []string) { o.Policies = trimList(o.Policies) }
+	return performs(cmd, app.Place, &o, sideBySide, &o.Requests)
 }

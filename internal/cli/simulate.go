@@ -1,48 +1,43 @@
 package cli
 
 import (
+	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/app"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/sweep"
 )
 
 func newSimulate() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "simulate SCENARIO",
-		Short: "Simulate a data centre under one policy",
-		Example: `  tonnage simulate examples/day-night.yaml --policy thr-mmt:threshold=0.9
-  tonnage simulate examples/tasks.yaml --set vms.worker.sharing=time --out results`,
-		Args: arguments("SCENARIO"),
-	}
+	cmd := command("simulate SCENARIO", "Simulate a data centre under one policy",
+		`  tonnage simulate examples/day-night.yaml --policy thr-mmt:threshold=0.9
+  tonnage simulate examples/tasks.yaml --set vms.worker.sharing=time --out results`)
 	o := addSimulateFlags(cmd)
 	policy := cmd.Flags().String("policy", "", "consolidation `policy` (default the scenario's, or best)")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		o.Path, o.Policies, o.Records = args[0], strings.Split(strings.TrimSpace(*policy), ","), needsRecords(cmd)
-		return perform(cmd, app.Simulate, *o, tabulateRuns[*report.Run](o.Seed))
+	cmd.PreRun = func(*cobra.Command, []string) {
+		o.Policies, o.Records = strings.Split(strings.TrimSpace(*policy), ","), needsRecords(cmd)
 	}
-	return cmd
+	return performs(cmd, app.Simulate, o, tabulateRuns[*report.Run](&o.Seed), &o.Path)
 }
 
 func newCompare() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "compare SCENARIO",
-		Short: "Simulate a data centre under several policies, side by side",
-		Long:  "Simulate a data centre under several policies, side by side. Savings are against the first.",
-		Example: `  tonnage compare examples/day-night.yaml
-  tonnage compare examples/day-night.yaml --policy none,thr-mmt:threshold=0.7,lr-mmt --out results`,
-		Args: arguments("SCENARIO"),
-	}
+	cmd := command("compare SCENARIO", "Simulate a data centre under several policies, side by side",
+		`  tonnage compare examples/day-night.yaml
+  tonnage compare examples/day-night.yaml --policy none,thr-mmt:threshold=0.7,lr-mmt --out results`)
+	cmd.Long = cmd.Short + ". Savings are against the first."
 	o := addSimulateFlags(cmd)
-	addListFlag(cmd, &o.Policies, "policy", "",
+	cmd.Flags().StringSliceVar(&o.Policies, "policy", nil,
 		"consolidation `policies`, with commas between (default none, thr-mmt, mad-mmt, lr-mmt, and the scenario's or best)")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		o.Path, o.Policies, o.Records = args[0], trimList(o.Policies), needsRecords(cmd)
-		return perform(cmd, app.Compare, *o, tabulateRuns[*report.Comparison](o.Seed))
-	}
-	return cmd
+	cmd.PreRun = func(*cobra.Command, []string) { o.Policies, o.Records = trimList(o.Policies), needsRecords(cmd) }
+	return performs(cmd, app.Compare, o, tabulateRuns[*report.Comparison](&o.Seed), &o.Path)
 }
 
 func addSimulateFlags(cmd *cobra.Command) *app.SimulateOptions {
@@ -73,10 +68,80 @@ type simulated interface {
 	Save(folder string, seed uint64) error
 }
 
-func tabulateRuns[R simulated](seed uint64) func(R) output {
+func tabulateRuns[R simulated](seed *uint64) func(R) output {
 	return func(runs R) output {
 		o := tabulate(runs)
-		o.folder = func(path string) error { return runs.Save(path, seed) }
+		o.folder = func(path string) error { return runs.Save(path, *seed) }
 		return o
 	}
+}
+
+func newReplay() *cobra.Command {
+	cmd := command("replay SNAPSHOT", "Show what each policy would have saved on a cluster's own history",
+		`  tonnage replay examples/history.yaml
+  tonnage replay examples/history.yaml --power 110,400 --energy-price 0.31 --policy best,best:risk=0.1%`)
+	o, flags := app.ReplayOptions{Price: 0.25}, cmd.Flags()
+	addListFlag(cmd, &o.Policies, "policy", "best,thr-mmt,lr-mmt", "consolidation `policies` to set beside none, with commas between")
+	curve := flags.StringSlice("power", nil, "`watts` of every host at evenly spaced loads, such as 110,400 for idle and full")
+	flags.Var(numberFlag(&o.Price), "energy-price", "price of a kWh, in any currency")
+	flags.Var(durationFlag(&o.Interval), "interval", "time between rounds (default 5m, or the history's step if longer)")
+	addRunFlags(cmd, &o.Seed)
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
+		o.Policies, o.Records = trimList(o.Policies), needsRecords(cmd)
+		o.Curve, err = parseCurve(*curve)
+		return err
+	}
+	return performs(cmd, app.Replay, &o, tabulateRuns[*report.Replay](&o.Seed), &o.Snapshot)
+}
+
+func parseCurve(points []string) (curve []float64, err error) {
+	for _, point := range points {
+		watts, err := units.Watts(point)
+		if err != nil {
+			return nil, fault.Inputf("--power: %w", err)
+		}
+		curve = append(curve, watts)
+	}
+	if len(curve) == 1 || !slices.IsSorted(curve) {
+		return nil, fault.Inputf("--power needs at least the watts at idle and at full load, rising, such as 110,400")
+	}
+	return curve, nil
+}
+
+func newSweep() *cobra.Command {
+	cmd := command("sweep FILE --out FOLDER", "Simulate a scenario over many settings, policies and seeds",
+		`  tonnage sweep examples/sweep.yaml --out sweep-results
+  tonnage sweep examples/sweep.yaml --out sweep-results --on slurm --sbatch=--time=30`)
+	cmd.Long = cmd.Short + ". A second call does only the runs that are missing."
+	o, on := app.SweepOptions{Version: version()}, "local"
+	cmd.Flags().StringVar(&o.Out, "out", "", "write the results in this `folder`")
+	cobra.CheckErr(cmd.MarkFlagRequired("out"))
+	cmd.Flags().Var(choice(&on, "place", "local", "slurm"), "on", "`where` to run: local or slurm")
+	sbatch := cmd.Flags().StringArray("sbatch", nil, "pass this `option` to sbatch, such as --partition=short (repeatable)")
+	addReportFlags(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if on == "slurm" {
+			self, err := os.Executable()
+			o.Slurm = &sweep.Slurm{Worker: []string{self, "sweep-worker"}, Options: *sbatch}
+			return err
+		} else if len(*sbatch) > 0 {
+			return fault.Inputf("--sbatch needs --on slurm")
+		}
+		return nil
+	}
+	return performs(cmd, app.Sweep, &o, tabulate, &o.Path)
+}
+
+func newSweepWorker() *cobra.Command {
+	cmd := command("sweep-worker BATCH INDEX", "Do one run of a sweep, as a task of a Slurm job array",
+		"  tonnage sweep-worker results/slurm/tonnage-abc.json 0")
+	cmd.Hidden = true
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		index, err := strconv.Atoi(args[1])
+		if err != nil {
+			return fault.Inputf("INDEX: %w", err)
+		}
+		return interrupt.Do(cmd.Context(), func() error { return sweep.Work(cmd.Context(), args[0], index, version()) })
+	}
+	return cmd
 }

@@ -11,35 +11,35 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/suggest"
 )
 
-// arguments requires exactly the named arguments.
+// command returns a command that takes the arguments which its line of usage names.
+func command(use, short, example string) *cobra.Command {
+	words := strings.Fields(use)[1:]
+	if flag := slices.IndexFunc(words, func(word string) bool { return strings.Contains(word, "--") }); flag >= 0 {
+		words = words[:flag]
+	}
+	return &cobra.Command{Use: use, Short: short, Example: example, Args: arguments(words...)}
+}
+
+// arguments requires the named arguments, but for those in brackets. If the command
+// has ValidArgs, the first must be one of them.
 func arguments(names ...string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
+	return func(cmd *cobra.Command, args []string) error {
 		switch {
-		case len(args) < len(names):
+		case len(args) < len(names) && names[len(args)][0] != '[':
 			return fmt.Errorf("%s is missing", names[len(args)])
 		case len(args) > len(names):
 			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		case slices.Contains(args, ""):
+			return fmt.Errorf("%s is empty", strings.Trim(names[slices.Index(args, "")], "[]"))
+		case len(args) > 0 && cmd.ValidArgs != nil && !slices.Contains(cmd.ValidArgs, args[0]):
+			return suggest.Unknown("argument", args[0], cmd.ValidArgs)
 		}
 		return nil
 	}
-}
-
-// atMost is [arguments] where those after the first few may be left out.
-func atMost(required int, names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		return arguments(names[:min(max(len(args), required), len(names))]...)(cmd, args)
-	}
-}
-
-// knownArgument is [cobra.OnlyValidArgs] with an error that lists the choices.
-func knownArgument(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 && !slices.Contains(cmd.ValidArgs, args[0]) {
-		return suggest.Unknown("argument", args[0], cmd.ValidArgs)
-	}
-	return nil
 }
 
 func knownCommand(cmd *cobra.Command, args []string) error {
@@ -75,6 +75,21 @@ func checkUsage(cmd *cobra.Command) (err error) {
 		}
 	})
 	return err
+}
+
+// checkLimits judges the flags that mean the same in every command which has them.
+func checkLimits(cmd *cobra.Command) error {
+	for _, name := range []string{"effort", "time", "max-wait", "slack", "parallel", "move-timeout"} {
+		// A time other than 0 has a unit, and so is no number.
+		if x, err := strconv.ParseFloat(flagText(cmd, name), 64); err != nil || !cmd.Flags().Changed(name) {
+			continue
+		} else if name == "effort" && (x <= 0 || x > 1e6) {
+			return fault.Inputf("--effort must be above 0, and at most a million")
+		} else if x <= 0 {
+			return fault.Inputf("--%s must be above 0", name)
+		}
+	}
+	return nil
 }
 
 // excludes annotates a flag with those that may not be given beside it.

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,30 @@ import (
 	"github.com/tonnage/tonnage/workload"
 )
 
+func newInit() *cobra.Command {
+	cmd := command("init [DIR]", "Write a commented scenario to start from",
+		`  tonnage init
+  tonnage init study --examples`)
+	cmd.Long = cmd.Short + `, with a schema for editors, in DIR or the
+current folder. No file is ever overwritten.`
+	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+	var o app.InitOptions
+	cmd.Flags().BoolVar(&o.Examples, "examples", false, "write examples/ instead, with the sample files of the help and the manual")
+	addJSONFlag(cmd)
+	return performs(cmd, app.Init, &o, func(s *app.Starter) output {
+		next := []string{"These files are ready. Next, run:", "  tonnage compare " + shellWord(s.Scenario)}
+		return output{text: report.Table{Title: strings.Join(s.Files, "\n"), Notes: next}.Write, json: asJSON(s)}
+	}, &o.Folder)
+}
+
+// shellWord quotes a path, where it must, so that it can be pasted into a shell.
+func shellWord(path string) string {
+	if !strings.ContainsAny(path, " \t\n'\"`$&|;<>()[]{}*?!#~") {
+		return path
+	}
+	return fmt.Sprintf("'%s'", strings.ReplaceAll(path, "'", `'\''`))
+}
+
 func newGenerate() *cobra.Command {
 	return group("generate", "Write seeded tasks, jobs or usage as CSV",
 		"  tonnage generate usage --vms 200 --out usage.csv",
@@ -18,11 +44,8 @@ func newGenerate() *cobra.Command {
 }
 
 func newGenerateJobs() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "jobs",
-		Short:   "Write sets of jobs with deadlines, for a pool of cpu=20,memory=20,storage=20",
-		Example: "  tonnage generate jobs --count 20000 --logs 0 --out jobs.csv",
-	}
+	cmd := command("jobs", "Write sets of jobs with deadlines, for a pool of cpu=20,memory=20,storage=20",
+		"  tonnage generate jobs --count 20000 --logs 0 --out jobs.csv")
 	mix := workload.JobMix{Logs: 0.25}
 	cmd.Flags().IntVar(&mix.Jobs, "count", 10_000, "`number` of jobs")
 	cmd.Flags().Var(shareFlag(&mix.Logs), "logs", "share of the jobs in sets like the log of an HPC machine")
@@ -30,11 +53,8 @@ func newGenerateJobs() *cobra.Command {
 }
 
 func newGenerateTasks() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "tasks",
-		Short:   "Write tasks that arrive at random",
-		Example: "  tonnage generate tasks --count 5000 --gap 2s --cores 1,1,2,4 --out tasks.csv",
-	}
+	cmd := command("tasks", "Write tasks that arrive at random",
+		"  tonnage generate tasks --count 5000 --gap 2s --cores 1,1,2,4 --out tasks.csv")
 	mix := workload.TaskMix{Gap: time.Second, Length: 60_000, Distribution: workload.Exponential}
 	flags := cmd.Flags()
 	flags.IntVar(&mix.Count, "count", 1000, "`number` of tasks")
@@ -48,11 +68,8 @@ func newGenerateTasks() *cobra.Command {
 }
 
 func newGenerateUsage() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "usage",
-		Short:   "Write the demand of VMs that are busy by day and quiet by night",
-		Example: "  tonnage generate usage --vms 200 --duration 7d --memory 60% --out usage.csv",
-	}
+	cmd := command("usage", "Write the demand of VMs that are busy by day and quiet by night",
+		"  tonnage generate usage --vms 200 --duration 7d --memory 60% --out usage.csv")
 	pattern := workload.DefaultDayNight()
 	flags := cmd.Flags()
 	flags.IntVar(&pattern.VMs, "vms", pattern.VMs, "`number` of VMs")
@@ -71,15 +88,11 @@ func generator[T any](cmd *cobra.Command, from app.Generator[T], write func(io.W
 	o := app.GenerateOptions[T]{Generator: from}
 	addSeedFlag(cmd, &o.Seed)
 	addFileFlag(cmd, "out", "write to this `file` in place of standard output")
-	cmd.Args = arguments()
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return perform(cmd, app.Generate, o, func(data *T) output {
-			table := func(w io.Writer) error { return write(w, *data) }
-			if flagText(cmd, "out") == "" {
-				return output{text: table}
-			}
-			return output{text: silence, file: table}
-		})
-	}
-	return cmd
+	return performs(cmd, app.Generate, &o, func(data *T) output {
+		table := func(w io.Writer) error { return write(w, *data) }
+		if flagText(cmd, "out") == "" {
+			return output{text: table}
+		}
+		return output{text: silence, file: table}
+	})
 }

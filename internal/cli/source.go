@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/app"
+	"github.com/tonnage/tonnage/internal/live/watch"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/report/page"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+// sourceHelp explains the SOURCE of every command that has one.
+func sourceHelp() string {
+	help := "A SOURCE is one of:\n"
+	for _, d := range append(driver.All(), driver.Driver{Form: "FILE.yaml", Summary: "a site file, which names a cluster and adds rules"}) {
+		help += fmt.Sprintf("  %-28s %s\n", d.Form, d.Summary)
+	}
+	return help + "'tonnage drivers' says what each can do."
+}
+
+func newDrivers() *cobra.Command {
+	cmd := command("drivers", "List the kinds of cluster, and what tonnage can do on each", "  tonnage drivers --json")
+	addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		table := report.Table{Header: []string{"Driver", "SOURCE", "Can"}, Notes: []string{"A site file can add power, by commands, and history, from Prometheus."}}
+		for _, d := range driver.All() {
+			can := "read"
+			for _, c := range d.Can {
+				can += ", " + string(c)
+			}
+			table.Rows = append(table.Rows, []string{d.Name, d.Form, can})
+		}
+		return output{text: table.Write, json: asJSON(map[string]any{"drivers": driver.All()})}.write(cmd)
+	}
+	return cmd
+}
+
+func newSnapshot() *cobra.Command {
+	cmd := command("snapshot SOURCE", "Read a real cluster into a snapshot",
+		`  tonnage snapshot proxmox://pve.example.org --history 30d --out snapshot.json
+  tonnage snapshot qemu+ssh://a/system,qemu+ssh://b/system --site site.yaml --out snapshot.json
+  tonnage snapshot rvtools.xlsx --json`)
+	cmd.Long = cmd.Short + ". Nothing in the cluster is changed.\n\n" + sourceHelp()
+	var o app.SnapshotOptions
+	var history time.Duration
+	addSourceFlags(cmd, &o.Source, &o.State)
+	cmd.Flags().Var(durationFlag(&history), "history", "how much history to take, where the source has any (default 7d)")
+	addFileFlag(cmd, "out", "write the snapshot to this `file`, as JSON")
+	addReportFlags(cmd)
+	cmd.PreRun = func(*cobra.Command, []string) { o.History = given(cmd, "history", history) }
+	return performs(cmd, app.Snapshot, &o, func(s *cluster.Snapshot) output {
+		stored := func(w io.Writer) error { return snapshot.Write(w, s) }
+		text := asText(func() report.Table { return report.SnapshotTable(s, flagText(cmd, "out")) })
+		return output{text: text, json: stored, file: stored, page: func() page.Page { return report.SnapshotPage(s) }}
+	}, &o.Source.Name)
+}
+
+func addSourceFlags(cmd *cobra.Command, s *app.Source, state *string) {
+	flags := cmd.Flags()
+	flags.StringVar(&s.File, "site", "", "add the rules and host settings of this site `file`")
+	flags.StringVar(&s.Prometheus, "prometheus", "", "take history from the Prometheus at this `URL`")
+	flags.StringVar(&s.CAFile, "ca-file", "", "trust Proxmox's certificate if the CA in this `file` signed it")
+	flags.StringVar(&s.Fingerprint, "fingerprint", "", "trust Proxmox's certificate if it has this `SHA-256`")
+	flags.BoolVar(&s.RestartContainers, "restart-containers", false, "let containers move, which stops and restarts them")
+	flags.StringVar(state, "state", "", "`folder` of what tonnage remembers of this cluster (default under ~/.local/state/tonnage)")
+}
+
+func newApply() *cobra.Command {
+	cmd := command("apply PLAN --to SOURCE", "Carry a plan out on a real cluster",
+		`  tonnage apply plan.json --to site.yaml
+  tonnage apply plan.json --to site.yaml --yes --parallel 4`)
+	cmd.Long = cmd.Short + `. Without --yes it only says what it would do.
+
+A plan whose cluster has changed is refused, and each move is checked again just
+before it starts. If a run is stopped, the same command finishes the rest.
+
+` + sourceHelp()
+	var o app.ApplyOptions
+	addSourceFlags(cmd, &o.Source, &o.State)
+	addActFlags(cmd, &o.Options, "yes")
+	cmd.Flags().StringVar(&o.Source.Name, "to", "", "the `source` that the plan's snapshot was taken from")
+	addReportFlags(cmd)
+	cobra.CheckErr(cmd.MarkFlagRequired("to"))
+	return performs(cmd, app.Apply, &o, func(a *report.Applied) output {
+		if len(a.Steps) == 0 && a.Error != "" { // The error says it all.
+			return output{text: silence, json: asJSON(a)}
+		}
+		return tabulate(a)
+	}, &o.Plan)
+}
+
+// addActFlags adds the flags of a command that changes a cluster, once the flag named consent is given.
+func addActFlags(cmd *cobra.Command, o *apply.Options, consent string) {
+	o.MoveTimeout = apply.DefaultMoveTimeout
+	cmd.Flags().BoolVar(&o.Act, consent, false, "really move VMs and switch hosts")
+	cmd.Flags().IntVar(&o.Parallel, "parallel", apply.DefaultParallel, "keep this `number` of moves going at once")
+	cmd.Flags().Var(durationFlag(&o.MoveTimeout), "move-timeout", "call a move failed if its VM is not on the target by then")
+}
+
+func newWatch() *cobra.Command {
+	cmd := command("watch SOURCE", "Plan for a real cluster round after round",
+		`  tonnage watch site.yaml --once
+  tonnage watch site.yaml --goal energy --apply --hours 22:00-06:00 --listen 127.0.0.1:9750`)
+	cmd.Long = cmd.Short + ". Without --apply it only advises, in its log.\n\n" + sourceHelp()
+	o, flags := app.WatchOptions{Options: watch.Options{Every: 5 * time.Minute}}, cmd.Flags()
+	addPlanFlags(cmd, &o.Plan)
+	addSourceFlags(cmd, &o.Source, &o.Apply.State)
+	addActFlags(cmd, &o.Apply, "apply")
+	flags.Var(durationFlag(&o.Every), "every", "time between rounds")
+	flags.BoolVar(&o.Once, "once", false, "make one round and stop")
+	flags.Var(unitFlag[watch.Hours]{&o.Hours, "span", watch.ParseHours, watch.Hours.String}, "hours", "move VMs and switch hosts only at these local times, such as 22:00-06:00")
+	listen := flags.String("listen", "", "serve /metrics and /healthz on this loopback `address`")
+	logJSON := flags.Bool("json", false, "log one JSON object a line in place of text")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := settlePlanFlags(cmd, &o.Plan); err != nil {
+			return err
+		}
+		o.Source.Name, o.Monitor = args[0], watch.NewMonitor()
+		if o.Log = slog.New(slog.NewTextHandler(cmd.OutOrStdout(), nil)); *logJSON {
+			o.Log = slog.New(slog.NewJSONHandler(cmd.OutOrStdout(), nil))
+		}
+		if *listen != "" {
+			address, stop, err := o.Monitor.Serve(*listen)
+			if err != nil {
+				return fmt.Errorf("--listen: %w", err)
+			}
+			defer stop()
+			o.Log.Info("listening", "address", address)
+		}
+		return app.Watch(cmd.Context(), o, newTerminal(cmd))
+	}
+	return cmd
+}
