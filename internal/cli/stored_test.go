@@ -98,7 +98,7 @@ func TestSiteFileOfVersion1Opens(t *testing.T) {
 	}
 	b, c := s.Hosts[1], s.Hosts[2]
 	got := fmt.Sprint(b.KeepOn, b.Power.Curve, b.Power.Boot.Time, b.Reserved>>30, c.KeepOn, c.Maintenance, s.Overcommit, s.Spares[0].Count, len(s.Rules))
-	if want := "false [110 400] 4m0s 2 true true {4 1.5} 1 1"; got != want {
+	if want := "false [110 400] 4m0s 2 true true {4 1.5 0} 1 1"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
