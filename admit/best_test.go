@@ -48,7 +48,7 @@ func bestByTrial(p *Problem, next int, held []cluster.Booking) float64 {
 	for h, host := range p.Hosts {
 		for start := r.Start; start <= r.Start+r.MaxDelay && (r.Host == "" || r.Host == host.ID); start++ {
 			with := append(held, cluster.Booking{Size: r.Size, Slot: cluster.Slot{Host: h, Start: start}, Finish: start + r.Duration()})
-			if cluster.CheckBookings(p.Hosts, with) == nil {
+			if cluster.CheckBookings(p.Hosts, cluster.Overcommit{}, with) == nil {
 				most = max(most, r.Weight+bestByTrial(p, next+1, with))
 			}
 		}

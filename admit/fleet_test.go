@@ -15,7 +15,7 @@ import (
 
 // packsInto tries every host and start for the requests after those booked.
 func packsInto(hosts []cluster.Host, requests []workload.Request, booked []cluster.Booking) bool {
-	if cluster.CheckBookings(hosts, booked) != nil {
+	if cluster.CheckBookings(hosts, cluster.Overcommit{}, booked) != nil {
 		return false
 	}
 	if len(booked) == len(requests) {

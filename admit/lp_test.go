@@ -53,7 +53,7 @@ func lpByTrial(p *admit.Problem, next int, held []cluster.Booking) float64 {
 	for h, host := range p.Hosts {
 		for late := time.Duration(0); late <= q.MaxDelay && (q.Host == "" || q.Host == host.ID); late += time.Second {
 			with := append(held[:len(held):len(held)], cluster.Booking{Size: q.Size, Slot: cluster.Slot{Host: h, Start: q.Start + late}, Finish: q.Finish + late})
-			if cluster.CheckBookings(p.Hosts, with) == nil {
+			if cluster.CheckBookings(p.Hosts, cluster.Overcommit{}, with) == nil {
 				most = max(most, q.Weight+lpByTrial(p, next+1, with))
 			}
 		}

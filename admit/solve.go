@@ -82,5 +82,5 @@ func (p *Problem) checkSlots(slots []cluster.Slot) (float64, error) {
 			bookings = append(bookings, cluster.Booking{ID: r.ID, Size: r.Size, Slot: slot, Finish: slot.Start + r.Duration()})
 		}
 	}
-	return weight, cluster.CheckBookings(p.Hosts, bookings)
+	return weight, cluster.CheckBookings(p.Hosts, cluster.Overcommit{}, bookings)
 }

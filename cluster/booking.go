@@ -11,19 +11,23 @@ import (
 type Slot struct {
 	Host  int
 	Start time.Duration
+	// GPUs is the devices of the host that it holds for its whole stay.
+	GPUs Devices
 }
 
 // Booking holds resources on one host from Start until just before Finish.
 type Booking struct {
-	ID   string
-	Size Resources
+	ID    string
+	Size  Resources
+	Needs *Needs
 	Slot
 	Finish time.Duration
 }
 
 // CheckBookings is the checker for decisions over time. It replays the bookings in
-// order, ends before starts, and returns the first that overfills its host.
-func CheckBookings(hosts []Host, bookings []Booking) error {
+// order, ends before starts, and returns the first that its host's [Room] refuses,
+// or that does not name devices with room for it.
+func CheckBookings(hosts []Host, o Overcommit, bookings []Booking) error {
 	type event struct {
 		at      time.Duration
 		starts  int32
@@ -35,6 +39,9 @@ func CheckBookings(hosts []Host, bookings []Booking) error {
 		if b.Host < 0 || b.Host >= len(hosts) || b.Finish <= b.Start || !(Resources{}).Within(b.Size) {
 			return fmt.Errorf("%s needs a host that exists, a finish after its start and no negative size", b.ID)
 		}
+		if err := b.Needs.Validate(); err != nil {
+			return fmt.Errorf("%s: %w", b.ID, err)
+		}
 		events = append(events, event{b.Start, 1, int32(i)}, event{b.Finish, 0, int32(i)})
 	}
 	slices.SortFunc(events, func(a, b event) int {
@@ -43,22 +50,24 @@ func CheckBookings(hosts []Host, bookings []Booking) error {
 		}
 		return int(cmp.Or(a.starts-b.starts, a.booking-b.booking))
 	})
-	left := make([]Resources, len(hosts))
+	rooms := make([]Room, len(hosts))
 	for i := range hosts {
-		left[i] = hosts[i].Capacity()
+		rooms[i] = NewRoom(&hosts[i], o)
 	}
+	var d Demand
 	for _, e := range events {
 		b := &bookings[e.booking]
-		if e.starts == 0 {
-			left[b.Host] = left[b.Host].Add(b.Size)
-			continue
+		d = NewDemand(b.Size, b.Needs)
+		switch room := &rooms[b.Host]; {
+		case e.starts == 0:
+			room.Give(&d, b.GPUs)
+		case !room.Fits(&d):
+			return fmt.Errorf("at the start of %s, %s", b.ID, room.Refuses(&d).Text(&hosts[b.Host], "it"))
+		case !room.Holds(&d, b.GPUs):
+			return fmt.Errorf("at the start of %s, the GPUs %v of %s are not as many as it needs, or lack room for it", b.ID, b.GPUs.Indices(), hosts[b.Host].ID)
+		default:
+			room.Take(&d, b.GPUs)
 		}
-		for i, wanted := range b.Size {
-			if r := Resource(i); wanted > left[b.Host][r] {
-				return fmt.Errorf("at the start of %s, %s has %s of %s left and it needs %s", b.ID, hosts[b.Host].ID, r.Format(left[b.Host][r]), r, r.Format(wanted))
-			}
-		}
-		left[b.Host] = left[b.Host].Sub(b.Size)
 	}
 	return nil
 }

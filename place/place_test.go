@@ -66,7 +66,7 @@ func bruteForce(p *Problem) (most int, lowest map[int]float64) {
 			r, with := p.Requests[i], load
 			with[h] += float64(r.Size[cluster.Memory]/cluster.GiB) * r.Duration().Seconds()
 			more := append(slices.Clip(bookings), cluster.Booking{Size: r.Size, Slot: cluster.Slot{Host: h, Start: r.Start}, Finish: r.Finish})
-			if cluster.CheckBookings(p.Hosts, more) == nil {
+			if cluster.CheckBookings(p.Hosts, cluster.Overcommit{}, more) == nil {
 				visit(i+1, set|1<<i, more, with)
 			}
 		}

@@ -83,5 +83,5 @@ func (p *Problem) check(hosts []int) error {
 			bookings = append(bookings, cluster.Booking{ID: r.ID, Size: r.Size, Slot: cluster.Slot{Host: h, Start: r.Start}, Finish: r.Finish})
 		}
 	}
-	return cluster.CheckBookings(p.Hosts, bookings)
+	return cluster.CheckBookings(p.Hosts, cluster.Overcommit{}, bookings)
 }

@@ -107,7 +107,7 @@ func (l *loader) addBookedVMs(config *sim.Config, p *admit.Problem, slots []clus
 			l.doc.Errorf("reservations.use", "%w", err)
 			return
 		}
-		vm := sim.VM{ID: "booking-" + r.ID, Size: r.Size, Speed: slowest.CoreSpeed(), Usage: &usage, Reserved: true, Revenue: r.Weight}
+		vm := sim.VM{ID: "booking-" + r.ID, Size: r.Size, Needs: r.Needs, Labels: r.Labels, Speed: slowest.CoreSpeed(), Usage: &usage, Reserved: true, Revenue: r.Weight}
 		if l.file.Placement == "" || r.Host != "" {
 			vm.Host = p.Hosts[slot.Host].ID
 		}

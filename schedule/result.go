@@ -162,7 +162,7 @@ func (p *Problem) judge(sets [][]int32, ends []End) (Result, error) {
 			flow += (end.Finish - j.Submit).Seconds()
 			used += float64(j.Size[cluster.CPU]) * j.Runtime.Seconds()
 		}
-		if err := cluster.CheckBookings(p.Hosts, bookings); err != nil {
+		if err := cluster.CheckBookings(p.Hosts, cluster.Overcommit{}, bookings); err != nil {
 			return Result{}, fmt.Errorf("the schedule fails its check: %w", err)
 		}
 		span += (last - first).Seconds()

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
@@ -22,6 +23,33 @@ var (
 	storageColumn = table.Column{Name: "storage", Aliases: []string{"disk"}}
 )
 
+// The columns of a table of hosts.
+const (
+	hostID = iota
+	hostCPU
+	hostMemory
+	hostStorage
+	hostFailureRate
+	hostResources
+	hostGPUs
+	hostGPUModel
+	hostLabels
+	hostMaintenance
+)
+
+var hostColumns = []table.Column{
+	hostID:          {Name: "id", Aliases: []string{"host", "host_id", "hostname"}, Required: true},
+	hostCPU:         required(cpuColumn),
+	hostMemory:      required(memoryColumn),
+	hostStorage:     storageColumn,
+	hostFailureRate: {Name: "failure_rate"},
+	hostResources:   resourcesColumn,
+	hostGPUs:        {Name: "gpus", Aliases: []string{"gpu"}},
+	hostGPUModel:    {Name: "gpu_model"},
+	hostLabels:      labelsColumn,
+	hostMaintenance: {Name: "maintenance"},
+}
+
 func required(column table.Column) table.Column {
 	column.Required = true
 	return column
@@ -36,32 +64,17 @@ func Machines(m int) []cluster.Host {
 	return hosts
 }
 
-// Hosts reads a table with the columns id, cpu, memory and, optionally, storage and
-// failure_rate. It returns the hosts in the order of their rows, with warnings.
+// Hosts reads a table with the columns id, cpu, memory and, optionally, storage,
+// failure_rate, resources.NAME, gpus, gpu_model, labels.NAME and maintenance. It returns the hosts in the order of their rows, with warnings.
 func Hosts(path string) ([]cluster.Host, []string, error) {
-	const id, cpu, storage, failureRate = 0, 1, 3, 4
-	r, err := table.Open(path,
-		table.Column{Name: "id", Aliases: []string{"host", "host_id", "hostname"}, Required: true},
-		required(cpuColumn), required(memoryColumn), storageColumn, table.Column{Name: "failure_rate"})
+	r, err := table.Open(path, hostColumns...)
 	if err != nil {
 		return nil, nil, err
 	}
 	var hosts []cluster.Host
 	seen := idSet{}
 	for r.Next() {
-		host := cluster.Host{ID: seen.read(r, id, "host"), Size: readSize(r, cpu)}
-		switch {
-		case host.Size[cluster.CPU] == 0:
-			r.Fail(cpu, "a host needs some CPU")
-		case host.Size[cluster.Storage] == 0 && !r.Empty(storage):
-			host.Size[cluster.Storage] = 1 // A host with no disk; 0 would mean no limit.
-		}
-		if !r.Empty(failureRate) {
-			if host.FailureRate = r.Number(failureRate); host.FailureRate < 0 {
-				r.Fail(failureRate, "%.60q is negative: give the failures expected in a second", r.Text(failureRate))
-			}
-		}
-		hosts = append(hosts, host)
+		hosts = append(hosts, readHost(r, seen))
 	}
 	if r.Err() != nil {
 		return nil, nil, r.Err()
@@ -70,6 +83,46 @@ func Hosts(path string) ([]cluster.Host, []string, error) {
 		return nil, nil, fault.Inputf("%s has a header but no hosts", r.Name())
 	}
 	return hosts, r.Ignored(), nil
+}
+
+func readHost(r *table.Reader, seen idSet) cluster.Host {
+	host := cluster.Host{
+		ID: seen.read(r, hostID, "host"), Size: readSize(r, hostCPU), Named: readAmounts(r, hostResources),
+		GPUModel: r.Text(hostGPUModel), Labels: readLabels(r, hostLabels), Maintenance: readYes(r, hostMaintenance),
+	}
+	switch {
+	case host.Size[cluster.CPU] == 0:
+		r.Fail(hostCPU, "a host needs some CPU")
+	case host.Size[cluster.Storage] == 0 && !r.Empty(hostStorage):
+		host.Size[cluster.Storage] = 1 // A host with no disk; 0 would mean no limit.
+	}
+	if !r.Empty(hostFailureRate) {
+		if host.FailureRate = r.Number(hostFailureRate); host.FailureRate < 0 {
+			r.Fail(hostFailureRate, "%.60q is negative: give the failures expected in a second", r.Text(hostFailureRate))
+		}
+	}
+	if !r.Empty(hostGPUs) {
+		gpus := r.Int(hostGPUs)
+		if host.GPUs = int(gpus); gpus < 0 || gpus > cluster.MaxGPUs {
+			r.Fail(hostGPUs, "%.60q is not from 0 to %d", r.Text(hostGPUs), cluster.MaxGPUs)
+		}
+	}
+	if host.GPUs == 0 && host.GPUModel != "" {
+		r.Fail(hostGPUModel, "the host has a GPU model, but no gpus")
+	}
+	return host
+}
+
+// readYes takes an empty cell as no.
+func readYes(r *table.Reader, col int) bool {
+	switch strings.ToLower(r.Text(col)) {
+	case "yes", "y", "true", "t", "1", "1.0", "x":
+		return true
+	case "", "no", "n", "false", "f", "0", "0.0":
+	default:
+		r.Fail(col, "%.60q is neither yes nor no", r.Text(col))
+	}
+	return false
 }
 
 // readSize reads cpu from its column, and memory and storage from the two after it.

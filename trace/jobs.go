@@ -24,9 +24,10 @@ const (
 	jobDeadline
 	jobSet
 	jobExpected
+	jobNeeds
 )
 
-var jobColumns = []table.Column{
+var jobColumns = append([]table.Column{
 	jobID:       {Name: "id", Aliases: []string{"job", "job_id"}, Required: true},
 	jobSubmit:   {Name: "submit", Aliases: []string{"submit_time", "submitted", "arrival", "arrival_time"}, Required: true, Instant: true},
 	jobRuntime:  {Name: "runtime", Aliases: []string{"duration"}, Required: true},
@@ -36,7 +37,7 @@ var jobColumns = []table.Column{
 	jobDeadline: {Name: "deadline", Aliases: []string{"due"}},
 	jobSet:      {Name: "set"},
 	jobExpected: {Name: "expected", Aliases: []string{"expected_runtime", "estimate", "time_limit"}},
-}
+}, needsColumns...)
 
 // maxSlack is far above any slack that makes a deadline bind.
 const maxSlack = 1e6
@@ -62,8 +63,8 @@ type JobFile struct {
 //
 // The file is an SWF log, the output of Slurm's sacct, or a
 // table with the columns id, submit, runtime and cpu. These are optional: memory,
-// storage, deadline, expected (the run time that a scheduler is told), and set,
-// which splits the file into independent runs.
+// storage, deadline, expected (the run time that a scheduler is told), set, which
+// splits the file into independent runs, resources.NAME, gpu, gpu_models and where.NAME.
 func Jobs(path string, options JobOptions) (JobFile, []string, error) {
 	if slack := options.Slack; slack != 0 && !(slack >= 1 && slack <= maxSlack) {
 		return JobFile{}, nil, fault.Inputf("the slack must be from 1 to a million: below 1 no job could meet its deadline")
@@ -116,8 +117,9 @@ func (f *JobFile) readSWF(file source.File) ([]string, error) {
 
 func (f *JobFile) readTable(r *table.Reader) error {
 	lines := make(map[[2]string]int)
+	needs := newNeedsReader(r, jobNeeds)
 	for r.Next() {
-		j := workload.Job{ID: r.Text(jobID), Set: r.Text(jobSet), Size: readSize(r, jobCPU)}
+		j := workload.Job{ID: r.Text(jobID), Set: r.Text(jobSet), Size: readSize(r, jobCPU), Needs: needs.read()}
 		key := [2]string{j.Set, j.ID}
 		switch {
 		case j.ID == "":

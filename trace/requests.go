@@ -34,12 +34,14 @@ const (
 	requestUser
 	requestPrice
 	requestEta
+	requestLabels
+	requestNeeds
 )
 
 var typeColumn = table.Column{Name: "type", Aliases: []string{"flavor", "flavour", "instance_type", "vm_type"}} //nolint:misspell // OpenStack's spelling
 
 // The aliases vmid, at and lt are the Huawei table's.
-var requestColumns = []table.Column{
+var requestColumns = append([]table.Column{
 	requestID:       {Name: "id", Aliases: []string{"request_id", "booking_id", "vm_id"}, Required: true},
 	requestStart:    {Name: "start", Aliases: []string{"start_time", "start_date", "begin", "at"}, Required: true, Instant: true},
 	requestFinish:   {Name: "finish", Aliases: []string{"finish_time", "end", "end_time", "end_date"}},
@@ -57,7 +59,8 @@ var requestColumns = []table.Column{
 	requestUser:     {Name: "user", Aliases: []string{"user_id"}},
 	requestPrice:    {Name: "price"},
 	requestEta:      {Name: "eta"},
-}
+	requestLabels:   labelsColumn,
+}, needsColumns...)
 
 // maxWeight keeps the sum of all weights finite, and each whole one exact.
 const maxWeight = 1e15
@@ -92,7 +95,8 @@ type RequestFile struct {
 // with the columns id, start, finish or duration, and either capacity (a share of
 // one machine: 0.25, 25% or 1/4) or cpu, memory and storage. These are optional:
 // weight, type, max_delay, booked, promised (yes or no), host, which makes a promise
-// of that host, and for placement user, price and eta. Huawei's table of VMs is such a table.
+// of that host, and for placement user, price and eta; and resources.NAME, gpu, gpu_models,
+// where.NAME and labels.NAME. Huawei's table of VMs is such a table.
 func Requests(path string, options RequestOptions) (RequestFile, []string, error) {
 	prices, warnings, err := newPriceList(options)
 	if err != nil {
@@ -168,8 +172,9 @@ func (f *requestRows) readTable(r *table.Reader) error {
 	expected := min(r.Rows(), 1<<21)
 	f.Requests = make([]workload.Request, 0, expected)
 	seen := make(idSet, expected)
+	needs := newNeedsReader(r, requestNeeds)
 	for r.Next() {
-		request := workload.Request{ID: seen.read(r, requestID, "request")}
+		request := workload.Request{ID: seen.read(r, requestID, "request"), Needs: needs.read(), Labels: readLabels(r, requestLabels)}
 		f.readTimes(r, &request)
 		if f.Shares {
 			request.Size[cluster.CPU] = table.Parse(r, requestCapacity, parseCapacity)
@@ -212,17 +217,9 @@ func parseCapacity(text string) (int64, error) {
 
 func readPromise(r *table.Reader, request *workload.Request) {
 	request.Host = r.Text(requestHost)
-	switch strings.ToLower(r.Text(requestPromised)) {
-	case "":
-		request.Promised = request.Host != ""
-	case "yes", "y", "true", "t", "1", "1.0", "x":
-		request.Promised = true
-	case "no", "n", "false", "f", "0", "0.0":
-		if request.Host != "" {
-			r.Fail(requestHost, "only a promised request can name its host: empty the cell, or set promised to yes")
-		}
-	default:
-		r.Fail(requestPromised, "%.60q is neither yes nor no", r.Text(requestPromised))
+	request.Promised = readYes(r, requestPromised) || r.Empty(requestPromised) && request.Host != ""
+	if !request.Promised && request.Host != "" {
+		r.Fail(requestHost, "only a promised request can name its host: empty the cell, or set promised to yes")
 	}
 }
 

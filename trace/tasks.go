@@ -2,6 +2,7 @@ package trace
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -58,9 +59,12 @@ func Tasks(path string) ([]workload.Task, []string, error) {
 	if isSWF(file) {
 		return swfTasks(file)
 	}
-	r, err := table.New(file, taskColumns[:]...)
+	r, err := table.New(file, slices.Concat(taskColumns[:], needsColumns)...)
 	if err != nil {
 		return nil, nil, err
+	}
+	if needs := newNeedsReader(r, taskColumnCount); len(needs.present) > 0 {
+		return nil, nil, fault.At(r.Name(), r.Line(), "column %.60q: a task runs inside a VM and asks nothing of a host: give this to the VM, or make the tasks jobs", r.Header(needs.present[0]))
 	}
 	tasks := readTaskRows(r)
 	if r.Err() != nil {

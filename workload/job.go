@@ -18,4 +18,6 @@ type Job struct {
 	// Deadline is when it must have finished; zero means never.
 	Deadline time.Duration
 	Size     cluster.Resources
+	// Needs is what it asks of a host beyond its size, or nil. Jobs may share one.
+	Needs *cluster.Needs
 }

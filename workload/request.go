@@ -12,6 +12,10 @@ type Request struct {
 	ID            string
 	Start, Finish time.Duration
 	Size          cluster.Resources
+	// Needs is what it asks of a host beyond its size, or nil. Requests may share one.
+	Needs *cluster.Needs
+	// Labels go to the VM that stands for it in a simulation, where rules select by them.
+	Labels cluster.Labels
 	// Weight is what accepting the request earns.
 	Weight float64
 	// MaxDelay is how much later it may start; it lasts as long either way.

@@ -55,7 +55,7 @@ func (p problem) bruteForce(i int, booked []cluster.Booking) float64 {
 	}
 	for h, host := range p.hosts {
 		for start := q.Start; start <= q.Start+q.MaxDelay && (q.Host == "" || q.Host == host.ID); start++ {
-			if with := append(booked, book(q, cluster.Slot{Host: h, Start: start})); cluster.CheckBookings(p.hosts, with) == nil {
+			if with := append(booked, book(q, cluster.Slot{Host: h, Start: start})); cluster.CheckBookings(p.hosts, cluster.Overcommit{}, with) == nil {
 				best = max(best, q.Weight+p.bruteForce(i+1, with))
 			}
 		}
@@ -80,7 +80,7 @@ func (p problem) earned(t testing.TB, slots []cluster.Slot) (weight float64) {
 		}
 		booked, weight = append(booked, book(q, slot)), weight+q.Weight
 	}
-	if err := cluster.CheckBookings(p.hosts, booked); err != nil {
+	if err := cluster.CheckBookings(p.hosts, cluster.Overcommit{}, booked); err != nil {
 		t.Fatal(err)
 	}
 	return weight

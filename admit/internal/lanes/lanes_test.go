@@ -37,7 +37,7 @@ func earned(hosts []cluster.Host, requests []workload.Request, slots []cluster.S
 			bookings = append(bookings, cluster.Booking{Size: r.Size, Slot: slot, Finish: r.Finish})
 		}
 	}
-	return weight, cluster.CheckBookings(hosts, bookings)
+	return weight, cluster.CheckBookings(hosts, cluster.Overcommit{}, bookings)
 }
 
 func bruteForce(hosts []cluster.Host, requests []workload.Request, slots []cluster.Slot) float64 {

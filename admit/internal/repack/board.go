@@ -251,7 +251,7 @@ func (b *board) export(s *search, slots []cluster.Slot) {
 		for i := range b.entries {
 			book(b.entries[i].request, slotOf(&b.entries[i]))
 		}
-		if cluster.CheckBookings(s.Hosts, bookings) != nil {
+		if cluster.CheckBookings(s.Hosts, cluster.Overcommit{}, bookings) != nil {
 			return
 		}
 	}

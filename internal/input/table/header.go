@@ -30,7 +30,9 @@ func namesOf(columns []Column) names {
 		}
 	}
 	for col, column := range columns {
-		known[key(column.Name)] = col
+		if !column.Family {
+			known[key(column.Name)] = col
+		}
 	}
 	return known
 }
@@ -182,6 +184,9 @@ func (r *Reader) bind(known names, columns []Column) (unknown []string, err erro
 	}
 	for at, header := range r.header {
 		col, unit, ok := known.find(header)
+		if member, isMember := r.member(header); isMember {
+			col, unit, ok = member, "", true
+		}
 		if !ok {
 			unknown = append(unknown, header)
 			continue
@@ -196,6 +201,22 @@ func (r *Reader) bind(known names, columns []Column) (unknown []string, err erro
 		f.at, f.header, f.unit = at, header, unit
 	}
 	return unknown, nil
+}
+
+// member returns the column of a header that belongs to a family, and adds it if it is new.
+func (r *Reader) member(header string) (col int, ok bool) {
+	prefix, name, _ := strings.Cut(header, ".")
+	family := slices.IndexFunc(r.fields, func(f field) bool { return f.Family && strings.EqualFold(f.Name, prefix) })
+	if name = strings.TrimSpace(name); family < 0 || name == "" {
+		return 0, false
+	}
+	members := r.fields[family].members
+	if i := slices.IndexFunc(members, func(m Member) bool { return m.Name == name }); i >= 0 {
+		return members[i].Col, true
+	}
+	r.fields[family].members = append(members, Member{name, len(r.fields)})
+	r.fields = append(r.fields, field{Column: Column{Name: r.fields[family].Name + "." + name}, at: -1})
+	return len(r.fields) - 1, true
 }
 
 func (r *Reader) errMissing(columns []Column, unknown []string) error {
@@ -226,7 +247,7 @@ func example(columns []Column) string {
 func (r *Reader) ignore(unknown []string) {
 	var absent []string
 	for _, f := range r.fields {
-		if f.at < 0 {
+		if f.at < 0 && !f.Family {
 			absent = append(absent, f.Name)
 		}
 	}

@@ -36,6 +36,8 @@ type Column struct {
 	Units []string
 	// Instant says that the column holds times, which a spreadsheet may have turned into day numbers.
 	Instant bool
+	// Family says that the column stands for every header such as "Name.anything". See [Reader.Members].
+	Family bool
 }
 
 // field is what is known of a Column in this file.
@@ -43,6 +45,7 @@ type field struct {
 	Column
 	at           int // the position in a row, or -1
 	header, unit string
+	members      []Member
 	isText       bool
 	marks        evidence
 	times        timeKind
@@ -169,6 +172,19 @@ func (r *Reader) Rows() int {
 
 // Has reports whether the header has the column.
 func (r *Reader) Has(col int) bool { return r.fields[col].at >= 0 }
+
+// Header returns the name that the file gives a column.
+func (r *Reader) Header(col int) string { return r.fields[col].header }
+
+// Member is one column of a family.
+type Member struct {
+	// Name is what follows the dot in its header, as written.
+	Name string
+	Col  int
+}
+
+// Members returns the columns of a family, in the header's order.
+func (r *Reader) Members(family int) []Member { return r.fields[family].members }
 
 // Empty reports whether the cell is empty or its column absent.
 func (r *Reader) Empty(col int) bool { return r.cell(col) == "" }
