@@ -42,9 +42,10 @@ func (b *baseline) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 	b.relieve()
 	b.emptyHosts()
 	if len(s.Rules) > 0 || slices.ContainsFunc(s.Hosts, func(h cluster.Host) bool { return h.GPUs > 0 }) {
-		b.dropUnlawful()
+		b.dropInfeasible()
 	}
-	return b.finish(), nil
+	// The caller may keep the plan, so it gets a copy of the buffer.
+	return withPower(s, append([]cluster.Move(nil), b.moves...)), nil
 }
 
 func (b *baseline) relieve() {
@@ -150,38 +151,17 @@ func (b *baseline) record(p placement, reason string) {
 	b.moves = append(b.moves, cluster.Move{VM: p.vm, From: b.fleet.snapshot.VMs[p.vm].Host, To: p.host, Reason: reason})
 }
 
-// dropUnlawful tries the moves again in the plan's order. One that was redirected
+// dropInfeasible tries the moves again in the plan's order. One that was redirected
 // comes earlier than it was judged, and what a rule or a host's devices allow depends on the order.
-func (b *baseline) dropUnlawful() {
+func (b *baseline) dropInfeasible() {
 	ledger := &b.fleet.ledger
 	ledger.Reset(b.fleet.snapshot)
-	lawful := b.moves[:0]
+	feasible := b.moves[:0]
 	for _, move := range b.moves {
 		if ledger.Fits(move.VM, move.To) {
 			ledger.Assign(move.VM, move.To)
-			lawful = append(lawful, move)
+			feasible = append(feasible, move)
 		}
 	}
-	b.moves = lawful
-}
-
-// finish copies the moves out, as the caller may keep them, and switches hosts to match.
-func (b *baseline) finish() cluster.Plan {
-	f := &b.fleet
-	plan := cluster.Plan{Moves: append([]cluster.Move(nil), b.moves...)}
-	for _, move := range plan.Moves {
-		if h := &f.hosts[move.To]; !h.awake {
-			h.awake = true
-			plan.PowerOn = append(plan.PowerOn, move.To)
-		}
-	}
-	for _, move := range f.snapshot.Moving {
-		f.ledger.Assign(move.VM, move.To)
-	}
-	for i := range f.hosts {
-		if f.hosts[i].awake && f.ledger.Held(i) == 0 && !f.snapshot.Hosts[i].KeepOn {
-			plan.PowerOff = append(plan.PowerOff, i)
-		}
-	}
-	return plan
+	b.moves = feasible
 }

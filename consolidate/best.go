@@ -44,7 +44,7 @@ type packer struct {
 
 	snapshot *cluster.Snapshot
 	ledger   cluster.Ledger
-	plan     cluster.Plan
+	moves    []cluster.Move
 	vms      []outlook
 	bulks    []float64
 	sites    []site
@@ -96,7 +96,7 @@ func (p *packer) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 	if !readable(s) {
 		return cluster.Plan{}, s.Validate()
 	}
-	p.snapshot, p.plan = s, cluster.Plan{InTurn: true}
+	p.snapshot, p.moves = s, nil
 	p.ledger.Reset(s)
 	p.readVMs(p.readHosts())
 	p.readGroups()
@@ -104,15 +104,9 @@ func (p *packer) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 	p.rank()
 	p.relieve()
 	p.emptyHosts()
-	for _, move := range s.Moving {
-		p.ledger.Assign(move.VM, move.To)
-	}
-	for i := range p.sites {
-		if p.sites[i].on && p.ledger.Held(i) == 0 && !s.Hosts[i].KeepOn {
-			p.plan.PowerOff = append(p.plan.PowerOff, i)
-		}
-	}
-	return p.plan, nil
+	plan := withPower(s, p.moves)
+	plan.InTurn = true
+	return plan, nil
 }
 
 func (p *packer) readHosts() reach {
@@ -221,12 +215,8 @@ func (p *packer) shift(vm int, from, to *site) {
 
 // commit puts a shifted VM in the plan.
 func (p *packer) commit(vm int, from, to *site, reason string) {
-	if !to.on {
-		to.on = true
-		p.plan.PowerOn = append(p.plan.PowerOn, to.index)
-	}
-	from.shed, to.gained = true, true
+	from.shed, to.gained, to.on = true, true, true
 	to.calmUntil = p.snapshot.Time + rest
 	p.tracker.states[vm].calmUntil = to.calmUntil
-	p.plan.Moves = append(p.plan.Moves, cluster.Move{VM: vm, From: from.index, To: to.index, Reason: reason})
+	p.moves = append(p.moves, cluster.Move{VM: vm, From: from.index, To: to.index, Reason: reason})
 }

@@ -89,7 +89,7 @@ func (p *bnbPolicy) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 		return cluster.Plan{}, s.Validate()
 	}
 	p.models.update(s)
-	plan := p.controller.Plan(s, func(vm, steps int) float64 {
+	moves := p.controller.Moves(s, func(vm, steps int) float64 {
 		share := 1.0 // with nothing measured, the VM's size stands in
 		if estimate := p.models.states[vm].Forecast(min(steps, bnbMaxSteps)); estimate.Samples > 0 {
 			// A trend may run past what the VM has, but counts only as far as it has been seen to.
@@ -97,8 +97,7 @@ func (p *bnbPolicy) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 		}
 		return share * s.VMs[vm].MIPS()
 	})
-	plan.PowerOff = slices.DeleteFunc(plan.PowerOff, func(host int) bool { return s.Hosts[host].KeepOn })
-	return plan, nil
+	return withPower(s, moves), nil
 }
 
 // Counters tells of the effort so far.

@@ -50,16 +50,12 @@ var selectorKinds = []struct {
 func addBaselines(r *registry.Registry[Policy]) {
 	for _, d := range detectorKinds {
 		for _, s := range selectorKinds {
-			description := Description{
-				Name:     d.name + "-" + s.name,
-				Summary:  "finds overload by " + d.summary + " and moves " + s.summary,
-				Source:   baselineSource,
-				Settings: d.settings,
-			}
-			build := func(v registry.Values, seed uint64) (Policy, error) {
+			r.Add(Description{
+				Name: d.name + "-" + s.name, Source: baselineSource, Settings: d.settings,
+				Summary: "finds overload by " + d.summary + " and moves " + s.summary,
+			}, func(v registry.Values, seed uint64) (Policy, error) {
 				return &baseline{detector: d.build(v), selector: s.build(seed)}, nil
-			}
-			r.Add(description, build)
+			})
 		}
 	}
 }

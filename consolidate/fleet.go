@@ -66,7 +66,6 @@ type hostState struct {
 	// stepBytes is the memory that can leave the host between two samples.
 	stepBytes float64
 
-	awake      bool
 	used       bool // it had VMs when the round began
 	overloaded bool
 	awaitsMove bool // a move to it is under way
@@ -75,30 +74,6 @@ type hostState struct {
 	// past is summed only when a detector asks for it.
 	past      series
 	pastValid bool
-}
-
-// readable is the part of [cluster.Snapshot.Validate] that a baseline relies on,
-// and is cheap enough for every round.
-func readable(s *cluster.Snapshot) bool {
-	for i := range s.Hosts {
-		if !(s.Hosts[i].MIPS() > 0) {
-			return false
-		}
-	}
-	for i := range s.VMs {
-		if host := s.VMs[i].Host; host < cluster.NoHost || host >= len(s.Hosts) {
-			return false
-		}
-	}
-	outside := func(list []int, n int) bool { return len(list) > 0 && (slices.Min(list) < 0 || slices.Max(list) >= n) }
-	for i := range s.Rules {
-		if s.Rules[i].Validate() != nil || outside(s.Rules[i].VMs, len(s.VMs)) || outside(s.Rules[i].Hosts, len(s.Hosts)) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(s.Moving, func(m cluster.Move) bool {
-		return m.VM < 0 || m.VM >= len(s.VMs) || m.To < 0 || m.To >= len(s.Hosts) || s.VMs[m.VM].Host == cluster.NoHost
-	})
 }
 
 // read starts a round, and takes the newest window samples of each VM.
@@ -112,7 +87,7 @@ func (f *fleet) read(s *cluster.Snapshot, window int) {
 		h.clear()
 		h.capacity, h.coreSpeed = host.MIPS(), host.CoreSpeed()
 		h.stepBytes = s.Migration.BytesPerSecond(host) * s.Step.Seconds()
-		h.awake, h.overloaded, h.awaitsMove, h.stays = host.State.Awake(), false, false, false
+		h.overloaded, h.awaitsMove, h.stays = false, false, false
 	}
 	f.leastMemory = math.MaxInt64
 	for i := range f.vms {

@@ -1,7 +1,11 @@
 // Package consolidate decides which VMs should move so that hosts can sleep.
 package consolidate
 
-import "github.com/tonnage/tonnage/cluster"
+import (
+	"slices"
+
+	"github.com/tonnage/tonnage/cluster"
+)
 
 // Policy reads a snapshot and returns a plan. It does no I/O, reads no clock and
 // leaves the snapshot as it found it. One value serves one cluster, from one
@@ -16,3 +20,53 @@ type None struct{}
 
 // Plan implements [Policy].
 func (None) Plan(*cluster.Snapshot) (cluster.Plan, error) { return cluster.Plan{}, nil }
+
+// readable is the part of [cluster.Snapshot.Validate] that a baseline relies on,
+// and is cheap enough for every round.
+func readable(s *cluster.Snapshot) bool {
+	for i := range s.Hosts {
+		if !(s.Hosts[i].MIPS() > 0) {
+			return false
+		}
+	}
+	for i := range s.VMs {
+		if host := s.VMs[i].Host; host < cluster.NoHost || host >= len(s.Hosts) {
+			return false
+		}
+	}
+	outside := func(list []int, n int) bool { return len(list) > 0 && (slices.Min(list) < 0 || slices.Max(list) >= n) }
+	for i := range s.Rules {
+		if s.Rules[i].Validate() != nil || outside(s.Rules[i].VMs, len(s.VMs)) || outside(s.Rules[i].Hosts, len(s.Hosts)) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(s.Moving, func(m cluster.Move) bool {
+		return m.VM < 0 || m.VM >= len(s.VMs) || m.To < 0 || m.To >= len(s.Hosts) || s.VMs[m.VM].Host == cluster.NoHost
+	})
+}
+
+// withPower makes a plan that wakes the hosts which the moves need, and powers off
+// those that they and the moves under way leave empty.
+func withPower(s *cluster.Snapshot, moves []cluster.Move) cluster.Plan {
+	plan, vms, woken := cluster.Plan{Moves: moves}, make([]int, len(s.Hosts)), make([]bool, len(s.Hosts))
+	for i := range s.VMs {
+		if host := s.VMs[i].Host; host != cluster.NoHost {
+			vms[host]++
+		}
+	}
+	for _, move := range slices.Concat(s.Moving, moves) {
+		vms[s.VMs[move.VM].Host]--
+		vms[move.To]++
+	}
+	for _, move := range moves {
+		if !s.Hosts[move.To].State.Awake() && !woken[move.To] {
+			plan.PowerOn, woken[move.To] = append(plan.PowerOn, move.To), true
+		}
+	}
+	for i, count := range vms {
+		if h := &s.Hosts[i]; count == 0 && h.State.Awake() && !h.KeepOn {
+			plan.PowerOff = append(plan.PowerOff, i)
+		}
+	}
+	return plan
+}

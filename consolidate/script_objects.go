@@ -36,12 +36,14 @@ func measuredShares(history []float32) starlark.Value {
 
 func (p *scripted) describeHosts() {
 	p.hostKind = (&script.Kind{Name: "host", Fields: script.Fields{
-		"id":              func(h int) starlark.Value { return starlark.String(p.snapshot.Hosts[h].ID) },
-		"speed":           func(h int) starlark.Value { return starlark.Float(p.hosts[h].coreSpeed) },
-		"capacity":        func(h int) starlark.Value { return starlark.Float(p.hosts[h].capacity) },
-		"idle_watts":      func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(0)) },
-		"full_watts":      func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(1)) },
-		"on":              func(h int) starlark.Value { return starlark.Bool(p.hosts[h].awake || len(p.hosts[h].vms) > 0) },
+		"id":         func(h int) starlark.Value { return starlark.String(p.snapshot.Hosts[h].ID) },
+		"speed":      func(h int) starlark.Value { return starlark.Float(p.hosts[h].coreSpeed) },
+		"capacity":   func(h int) starlark.Value { return starlark.Float(p.hosts[h].capacity) },
+		"idle_watts": func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(0)) },
+		"full_watts": func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(1)) },
+		"on": func(h int) starlark.Value {
+			return starlark.Bool(p.snapshot.Hosts[h].State.Awake() || len(p.hosts[h].vms) > 0)
+		},
 		"vms":             func(h int) starlark.Value { return p.vmKind.List(p.hosts[h].vms) },
 		"usage":           func(h int) starlark.Value { return starlark.Float(p.hosts[h].demand / p.hosts[h].capacity) },
 		"memory_promised": func(h int) starlark.Value { return starlark.Float(p.ledger.Allocated(h, cluster.Memory)) },

@@ -1,7 +1,6 @@
 package bnb
 
 import (
-	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -50,26 +49,24 @@ func (c *Controller) Learn(charge float64) {
 	}
 }
 
-// Plan searches if that is due, and in any case powers empty hosts off. The
-// forecast gives a VM's MIPS a number of samples ahead.
-func (c *Controller) Plan(s *cluster.Snapshot, forecast func(vm, steps int) float64) cluster.Plan {
+// Moves searches if that is due. The forecast gives a VM's MIPS a number of samples ahead.
+func (c *Controller) Moves(s *cluster.Snapshot, forecast func(vm, steps int) float64) []cluster.Move {
 	if s.Time < c.latest {
 		c.searchDue, c.slotDue, c.open = s.Time, s.Time, nil
 	}
 	c.latest = s.Time
 	var o *Outlook
-	var moves []cluster.Move
 	if c.OnWindow != nil && s.Time >= c.slotDue {
 		o = c.look(s, forecast)
 		c.record(s, o)
 	}
-	if s.Time >= c.searchDue {
-		if o == nil {
-			o = c.look(s, forecast)
-		}
-		moves = c.search(s, o)
+	if s.Time < c.searchDue {
+		return nil
 	}
-	return withPower(s, moves)
+	if o == nil {
+		o = c.look(s, forecast)
+	}
+	return c.search(s, o)
 }
 
 func (c *Controller) look(s *cluster.Snapshot, forecast func(vm, steps int) float64) *Outlook {
@@ -114,29 +111,4 @@ func (c *Controller) search(s *cluster.Snapshot, o *Outlook) []cluster.Move {
 	c.SearchNodes += nodes
 	c.searchDue = s.Time + setting.Lambda
 	return moves
-}
-
-// withPower wakes the hosts that the moves need, and powers off those left empty.
-func withPower(s *cluster.Snapshot, moves []cluster.Move) cluster.Plan {
-	plan, vms := cluster.Plan{Moves: moves}, make([]int, len(s.Hosts))
-	for i := range s.VMs {
-		if host := s.VMs[i].Host; host != cluster.NoHost {
-			vms[host]++
-		}
-	}
-	for _, move := range slices.Concat(s.Moving, moves) {
-		vms[move.From]--
-		vms[move.To]++
-	}
-	for _, move := range moves {
-		if !s.Hosts[move.To].State.Awake() && !slices.Contains(plan.PowerOn, move.To) {
-			plan.PowerOn = append(plan.PowerOn, move.To)
-		}
-	}
-	for host, count := range vms {
-		if count == 0 && s.Hosts[host].State.Awake() {
-			plan.PowerOff = append(plan.PowerOff, host)
-		}
-	}
-	return plan
 }

@@ -47,7 +47,7 @@ func TestRatingInClosedForm(t *testing.T) {
 	c.Learn(10)
 	for range 9 {
 		s.Time += s.Step
-		c.Plan(s, func(int, int) float64 { return 250 })
+		c.Moves(s, func(int, int) float64 { return 250 })
 	}
 	// One move frees 30 W for two horizons, and each of two searches prices two nodes.
 	want := 30.0*2*2400 - 5*300 - 4*10

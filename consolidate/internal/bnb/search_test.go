@@ -45,7 +45,12 @@ func planCost(s *cluster.Snapshot, o *Outlook, moveWatts float64, vms, to []int)
 			moves = append(moves, cluster.Move{VM: vm, From: s.VMs[vm].Host, To: to[i]})
 		}
 	}
-	plan := withPower(s, moves)
+	plan := cluster.Plan{Moves: moves}
+	for _, move := range moves {
+		if !s.Hosts[move.To].State.Awake() && !slices.Contains(plan.PowerOn, move.To) {
+			plan.PowerOn = append(plan.PowerOn, move.To)
+		}
+	}
 	if cluster.Check(s, plan) != nil {
 		return math.Inf(1)
 	}
