@@ -53,7 +53,7 @@ func (b *baseline) relieve() {
 	b.queue = b.queue[:0]
 	for i := range f.hosts {
 		h := &f.hosts[i]
-		for len(h.vms) > 0 && b.detector.fires(f, h, &nobody) {
+		for len(h.vms) > 0 && b.detector.fires(f, h, &noGuest) {
 			h.overloaded = true
 			b.movable = f.appendMovable(b.movable[:0], h)
 			if len(b.movable) == 0 {

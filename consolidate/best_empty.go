@@ -13,38 +13,49 @@ const (
 	// payback is how long a host is expected to stay off. The time for which it
 	// could already have been off is added, so a lasting saving is taken in the end.
 	payback = 2 * time.Hour
-	// disturbance prices a move, beyond its copying, in seconds of an idle host.
-	disturbance = 240
-	// A host is woken to replace one that is on only if it costs under this share of it.
+	// moveOverhead prices a move, beyond its copying, in seconds of an idle host. It
+	// stands for the slowdown and the risk that energy does not count.
+	moveOverhead = 240
+	// A host is woken to replace one that is on only if it costs under this share of it,
+	// since a smaller gain is soon lost to the boot and the moves.
 	replaceBelow = 0.75
-	// weightOfMove is the fullness that one more VM to move is as bad as.
-	weightOfMove = 0.02
-	// pooling favours the host where a VM adds least strain, which gathers the
-	// restless VMs, whose swings then offset each other.
-	pooling = 3
-	// thrift is the fullness that adding a host's whole draw would be as bad as.
-	thrift = 150
+	// Of hosts of one kind, this many may fail to be emptied in a round, and one more for
+	// each sourcesPerFailure. The easiest come first, so later ones seldom succeed.
+	maxFailures, sourcesPerFailure = 24, 50
+)
+
+// These weights turn other costs into fullness, the share of a host that is in use.
+const (
+	// moveWeight is for each VM to move: a host with one VM fewer is as easy to empty as
+	// one that is 2 % emptier.
+	moveWeight = 0.02
+	// addedLoadWeight is for the load that a VM adds, margin included. Above 1 it favours
+	// the host where that is least, which gathers the VMs that vary, so that their swings offset each other.
+	addedLoadWeight = 3
+	// powerWeight is for a rise in power, as a share of the host's full draw. It is so high
+	// that fullness decides only between rises that differ by under 1 % of that.
+	powerWeight = 150
 )
 
 // emptyHosts tries the least efficient hosts first, and of those the easiest.
 func (p *packer) emptyHosts() {
-	var sources []*site
+	var sources []*bin
 	for _, s := range p.awake {
-		if s.shed || s.gained || s.host.KeepOn || p.snapshot.Time < s.calmUntil {
+		if s.shed || s.gained || s.host.KeepOn || p.snapshot.Time < s.cooldownUntil {
 			s.idle = false
 		} else {
 			sources = append(sources, s)
 		}
 	}
-	burden := func(s *site) float64 { return s.fullness + weightOfMove*float64(len(s.vms)) }
-	slices.SortFunc(sources, func(a, b *site) int {
-		return cmp.Or(b.class-a.class, cmp.Compare(burden(a), burden(b)), b.index-a.index)
+	difficulty := func(s *bin) float64 { return s.fullness + moveWeight*float64(len(s.vms)) }
+	slices.SortFunc(sources, func(a, b *bin) int {
+		return cmp.Or(b.class-a.class, cmp.Compare(difficulty(a), difficulty(b)), b.index-a.index)
 	})
-	p.aimAt(func(a, b *site) int { return cmp.Or(a.class-b.class, cmp.Compare(burden(b), burden(a))) })
-	// Each kind has its own patience, or one that cannot move would hide the rest.
+	p.setTargets(func(a, b *bin) int { return cmp.Or(a.class-b.class, cmp.Compare(difficulty(b), difficulty(a))) })
+	// Each kind has its own count, or one that cannot move would hide the rest.
 	failures := make(map[sourceKind]int)
 	for _, s := range sources {
-		if kind := p.kindOf(s); !s.gained && failures[kind] < 24+len(sources)/50 && !p.tryToEmpty(s) {
+		if kind := p.kindOf(s); !s.gained && failures[kind] < maxFailures+len(sources)/sourcesPerFailure && !p.tryToEmpty(s) {
 			failures[kind]++
 		}
 	}
@@ -53,31 +64,31 @@ func (p *packer) emptyHosts() {
 // sourceKind groups hosts that are about as hard to empty.
 type sourceKind struct {
 	class int
-	// largest is the promise to the largest VM, in half powers of two, where promises bind.
+	// largest is the allocation of the largest VM, in half powers of two, where allocation binds.
 	largest int
 }
 
-func (p *packer) kindOf(s *site) sourceKind {
+func (p *packer) kindOf(s *bin) sourceKind {
 	if s.typical == 0 {
 		return sourceKind{class: s.class}
 	}
-	largest := 1e-3
+	largest := 1e-3 // A host with no VMs needs a logarithm too.
 	for _, vm := range s.vms {
-		largest = max(largest, p.promise(vm, s))
+		largest = max(largest, p.allocation(vm, s))
 	}
 	return sourceKind{s.class, int(2 * math.Log2(largest))}
 }
 
 // tryToEmpty moves all of a host's VMs, if they fit elsewhere and that pays, or none.
-func (p *packer) tryToEmpty(from *site) bool {
-	p.sortByBulk(from)
+func (p *packer) tryToEmpty(from *bin) bool {
+	p.sortBySize(from)
 	p.groupsFirst(from)
 	saved := from.watts(from.later.cpu.mean)
 	price := from.power.Shutdown.Joules() + from.power.Boot.Joules()
 	from.shed = true
-	homes := make([]*site, 0, len(from.vms))
+	targets := make([]*bin, 0, len(from.vms))
 	for _, vm := range from.vms {
-		to := p.homeFor(vm, from)
+		to := p.targetFor(vm, from)
 		if to == nil {
 			break
 		}
@@ -88,17 +99,17 @@ func (p *packer) tryToEmpty(from *site) bool {
 			// The rest of a woken host is there for the next one to be emptied.
 			saved -= to.watts(0) * (to.fullness - fullness)
 		}
-		price += from.watts(0) * (disturbance + p.snapshot.Migration.Seconds(&p.snapshot.VMs[vm], from.host, to.host))
-		homes = append(homes, to)
+		price += from.watts(0) * (moveOverhead + p.snapshot.Migration.Seconds(&p.snapshot.VMs[vm], from.host, to.host))
+		targets = append(targets, to)
 	}
-	if !p.pays(from, len(homes) == len(from.vms), saved, price) {
-		for i, to := range homes {
+	if !p.pays(from, len(targets) == len(from.vms), saved, price) {
+		for i, to := range targets {
 			p.shift(from.vms[i], to, from)
 		}
 		from.shed, from.refusals = false, 0
 		return false
 	}
-	for i, to := range homes {
+	for i, to := range targets {
 		if !to.on {
 			p.targets = append(p.targets, to)
 		}
@@ -108,7 +119,7 @@ func (p *packer) tryToEmpty(from *site) bool {
 }
 
 // pays weighs the watts saved against the joules that emptying a host costs.
-func (p *packer) pays(s *site, possible bool, watts, joules float64) bool {
+func (p *packer) pays(s *bin, possible bool, watts, joules float64) bool {
 	if !s.idle {
 		s.idleSince = p.snapshot.Time
 	}
@@ -120,26 +131,26 @@ func (p *packer) pays(s *site, possible bool, watts, joules float64) bool {
 	return false
 }
 
-// sortByBulk puts the VMs that are hardest to place first.
-func (p *packer) sortByBulk(s *site) {
-	p.bulks = slices.Grow(p.bulks[:0], len(p.vms))[:len(p.vms)]
+// sortBySize puts the VMs that are hardest to place first.
+func (p *packer) sortBySize(s *bin) {
+	p.sizes = slices.Grow(p.sizes[:0], len(p.vms))[:len(p.vms)]
 	for _, vm := range s.vms {
-		p.bulks[vm] = max(s.strain(p.vms[vm].later, 1), p.promise(vm, s))
+		p.sizes[vm] = max(s.load(p.vms[vm].later, 1), p.allocation(vm, s))
 	}
-	slices.SortFunc(s.vms, func(a, b int) int { return cmp.Or(cmp.Compare(p.bulks[b], p.bulks[a]), a-b) })
+	slices.SortFunc(s.vms, func(a, b int) int { return cmp.Or(cmp.Compare(p.sizes[b], p.sizes[a]), a-b) })
 }
 
-// snuggest returns the host that a VM fills best, among the most efficient that take it.
-func (p *packer) snuggest(vm int) (best *site) {
+// bestFit returns the host that a VM fills best, among the most efficient that take it.
+func (p *packer) bestFit(vm int) (best *bin) {
 	most := math.Inf(-1)
-	p.offers(vm, p.caution.pack, func(to *site, strain float64) bool {
+	p.feasibleTargets(vm, p.margins.pack, func(to *bin, load float64) bool {
 		if best != nil && to.class > best.class {
 			return false
 		}
-		fit := strain - pooling*(strain-to.strain(to.later, p.caution.pack))
-		if to.typical > 0 || strain < to.fullness {
-			// Promises bind rather than load, so the load can go where it costs least.
-			fit = to.fullness - thrift*p.extraWatts(vm, to)/max(to.watts(to.mips), 1)
+		fit := load - addedLoadWeight*(load-to.load(to.later, p.margins.pack))
+		if to.typical > 0 || load < to.fullness {
+			// Allocation binds rather than load, so the load can go where it costs least.
+			fit = to.fullness - powerWeight*p.extraWatts(vm, to)/max(to.watts(to.mips), 1)
 		}
 		if fit > most {
 			best, most = to, fit
@@ -151,14 +162,14 @@ func (p *packer) snuggest(vm int) (best *site) {
 
 // extraWatts returns how much more a host will draw, once it is full, for taking a
 // VM in place of typical ones. That sends busy VMs to quiet hosts, and quiet to busy.
-func (p *packer) extraWatts(vm int, to *site) float64 {
-	whenFull := to.later.cpu.mean + (1-p.promised(to))*to.typical
-	excess := p.vms[vm].later.cpu.mean - p.promise(vm, to)*to.typical
+func (p *packer) extraWatts(vm int, to *bin) float64 {
+	whenFull := to.later.cpu.mean + (1-p.allocated(to))*to.typical
+	excess := p.vms[vm].later.cpu.mean - p.allocation(vm, to)*to.typical
 	return to.watts(whenFull+excess) - to.watts(whenFull)
 }
 
-// promise returns the share of a host that a VM is promised, of whichever resource binds.
-func (p *packer) promise(vm int, s *site) float64 {
+// allocation returns the share of a host that a VM is allocated, of whichever resource binds.
+func (p *packer) allocation(vm int, s *bin) float64 {
 	ratio, memory := p.snapshot.Overcommit, float64(p.snapshot.VMs[vm].Size[cluster.Memory])
 	return max(p.vms[vm].later.cpu.size/s.mips/cmp.Or(ratio.CPU, 1), memory/s.bytes/cmp.Or(ratio.Memory, 1))
 }

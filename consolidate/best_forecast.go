@@ -58,12 +58,12 @@ type models struct {
 	// memory is nil until there is a sample of it.
 	memory *forecast.Seasonal
 	step   time.Duration
-	// foretold is the band that was given for the next sample of CPU, and latest
+	// predicted is the band that was given for the next sample of CPU, and latest
 	// the last sample that came.
-	foretold band
-	latest   float64
-	// calmUntil is when the VM may next be moved without urgent need.
-	calmUntil time.Duration
+	predicted band
+	latest    float64
+	// cooldownUntil is when the VM may next be moved without urgent need.
+	cooldownUntil time.Duration
 }
 
 func newModels(s *cluster.Snapshot) *models {
@@ -82,8 +82,8 @@ func (m *models) observe(cpu, memory float64) {
 	}
 }
 
-// reach is the two ranges of an outlook, in steps.
-type reach struct{ soon, later int }
+// horizons holds the two ranges of an outlook, in steps.
+type horizons struct{ soon, later int }
 
 const (
 	// A few samples say little of a VM's spread, and a quiet past does not rule out
@@ -96,10 +96,12 @@ const (
 	riseThatLasts = 0.7
 )
 
+// typicalVariance is highest at half load, with a deviation of about 0.16 of the VM's size,
+// and is not zero even for a VM that is idle or full.
 func typicalVariance(share float64) float64 { return 0.1 * (share + 0.02) * (1.02 - share) }
 
-// foresee returns the bands of one resource of a VM. With no sample, its size stands in.
-func foresee(model *forecast.Seasonal, r reach, size float64) (soon, later band) {
+// predict returns the bands of one resource of a VM. With no sample, its size stands in.
+func predict(model *forecast.Seasonal, r horizons, size float64) (soon, later band) {
 	next := model.Forecast(1)
 	if next.Samples == 0 {
 		whole := band{mean: size, size: size}

@@ -25,7 +25,7 @@ func (p *packer) readGroups() {
 }
 
 // groupsFirst puts a host's groups before its other VMs, each in one piece.
-func (p *packer) groupsFirst(s *site) {
+func (p *packer) groupsFirst(s *bin) {
 	if p.groupOf == nil {
 		return
 	}
@@ -40,18 +40,18 @@ func (p *packer) groupsFirst(s *site) {
 	s.vms = append(grouped, alone...)
 }
 
-// homeFor returns where a VM of a host that is being emptied should go, or nil.
-func (p *packer) homeFor(vm int, from *site) *site {
+// targetFor returns where a VM of a host that is being emptied should go, or nil.
+func (p *packer) targetFor(vm int, from *bin) *bin {
 	costLimit := replaceBelow * from.cost
 	group := p.groupOf[vm]
 	if group == nil {
-		if to := p.snuggest(vm); to != nil {
+		if to := p.bestFit(vm); to != nil {
 			return to
 		}
-		return p.sleeperFor(vm, costLimit)
+		return p.hostToWake(vm, costLimit)
 	}
 	if vm != group[0] {
-		return &p.sites[p.ledger.Host(group[0])]
+		return &p.bins[p.ledger.Host(group[0])]
 	}
 	for _, to := range slices.Concat(p.targets, p.asleep) {
 		if (to.on || to.cost < costLimit) && p.acceptsGroup(group, from, to) {
@@ -61,13 +61,13 @@ func (p *packer) homeFor(vm int, from *site) *site {
 	return nil
 }
 
-func (p *packer) acceptsGroup(group []int, from, to *site) bool {
+func (p *packer) acceptsGroup(group []int, from, to *bin) bool {
 	taken := 0
 	for _, vm := range group {
 		if to.shed || !p.ledger.FitsWith(vm, to.index, cluster.InGroup) {
 			break
 		}
-		if _, ok := p.bears(to, vm, p.caution.pack); !ok {
+		if _, ok := p.acceptsLoad(to, vm, p.margins.pack); !ok {
 			break
 		}
 		p.shift(vm, from, to)

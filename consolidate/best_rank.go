@@ -8,24 +8,29 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 )
 
-// usualLoad is about how busy the CPU of a well-packed host is.
-const usualLoad = 0.75
+const (
+	// usualLoad is about the share of its CPU that a well-packed host uses.
+	usualLoad = 0.75
+	// classesPerLog makes hosts whose costs lie within about 10 % count as equally efficient,
+	// so that VMs do not move for less.
+	classesPerLog = 10
+)
 
 // rank orders the hosts by the watts that the whole fleet's load would take on
 // hosts like them, since which are efficient depends on the resource that binds.
 func (p *packer) rank() {
-	var cpu, memory, promisedCPU, promisedMemory float64
+	var cpu, memory, allocatedCPU, allocatedMemory float64
 	for i := range p.vms {
 		n := &p.vms[i].later
-		cpu, memory, promisedCPU = cpu+n.cpu.mean, memory+n.memory.mean, promisedCPU+n.cpu.size
-		promisedMemory += float64(p.snapshot.VMs[i].Size[cluster.Memory])
+		cpu, memory, allocatedCPU = cpu+n.cpu.mean, memory+n.memory.mean, allocatedCPU+n.cpu.size
+		allocatedMemory += float64(p.snapshot.VMs[i].Size[cluster.Memory])
 	}
 	ratio := p.snapshot.Overcommit
-	mips := max(cpu/usualLoad, promisedCPU/cmp.Or(ratio.CPU, 1))
-	bytes := max(memory, promisedMemory/cmp.Or(ratio.Memory, 1))
+	mips := max(cpu/usualLoad, allocatedCPU/cmp.Or(ratio.CPU, 1))
+	bytes := max(memory, allocatedMemory/cmp.Or(ratio.Memory, 1))
 	least := math.Inf(1)
-	for i := range p.sites {
-		s := &p.sites[i]
+	for i := range p.bins {
+		s := &p.bins[i]
 		hosts := max(1, mips/s.mips, bytes/s.bytes)
 		s.cost = max(hosts*s.watts(cpu/hosts), 1e-9)
 		least = min(least, s.cost)
@@ -34,9 +39,9 @@ func (p *packer) rank() {
 		}
 	}
 	p.awake, p.asleep = p.awake[:0], p.asleep[:0]
-	for i := range p.sites {
-		s := &p.sites[i]
-		s.class = int(10 * math.Log(s.cost/least))
+	for i := range p.bins {
+		s := &p.bins[i]
+		s.class = int(classesPerLog * math.Log(s.cost/least))
 		if s.on && s.host.KeepOn {
 			s.class = -1 // its idle watts are spent in any case
 		}
@@ -47,14 +52,14 @@ func (p *packer) rank() {
 			p.asleep = append(p.asleep, s)
 		}
 	}
-	byCost := func(a, b *site) int { return cmp.Or(cmp.Compare(a.cost, b.cost), a.index-b.index) }
+	byCost := func(a, b *bin) int { return cmp.Or(cmp.Compare(a.cost, b.cost), a.index-b.index) }
 	slices.SortFunc(p.awake, byCost)
 	slices.SortFunc(p.asleep, byCost)
 }
 
-// sleeperFor returns the most efficient host that is off, costs less than a limit
+// hostToWake returns the most efficient host that is off, costs less than a limit
 // and can take a VM, or nil.
-func (p *packer) sleeperFor(vm int, costLimit float64) *site {
+func (p *packer) hostToWake(vm int, costLimit float64) *bin {
 	for len(p.asleep) > 0 && p.asleep[0].on {
 		p.asleep = p.asleep[1:]
 	}
@@ -62,7 +67,7 @@ func (p *packer) sleeperFor(vm int, costLimit float64) *site {
 		if s.cost >= costLimit {
 			break
 		}
-		if _, ok := p.accepts(s, vm, p.caution.pack); ok && !s.on {
+		if _, ok := p.accepts(s, vm, p.margins.pack); ok && !s.on {
 			return s
 		}
 	}
@@ -70,27 +75,27 @@ func (p *packer) sleeperFor(vm int, costLimit float64) *site {
 }
 
 const (
-	// choices is how many willing hosts are compared for a VM.
-	choices = 48
+	// maxChoices is how many hosts that accept a VM are compared, which bounds the cost of placing it.
+	maxChoices = 48
 	// In a fleet of more than manyTargets, a host that has refused this many VMs
 	// in a row is taken to be full. That keeps a round's cost in step with its size.
 	maxRefusals = 32
 	manyTargets = 128
 )
 
-// offers calls visit for the first targets that accept a VM, until it returns false.
-func (p *packer) offers(vm int, margin float64, visit func(to *site, strain float64) bool) {
+// feasibleTargets calls visit for the first targets that accept a VM, until it returns false.
+func (p *packer) feasibleTargets(vm int, margin float64, visit func(to *bin, load float64) bool) {
 	seen, found, pruning := 0, 0, len(p.targets) > manyTargets
-	for found < choices && seen < len(p.targets) {
+	for found < maxChoices && seen < len(p.targets) {
 		to := p.targets[seen]
 		seen++
-		strain, ok := p.accepts(to, vm, margin)
+		load, ok := p.accepts(to, vm, margin)
 		if !ok {
 			to.refusals++
 			continue
 		}
 		to.refusals, found = 0, found+1
-		if !visit(to, strain) {
+		if !visit(to, load) {
 			break
 		}
 	}
@@ -107,13 +112,13 @@ func (p *packer) offers(vm int, margin float64, visit func(to *site, strain floa
 	p.targets = p.targets[kept:]
 }
 
-// aimAt makes the hosts that are on and have not shed VMs the targets, in the given order.
-func (p *packer) aimAt(order func(a, b *site) int) {
-	p.targets = make([]*site, 0, len(p.awake))
-	for i := range p.sites {
-		if s := &p.sites[i]; s.on && !s.shed {
+// setTargets makes the hosts that are on and have not shed VMs the targets, in the given order.
+func (p *packer) setTargets(order func(a, b *bin) int) {
+	p.targets = make([]*bin, 0, len(p.awake))
+	for i := range p.bins {
+		if s := &p.bins[i]; s.on && !s.shed {
 			s.refusals, p.targets = 0, append(p.targets, s)
 		}
 	}
-	slices.SortFunc(p.targets, func(a, b *site) int { return cmp.Or(order(a, b), a.index-b.index) })
+	slices.SortFunc(p.targets, func(a, b *bin) int { return cmp.Or(order(a, b), a.index-b.index) })
 }

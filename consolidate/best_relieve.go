@@ -8,30 +8,32 @@ import (
 
 const (
 	reasonRisk = "its host risks overload"
-	// candidates is how many of a host's VMs are tried for each move.
-	candidates = 16
+	// maxCandidates is how many of a host's VMs are tried for each move, the most relieving first.
+	maxCandidates = 16
 	// leastRelief is the share of a host's exposure, at the margin, that a move
 	// must remove unless the need is urgent.
 	leastRelief = 0.15
+	// negligibleRelief is the share of a host's exposure for which no VM moves, however urgent the need.
+	negligibleRelief = 0.01
 )
 
 // relieve sheds VMs from the hosts that may well be overloaded soon, the worst first.
 func (p *packer) relieve() {
-	var strained []*site
+	var atRisk []*bin
 	for _, s := range p.awake {
-		if s.strain(s.soon, p.caution.act) > 1 {
-			s.shed, strained = true, append(strained, s)
+		if s.load(s.soon, p.margins.act) > 1 {
+			s.shed, atRisk = true, append(atRisk, s)
 		}
 	}
-	if len(strained) == 0 {
+	if len(atRisk) == 0 {
 		return
 	}
-	slices.SortStableFunc(strained, func(a, b *site) int {
-		return cmp.Compare(b.strain(b.soon, p.caution.act), a.strain(a.soon, p.caution.act))
+	slices.SortStableFunc(atRisk, func(a, b *bin) int {
+		return cmp.Compare(b.load(b.soon, p.margins.act), a.load(a.soon, p.margins.act))
 	})
-	p.aimAt(func(a, b *site) int { return cmp.Compare(a.fullness, b.fullness) })
-	for _, from := range strained {
-		for from.strain(from.soon, p.caution.act) > 1 {
+	p.setTargets(func(a, b *bin) int { return cmp.Compare(a.fullness, b.fullness) })
+	for _, from := range atRisk {
+		for from.load(from.soon, p.margins.act) > 1 {
 			vm, to := p.bestRelief(from)
 			if to == nil {
 				break
@@ -47,8 +49,8 @@ func (p *packer) relieve() {
 
 // bestRelief returns the move that most lowers the work that its two hosts are
 // likely to leave unserved. It wakes a host only if the need is urgent.
-func (p *packer) bestRelief(from *site) (vm int, to *site) {
-	urgent := from.strain(from.soon, p.caution.wake) > 1
+func (p *packer) bestRelief(from *bin) (vm int, to *bin) {
+	urgent := from.load(from.soon, p.margins.wake) > 1
 	var most float64
 	if !urgent {
 		most = leastRelief * math.Sqrt(from.soon.cpu.variance) / from.mips
@@ -58,7 +60,7 @@ func (p *packer) bestRelief(from *site) (vm int, to *site) {
 		if r.gain <= most {
 			break
 		}
-		p.offers(r.vm, p.caution.act, func(other *site, _ float64) bool {
+		p.feasibleTargets(r.vm, p.margins.act, func(other *bin, _ float64) bool {
 			added := p.exposure(other, other.later.plus(p.vms[r.vm].later), from) - p.exposure(other, other.later, from)
 			if r.gain-added > most {
 				most, vm, to = r.gain-added, r.vm, other
@@ -70,7 +72,7 @@ func (p *packer) bestRelief(from *site) (vm int, to *site) {
 		return vm, to
 	}
 	for _, r := range reliefs {
-		if to = p.sleeperFor(r.vm, math.Inf(1)); to != nil {
+		if to = p.hostToWake(r.vm, math.Inf(1)); to != nil {
 			return r.vm, to
 		}
 	}
@@ -83,37 +85,37 @@ type relief struct {
 	gain float64
 }
 
-func (p *packer) reliefs(from *site, urgent bool) []relief {
+func (p *packer) reliefs(from *bin, urgent bool) []relief {
 	var reliefs []relief
 	before := p.exposure(from, from.soon, from)
 	for _, vm := range from.vms {
 		movable := p.ledger.Host(vm) == from.index && p.ledger.Movable(vm)
-		if !movable || !urgent && p.snapshot.Time < p.tracker.states[vm].calmUntil {
+		if !movable || !urgent && p.snapshot.Time < p.tracker.states[vm].cooldownUntil {
 			continue
 		}
-		if gain := before - p.exposure(from, from.soon.minus(p.vms[vm].soon), from); gain > 0.01*before {
+		if gain := before - p.exposure(from, from.soon.minus(p.vms[vm].soon), from); gain > negligibleRelief*before {
 			reliefs = append(reliefs, relief{vm, gain})
 		}
 	}
 	slices.SortStableFunc(reliefs, func(a, b relief) int { return cmp.Compare(b.gain, a.gain) })
-	return reliefs[:min(len(reliefs), candidates)]
+	return reliefs[:min(len(reliefs), maxCandidates)]
 }
 
 // exposure grows with the demand that a host is likely to leave unserved. It is
 // counted in shares of another host, so that it can be compared between the two.
-func (p *packer) exposure(s *site, n need, unit *site) float64 {
-	return n.cpu.exposure(s.mips, p.caution.act)/unit.mips + n.memory.exposure(s.bytes, p.caution.act)/unit.bytes
+func (p *packer) exposure(s *bin, n need, unit *bin) float64 {
+	return n.cpu.exposure(s.mips, p.margins.act)/unit.mips + n.memory.exposure(s.bytes, p.margins.act)/unit.bytes
 }
 
 // exposure is one deviation for a band that just keeps its margin. With more room
 // it falls exponentially, as the tails of real demand do, and with less it rises
 // as the square.
 func (b band) exposure(capacity, margin float64) float64 {
-	const steepness = 1.5
+	const steepness = 1.5 // Each deviation of room cuts the exposure to e^-1.5, about a fifth.
 	if b.size <= capacity {
 		return 0
 	}
-	deviation := math.Sqrt(b.variance) + capacity/1000
+	deviation := math.Sqrt(b.variance) + capacity/1000 // Even steady demand is not known exactly.
 	room := steepness * ((capacity-b.mean)/deviation - margin)
 	if room < 0 {
 		return deviation * (1 - room + room*room/2)

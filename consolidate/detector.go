@@ -2,7 +2,7 @@ package consolidate
 
 import "math"
 
-// The samples that a detector needs before it trusts a host's history.
+// The samples that a detector needs before it trusts a host's history, as in CloudSim.
 const (
 	spreadSamples = 12
 	trendSamples  = 10

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// historyLength is how many samples the baselines look back.
+	// historyLength is how many samples the baselines look back, as in CloudSim.
 	historyLength = 30
 	noMove        = -1
 )
@@ -53,8 +53,8 @@ type vmState struct {
 	past series
 }
 
-// nobody is the guest of a host that is judged as it stands.
-var nobody vmState
+// noGuest is the guest of a host that is judged as it stands.
+var noGuest vmState
 
 type hostState struct {
 	tally

@@ -62,7 +62,7 @@ func randomHistory(random *rand.Rand) []float32 {
 
 func drawSnapshot(t *rapid.T) *cluster.Snapshot {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-	// A large fleet has several hosts to a shelf, and several shelves to a stretch of its curve.
+	// A large fleet has several hosts to a bucket, and several buckets to a stretch of its curve.
 	scale := oneOf(random, 1, 1, 1, 1, 1, 1, 1, 6)
 	return randomSnapshot(random, 1+random.IntN(14*scale), random.IntN(40*scale))
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 )
 
-// shelf holds targets of one kind whose loads lie close together, on one stretch
+// bucket holds targets of one kind whose loads lie close together, on one stretch
 // of the power curve. A VM raises their power by nearly the same, so one bound
 // rules out most of them.
-type shelf struct {
+type bucket struct {
 	power               *cluster.Power
 	capacity, coreSpeed float64
 	// targets is in order of risen.
@@ -31,12 +31,12 @@ type target struct {
 // room is at least what a host can take, or at most what a VM needs: as demand
 // now, as the detector foresees it, and as memory.
 type room struct {
-	now, foreseen float64
-	memory        int64
+	now, predicted float64
+	memory         int64
 }
 
 func (r room) within(other room) bool {
-	return r.now <= other.now && r.foreseen <= other.foreseen && r.memory <= other.memory
+	return r.now <= other.now && r.predicted <= other.predicted && r.memory <= other.memory
 }
 
 // offer is a host and a rise in its power.
@@ -53,10 +53,10 @@ func (o offer) beats(other offer) bool {
 // The odd offset keeps round figures away from where the rounding flips.
 func microwatts(watts float64) int64 { return int64(math.Floor(float64(watts*1e6) + 0.37)) }
 
-func (s *shelf) watts(granted float64) float64 { return s.power.Watts(granted / s.capacity) }
+func (s *bucket) watts(granted float64) float64 { return s.power.Watts(granted / s.capacity) }
 
 // find returns where a target is, or belongs.
-func (s *shelf) find(risen offer) int {
+func (s *bucket) find(risen offer) int {
 	low, high := 0, len(s.targets)
 	for low < high {
 		if middle := (low + high) / 2; s.targets[middle].risen.beats(risen) {
@@ -68,25 +68,25 @@ func (s *shelf) find(risen offer) int {
 	return low
 }
 
-func (s *shelf) add(t target) {
+func (s *bucket) add(t target) {
 	if len(s.targets) == 0 {
 		s.room, s.low, s.high = t.room, t.granted, t.granted
 	}
 	s.targets = slices.Insert(s.targets, s.find(t.risen), t)
-	s.room = room{max(s.room.now, t.room.now), max(s.room.foreseen, t.room.foreseen), max(s.room.memory, t.room.memory)}
+	s.room = room{max(s.room.now, t.room.now), max(s.room.predicted, t.room.predicted), max(s.room.memory, t.room.memory)}
 	s.low, s.high = min(s.low, t.granted), max(s.high, t.granted)
 }
 
-// remove leaves the shelf's bounds as they are, which keeps them valid.
-func (s *shelf) remove(risen offer) {
+// remove leaves the bucket's bounds as they are, which keeps them valid.
+func (s *bucket) remove(risen offer) {
 	i := s.find(risen)
 	s.targets = slices.Delete(s.targets, i, i+1)
 }
 
 // leastRise is no more than what some demand adds to the power of any target that
-// has room for it. That is least at an end of the shelf, or where the new load
+// has room for it. That is least at an end of the bucket, or where the new load
 // meets a corner of the curve.
-func (s *shelf) leastRise(demand float64) int64 {
+func (s *bucket) leastRise(demand float64) int64 {
 	const rounding = 1e-10
 	rise := func(granted float64) float64 { return s.watts(granted+demand) - s.watts(granted) }
 	high, stretch := min(s.high, s.capacity-demand), s.capacity/float64(stretches(s.power))
@@ -99,8 +99,8 @@ func (s *shelf) leastRise(demand float64) int64 {
 
 func stretches(p *cluster.Power) int { return max(len(p.Curve)-1, 1) }
 
-// improve returns the shelf's best offer from a host that accepts a VM, or else best.
-func (s *shelf) improve(best offer, need room, accepts func(host int) bool) offer {
+// improve returns the bucket's best offer from a host that accepts a VM, or else best.
+func (s *bucket) improve(best offer, need room, accepts func(host int) bool) offer {
 	least := s.leastRise(need.now)
 	for i := 0; i < len(s.targets); i++ {
 		t := &s.targets[i]

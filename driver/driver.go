@@ -2,7 +2,7 @@
 // each kind, and each calls [Register]; none of them decides anything.
 //
 // A driver's snapshot is on the Unix clock. CPU is limited by measured use and
-// memory by configured size, since real clusters promise more vCPUs than they have
+// memory by configured size, since real clusters allocate more vCPUs than they have
 // cores. No host may sleep until the operator says so. Secrets never appear in a
 // snapshot or an error.
 package driver

@@ -107,7 +107,7 @@ func (r rig) testNetwork(t *testing.T) {
 		must(t, err)
 	}
 	rules := func() string {
-		n := &census{Cluster: r.Cluster, surveys: make([]*survey, 2), failures: make([]error, 2), snapshot: &cluster.Snapshot{}}
+		n := &builder{Cluster: r.Cluster, surveys: make([]*survey, 2), failures: make([]error, 2), snapshot: &cluster.Snapshot{}}
 		n.surveyHosts(t.Context())
 		must(t, errors.Join(errors.Join(n.failures...), n.compareProcessors(t.Context())))
 		must(t, n.surveys[0].guests[0].parse(definition(`<interface type='network'><source network='front'/></interface>`)))

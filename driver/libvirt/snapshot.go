@@ -18,8 +18,8 @@ import (
 // step is how long the one sample of each VM is taken to stand for.
 const step = 5 * time.Minute
 
-// census gathers a snapshot.
-type census struct {
+// builder gathers a snapshot.
+type builder struct {
 	*Cluster
 	snapshot *cluster.Snapshot
 	surveys  []*survey // nil for a host that did not answer
@@ -32,7 +32,7 @@ type census struct {
 // Snapshot returns the running and paused VMs, with their CPU use over about a second.
 // libvirt keeps no history. It fails only if no host answers.
 func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster.Snapshot, error) {
-	n := &census{Cluster: c, surveys: make([]*survey, len(c.daemons)), failures: make([]error, len(c.daemons))}
+	n := &builder{Cluster: c, surveys: make([]*survey, len(c.daemons)), failures: make([]error, len(c.daemons))}
 	n.surveyHosts(ctx)
 	if err := errors.Join(n.compareProcessors(ctx), ctx.Err()); err != nil {
 		return nil, err
@@ -52,18 +52,18 @@ func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster
 	return n.snapshot, nil
 }
 
-func (n *census) warn(format string, args ...any) {
+func (n *builder) warn(format string, args ...any) {
 	n.snapshot.Warnings = append(n.snapshot.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (n *census) surveyHosts(ctx context.Context) {
+func (n *builder) surveyHosts(ctx context.Context) {
 	ctx, cancel := within(ctx, surveyTimeout)
 	defer cancel()
 	n.onEach(func(i int, d *daemon) { n.surveys[i], n.failures[i] = ask(ctx, d, surveyHost) })
 }
 
 // compareProcessors asks each host once about each distinct processor.
-func (n *census) compareProcessors(ctx context.Context) error {
+func (n *builder) compareProcessors(ctx context.Context) error {
 	n.processors, n.lacking = map[*guest]processor{}, make([]map[processor]string, len(n.daemons))
 	distinct := map[processor]string{}
 	for _, s := range n.surveys {
@@ -97,7 +97,7 @@ func (n *census) compareProcessors(ctx context.Context) error {
 	return nil
 }
 
-func (n *census) addHosts() {
+func (n *builder) addHosts() {
 	var addresses []string
 	for i, d := range n.daemons {
 		// A host needs a size, even when nothing is known of it.
@@ -117,7 +117,7 @@ func (n *census) addHosts() {
 	n.snapshot.Source = strings.Join(addresses, ",")
 }
 
-func (n *census) addVMs() {
+func (n *builder) addVMs() {
 	byName := map[string][]*guest{}
 	for i, s := range n.surveys {
 		if s == nil {
@@ -161,7 +161,7 @@ func endsOfMove(guests []*guest) (source, target *guest) {
 	return nil, nil
 }
 
-func (n *census) addVM(g *guest, fixed string) {
+func (n *builder) addVM(g *guest, fixed string) {
 	d := demandsOf(&g.Domain, n.surveys[g.host].pools, n.sharedPaths)
 	vm := g.vm()
 	if vm.Fixed = cmp.Or(fixed, d.fixed); vm.Fixed == "" {
@@ -175,7 +175,7 @@ func (n *census) addVM(g *guest, fixed string) {
 
 // pin keeps a VM off the hosts that answered and cannot run it. VMs with the same
 // reasons and hosts share a rule.
-func (n *census) pin(vm int, g *guest, needs []need) {
+func (n *builder) pin(vm int, g *guest, needs []need) {
 	var hosts []int
 	var reasons []string
 	for host := range n.daemons {
@@ -201,7 +201,7 @@ func (n *census) pin(vm int, g *guest, needs []need) {
 	n.snapshot.Rules = append(n.snapshot.Rules, cluster.Rule{Kind: cluster.Pin, VMs: []int{vm}, Hosts: hosts, Name: name})
 }
 
-func (n *census) missingOn(host int, g *guest, needs []need) []string {
+func (n *builder) missingOn(host int, g *guest, needs []need) []string {
 	var missing []string
 	target := n.surveys[host]
 	for _, needed := range needs {

@@ -141,7 +141,7 @@ func (g *guest) parse(text string) error {
 
 func (g *guest) vm() cluster.VM {
 	now := g.after.values
-	// A balloon can give memory back to its guest at any time, so the maximum is the promise.
+	// A balloon can give memory back to its guest at any time, so the maximum is what is allocated.
 	vcpus, kib := max(now["vcpu.current"], 1), now["balloon.maximum"]
 	if kib == 0 && g.Memory != nil {
 		kib = int64(g.Memory.Value)

@@ -21,7 +21,7 @@ func (c Check) Page(s *cluster.Snapshot, p *snapshot.Plan) page.Page {
 	charts := hostBars(s)
 	if p != nil {
 		if after, err := cluster.Apply(p.Drained(s), p.Plan); err == nil {
-			charts = hostChanges(hostUses(s), hostUses(after), cpuUsed, memoryPromised)
+			charts = hostChanges(hostUses(s), hostUses(after), cpuUsed, memoryAllocated)
 		}
 	}
 	t := c.Table()
@@ -39,9 +39,9 @@ func SnapshotPage(s *cluster.Snapshot) page.Page {
 }
 
 // What the shares of hostUses are.
-const cpuUsed, memoryPromised = "CPU used", "Memory promised"
+const cpuUsed, memoryAllocated = "CPU used", "Memory allocated"
 
-// hostUses gives each host's shares of CPU in use and of memory promised.
+// hostUses gives each host's shares of CPU in use and of memory allocated.
 func hostUses(s *cluster.Snapshot) []snapshot.HostUse {
 	ledger, uses := cluster.NewLedger(s), make([]snapshot.HostUse, len(s.Hosts))
 	for i := range s.Hosts {
@@ -59,7 +59,7 @@ const shareOfHost = "Share of the host (%)"
 
 func hostBars(s *cluster.Snapshot) []page.Chart {
 	cpu := page.Bars{Title: cpuUsed + ", fullest host first", X: shareOfHost}
-	memory := page.Bars{Title: memoryPromised + ", fullest host first", X: shareOfHost}
+	memory := page.Bars{Title: memoryAllocated + ", fullest host first", X: shareOfHost}
 	for _, use := range hostUses(s) {
 		cpu.Bars = append(cpu.Bars, page.Bar{Name: use.ID, Value: 100 * use.CPU})
 		memory.Bars = append(memory.Bars, page.Bar{Name: use.ID, Value: 100 * use.Memory})

@@ -9,7 +9,7 @@ import (
 
 // SnapshotTable sums up a snapshot by host. Saved is where it was stored, if anywhere.
 func SnapshotTable(s *cluster.Snapshot, saved string) Table {
-	t := Table{Header: []string{"Host", "State", "Cores", "Memory", "VMs", "CPU used", "Memory promised", "May sleep"}, Figures: []int{2, 3, 4, 5, 6}}
+	t := Table{Header: []string{"Host", "State", "Cores", "Memory", "VMs", "CPU used", "Memory allocated", "May sleep"}, Figures: []int{2, 3, 4, 5, 6}}
 	uses := hostUses(s)
 	var samples, fixed int
 	for i := range s.VMs {

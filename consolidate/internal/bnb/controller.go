@@ -9,8 +9,8 @@ import (
 // The defaults that the policies and the rating of past load share.
 const (
 	DefaultHorizon = 40 * time.Minute
-	DefaultMove    = 30
-	DefaultCharge  = 10
+	DefaultMove    = 30 // watts, drawn for MoveTime
+	DefaultCharge  = 10 // joules for each search node
 	// MaxCharge keeps ratings finite.
 	MaxCharge = 1e9
 )
@@ -18,8 +18,8 @@ const (
 const (
 	// usualSlot is the shortest lambda. Finer samples are forecast at about this spacing.
 	usualSlot = 5 * time.Minute
-	// maxLearnt is how many of its own windows a controller keeps: two weeks of them.
-	maxLearnt = 504
+	// maxWindows is how many of its own windows a controller keeps: two weeks of them.
+	maxWindows = 504
 )
 
 // Controller runs the searches for one cluster, from round to round.
@@ -44,7 +44,7 @@ type Controller struct {
 func (c *Controller) Learn(charge float64) {
 	c.OnWindow = func(w *Window) {
 		rated, nodes := w.Rate(c.MoveWatts, charge)
-		c.Windows = append(c.Windows[max(0, len(c.Windows)+1-maxLearnt):], rated)
+		c.Windows = append(c.Windows[max(0, len(c.Windows)+1-maxWindows):], rated)
 		c.RatingNodes += nodes
 	}
 }

@@ -102,8 +102,8 @@ func (f *fleet) movable(vm int) bool {
 
 func (f *fleet) load(host int) []float64 { return f.loads[host*f.outlook.Slots:][:f.outlook.Slots] }
 
-// foresee sums an outlook over each host.
-func (f *fleet) foresee(o *Outlook) {
+// sumLoads sums an outlook over each host.
+func (f *fleet) sumLoads(o *Outlook) {
 	size := len(f.hosts) * o.Slots
 	f.outlook, f.loads = o, slices.Grow(f.loads[:0], size)[:size]
 	clear(f.loads)
@@ -137,7 +137,7 @@ func highest(series []float64) (top float64) {
 
 // round runs one search, makes its moves, and returns them with the nodes that it took.
 func (f *fleet) round(o *Outlook, k, n int) (moves []cluster.Move, nodes int64) {
-	f.foresee(o)
+	f.sumLoads(o)
 	vms := f.chooseVMs(k)
 	s := newSearch(f, vms, f.chooseHosts(vms, n))
 	for i, to := range s.solve() {

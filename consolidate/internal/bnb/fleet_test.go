@@ -15,7 +15,7 @@ func TestOnlyVMsThatCanMoveAloneAreChosen(t *testing.T) {
 		Rules: []cluster.Rule{{Kind: cluster.Together, VMs: []int{1, 2}}},
 	}
 	f := newFleet(s, 0)
-	f.foresee(&Outlook{Slot: MoveTime, Slots: 1, MIPS: []float64{1, 1, 1, 1, 100}})
+	f.sumLoads(&Outlook{Slot: MoveTime, Slots: 1, MIPS: []float64{1, 1, 1, 1, 100}})
 	if got := f.chooseVMs(2); !slices.Equal(got, []int{4}) {
 		t.Errorf("chose %v, want only VM 4", got)
 	}

@@ -15,7 +15,8 @@ import (
 const (
 	ratingsKind    = "bnb-ratings"
 	ratingsVersion = 1
-	curvePoints    = 8
+	// curvePoints is one for each 5 minutes of the default horizon.
+	curvePoints = 8
 	// maxValue is far above any real rating or demand, and keeps their sums finite.
 	maxValue = 1e100
 )
@@ -29,6 +30,7 @@ type Setting struct {
 // Conventional is the paper's fixed setting.
 var Conventional = Setting{Lambda: 20 * time.Minute, K: 3, N: 6}
 
+// perLambda is the settings for each lambda: k from 1 to 4, by n from 1 to 8.
 const perLambda = 4 * 8
 
 // grid holds the settings that are rated, in order of effort, so that a tie goes

@@ -10,7 +10,7 @@ const (
 	// overflowWatts is the price of a whole host's worth of load above 100 %. It
 	// puts relief before any saving, and still ranks plans when none relieves all.
 	overflowWatts = 1e6
-	// leastGain keeps rounding from passing for a saving.
+	// leastGain, in joules, keeps rounding from passing for a saving.
 	leastGain = 1e-3
 	// maxNodes ends a search with the best found so far. The whole tree of 6 VMs
 	// and 8 hosts is smaller.
@@ -21,9 +21,9 @@ const (
 // Level i of its tree places VM i, which is also the order of the moves.
 type search struct {
 	*fleet
-	vms   []int
-	sites []site
-	// options holds the sites open to each VM, its own first.
+	vms        []int
+	candidates []candidate
+	// options holds the candidates open to each VM, its own first.
 	options [][]int
 	// floor[i] is no more than what VMs i and later add, wherever they go.
 	floor    []float64
@@ -34,16 +34,16 @@ type search struct {
 	nodes      int64
 }
 
-// site is a host in a search, without the VMs that are still to be placed.
-type site struct {
+// candidate is a host in a search, without the VMs that are still to be placed.
+type candidate struct {
 	host        int
 	load        []float64
 	vms, guests int
 }
 
 type branch struct {
-	site int
-	cost float64
+	candidate int
+	cost      float64
 }
 
 func newSearch(f *fleet, vms, hosts []int) *search {
@@ -52,10 +52,10 @@ func newSearch(f *fleet, vms, hosts []int) *search {
 		branches: make([][]branch, len(vms)), path: make([]int, len(vms)), best: make([]int, len(vms)),
 	}
 	for _, host := range hosts {
-		s.siteOf(host)
+		s.candidateOf(host)
 	}
 	for i, vm := range vms {
-		own := s.siteOf(f.home[vm])
+		own := s.candidateOf(f.home[vm])
 		s.shift(i, own, -1)
 		s.options[i] = append(make([]int, 0, len(hosts)+1), own)
 		s.branches[i] = make([]branch, 0, len(hosts)+1)
@@ -71,17 +71,17 @@ func newSearch(f *fleet, vms, hosts []int) *search {
 	return s
 }
 
-func (s *search) siteOf(host int) int {
-	if i := slices.IndexFunc(s.sites, func(at site) bool { return at.host == host }); i >= 0 {
+func (s *search) candidateOf(host int) int {
+	if i := slices.IndexFunc(s.candidates, func(at candidate) bool { return at.host == host }); i >= 0 {
 		return i
 	}
-	s.sites = append(s.sites, site{host: host, load: slices.Clone(s.load(host)), vms: s.hosts[host].vms})
-	return len(s.sites) - 1
+	s.candidates = append(s.candidates, candidate{host: host, load: slices.Clone(s.load(host)), vms: s.hosts[host].vms})
+	return len(s.candidates) - 1
 }
 
-// shift puts VM i on a site, or with a sign of -1 takes it off.
+// shift puts VM i on a candidate, or with a sign of -1 takes it off.
 func (s *search) shift(i, to, sign int) {
-	at := &s.sites[to]
+	at := &s.candidates[to]
 	addTo(at.load, s.outlook.of(s.vms[i]), float64(sign))
 	at.vms += sign
 	if at.host != s.home[s.vms[i]] {
@@ -89,8 +89,8 @@ func (s *search) shift(i, to, sign int) {
 	}
 }
 
-// leastAdded bounds what VM i adds on any site, whatever else is there: its work
-// at the flattest stretch of the site's curve, and its move.
+// leastAdded bounds what VM i adds on any candidate, whatever else is there: its work
+// at the flattest stretch of the candidate's curve, and its move.
 func (s *search) leastAdded(i int) float64 {
 	work := 0.0
 	for _, mips := range s.outlook.of(s.vms[i]) {
@@ -98,7 +98,7 @@ func (s *search) leastAdded(i int) float64 {
 	}
 	least := math.Inf(1)
 	for rank, to := range s.options[i] {
-		h := &s.hosts[s.sites[to].host]
+		h := &s.hosts[s.candidates[to].host]
 		cost := work*leastSlope(h.power.Curve)/h.capacity + min(0, s.opening(h))
 		if rank > 0 {
 			cost += s.moveJoules
@@ -128,10 +128,10 @@ func (s *search) opening(h *host) float64 {
 	return cost
 }
 
-// added returns what VM i adds on a site, and whether it may go there. A host
+// added returns what VM i adds on a candidate, and whether it may go there. A host
 // that takes a guest must stay within 100 %.
 func (s *search) added(i, to int) (cost float64, allowed bool) {
-	vm, at := s.vms[i], &s.sites[to]
+	vm, at := s.vms[i], &s.candidates[to]
 	h, moves := &s.hosts[at.host], at.host != s.home[vm]
 	if moves && !s.ledger.Fits(vm, at.host) {
 		return 0, false
@@ -190,11 +190,11 @@ func (s *search) descend(i int, spent float64) {
 		if !(b.cost+s.floor[i+1] < s.bestCost-leastGain) {
 			return
 		}
-		s.path[i] = s.sites[b.site].host
-		s.shift(i, b.site, 1)
+		s.path[i] = s.candidates[b.candidate].host
+		s.shift(i, b.candidate, 1)
 		s.ledger.Assign(vm, s.path[i])
 		s.descend(i+1, b.cost)
 		s.ledger.Assign(vm, s.home[vm])
-		s.shift(i, b.site, -1)
+		s.shift(i, b.candidate, -1)
 	}
 }

@@ -100,7 +100,7 @@ func TestSearchEqualsBruteForce(t *testing.T) {
 		}
 		try(nil)
 		f := newFleet(s, move)
-		f.foresee(o)
+		f.sumLoads(o)
 		search := newSearch(f, vms, hosts)
 		to := search.solve()
 		if got := planCost(s, o, move, vms, to); !(math.Abs(got-want) < 1e-6) {

@@ -52,7 +52,7 @@ func (w walker) folder(path string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if isLitter(entry.Name()) {
+		if isSystemFile(entry.Name()) {
 			continue
 		}
 		name := filepath.Join(path, entry.Name())
@@ -100,7 +100,7 @@ func (w walker) tarMember(archive string, header *tar.Header, r io.Reader) error
 	}
 	name := memberName(archive, header.Name)
 	switch {
-	case header.Typeflag == tar.TypeDir, header.Typeflag == tar.TypeXGlobalHeader, isLitter(header.Name):
+	case header.Typeflag == tar.TypeDir, header.Typeflag == tar.TypeXGlobalHeader, isSystemFile(header.Name):
 		// What is skipped still has to be unpacked.
 		return w.spend(name, max(header.Size, 0))
 	case header.Typeflag != tar.TypeReg:
@@ -119,7 +119,7 @@ func (w walker) zip(path string) error {
 		return err
 	}
 	for _, member := range archive.File {
-		if member.Mode().IsDir() || isLitter(member.Name) {
+		if member.Mode().IsDir() || isSystemFile(member.Name) {
 			continue
 		}
 		if err := w.zipMember(memberName(path, member.Name), member); err != nil {
@@ -162,7 +162,7 @@ func notPlain(name string) error {
 	return fault.Inputf("%s is a link, pipe or device: put a plain file in its place", name)
 }
 
-func isLitter(name string) bool {
+func isSystemFile(name string) bool {
 	for part := range strings.SplitSeq(path.Clean("/"+name), "/") {
 		if strings.HasPrefix(part, ".") || part == "__MACOSX" ||
 			strings.EqualFold(part, "Thumbs.db") || strings.EqualFold(part, "desktop.ini") {

@@ -167,7 +167,7 @@ func TestEveryCommandsPage(t *testing.T) {
 		{"schedule examples/jobs.csv --policy fcfs,sjf", "sjf does best", "Jobs under sjf", 0},
 		{"train examples/jobs.csv --effort 0.01 --out model.json", "held-back jobs", "Learning curve", 0},
 		{"forecast usage.csv", "least root mean square error", "Error by model", 0},
-		{"snapshot " + server.Source + " --state state --history 1h --fingerprint " + server.Fingerprint, "hosts and", "Memory promised", 0},
+		{"snapshot " + server.Source + " --state state --history 1h --fingerprint " + server.Fingerprint, "hosts and", "Memory allocated", 0},
 	} {
 		b.open(t, report(t, c.command, c.code))
 		answer := evaluate[string](t, b, `document.querySelector("h1").textContent`)
