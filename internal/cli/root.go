@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/source"
 )
 
 const (
@@ -53,8 +54,17 @@ func newRoot() *cobra.Command {
 // Main runs the process's command line and returns its exit code. The first Ctrl-C or
 // SIGTERM cancels the command, and a second ends the process.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel()
+		<-signals
+		source.RemoveDrafts()
+		os.Exit(exitFailure)
+	}()
+	defer source.RemoveDrafts()
 	return Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -66,5 +67,23 @@ func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	left, _ := os.ReadDir(filepath.Dir(path))
 	if got, _ := Bytes(path); err == nil || string(got) != "old" || len(left) != 1 {
 		t.Errorf("got %.9q, %v, files %v", got, err, left)
+	}
+}
+
+func TestAbandonedWriteLeavesOnlyTheOldFile(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows removes no file that is open")
+	}
+	path := filepath.Join(t.TempDir(), "out")
+	must(t, os.WriteFile(path, []byte("old"), 0o600))
+	var before, after []os.DirEntry
+	err := WriteFile(path, func(io.Writer) error {
+		before, _ = os.ReadDir(filepath.Dir(path))
+		RemoveDrafts()
+		after, _ = os.ReadDir(filepath.Dir(path))
+		return nil
+	})
+	if got, _ := Bytes(path); err == nil || string(got) != "old" || len(before) != 2 || len(after) != 1 {
+		t.Errorf("got %q, %v, files %v and then %v", got, err, before, after)
 	}
 }

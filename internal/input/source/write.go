@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/natefinch/atomic"
 
@@ -43,11 +44,28 @@ func replace(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
+	drafts.Store(draft.Name(), nil)
+	defer removeDraft(draft.Name())
 	if err := errors.Join(buffered(draft, write), draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	return atomic.ReplaceFile(draft.Name(), path)
+}
+
+// drafts holds the names under which files are being written.
+var drafts sync.Map
+
+func removeDraft(name string) {
+	_ = os.Remove(name) // It is gone already if it took its file's place.
+	drafts.Delete(name)
+}
+
+// RemoveDrafts gives up the writes under way, for a process that is about to exit.
+// Their files stay as they were.
+func RemoveDrafts() {
+	for name := range drafts.Range {
+		removeDraft(name.(string))
+	}
 }
 
 // stream writes to a pipe or device, which must not be replaced.
