@@ -87,7 +87,7 @@ func (s *bucket) remove(risen offer) {
 // has room for it. That is least at an end of the bucket, or where the new load
 // meets a corner of the curve.
 func (s *bucket) leastRise(demand float64) int64 {
-	const rounding = 1e-10
+	const rounding = 1e-10 // watts, so that rounding cannot lift the bound above a true rise
 	rise := func(granted float64) float64 { return s.watts(granted+demand) - s.watts(granted) }
 	high, stretch := min(s.high, s.capacity-demand), s.capacity/float64(stretches(s.power))
 	least := min(rise(s.low), rise(high))

@@ -15,9 +15,12 @@ import (
 )
 
 const (
+	// A host that takes longer counts as not answering. A survey reads every guest's
+	// definition, so it gets more time than a question about one.
 	locateTimeout = 10 * time.Second
 	surveyTimeout = 30 * time.Second
-	closeTimeout  = 2 * time.Second
+	// closeTimeout keeps a host that hangs from holding up the end of a command.
+	closeTimeout = 2 * time.Second
 	// maxCalls bounds what piles up behind a daemon that hangs.
 	maxCalls = 64
 )

@@ -31,8 +31,10 @@ import (
 const (
 	defaultPort    = "8006"
 	requestTimeout = 45 * time.Second // a node gives up on another after 30 s
-	maxReply       = 64 << 20
-	atOnce         = 4
+	// maxReply, in bytes, bounds memory; it is tens of thousands of guests.
+	maxReply = 64 << 20
+	// maxRequests is how many go at once. It is few, since the web interface shares the server's few workers.
+	maxRequests = 4
 )
 
 // Config says how to reach a cluster.
@@ -89,7 +91,7 @@ func New(config Config) (*Cluster, error) {
 		Timeout:       requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		// The server drops idle connections after 5 s, and a POST is not sent twice.
-		Transport: &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: atOnce, IdleConnTimeout: 3 * time.Second},
+		Transport: &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: maxRequests, IdleConnTimeout: 3 * time.Second},
 	}}, nil
 }
 

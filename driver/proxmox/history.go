@@ -45,7 +45,7 @@ func (c *Cluster) readHistory(ctx context.Context, s *survey, history time.Durat
 		series[vm] = slices.CompactFunc(rows, func(a, b sample) bool { return a.Time == b.Time })
 		return nil
 	}), "there is no history")
-	const mostSamples = 10_000
+	const mostSamples = 10_000 // for each guest, which bounds a snapshot's size
 	s.Step = max(usualStep(series), (history / mostSamples).Truncate(time.Minute))
 	g := grid{end: s.Time.Seconds(), step: s.Step.Seconds(), length: int((history + s.Step - 1) / s.Step)}
 	for vm, rows := range series {

@@ -193,7 +193,7 @@ func (c *Cluster) readOptions(ctx context.Context, s *survey) error {
 // eachGuest asks about the guests on nodes that answer, a few at a time, and
 // returns each one's error. A node that has timed out is not asked again.
 func (s *survey) eachGuest(ask func(vm int) error) []error {
-	errs, slots := make([]error, len(s.VMs)), make(chan struct{}, atOnce)
+	errs, slots := make([]error, len(s.VMs)), make(chan struct{}, maxRequests)
 	var asking sync.WaitGroup
 	var silent sync.Map
 	for vm := range s.VMs {
@@ -208,7 +208,7 @@ func (s *survey) eachGuest(ask func(vm int) error) []error {
 				errs[vm] = err.(error)
 				return
 			}
-			const nodeUnreachable = 595
+			const nodeUnreachable = 595 // the HTTP status when one node cannot reach another
 			if errs[vm] = ask(vm); errors.Is(errs[vm], context.DeadlineExceeded) || refused(errs[vm], nodeUnreachable) {
 				silent.Store(host, errs[vm])
 			}

@@ -54,6 +54,7 @@ capacity (a share of one of --machines) or cpu and memory (on --hosts).` + polic
 	return cmd
 }
 
+// maxMachines bounds the memory that a slip of the keyboard can ask for.
 const maxMachines = 100_000
 
 // sizeRange is a flag for a number of machines, or a range of them.

@@ -13,7 +13,8 @@ func over(a, b, limit *cluster.Resources) bool {
 	return (limit[0]-a[0]-b[0])|(limit[1]-a[1]-b[1])|(limit[2]-a[2]-b[2])|(limit[3]-a[3]-b[3]) < 0
 }
 
-var nothing cluster.Resources
+// The type fails to compile if Resources outgrows what over and peak spell out.
+var nothing cluster.Resources = [4]int64{}
 
 // exceeds reports whether the use is ever above limit. It stops at the first subtree
 // that is covered and too high somewhere, or touched and too high throughout.

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/tonnage/tonnage/internal/input/suggest"
 	"github.com/tonnage/tonnage/internal/input/units"
 )
 
@@ -155,7 +156,7 @@ func (d *Document) decodeField(node *yaml.Node, parent reflect.Value, f field, p
 	if word := resolve(node); len(f.enum) > 0 && word.Kind == yaml.ScalarNode {
 		i := slices.IndexFunc(f.enum, func(name string) bool { return strings.EqualFold(name, word.Value) })
 		if i < 0 {
-			d.fail(node, path, "%w", unknown("value", word.Value, f.enum))
+			d.fail(node, path, "%w", suggest.Unknown("value", abridge(word.Value), f.enum))
 			return
 		}
 		node = scalar(f.enum[i])

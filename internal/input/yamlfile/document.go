@@ -31,6 +31,7 @@ import (
 )
 
 const (
+	// maxErrors is about a screen of them.
 	maxErrors = 20
 	// maxUnshown is how many more are counted before decoding gives up.
 	maxUnshown = 1000

@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -63,7 +62,7 @@ func (all fields) find(key string) (int, error) {
 	for i, f := range all {
 		keys[i] = f.key
 	}
-	return -1, unknown("key", key, keys)
+	return -1, suggest.Unknown("key", abridge(key), keys)
 }
 
 // shorthand returns the key that takes a bare value, or "".
@@ -72,12 +71,4 @@ func (all fields) shorthand() string {
 		return all[i].key
 	}
 	return ""
-}
-
-func unknown(what, word string, names []string) error {
-	word = abridge(word)
-	if nearest := suggest.Nearest(word, names); nearest != "" {
-		return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, nearest)
-	}
-	return fmt.Errorf("unknown %s %q; choose from %s", what, word, strings.Join(names, ", "))
 }
