@@ -61,7 +61,9 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 		return nil, fault.Input(err)
 	}
 	options.Parallel, options.MoveTimeout = cmp.Or(options.Parallel, DefaultParallel), cmp.Or(options.MoveTimeout, DefaultMoveTimeout)
-	r := &run{Options: options, cluster: c, plan: p, folder: state.Folder(options.State), steps: stepsOf(p), holding: make(map[int]bool)}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	r := &run{Options: options, clock: driver.ClockOf(c), stop: stop, cluster: c, plan: p, folder: state.Folder(options.State), steps: stepsOf(p), holding: make(map[int]bool)}
 	if r.Act {
 		unlock, err := r.folder.Lock("apply")
 		if err != nil {
@@ -83,7 +85,7 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 		r.preview(ctx, now)
 	}
 	if ctx.Err() != nil {
-		return r.steps, fmt.Errorf("interrupted (%w); moves under way may go on, and the same command finishes the rest", ctx.Err())
+		return r.steps, fmt.Errorf("interrupted (%w); moves under way may go on, and the same command finishes the rest", context.Cause(ctx))
 	}
 	return r.steps, errors.Join(err, failures(r.steps))
 }
@@ -111,6 +113,9 @@ func validate(p *snapshot.Plan, options Options) (string, error) {
 type run struct {
 	Options
 	cluster driver.Cluster
+	clock   driver.Clock
+	// stop interrupts the run, when the clock has come to its end.
+	stop    context.CancelCauseFunc
 	plan    *snapshot.Plan
 	folder  state.Folder
 	journal *state.Journal
@@ -168,12 +173,18 @@ func (r *run) set(i int, status Status, cause string) {
 func (r *run) record(i int, stage state.Stage) error {
 	step := r.steps[i]
 	if stage == state.Done && step.Action == Move {
-		if err := r.folder.Update(func(m state.Memory) { m.Moved[step.VM] = time.Now().UTC() }); err != nil {
+		if err := r.folder.Update(func(m state.Memory) { m.Moved[step.VM] = r.clock.Now().UTC() }); err != nil {
 			return err
 		}
 	}
-	return r.journal.Add(i, stage, step.String())
+	return r.note(i, stage, step.String())
 }
+
+func (r *run) note(i int, stage state.Stage, text string) error {
+	return r.journal.Add(state.Entry{Step: i, Stage: stage, Time: r.clock.Now().UTC(), Text: text})
+}
+
+func (r *run) since(t time.Time) time.Duration { return r.clock.Now().Sub(t) }
 
 // end settles a step that was started. One that was interrupted stays under way.
 func (r *run) end(ctx context.Context, i int, cause error) error {
@@ -185,7 +196,7 @@ func (r *run) end(ctx context.Context, i int, cause error) error {
 		return ctx.Err()
 	}
 	r.set(i, Failed, cause.Error())
-	return r.journal.Add(i, state.Failed, r.steps[i].String()+": "+cause.Error())
+	return r.note(i, state.Failed, r.steps[i].String()+": "+cause.Error())
 }
 
 // deferred marks a step that may not start now.
@@ -198,17 +209,16 @@ func (r *run) deferred(i int) bool {
 }
 
 // poll calls done until it is true or the time is up, and reports which.
-func poll(ctx context.Context, limit time.Duration, done func() bool) bool {
-	for deadline := time.Now().Add(limit); ctx.Err() == nil; {
+func (r *run) poll(ctx context.Context, limit time.Duration, done func() bool) bool {
+	for began := r.clock.Now(); ctx.Err() == nil; {
 		if done() {
 			return true
 		}
-		if !time.Now().Before(deadline) {
+		if r.since(began) >= limit {
 			break
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollInterval):
+		if err := r.clock.Sleep(ctx, pollInterval); err != nil && ctx.Err() == nil {
+			r.stop(err)
 		}
 	}
 	return false

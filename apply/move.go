@@ -33,7 +33,7 @@ func (r *run) move(ctx context.Context, i int, step Step) error {
 		return err
 	}
 	// Without this entry, a later run only waits less before it asks again.
-	_ = r.journal.Add(i, state.Asked, step.String())
+	_ = r.note(i, state.Asked, step.String())
 	return r.follow(ctx, step, nil, 0)
 }
 
@@ -43,7 +43,7 @@ func (r *run) rejoin(ctx context.Context, i int, step Step) error {
 	defer cancel()
 	patience, last := grace, r.journal.Last[i]
 	if last.Stage == state.Asked {
-		patience = max(grace, r.MoveTimeout-time.Since(last.Time))
+		patience = max(grace, r.MoveTimeout-r.since(last.Time))
 	}
 	return r.follow(ctx, step, errNeverAsked, min(patience, r.MoveTimeout-2*pollInterval))
 }
@@ -52,18 +52,18 @@ func (r *run) rejoin(ctx context.Context, i int, step Step) error {
 // longer than patience gives the error idle; if that is nil, the cluster has agreed
 // to the move and may take until the end of ctx to begin it.
 func (r *run) follow(ctx context.Context, step Step, idle error, patience time.Duration) (err error) {
-	since, sighting := time.Now(), "it could not be located"
-	ended := poll(ctx, r.MoveTimeout, func() bool {
+	since, sighting := r.clock.Now(), "it could not be located"
+	ended := r.poll(ctx, r.MoveTimeout, func() bool {
 		at, lost := r.cluster.Locate(ctx, step.VM)
 		switch {
 		case errors.Is(lost, driver.ErrMissing):
 			err = lost
-			return time.Since(since) >= grace
+			return r.since(since) >= grace
 		case ctx.Err() != nil && lost != nil:
 		case lost != nil:
 			sighting = lost.Error()
 		case at.Moving:
-			since, patience, sighting = time.Now(), grace, "it is still moving"
+			since, patience, sighting = r.clock.Now(), grace, "it is still moving"
 			if idle == nil || errors.Is(idle, errNeverAsked) {
 				idle = fmt.Errorf("the move ended with the VM still on %s", step.From)
 			}
@@ -72,7 +72,7 @@ func (r *run) follow(ctx context.Context, step Step, idle error, patience time.D
 			return true
 		case at.Host == step.From:
 			err, sighting = idle, "the cluster took the request, but it is still on "+step.From
-			return idle != nil && time.Since(since) >= patience
+			return idle != nil && r.since(since) >= patience
 		case at.Host != "":
 			err = fmt.Errorf("the VM turned up on %s", at.Host)
 			return true

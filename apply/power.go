@@ -18,7 +18,7 @@ var errNoSwitch = errors.New("this cluster cannot switch its hosts")
 // await waits for a host to reach a state.
 func (r *run) await(ctx context.Context, host string, goal cluster.State, limit time.Duration) error {
 	var err error
-	poll(ctx, limit, func() bool {
+	r.poll(ctx, limit, func() bool {
 		var now view
 		if now, err = r.look(ctx); err == nil && now.state(host) != goal {
 			err = fmt.Errorf("the host is not %s after %s", goal, limit)
@@ -86,7 +86,7 @@ func (r *run) patience(i int) time.Duration {
 	if last.Stage == state.Asked {
 		limit = powerTimeout
 	}
-	return limit - time.Since(last.Time)
+	return limit - r.since(last.Time)
 }
 
 // sleepHosts lets each host go down before it judges the next, as quorum needs.
@@ -136,7 +136,7 @@ func (r *run) sleep(ctx context.Context, i int) error {
 	if err := r.record(i, state.Begun); err != nil {
 		return err
 	}
-	sleeper := state.Sleeper{Since: time.Now().UTC(), Size: h.Size, Speed: h.Speed, Reserved: h.Reserved}
+	sleeper := state.Sleeper{Since: r.clock.Now().UTC(), Size: h.Size, Speed: h.Speed, Reserved: h.Reserved}
 	if err := r.folder.Update(func(m state.Memory) { m.Asleep[host] = sleeper }); err != nil {
 		return err
 	}
@@ -186,7 +186,7 @@ func (v view) keepsOn(host string) error {
 		return errors.New("it is not allowed to sleep")
 	}
 	for _, other := range v.Hosts {
-		if other.State == cluster.Unknown {
+		if other.State == cluster.Unknown && !other.Fenced {
 			return fmt.Errorf("no host sleeps while %s cannot be reached", other.ID)
 		}
 	}

@@ -15,11 +15,12 @@ import (
 // each VM last moved, and that a host which it put to sleep is Off, with its last
 // known size, and not Unknown. A sleeper that is seen awake again is forgotten.
 func Remember(source driver.Source, folder string) driver.Source {
-	return remembering{source, state.Folder(folder)}
+	return remembering{source, driver.ClockOf(source), state.Folder(folder)}
 }
 
 type remembering struct {
 	driver.Source
+	clock  driver.Clock
 	folder state.Folder
 }
 
@@ -51,15 +52,17 @@ func (r remembering) Snapshot(ctx context.Context, history time.Duration) (*clus
 func (r remembering) recall(s *cluster.Snapshot, host int, sleeper state.Sleeper) error {
 	h := &s.Hosts[host]
 	occupied := slices.ContainsFunc(s.VMs, func(vm cluster.VM) bool { return vm.Host == host })
-	silent := h.State == cluster.Unknown || h.State == cluster.Off
+	silent := h.State == cluster.Unknown && !h.Fenced || h.State == cluster.Off
 	switch {
 	case silent && !occupied:
+		if h.State == cluster.Unknown {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("%s is taken to be off, since tonnage put it to sleep at %s", h.ID, sleeper.Since.Format(time.RFC3339)))
+		}
 		h.State, h.Size, h.Speed, h.Reserved = cluster.Off, sleeper.Size, sleeper.Speed, sleeper.Reserved
-		s.Warnings = append(s.Warnings, fmt.Sprintf("%s is taken to be off, since tonnage put it to sleep at %s", h.ID, sleeper.Since.Format(time.RFC3339)))
 		if sleeper.Down {
 			return nil
 		}
-	case !occupied && !sleeper.Down && time.Since(sleeper.Since) < powerTimeout:
+	case !occupied && !sleeper.Down && r.clock.Now().Sub(sleeper.Since) < powerTimeout:
 		h.State = cluster.ShuttingDown
 		return nil
 	}

@@ -43,6 +43,7 @@ func (r *run) moveVMs(ctx context.Context) (err error) {
 		if w.flying == 0 {
 			return err
 		}
+		r.clock.Busy(-1) // The move that lands hands its count over.
 		l := <-w.landed
 		w.flying--
 		if errors.Is(l.err, errNeverAsked) {
@@ -61,6 +62,7 @@ func (w *window) launch(ctx context.Context, i int, follow func(context.Context,
 	w.flying++
 	w.holding[i] = true
 	w.set(i, UnderWay, "")
+	w.clock.Busy(+1)
 	go func(step Step) { w.landed <- landing{i, follow(ctx, i, step)} }(w.steps[i])
 }
 

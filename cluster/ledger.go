@@ -13,8 +13,8 @@ type Ledger struct {
 	rulesOf    [][]int
 	tallies    []tally
 	topologies map[string]*topology
-	// selective says that some VM needs a host with certain labels.
-	selective bool
+	// hasNeeds says that some VM has [Needs], and selective that one needs certain labels.
+	hasNeeds, selective bool
 }
 
 // An account counts CPU as cores x speed, in instructions a second.
@@ -49,7 +49,7 @@ func NewLedger(s *Snapshot) *Ledger {
 
 // Reset makes l the ledger of s, reusing its memory.
 func (l *Ledger) Reset(s *Snapshot) {
-	l.snapshot, l.gpus, l.selective = s, nil, false
+	l.snapshot, l.gpus, l.hasNeeds, l.selective = s, nil, false, false
 	l.hosts, l.vms = resized(l.hosts, len(s.Hosts)), resized(l.vms, len(s.VMs))
 	for i := range s.Hosts {
 		a, h := &l.hosts[i], &s.Hosts[i]
@@ -62,7 +62,7 @@ func (l *Ledger) Reset(s *Snapshot) {
 		v.read(vm)
 		v.host, v.target, v.bound = int32(vm.Host), NoHost, vm.Fixed != ""
 		if n := vm.Needs; n != nil {
-			hasGPUs, l.selective = hasGPUs || n.GPU > 0, l.selective || len(n.Where) > 0
+			l.hasNeeds, hasGPUs, l.selective = true, hasGPUs || n.GPU > 0, l.selective || len(n.Where) > 0
 		}
 		if vm.Host != NoHost {
 			l.hold(v, Seat{vm.Host, vm.GPUs}, +1)
@@ -107,7 +107,8 @@ func (l *Ledger) Seat(vm int) Seat {
 	return Seat{l.Host(vm), l.gpus[vm].host}
 }
 
-func (l *Ledger) targetSeat(vm int) Seat {
+// TargetSeat returns where a VM is moving to, with NoHost if it stands still.
+func (l *Ledger) TargetSeat(vm int) Seat {
 	if l.gpus == nil {
 		return Seat{Host: l.Target(vm)}
 	}
@@ -143,7 +144,7 @@ func (l *Ledger) Put(vm int, to Seat) {
 		l.hold(v, l.Seat(vm), -1)
 	}
 	if v.target != NoHost {
-		l.hold(v, l.targetSeat(vm), -1)
+		l.hold(v, l.TargetSeat(vm), -1)
 	}
 	if l.gpus != nil {
 		to.GPUs = l.devices(vm, to)

@@ -154,3 +154,29 @@ func (l *Ledger) Frees(vm int, excess Reason) float64 {
 	}
 	return 0
 }
+
+// NeedsRepair reports whether a VM is where it should not be: on a host that is
+// in maintenance, does not suit it or has allocated too much, or in breach of a rule.
+func (l *Ledger) NeedsRepair() bool {
+	for rule := range l.tallies {
+		if l.Broken(rule) > 0 {
+			return true
+		}
+	}
+	negative := func(free int64) bool { return free < 0 }
+	for i := range l.hosts {
+		a := &l.hosts[i]
+		if a.held == 0 || a.host.State == Unknown {
+			continue
+		}
+		if a.host.Maintenance || slices.ContainsFunc(a.Free[:], negative) || slices.ContainsFunc(a.Named, negative) || slices.ContainsFunc(a.GPUs, negative) {
+			return true
+		}
+	}
+	for vm := 0; vm < len(l.vms) && l.hasNeeds; vm++ {
+		if host := l.Destination(vm); host != NoHost && l.lacks(vm, host).Refused() {
+			return true
+		}
+	}
+	return false
+}

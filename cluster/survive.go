@@ -81,7 +81,7 @@ func (l *Ledger) landed() (undo func()) {
 	var sources []Seat
 	var moves []Move
 	for vm := range l.vms {
-		if to := l.targetSeat(vm); to.Host != NoHost {
+		if to := l.TargetSeat(vm); to.Host != NoHost {
 			sources, moves = append(sources, l.Seat(vm)), append(moves, Move{VM: vm, To: to.Host, GPUs: to.GPUs})
 			l.Put(vm, to)
 		}

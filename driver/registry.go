@@ -42,6 +42,8 @@ type Options struct {
 	Address                    string
 	Token, CAFile, Fingerprint string
 	RestartContainers          bool
+	// Seed feeds a simulation; zero means 1.
+	Seed uint64
 	// Config is nil, or the driver's own Config with what a site file adds.
 	Config any
 }

@@ -17,9 +17,14 @@ import (
 var heats = [...]float64{0.02, 0.3, 0.6, 1}
 
 const (
+	// stepsPerUnit lets a chain try each unit on most hosts of a small cluster at every
+	// temperature, and maxSteps keeps a chain to about a second.
 	stepsPerUnit = 20_000
 	maxSteps     = 5_000_000
-	coldest      = 0.002
+	// loopShare divides the steps of a round that others follow, and go on from.
+	loopShare = 50
+	// coldest is the last temperature, in the unit of heats: at it, only gains are taken.
+	coldest = 0.002
 )
 
 // chain is one search for where the units should end up. It minimises the scatter
@@ -36,20 +41,23 @@ type chain struct {
 	price      float64
 	hosts      []int
 	shares     []load
-	spread     spread
+	moments    moments
 	undo       []lifted
 }
 
 // step sends a unit to a host.
 type step struct{ unit, from, to int }
 
-// anneal returns the errands of the best search.
-func (p *planner) anneal(ctx context.Context, units []*unit) (errands []errand) {
+// anneal returns the relocations of the best search.
+func (p *planner) anneal(ctx context.Context, units []*unit) (relocations []relocation) {
 	var typical float64
 	for _, u := range units {
 		typical += u.expected.times(p.inverse[p.home(u)]).square() / float64(len(units))
 	}
 	steps := int(cmp.Or(p.Effort, 1) * float64(min(stepsPerUnit*len(units), maxSteps)))
+	if !p.controller.settles {
+		steps /= loopShare
+	}
 	chains := make([]*chain, len(heats))
 	if len(units) > maxSwappers {
 		// A hot search has no time to cool among so many.
@@ -61,22 +69,22 @@ func (p *planner) anneal(ctx context.Context, units []*unit) (errands []errand) 
 		return nil
 	})
 	best := slices.MinFunc(chains, func(a, b *chain) int { return cmp.Compare(a.cost(), b.cost()) })
-	if best.cost() >= p.spread().scatter() {
+	if best.cost() >= p.moments().scatter() {
 		return nil
 	}
 	for _, i := range best.away {
-		errands = append(errands, errand{unit: units[i], to: best.host[i]})
+		relocations = append(relocations, relocation{unit: units[i], to: best.host[i]})
 	}
-	slices.SortFunc(errands, func(a, b errand) int {
+	slices.SortFunc(relocations, func(a, b relocation) int {
 		return cmp.Or(cmp.Compare(b.unit.bulk, a.unit.bulk), a.unit.vms[0]-b.unit.vms[0])
 	})
-	return errands
+	return relocations
 }
 
 func (p *planner) newChain(units []*unit, stream uint64) *chain {
 	c := &chain{
 		planner: *p, random: rand.New(rand.NewPCG(p.Seed, stream)), units: units, slot: make([]int, len(units)),
-		moves: len(p.moves), shares: p.sharesByHost(), spread: p.spread(),
+		moves: len(p.moves), shares: p.sharesByHost(), moments: p.moments(),
 	}
 	c.ledger, c.demands = cluster.NewLedger(p.basis), slices.Clone(p.demands)
 	for _, m := range p.moves {
@@ -94,7 +102,7 @@ func (p *planner) newChain(units []*unit, stream uint64) *chain {
 	return c
 }
 
-func (c *chain) cost() float64 { return c.spread.scatter() + c.price }
+func (c *chain) cost() float64 { return c.moments.scatter() + c.price }
 
 func (c *chain) run(ctx context.Context, steps int, hot, cold float64) {
 	const stages = 200
@@ -134,15 +142,15 @@ func (c *chain) propose(steps []step) []step {
 
 func (c *chain) try(steps []step, temperature float64) {
 	var saved [4]load
-	spread, price, moves := c.spread, c.price, c.moves
+	moments, price, moves := c.moments, c.price, c.moves
 	for i, s := range steps {
 		u := c.units[s.unit]
 		saved[2*i] = c.shares[s.from]
 		c.shares[s.from] = saved[2*i].minus(u.expected.times(c.inverse[s.from]))
-		spread = spread.changed(saved[2*i], c.shares[s.from])
+		moments = moments.changed(saved[2*i], c.shares[s.from])
 		saved[2*i+1] = c.shares[s.to]
 		c.shares[s.to] = saved[2*i+1].plus(u.expected.times(c.inverse[s.to]))
-		spread = spread.changed(saved[2*i+1], c.shares[s.to])
+		moments = moments.changed(saved[2*i+1], c.shares[s.to])
 		if s.from == c.origin[s.unit] {
 			price, moves = price+u.price, moves+len(u.vms)
 		}
@@ -150,9 +158,9 @@ func (c *chain) try(steps []step, temperature float64) {
 			price, moves = price-u.price, moves-len(u.vms)
 		}
 	}
-	rise := spread.scatter() + price - c.cost()
+	rise := moments.scatter() + price - c.cost()
 	if moves <= c.MaxMoves && (rise <= 0 || rise < 20*temperature && rise < temperature*c.random.ExpFloat64()) && c.commit(steps) {
-		c.spread, c.price, c.moves = spread, price, moves
+		c.moments, c.price, c.moves = moments, price, moves
 		return
 	}
 	for i, s := range slices.Backward(steps) {
@@ -163,14 +171,14 @@ func (c *chain) try(steps []step, temperature float64) {
 
 // commit makes the steps on the ledger, if they all fit in the end.
 func (c *chain) commit(steps []step) bool {
-	sketch := sketch{planner: &c.planner, undo: c.undo[:0]}
-	defer func() { c.undo = sketch.undo }()
+	trial := trial{planner: &c.planner, undo: c.undo[:0]}
+	defer func() { c.undo = trial.undo }()
 	for _, s := range steps {
-		sketch.lift(c.units[s.unit].vms)
+		trial.lift(c.units[s.unit].vms)
 	}
 	for _, s := range steps {
-		if u := c.units[s.unit]; c.overloads(s.to, u.demand) || !sketch.drop(u.vms, s.to) {
-			sketch.erase()
+		if u := c.units[s.unit]; c.overloads(s.to, u.demand) || !trial.drop(u.vms, s.to) {
+			trial.revert()
 			return false
 		}
 	}

@@ -58,7 +58,7 @@ func (p *planner) evensOut(m *cluster.Move, before []load) string {
 }
 
 // gain returns how far the scatter falls if a load goes from one host to another.
-func (p *planner) gain(s *spread, l load, from, to int) float64 {
+func (p *planner) gain(s *moments, l load, from, to int) float64 {
 	source, target := p.shares(from), p.shares(to)
 	after := s.changed(source, source.minus(l.times(p.inverse[from]))).changed(target, target.plus(l.times(p.inverse[to])))
 	return s.scatter() - after.scatter()
@@ -67,7 +67,7 @@ func (p *planner) gain(s *spread, l load, from, to int) float64 {
 // improve goes once over the units and makes the moves that pay, or else the
 // swaps. With justOne it stops at the first. It reports whether it made any.
 func (p *planner) improve(units []*unit, justOne bool) bool {
-	mark, s := len(p.moves), p.spread()
+	mark, s := len(p.moves), p.moments()
 	var open []int
 	for h := range p.awake {
 		if p.open(h) {
@@ -83,7 +83,7 @@ func (p *planner) improve(units []*unit, justOne bool) bool {
 		if !p.move(u, best, "") && len(p.moves) == p.MaxMoves {
 			break
 		}
-		if s = p.spread(); justOne && len(p.moves) > mark {
+		if s = p.moments(); justOne && len(p.moves) > mark {
 			break
 		}
 		floor = p.floorOf(&s, open)
@@ -94,7 +94,7 @@ func (p *planner) improve(units []*unit, justOne bool) bool {
 	for i, a := range units {
 		for _, b := range units[:i] {
 			if p.swap(&s, a, b) {
-				if s = p.spread(); justOne {
+				if s = p.moments(); justOne {
 					return true
 				}
 			}
@@ -112,7 +112,7 @@ func (f floor) under(l load) float64 {
 	return sum.cpu + sum.memory
 }
 
-func (p *planner) floorOf(s *spread, hosts []int) floor {
+func (p *planner) floorOf(s *moments, hosts []int) floor {
 	mean, part := s.sum.times(load{1 / s.hosts, 1 / s.hosts}), 1-1/s.hosts
 	lean, inverse := load{math.MaxFloat32, math.MaxFloat32}, load{math.MaxFloat32, math.MaxFloat32}
 	for _, h := range hosts {
@@ -123,7 +123,7 @@ func (p *planner) floorOf(s *spread, hosts []int) floor {
 
 // bestTarget returns the host where a unit gains most, or NoHost if none pays its
 // price. It is [planner.gain] with all that depends on the source taken out of the loop.
-func (p *planner) bestTarget(s *spread, floor floor, u *unit, open []int) int {
+func (p *planner) bestTarget(s *moments, floor floor, u *unit, open []int) int {
 	from, best, most := p.home(u), cluster.NoHost, u.price
 	source, before := p.shares(from), s.scatter()
 	lifted := s.changed(source, source.minus(u.expected.times(p.inverse[from])))
@@ -147,21 +147,21 @@ func (p *planner) canTake(u *unit, host int) bool {
 	if len(u.vms) == 1 {
 		return p.fits(u.vms[0], host)
 	}
-	s := sketch{planner: p}
-	defer s.erase()
+	s := trial{planner: p}
+	defer s.revert()
 	s.lift(u.vms)
 	return s.drop(u.vms, host)
 }
 
 // swap exchanges the hosts of two units, if that pays for every move it takes.
-func (p *planner) swap(s *spread, a, b *unit) bool {
+func (p *planner) swap(s *moments, a, b *unit) bool {
 	from, to := p.ledger.Host(a.vms[0]), p.ledger.Host(b.vms[0])
 	gain := p.gain(s, a.expected.minus(b.expected), from, to)
 	if from == to || gain <= a.price+b.price || p.overloads(to, a.minus(b.demand)) || p.overloads(from, b.minus(a.demand)) {
 		return false
 	}
 	mark, price := len(p.moves), 0.0
-	done := p.run([]errand{{a, to, ""}, {b, from, ""}})
+	done := p.run([]relocation{{a, to, ""}, {b, from, ""}})
 	for _, m := range p.moves[mark:] {
 		price += p.unitOf[m.VM].price / float64(len(p.unitOf[m.VM].vms))
 	}

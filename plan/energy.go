@@ -1,33 +1,23 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/consolidate"
 )
 
 // consolidate adds one round of the consolidation policy, as far as the budget goes.
 func (p *planner) consolidate() error {
-	policy, err := consolidate.New(p.Policy, p.Seed)
+	now := p.current()
+	for i := 0; i < len(p.moves) && p.leavesLoad; i++ {
+		now.VMs[p.moves[i].VM].Fixed = "it is being moved for a repair"
+	}
+	p.controller.ledger.Reset(now)
+	round, err := p.controller.consolidate(now)
 	if err != nil {
 		return err
 	}
-	now := p.current()
-	for i := range now.VMs {
-		if vm := &now.VMs[i]; vm.Fixed == "" && p.coolingDown(i) {
-			vm.Fixed = "it moved a short while ago"
-		}
-	}
-	round, err := policy.Plan(now)
-	if err == nil {
-		round = cluster.KeepSpares(now, round)
-		err = cluster.Check(now, round)
-	}
-	if err != nil {
-		return fmt.Errorf("policy %s: %w", p.Policy, err)
-	}
+	p.inTurn = round.InTurn && p.leavesLoad
 	mark := len(p.moves)
 	p.redo(round.Moves...)
 	// Half of a host's moves would save nothing, so the budget cuts between hosts.
@@ -44,12 +34,22 @@ func (p *planner) consolidate() error {
 	}
 	p.wakeTargets(mark)
 	for _, host := range round.PowerOff {
-		// Someone is about to work on a host in maintenance.
-		if p.ledger.Held(host) == 0 && !p.basis.Hosts[host].Maintenance {
+		if p.ledger.Held(host) == 0 {
 			p.awake[host] = false
 		}
 	}
 	return nil
+}
+
+// adopt makes a whole plan that has passed the checker the planner's own.
+func (p *planner) adopt(plan cluster.Plan) {
+	p.redo(plan.Moves...)
+	for _, host := range plan.PowerOn {
+		p.awake[host] = true
+	}
+	for _, host := range plan.PowerOff {
+		p.awake[host] = false
+	}
 }
 
 // current returns the cluster as the plan so far leaves it.
@@ -65,7 +65,7 @@ func (p *planner) current() *cluster.Snapshot {
 	}
 	for i := range s.VMs {
 		seat := p.ledger.Seat(i)
-		s.VMs[i].Host, s.VMs[i].GPUs, s.VMs[i].MovedAt = seat.Host, seat.GPUs, 0
+		s.VMs[i].Host, s.VMs[i].GPUs = seat.Host, seat.GPUs
 	}
 	return &s
 }

@@ -46,35 +46,40 @@ func demandOf(vm *cluster.VM, step time.Duration) (d demand) {
 
 // recentMean smooths a history, so that no plan chases one sample.
 func recentMean(history []float32, step time.Duration) (share float64, ok bool) {
-	model := forecast.NewSmoothed(step)
-	for _, sample := range history {
+	// What is older than a week and than 200 samples weighs under 1e-40.
+	end := len(history)
+	for end > 0 && math.IsNaN(float64(history[end-1])) {
+		end--
+	}
+	model, reach := forecast.NewSmoothed(step), max(int(7*24*time.Hour/max(step, time.Second)), 200)
+	for _, sample := range history[max(end-reach, 0):end] {
 		model.Observe(float64(sample))
 	}
 	estimate := model.Forecast(1)
 	return min(max(estimate.Mean, 0), 1), estimate.Samples > 0
 }
 
-// spread holds the sums from which the imbalance of some hosts follows.
-type spread struct {
+// moments holds the sums from which the imbalance of some hosts follows.
+type moments struct {
 	sum            load
 	squares, hosts float64
 }
 
-// changed returns the spread after one host's shares go from before to after.
-func (s spread) changed(before, after load) spread {
-	return spread{s.sum.plus(after).minus(before), s.squares + after.square() - before.square(), s.hosts}
+// changed returns the moments after one host's shares go from before to after.
+func (s moments) changed(before, after load) moments {
+	return moments{s.sum.plus(after).minus(before), s.squares + after.square() - before.square(), s.hosts}
 }
 
 // scatter is the imbalance times the number of hosts, which makes the gain of a
 // move independent of the size of the cluster.
-func (s spread) scatter() float64 { return s.squares - s.sum.square()/max(s.hosts, 1) }
+func (s moments) scatter() float64 { return s.squares - s.sum.square()/max(s.hosts, 1) }
 
 func (p *planner) shares(host int) load { return p.demands[host].expected.times(p.inverse[host]) }
 
 // open reports whether a host counts in the balance and can take VMs as it is.
 func (p *planner) open(host int) bool { return p.awake[host] && p.basis.Hosts[host].Usable() }
 
-func (p *planner) spread() (s spread) {
+func (p *planner) moments() (s moments) {
 	for h := range p.awake {
 		if p.open(h) {
 			s = s.changed(load{}, p.shares(h))
@@ -85,7 +90,7 @@ func (p *planner) spread() (s spread) {
 }
 
 func (p *planner) imbalance() float64 {
-	s := p.spread()
+	s := p.moments()
 	return max(s.scatter(), 0) / max(s.hosts, 1)
 }
 

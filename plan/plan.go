@@ -1,16 +1,15 @@
-// Package plan turns a snapshot and a goal into an ordered list of moves that is
-// safe at every step, with a reason for each move and for each VM that cannot move.
+// Package plan is the controller. It turns a snapshot and a goal into an ordered list of
+// moves that is safe at every step, with a reason for each move and for each VM that
+// cannot move: once with [Make], or round after round with a [Controller].
 package plan
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/suggest"
 )
 
@@ -52,6 +51,16 @@ func DefaultOptions() Options {
 	return Options{Goal: Balance, MaxMoves: -1, MinGain: 0.002, Cooldown: 30 * time.Minute, Policy: "best", Effort: 1, Seed: 1}
 }
 
+// LoopOptions returns the defaults of a [Controller]. Consolidation policies have no cooldown
+// but their own, so that those from the literature run as published.
+func LoopOptions(goal Goal) Options {
+	o := DefaultOptions()
+	if o.Goal = goal; goal == Energy {
+		o.Cooldown = 0
+	}
+	return o
+}
+
 // Result is a plan that has passed the checker, and what it changes.
 type Result struct {
 	cluster.Plan
@@ -77,89 +86,35 @@ type HostUse struct {
 	Awake       bool
 }
 
-// maxPasses bounds how often the planner goes over its own result.
-const maxPasses = 12
-
-// Make plans for a goal. Unless the budget runs out, or the cluster lacks its spare
-// hosts, planning again once the plan has been carried out gives no moves. If ctx is
-// cancelled, the search for balance stops at the best plan so far.
-func Make(ctx context.Context, s *cluster.Snapshot, options Options) (Result, error) {
-	basis, err := options.basis(s)
-	if err != nil {
-		return Result{}, fault.Input(err)
-	}
-	p := newPlanner(basis, options)
-	result := Result{Basis: basis, Before: p.uses(), ImbalanceBefore: p.imbalance()}
-	for range maxPasses {
-		changed, err := p.pass(ctx)
-		if err != nil {
-			return Result{}, err
-		}
-		if !changed {
-			break
-		}
-	}
-	p.start, p.startMark = basis, 0
-	p.keepSpares()
-	p.shorten()
-	result.Plan = cluster.Order(basis, p.planFrom(basis, 0))
-	result.Blocked = p.blockedVMs()
-	if err := cluster.Check(basis, result.Plan); err != nil {
-		return Result{}, fmt.Errorf("the plan fails its check: %w", err)
-	}
-	result.After, result.ImbalanceAfter, result.OutOfMoves, result.Notes = p.uses(), p.imbalance(), p.outOfMoves, p.notes()
-	return result, nil
-}
-
-// pass plans from where the last pass ended, as a new plan would. So once a pass
-// changes nothing, neither would planning again.
-func (p *planner) pass(ctx context.Context) (changed bool, err error) {
-	p.start, p.startMark, p.roomSearches = p.current(), len(p.moves), maxRoomSearches
-	p.repair()
-	switch p.Goal {
-	case Balance:
-		p.balance(ctx)
-	case Energy:
-		err = p.consolidate()
-	}
-	p.keepSpares()
-	for i := range p.start.VMs {
-		changed = changed || p.start.VMs[i].Host != p.ledger.Host(i)
-	}
-	if !changed {
-		p.rollBack(p.startMark)
-	}
-	for h, awake := range p.awake {
-		changed = changed || p.start.Hosts[h].State.Awake() != awake
-	}
-	return changed && ctx.Err() == nil, err
-}
-
-func (o *Options) basis(s *cluster.Snapshot) (*cluster.Snapshot, error) {
+func (o *Options) validate() error {
 	if o.Goal != Balance && o.Goal != Energy && o.Goal != Repair {
-		return nil, fmt.Errorf("unknown goal %q; choose from balance, energy, repair", o.Goal)
+		return fmt.Errorf("unknown goal %q; choose from balance, energy, repair", o.Goal)
 	}
 	if !(o.MinGain >= 0 && o.MinGain < 1e9 && o.Effort >= 0 && o.Effort <= 1e6) || o.Cooldown < 0 {
-		return nil, errors.New("the least gain, the cooldown and the effort cannot be negative or endless")
+		return errors.New("the least gain, the cooldown and the effort cannot be negative or endless")
 	}
-	if err := s.Validate(); err != nil {
-		return nil, err
-	}
-	basis := *s
-	basis.Hosts = slices.Clone(s.Hosts)
-	ids := make([]string, len(s.Hosts))
-	for i := range s.Hosts {
-		ids[i] = s.Hosts[i].ID
-	}
-	for _, id := range o.Drain {
-		i := slices.Index(ids, id)
-		if i >= 0 {
-			basis.Hosts[i].Maintenance = true
-		} else if nearest := suggest.Nearest(id, ids); nearest != "" {
-			return nil, fmt.Errorf("there is no host %q to drain; did you mean %q?", id, nearest)
-		} else {
-			return nil, fmt.Errorf("there is no host %q to drain", id)
+	return nil
+}
+
+func (o *Options) coolingDown(vm *cluster.VM, now time.Duration) bool {
+	return vm.MovedAt != 0 && o.Cooldown > 0 && now-vm.MovedAt < o.Cooldown
+}
+
+// drain puts the hosts with some ids in maintenance.
+func drain(hosts []cluster.Host, drained []string) error {
+	for _, id := range drained {
+		if i := slices.IndexFunc(hosts, func(h cluster.Host) bool { return h.ID == id }); i >= 0 {
+			hosts[i].Maintenance = true
+			continue
 		}
+		ids := make([]string, len(hosts))
+		for i := range hosts {
+			ids[i] = hosts[i].ID
+		}
+		if nearest := suggest.Nearest(id, ids); nearest != "" {
+			return fmt.Errorf("there is no host %q to drain; did you mean %q?", id, nearest)
+		}
+		return fmt.Errorf("there is no host %q to drain", id)
 	}
-	return &basis, nil
+	return nil
 }

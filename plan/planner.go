@@ -12,6 +12,11 @@ import (
 // when it was made, so any prefix that ends between units is a safe plan.
 type planner struct {
 	Options
+	controller *Controller
+	// leavesLoad says that a consolidation policy sees every round, so overload is its to judge.
+	leavesLoad bool
+	inTurn     bool
+
 	basis   *cluster.Snapshot
 	ledger  *cluster.Ledger
 	awake   []bool
@@ -22,8 +27,8 @@ type planner struct {
 	vms    []demand
 	units  []*unit
 	unitOf []*unit
-	// visitors holds, for each host, the units whose first VM is or was there.
-	visitors [][]*unit
+	// unitsByHost holds, for each host, the units whose first VM is or was there.
+	unitsByHost [][]*unit
 
 	moves []cluster.Move
 	// sources holds where each move took its VM from.
@@ -58,8 +63,11 @@ const (
 	maxRoomSearches = 20_000
 )
 
-func newPlanner(s *cluster.Snapshot, options Options) *planner {
-	p := &planner{Options: options, basis: s, leeway: cluster.InGroup, ledger: cluster.NewLedger(s), demands: make([]demand, len(s.Hosts))}
+func (c *Controller) newPlanner(s *cluster.Snapshot) *planner {
+	p := &planner{
+		Options: c.options, controller: c, leavesLoad: c.options.Goal == Energy && !c.settles,
+		basis: s, leeway: cluster.InGroup, ledger: cluster.NewLedger(s), demands: make([]demand, len(s.Hosts)),
+	}
 	if p.MaxMoves < 0 {
 		p.MaxMoves = math.MaxInt
 	}
@@ -83,7 +91,7 @@ func newPlanner(s *cluster.Snapshot, options Options) *planner {
 		for _, i := range u.vms {
 			vm := &s.VMs[i]
 			u.demand, size = u.plus(p.vms[i]), size.plus(load{vm.MIPS(), float64(vm.Size[cluster.Memory])})
-			u.price += leastPrice + options.MinGain*(1+float64(vm.Size[cluster.Memory])/float64(bytesPerGain))
+			u.price += leastPrice + p.MinGain*(1+float64(vm.Size[cluster.Memory])/float64(bytesPerGain))
 		}
 		size = size.times(mean)
 		u.bulk = max(size.cpu/cmp.Or(s.Overcommit.CPU, 1), size.memory/cmp.Or(s.Overcommit.Memory, 1), size.memory/100)
@@ -92,7 +100,7 @@ func newPlanner(s *cluster.Snapshot, options Options) *planner {
 }
 
 func (p *planner) findUnits() {
-	p.unitOf, p.visitors = make([]*unit, len(p.vms)), make([][]*unit, len(p.awake))
+	p.unitOf, p.unitsByHost = make([]*unit, len(p.vms)), make([][]*unit, len(p.awake))
 	joined := make([]bool, len(p.basis.Rules))
 	for first := range p.vms {
 		if p.unitOf[first] != nil || p.where(first) == cluster.NoHost {
@@ -100,7 +108,7 @@ func (p *planner) findUnits() {
 		}
 		u := &unit{vms: []int{first}}
 		p.units, p.unitOf[first] = append(p.units, u), u
-		p.visitors[p.where(first)] = append(p.visitors[p.where(first)], u)
+		p.unitsByHost[p.where(first)] = append(p.unitsByHost[p.where(first)], u)
 		for i := 0; i < len(u.vms); i++ {
 			for _, rule := range p.ledger.RulesOf(u.vms[i]) {
 				if joined[rule] || !p.basis.Rules[rule].Binds() {
@@ -147,8 +155,7 @@ func (p *planner) movable(u *unit) bool {
 }
 
 func (p *planner) coolingDown(vm int) bool {
-	moved := p.basis.VMs[vm].MovedAt
-	return moved != 0 && p.Cooldown > 0 && p.basis.Time-moved < p.Cooldown
+	return p.Options.coolingDown(&p.basis.VMs[vm], p.basis.Time)
 }
 
 // assign changes a VM's host without a move.
@@ -199,8 +206,8 @@ func (p *planner) redo(moves ...cluster.Move) {
 		p.assign(m.VM, m.Seat())
 		m.GPUs = p.ledger.Seat(m.VM).GPUs
 		p.moves = append(p.moves, m)
-		if u := p.unitOf[m.VM]; u.vms[0] == m.VM && !slices.Contains(p.visitors[m.To], u) {
-			p.visitors[m.To] = append(p.visitors[m.To], u)
+		if u := p.unitOf[m.VM]; u.vms[0] == m.VM && !slices.Contains(p.unitsByHost[m.To], u) {
+			p.unitsByHost[m.To] = append(p.unitsByHost[m.To], u)
 		}
 	}
 }
@@ -239,20 +246,16 @@ func (p *planner) planFrom(s *cluster.Snapshot, mark int) cluster.Plan {
 }
 
 // keepSpares gives up whatever of this pass would leave a failure unsurvivable, or too few hosts on.
-func (p *planner) keepSpares() {
-	if len(p.start.Spares) == 0 && p.basis.MinHostsOn == 0 {
+func (p *planner) keepSpares(spares []cluster.Spare) {
+	if len(spares) == 0 && p.basis.MinHostsOn == 0 {
 		return
 	}
-	kept := cluster.KeepSpares(p.start, p.planFrom(p.start, p.startMark))
+	start := *p.start
+	start.Spares = spares
+	kept := cluster.KeepSpares(&start, p.planFrom(&start, p.startMark))
 	p.rollBack(p.startMark)
-	p.redo(kept.Moves...)
 	for h := range p.awake {
-		p.awake[h] = p.start.Hosts[h].State.Awake()
+		p.awake[h] = start.Hosts[h].State.Awake()
 	}
-	for _, h := range kept.PowerOn {
-		p.awake[h] = true
-	}
-	for _, h := range kept.PowerOff {
-		p.awake[h] = false
-	}
+	p.adopt(kept)
 }

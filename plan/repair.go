@@ -60,14 +60,14 @@ func (p *planner) toMend(rule int) string {
 
 // evacuate moves the VMs that are on a host in maintenance, or on one that does not suit them.
 func (p *planner) evacuate() {
-	var errands, free []errand
+	var relocations, free []relocation
 	for _, u := range p.units {
 		if i := slices.IndexFunc(u.vms, func(vm int) bool { return p.mustLeave(vm) != "" }); i >= 0 {
-			errands = append(errands, errand{unit: u, reason: p.mustLeave(u.vms[i])})
+			relocations = append(relocations, relocation{unit: u, reason: p.mustLeave(u.vms[i])})
 		}
 	}
-	slices.SortStableFunc(errands, func(a, b errand) int { return cmp.Compare(b.unit.bulk, a.unit.bulk) })
-	for _, e := range errands {
+	slices.SortStableFunc(relocations, func(a, b relocation) int { return cmp.Compare(b.unit.bulk, a.unit.bulk) })
+	for _, e := range relocations {
 		if p.movable(e.unit) {
 			free = append(free, e)
 		}
@@ -80,7 +80,7 @@ func (p *planner) evacuate() {
 		}
 	}
 	p.outOfMoves = outOfMoves
-	for _, e := range errands {
+	for _, e := range relocations {
 		stays := func(vm int) bool { return p.mustLeave(vm) != "" }
 		if !slices.ContainsFunc(e.unit.vms, stays) {
 			continue
@@ -140,11 +140,12 @@ func (p *planner) excess(host int) (what string, frees func(*unit) float64) {
 		// One busy sample of CPU passes by itself; a lack of memory does not.
 		if e.Cause == cluster.Allocated {
 			return fmt.Sprintf("has allocated more %s than it may", e.What), frees
-		} else if e.What == cluster.Memory.String() {
+		} else if e.What == cluster.Memory.String() && !p.leavesLoad {
 			return "is asked for more memory than it has", frees
 		}
 	}
 	switch {
+	case p.leavesLoad:
 	case p.overloads(host, demand{measured: load{memory: 1e-9}}):
 		return "is asked for more memory than it has", func(u *unit) float64 { return u.measured.memory }
 	case p.overloads(host, demand{measured: load{cpu: 1e-9}}):
@@ -161,11 +162,11 @@ func (p *planner) unload(host int) {
 		units := slices.DeleteFunc(p.unitsOn(host), func(u *unit) bool { return frees(u) == 0 })
 		suffices := make(map[*unit]bool)
 		for _, u := range units {
-			s := sketch{planner: p}
+			s := trial{planner: p}
 			s.lift(u.vms)
 			still, _ := p.excess(host)
 			suffices[u] = still == ""
-			s.erase()
+			s.revert()
 		}
 		rank := func(u *unit) float64 {
 			if suffices[u] {
@@ -183,7 +184,7 @@ func (p *planner) unload(host int) {
 		}) {
 			continue
 		}
-		for _, u := range p.visitors[host] {
+		for _, u := range p.unitsByHost[host] {
 			if p.home(u) == host && frees(u) > 0 {
 				p.block(u.vms[0], reason, others(u))
 			}
@@ -198,18 +199,23 @@ func (p *planner) restoreSpares() {
 	if len(p.basis.Spares) == 0 {
 		return
 	}
-	p.keepSpares()
+	if hard := p.basis.HardSpares(); len(hard) < len(p.basis.Spares) {
+		// Preferred spares give way to the repairs so far, and to nothing after them.
+		p.keepSpares(hard)
+		p.start, p.startMark = p.current(), len(p.moves)
+	}
+	p.keepSpares(p.basis.Spares)
 	failures := p.ledger.Unsurvivable(p.basis.Spares, p.awake)
 	for i, tried := 0, 0; i < len(failures) && tried < tries; i++ {
 		f := failures[i]
 		u := p.unitOf[f.VM]
 		reason := fmt.Sprintf("to leave room for %s to restart if its host fails", p.basis.VMs[f.VM].ID)
 		for _, host := range p.hostsFor(u, func(host int) bool { return p.awake[host] && !slices.Contains(f.Hosts, host) }) {
-			mark, errands := len(p.moves), p.makeRoom(u, host)
-			for j := range errands {
-				errands[j].reason = reason
+			mark, relocations := len(p.moves), p.makeRoom(u, host)
+			for j := range relocations {
+				relocations[j].reason = reason
 			}
-			if tried++; errands != nil && p.run(errands) {
+			if tried++; relocations != nil && p.run(relocations) {
 				if fewer := p.ledger.Unsurvivable(p.basis.Spares, p.awake); len(fewer) < len(failures) {
 					failures, i, tried = fewer, -1, 0
 					break

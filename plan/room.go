@@ -70,7 +70,7 @@ func (p *planner) relocate(u *unit, hosts []int, reason string) bool {
 	}
 	for _, to := range hosts[:min(len(hosts), tries)] {
 		mark := len(p.moves)
-		if errands := p.makeRoom(u, to); errands != nil && p.run(append(errands, errand{u, to, reason})) {
+		if relocations := p.makeRoom(u, to); relocations != nil && p.run(append(relocations, relocation{u, to, reason})) {
 			p.wakeTargets(mark)
 			return true
 		}
@@ -79,8 +79,8 @@ func (p *planner) relocate(u *unit, hosts []int, reason string) bool {
 	return false
 }
 
-// sketch tries assignments that need not be reachable in that order, and undoes them.
-type sketch struct {
+// trial tries assignments that need not be reachable in that order, and undoes them.
+type trial struct {
 	*planner
 	undo []lifted
 }
@@ -90,7 +90,7 @@ type lifted struct {
 	from cluster.Seat
 }
 
-func (s *sketch) lift(vms []int) {
+func (s *trial) lift(vms []int) {
 	for _, vm := range vms {
 		s.undo = append(s.undo, lifted{vm, s.ledger.Seat(vm)})
 		s.assign(vm, cluster.Seat{Host: cluster.NoHost})
@@ -98,7 +98,7 @@ func (s *sketch) lift(vms []int) {
 }
 
 // drop puts lifted VMs on a host, all of them or none.
-func (s *sketch) drop(vms []int, to int) bool {
+func (s *trial) drop(vms []int, to int) bool {
 	for i, vm := range vms {
 		if !s.fits(vm, to) {
 			s.lift(vms[:i])
@@ -109,22 +109,22 @@ func (s *sketch) drop(vms []int, to int) bool {
 	return true
 }
 
-func (s *sketch) erase() {
+func (s *trial) revert() {
 	for _, m := range slices.Backward(s.undo) {
 		s.assign(m.vm, m.from)
 	}
 	s.undo = s.undo[:0]
 }
 
-// makeRoom returns the errands of other units after which u fits on a host, or nil.
+// makeRoom returns the relocations of other units after which u fits on a host, or nil.
 // They may go to the place that u leaves.
-func (p *planner) makeRoom(u *unit, host int) (errands []errand) {
+func (p *planner) makeRoom(u *unit, host int) (relocations []relocation) {
 	arriving := slices.DeleteFunc(slices.Clone(u.vms), func(vm int) bool { return p.where(vm) == host })
 	if p.roomSearches--; p.roomSearches < 0 || slices.ContainsFunc(arriving, func(vm int) bool { return !p.ledger.Movable(vm) }) {
 		return nil
 	}
-	s := sketch{planner: p}
-	defer s.erase()
+	s := trial{planner: p}
+	defer s.revert()
 	s.lift(arriving)
 	fits := func() bool {
 		fits := s.drop(arriving, host)
@@ -141,7 +141,7 @@ func (p *planner) makeRoom(u *unit, host int) (errands []errand) {
 				break
 			}
 			if to != host && p.open(to) && !p.overloads(to, other.demand) && s.drop(other.vms, to) {
-				errands = append(errands, errand{other, to, reason})
+				relocations = append(relocations, relocation{other, to, reason})
 				return true
 			}
 		}
@@ -153,11 +153,11 @@ func (p *planner) makeRoom(u *unit, host int) (errands []errand) {
 	// One small unit that is enough, or else large ones until there is room.
 	others := slices.DeleteFunc(p.unitsOn(host), func(other *unit) bool { return other == u })
 	if slices.ContainsFunc(others, func(other *unit) bool { return evict(other, true) }) {
-		return errands
+		return relocations
 	}
 	for _, other := range slices.Backward(others) {
 		if evict(other, false) && fits() {
-			return errands
+			return relocations
 		}
 	}
 	return nil
@@ -165,7 +165,7 @@ func (p *planner) makeRoom(u *unit, host int) (errands []errand) {
 
 // unitsOn returns the units that can leave a host, smallest first.
 func (p *planner) unitsOn(host int) (units []*unit) {
-	for _, u := range p.visitors[host] {
+	for _, u := range p.unitsByHost[host] {
 		if p.where(u.vms[0]) == host && p.movable(u) {
 			units = append(units, u)
 		}
@@ -174,20 +174,20 @@ func (p *planner) unitsOn(host int) (units []*unit) {
 	return units
 }
 
-// packAll moves every unit of some errands, largest first, going back on its
+// packAll moves every unit of some relocations, largest first, going back on its
 // choices until all fit or its steps run out. It changes nothing if it fails.
-func (p *planner) packAll(errands []errand, allowed func(host int) bool, steps *int) bool {
-	if len(errands) == 0 {
+func (p *planner) packAll(relocations []relocation, allowed func(host int) bool, steps *int) bool {
+	if len(relocations) == 0 {
 		return true
 	}
-	e, mark := errands[0], len(p.moves)
+	e, mark := relocations[0], len(p.moves)
 	*steps -= len(p.awake)
 	for _, to := range p.hostsFor(e.unit, allowed) {
 		if *steps < 0 || !p.suits(e.unit, to) || !p.move(e.unit, to, e.reason) {
 			continue
 		}
 		wasAwake := p.awake[to]
-		if p.awake[to] = true; p.packAll(errands[1:], allowed, steps) {
+		if p.awake[to] = true; p.packAll(relocations[1:], allowed, steps) {
 			return true
 		}
 		p.awake[to] = wasAwake

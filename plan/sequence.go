@@ -9,22 +9,22 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 )
 
-// errand is a unit and where it should end up.
-type errand struct {
+// relocation is a unit and where it should end up.
+type relocation struct {
 	unit   *unit
 	to     int
 	reason string
 }
 
-// run orders errands so that each fits when its turn comes, and breaks a cycle by
+// run orders relocations so that each fits when its turn comes, and breaks a cycle by
 // parking a unit on a third host. If it fails, the moves up to the last time that
 // nothing was parked stay in the plan.
-func (p *planner) run(errands []errand) bool {
-	errands = slices.Clone(errands)
+func (p *planner) run(relocations []relocation) bool {
+	relocations = slices.Clone(relocations)
 	parked, safe := make(map[*unit]bool), len(p.moves)
-	for len(errands) > 0 {
-		left := len(errands)
-		errands = slices.DeleteFunc(errands, func(e errand) bool {
+	for len(relocations) > 0 {
+		left := len(relocations)
+		relocations = slices.DeleteFunc(relocations, func(e relocation) bool {
 			if !p.move(e.unit, e.to, e.reason) {
 				return false
 			}
@@ -33,7 +33,7 @@ func (p *planner) run(errands []errand) bool {
 			}
 			return true
 		})
-		if len(errands) == left && !p.parkOne(errands, parked) {
+		if len(relocations) == left && !p.parkOne(relocations, parked) {
 			p.rollBack(safe)
 			return false
 		}
@@ -42,12 +42,12 @@ func (p *planner) run(errands []errand) bool {
 }
 
 // parkOne moves aside the smallest unit that stands where another wants to go.
-func (p *planner) parkOne(errands []errand, parked map[*unit]bool) bool {
+func (p *planner) parkOne(relocations []relocation, parked map[*unit]bool) bool {
 	awaited := make(map[int]*unit)
-	for _, e := range errands {
+	for _, e := range relocations {
 		awaited[e.to] = e.unit
 	}
-	for _, e := range slices.SortedStableFunc(slices.Values(errands), func(a, b errand) int { return cmp.Compare(a.unit.bulk, b.unit.bulk) }) {
+	for _, e := range slices.SortedStableFunc(slices.Values(relocations), func(a, b relocation) int { return cmp.Compare(a.unit.bulk, b.unit.bulk) }) {
 		from := p.home(e.unit)
 		waiter := awaited[from]
 		if waiter == nil || parked[e.unit] {
@@ -67,7 +67,7 @@ func (p *planner) parkOne(errands []errand, parked map[*unit]bool) bool {
 // shorten sends each VM straight to its last host, if that is safe and saves moves.
 func (p *planner) shorten() {
 	long, outOfMoves := slices.Clone(p.moves), p.outOfMoves
-	var errands []errand
+	var relocations []relocation
 	seen := make(map[*unit]bool)
 	for _, m := range long {
 		u := p.unitOf[m.VM]
@@ -76,11 +76,11 @@ func (p *planner) shorten() {
 		}
 		// The first reason is why the VM leaves, unless it was only parked.
 		if !seen[u] && !isParking(m) {
-			seen[u], errands = true, append(errands, errand{u, p.home(u), m.Reason})
+			seen[u], relocations = true, append(relocations, relocation{u, p.home(u), m.Reason})
 		}
 	}
 	p.rollBack(0)
-	if !p.run(errands) || len(p.moves) >= len(long) || !p.endsLike(long) {
+	if !p.run(relocations) || len(p.moves) >= len(long) || !p.endsLike(long) {
 		p.rollBack(0)
 		p.redo(long...)
 	}

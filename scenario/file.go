@@ -21,11 +21,11 @@ type file struct {
 	Migration   *form.Migration    `yaml:"migration"`
 	Shortfall   string             `yaml:"shortfall" enum:"report,wait,swap"`
 	SwapPenalty float64            `yaml:"swap_penalty" default:"4"`
-	Policy      string             `yaml:"policy" default:"best"`
 	Placement   string             `yaml:"placement"`
 	Rules       []form.Rule        `yaml:"rules"`
 	Interval    yamlfile.Duration  `yaml:"interval" default:"5m"`
 	Duration    *yamlfile.Duration `yaml:"duration"`
+	controller
 
 	Start        date          `yaml:"start"`
 	Reservations *reservations `yaml:"reservations"`

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/consolidate"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
@@ -72,8 +71,8 @@ func Load(ctx context.Context, path string, options Options) (*Scenario, error) 
 func (s *Scenario) Config(policy string) (sim.Config, error) {
 	config := s.config
 	var err error
-	if config.Policy, err = consolidate.New(cmp.Or(policy, s.Policy), config.Seed); err != nil {
-		return sim.Config{}, fault.Input(err)
+	if config.Policy, err = PolicyFor(config.Controller.Goal, cmp.Or(policy, s.Policy), config.Seed); err != nil {
+		return sim.Config{}, err
 	}
 	if s.placement != "" {
 		if config.Placement, err = place.New(s.placement, config.Seed); err != nil {
@@ -116,7 +115,7 @@ func (l *loader) load(ctx context.Context) error {
 	}
 	// Admission comes last: it is slow, and rules do not name its VMs.
 	admit := func(config *sim.Config) error { return l.addReservations(ctx, config) }
-	for _, add := range []func(*sim.Config) error{l.addHosts, l.addTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
+	for _, add := range []func(*sim.Config) error{l.addHosts, l.addDrains, l.addTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
 		if err := cmp.Or(add(&l.scenario.config), l.doc.Err(), ctx.Err()); err != nil {
 			return err
 		}
@@ -164,12 +163,13 @@ func (l *loader) readSettings() {
 	l.require(f.Interval >= yamlfile.Duration(time.Millisecond), "interval", "it must be at least 1ms")
 	l.require(f.Duration == nil || *f.Duration > 0, "duration", aboveZero)
 	l.require(f.SwapPenalty > 0 && f.SwapPenalty <= 1e9, "swap_penalty", "it must be above 0 and at most a billion; for no penalty, use shortfall: report")
-	checkPolicy(l, "policy", &f.Policy, consolidate.Policies(), consolidate.New)
+	controller := l.readController()
 	if f.Placement != "" {
 		checkPolicy(l, "placement", &f.Placement, place.Policies(), place.New)
 	}
 	l.scenario.Policy, l.scenario.placement = f.Policy, f.Placement
 	l.scenario.config = sim.Config{
+		Controller:  controller,
 		Overcommit:  f.Overcommit.Model(),
 		Migration:   l.migration(),
 		Shortfall:   map[string]sim.Shortfall{"wait": sim.Wait, "swap": sim.Swap}[f.Shortfall],

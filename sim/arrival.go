@@ -61,6 +61,7 @@ func (s *Simulation) feedVMs() error {
 type shape struct {
 	size  cluster.Resources
 	speed float64
+	needs *cluster.Needs
 }
 
 // arriveVMs places all VMs that arrive now.
@@ -72,7 +73,7 @@ func (s *Simulation) arriveVMs() {
 		s.arrive(v)
 		if v.spec.OnDemand {
 			v.life = parked
-		} else if h := feed.hosts[v.spec.Host]; h != nil && h.state != cluster.Unknown && (now == 0 && !v.spec.Reserved || s.ledger.Fits(v.index, h.index)) {
+		} else if h := feed.hosts[v.spec.Host]; h != nil && h.state != cluster.Unknown && (now == 0 && !v.spec.Reserved || s.ledger.FitsWith(v.index, h.index, cluster.Reluctantly)) {
 			s.place(v, h)
 		}
 	}
@@ -114,7 +115,7 @@ func (s *Simulation) firstFit(vms []*vm) {
 	// Hosts only fill up during this event, so a shape need not see one twice.
 	searched := make(map[shape]int)
 	for _, v := range vms {
-		kind := shape{v.spec.Size, v.speed}
+		kind := shape{v.spec.Size, v.speed, v.spec.Needs}
 		var h *host
 		if h, searched[kind] = s.firstWithRoom(v, searched[kind]); h != nil {
 			s.place(v, h)
@@ -124,7 +125,7 @@ func (s *Simulation) firstFit(vms []*vm) {
 	}
 	refusals := make(map[shape]string)
 	for _, v := range leftOver {
-		kind := shape{v.spec.Size, v.speed}
+		kind := shape{v.spec.Size, v.speed, v.spec.Needs}
 		if refusals[kind] == "" {
 			if h := s.nextThatFits(v); h != nil {
 				s.place(v, h)
@@ -139,7 +140,7 @@ func (s *Simulation) firstFit(vms []*vm) {
 func (s *Simulation) arrive(v *vm) {
 	s.touch(v)
 	v.arrived = s.kernel.Now()
-	v.watch.lastRound = v.arrived
+	v.monitor.lastRound = v.arrived
 	if v.spec.Usage != nil {
 		s.beginSample(v)
 	} else if v.spec.Leave > 0 {
@@ -188,10 +189,10 @@ func (s *Simulation) nextThatFits(v *vm) *host {
 	return slow
 }
 
-// roomiest returns the host that best explains a refusal: the least promised.
+// roomiest returns the host that best explains a refusal: the least allocated.
 func (s *Simulation) roomiest() int {
 	fullness := func(h int) float64 {
-		if !s.hosts[h].spec.Usable() || s.hosts[h].state == cluster.Unknown {
+		if !s.hosts[h].inService() {
 			return math.Inf(1)
 		}
 		return max(s.ledger.Allocated(h, cluster.CPU), s.ledger.Allocated(h, cluster.Memory))

@@ -115,8 +115,8 @@ func (s *Simulation) resize(v *vm, cores int64) {
 		s.ledger.Resize(v.index, cores)
 	}
 	// A history is in shares of the VM's size.
-	for i, share := range v.watch.history.CPU {
-		v.watch.history.CPU[i] = min(share*float32(v.cores)/float32(cores), 1)
+	for i, share := range v.monitor.history.CPU {
+		v.monitor.history.CPU[i] = min(share*float32(v.cores)/float32(cores), 1)
 	}
 	v.cores, v.freeCores = cores, cores-held
 	s.counts.Resizes++

@@ -11,6 +11,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/consolidate"
 	"github.com/tonnage/tonnage/place"
+	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -42,8 +43,14 @@ type Config struct {
 	// SwapPenalty is p in the speed of work that swaps, 1 / (1 + p x short / asked).
 	// Zero means 4.
 	SwapPenalty float64
-	// Policy consolidates the fleet; nil means [consolidate.None].
+	// Controller says what the controller pursues; nil means [plan.LoopOptions] for energy.
+	// Under another goal every host starts on. The policy that it names is not used.
+	Controller *plan.Options
+	// Policy consolidates the fleet, under the goal energy, where nil means [consolidate.None].
+	// Under any goal, None turns the controller off.
 	Policy consolidate.Policy
+	// Drains put hosts in maintenance for a time.
+	Drains []Drain
 	// Placement chooses the hosts of arriving VMs, but for together groups; nil means
 	// first fit by expected demand.
 	Placement place.Policy
@@ -54,7 +61,7 @@ type Config struct {
 	Tariff    Tariff
 	// Refused is how many reservations admission turned away; the result repeats it.
 	Refused int
-	// Interval is the time between the policy's rounds; zero means 5 minutes.
+	// Interval is the time between the controller's rounds; zero means 5 minutes.
 	Interval time.Duration
 	// Duration ends the run; zero means when the last task or sample does.
 	Duration time.Duration

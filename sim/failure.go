@@ -87,8 +87,7 @@ func (s *Simulation) failHost(h *host, until time.Duration) {
 	h.account(s.kernel.Now())
 	h.state, h.sleepWhenEmpty, h.wakeWhenOff = cluster.Unknown, false, false
 	s.kernel.Set(&h.switched, h.failedUntil)
-	s.ledger.SetInService(h.index, false)
-	s.jobs.roomChanged(h.index)
+	s.updateService(h)
 	// What is left of the plan counted on this host.
 	s.dropWaiting()
 	for len(h.moves) > 0 {
@@ -105,8 +104,7 @@ func (s *Simulation) failHost(h *host, until time.Duration) {
 func (s *Simulation) repairHost(h *host) {
 	h.state = cluster.Off
 	s.outages.hostsDown--
-	s.ledger.SetInService(h.index, h.spec.Usable())
-	s.jobs.roomChanged(h.index)
+	s.updateService(h)
 	if h.spec.KeepOn {
 		s.wake(h)
 	}

@@ -17,12 +17,12 @@ type hostKind struct {
 
 // floorKWh returns the energy of the run's mean demand packed without waste on the
 // most efficient hosts, which may be on for any fraction of the time, and enough
-// of them to hold the promises. No placement that serves all demand uses less.
+// of them to hold what is allocated. No placement that serves all demand uses less.
 func (s *Simulation) floorKWh(now time.Duration) float64 {
 	if now == 0 {
 		return 0
 	}
-	var mips, promisedMIPS, promisedBytes float64
+	var mips, allocatedMIPS, allocatedBytes float64
 	for i := range s.vms {
 		v := &s.vms[i]
 		if v.life == unborn || v.refusal != "" {
@@ -35,13 +35,13 @@ func (s *Simulation) floorKWh(now time.Duration) float64 {
 			mips += cpu.Granted / now.Seconds()
 		}
 		lived := float64(v.lifetime(now)) / float64(now)
-		promisedMIPS += lived * float64(v.cores) / float64(cluster.Core) * v.speed
-		promisedBytes += lived * float64(v.spec.Size[cluster.Memory])
+		allocatedMIPS += lived * float64(v.cores) / float64(cluster.Core) * v.speed
+		allocatedBytes += lived * float64(v.spec.Size[cluster.Memory])
 	}
 	kinds, ratio := hostKinds(s.config.Hosts), s.config.Overcommit
 	watts := max(
-		leastWatts(kinds, mips, promisedMIPS/cmp.Or(ratio.CPU, 1), (*cluster.Host).MIPS),
-		leastWatts(kinds, mips, promisedBytes/cmp.Or(ratio.Memory, 1), func(h *cluster.Host) float64 { return float64(h.Size[cluster.Memory]) }),
+		leastWatts(kinds, mips, allocatedMIPS/cmp.Or(ratio.CPU, 1), (*cluster.Host).MIPS),
+		leastWatts(kinds, mips, allocatedBytes/cmp.Or(ratio.Memory, 1), func(h *cluster.Host) float64 { return float64(h.Size[cluster.Memory]) }),
 	)
 	return watts * float64(now) / wattNanosecondsPerKWh
 }

@@ -39,6 +39,8 @@ type host struct {
 	wakeWhenOff    bool
 	starts         int
 	failedUntil    time.Duration
+	// drains counts those under way.
+	drains int
 	// booked is the GiB x seconds of its VMs, kept only for a placement policy.
 	booked float64
 }

@@ -187,7 +187,7 @@ func (s *Simulation) finishJob(v *vm) {
 }
 
 func (s *Simulation) endJob(v *vm, outcome schedule.Outcome, reason string) {
-	v.job.Outcome, v.job.Reason, v.life, v.watch.history = outcome, reason, gone, cluster.History{}
+	v.job.Outcome, v.job.Reason, v.life, v.monitor.history = outcome, reason, gone, cluster.History{}
 	s.jobs.ended++
 }
 

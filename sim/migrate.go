@@ -13,6 +13,7 @@ import (
 type move struct {
 	vm       *vm
 	from, to *host
+	gpus     cluster.Devices
 	reason   string
 	planned  time.Duration
 	// then is the same VM's next move in the plan, which is blocked until this one ends.
@@ -29,13 +30,17 @@ type move struct {
 	record      int
 }
 
+func (m *move) model() cluster.Move {
+	return cluster.Move{VM: m.vm.index, From: m.from.index, To: m.to.index, GPUs: m.gpus}
+}
+
 // roomFreed starts the moves that wait for a host. They keep the plan's order, so
 // that none takes the room which the plan meant for an earlier one.
 func (s *Simulation) roomFreed(h *host) {
 	for len(h.waiting) > 0 {
 		m := h.waiting[0]
 		stands := m.vm.life == present && (m.blocked || s.ledger.Host(m.vm.index) == m.from.index)
-		if stands && (m.blocked || !s.ledger.FitsWith(m.vm.index, h.index, cluster.Checked)) {
+		if stands && (m.blocked || !s.ledger.Allows(m.model())) {
 			break
 		}
 		h.waiting = h.waiting[1:]
@@ -66,9 +71,9 @@ func (s *Simulation) dropWaiting() {
 func (s *Simulation) beginMove(m *move) {
 	v := m.vm
 	v.move = m
-	s.ledger.Begin(cluster.Move{VM: v.index, To: m.to.index})
-	m.from.expected -= v.watch.expected
-	m.to.expected += v.watch.expected
+	s.ledger.Begin(m.model())
+	m.from.expected -= v.monitor.expected
+	m.to.expected += v.monitor.expected
 	s.jobs.roomChanged(m.from.index)
 	s.jobs.roomChanged(m.to.index)
 	m.from.moves, m.to.moves = append(m.from.moves, m), append(m.to.moves, m)
@@ -121,8 +126,8 @@ func (s *Simulation) dropIfQueued(m *move) {
 // callOff leaves a VM on its source.
 func (s *Simulation) callOff(m *move) {
 	s.touch(m.vm)
-	m.from.expected += m.vm.watch.expected
-	m.to.expected -= m.vm.watch.expected
+	m.from.expected += m.vm.monitor.expected
+	m.to.expected -= m.vm.monitor.expected
 	s.jobs.roomChanged(m.from.index)
 	s.jobs.roomChanged(m.to.index)
 	s.ledger.Assign(m.vm.index, m.from.index)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -40,6 +41,11 @@ func (s *Simulation) placeByPolicy(vms []*vm) {
 	roomiest := cluster.NoHost
 	for _, v := range vms {
 		if v.life == present {
+			continue
+		}
+		// A policy is shown preferences as rules, which give way now.
+		if slices.ContainsFunc(s.ledger.RulesOf(v.index), func(rule int) bool { return s.config.Rules[rule].Prefer }) {
+			s.placeRuled(v)
 			continue
 		}
 		if roomiest == cluster.NoHost {

@@ -1,19 +1,20 @@
 package sim
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/consolidate"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/kernel"
+	"github.com/tonnage/tonnage/plan"
 )
 
 const maxRounds = 5_000_000
 
-// rounds runs the consolidation policy at each interval.
+// rounds measures the VMs and runs the controller at each interval.
 type rounds struct {
 	// active is false under the policy that never acts, which then costs nothing.
 	active bool
@@ -24,7 +25,9 @@ type rounds struct {
 	// vms are those in the snapshot, in order of arrival.
 	vms      []*vm
 	snapshot cluster.Snapshot
-	checker  cluster.Ledger
+	// controller is nil in a [Manual] run. Its searches end early once stop is done.
+	controller *plan.Controller
+	stop       context.Context
 }
 
 func (r *rounds) admit(v *vm) {
@@ -34,7 +37,7 @@ func (r *rounds) admit(v *vm) {
 	}
 }
 
-func (s *Simulation) startRounds() error {
+func (s *Simulation) startRounds(manual bool) (err error) {
 	r, config := &s.rounds, &s.config
 	if r.knownEnd = config.Duration; r.knownEnd == 0 {
 		if n := len(config.Tasks); n > 0 {
@@ -49,8 +52,18 @@ func (s *Simulation) startRounds() error {
 			}
 		}
 	}
-	if _, none := config.Policy.(consolidate.None); none && len(config.Spares) == 0 {
-		return nil
+	options := *config.Controller
+	if config.off() {
+		options = plan.LoopOptions(plan.Energy)
+	}
+	if !manual {
+		if config.off() && len(config.Spares) == 0 {
+			return nil
+		}
+		options.Seed, r.stop = config.Seed, context.Background()
+		if r.controller, err = plan.NewController(options, config.Policy); err != nil {
+			return err
+		}
 	}
 	if r.knownEnd/config.Interval > maxRounds {
 		return s.tooManyRounds()
@@ -77,37 +90,51 @@ func (s *Simulation) runRound() {
 		return
 	}
 	s.kernel.Set(&r.timer, now+s.config.Interval)
+	if r.controller == nil {
+		s.takeSnapshot(true)
+		return
+	}
 	if s.groupUnderWay() {
 		return
 	}
-	s.takeSnapshot()
-	plan, err := s.config.Policy.Plan(&r.snapshot)
+	s.dropPlan()
+	s.takeSnapshot(true)
+	steps, err := r.controller.Decide(r.stop, &r.snapshot)
 	if err != nil {
-		s.fail(fmt.Errorf("the policy failed at %v: %w", now, err))
+		s.fail(fmt.Errorf("at %v, %w", now, err))
 		return
 	}
-	plan = cluster.KeepSpares(&r.snapshot, plan)
-	if len(plan.PowerOn)+len(plan.Moves)+len(plan.PowerOff) == 0 {
-		return
-	}
-	r.checker.Reset(&r.snapshot)
-	if err := r.checker.Replay(plan); err != nil {
-		s.fail(fmt.Errorf("the policy's plan at %v is not safe: %w", now, err))
-		return
-	}
-	s.carryOut(plan)
+	s.carryOut(steps)
 }
 
-// takeSnapshot also drops what is left of the last plan, which the next replaces.
-func (s *Simulation) takeSnapshot() {
+// dropPlan drops what is left of the last plan, which the next replaces.
+func (s *Simulation) dropPlan() {
+	s.dropWaiting()
+	for i := range s.hosts {
+		s.hosts[i].sleepWhenEmpty = false
+	}
+	var begun []*move
+	for i := range s.hosts {
+		for _, m := range s.hosts[i].moves {
+			if m.from.index == i {
+				begun = append(begun, m)
+			}
+		}
+	}
+	for _, m := range begun {
+		m.then = nil
+		s.dropIfQueued(m)
+	}
+}
+
+// takeSnapshot brings the round's snapshot up to date, with one more sample of each VM if asked.
+func (s *Simulation) takeSnapshot(measure bool) {
 	r := &s.rounds
 	snapshot := &r.snapshot
 	snapshot.Time = s.kernel.Now()
-	s.dropWaiting()
 	for i := range s.hosts {
-		h := &s.hosts[i]
-		h.sleepWhenEmpty = false
-		snapshot.Hosts[i].State = h.seenState()
+		h, seen := &s.hosts[i], &snapshot.Hosts[i]
+		seen.State, seen.Fenced, seen.Maintenance = h.seenState(), h.spec.Fenced || h.state == cluster.Unknown, h.spec.Maintenance || h.drains > 0
 	}
 	known := len(r.vms)
 	r.vms = slices.DeleteFunc(r.vms, func(v *vm) bool {
@@ -119,18 +146,16 @@ func (s *Simulation) takeSnapshot() {
 	changed := len(r.vms) != known || known != len(snapshot.VMs)
 	snapshot.VMs, snapshot.Moving = slices.Grow(snapshot.VMs[:0], len(r.vms))[:len(r.vms)], snapshot.Moving[:0]
 	for i, v := range r.vms {
-		if m := v.move; m != nil {
-			m.then = nil
-			s.dropIfQueued(m)
+		if measure {
+			s.measure(v)
 		}
-		s.measure(v)
-		seen := &snapshot.VMs[i]
+		seen, seat := &snapshot.VMs[i], s.ledger.Seat(v.index)
 		*seen = v.spec.model()
 		seen.Size[cluster.CPU] = v.cores
-		seen.Host, seen.MovedAt, v.seenAs = s.ledger.Host(v.index), v.movedAt, i
-		seen.History = cluster.History{CPU: slices.Clip(v.watch.history.CPU), Memory: slices.Clip(v.watch.history.Memory)}
+		seen.Host, seen.GPUs, seen.MovedAt, v.seenAs = seat.Host, seat.GPUs, v.movedAt, i
+		seen.History = cluster.History{CPU: slices.Clip(v.monitor.history.CPU), Memory: slices.Clip(v.monitor.history.Memory)}
 		if m := v.move; m != nil {
-			snapshot.Moving = append(snapshot.Moving, cluster.Move{VM: i, From: m.from.index, To: m.to.index, Reason: m.reason})
+			snapshot.Moving = append(snapshot.Moving, cluster.Move{VM: i, From: m.from.index, To: m.to.index, GPUs: s.ledger.TargetSeat(v.index).GPUs, Reason: m.reason})
 		}
 	}
 	if changed {
@@ -138,15 +163,15 @@ func (s *Simulation) takeSnapshot() {
 	}
 }
 
-func (s *Simulation) carryOut(plan cluster.Plan) {
-	for _, h := range plan.PowerOn {
+func (s *Simulation) carryOut(steps cluster.Plan) {
+	for _, h := range steps.PowerOn {
 		s.wake(&s.hosts[h])
 	}
-	latest := make(map[*vm]*move, len(plan.Moves))
-	for _, step := range plan.Moves {
+	latest := make(map[*vm]*move, len(steps.Moves))
+	for _, step := range steps.Moves {
 		m := &move{
-			vm: s.rounds.vms[step.VM], from: &s.hosts[step.From], to: &s.hosts[step.To],
-			reason: step.Reason, planned: s.kernel.Now(), inTurn: plan.InTurn,
+			vm: s.rounds.vms[step.VM], from: &s.hosts[step.From], to: &s.hosts[step.To], gpus: step.GPUs,
+			reason: step.Reason, planned: s.kernel.Now(), inTurn: steps.InTurn,
 		}
 		if earlier := latest[m.vm]; earlier != nil {
 			earlier.then, m.blocked = m, true
@@ -154,10 +179,10 @@ func (s *Simulation) carryOut(plan cluster.Plan) {
 		latest[m.vm] = m
 		m.to.waiting = append(m.to.waiting, m)
 	}
-	for _, step := range plan.Moves {
+	for _, step := range steps.Moves {
 		s.roomFreed(&s.hosts[step.To])
 	}
-	for _, h := range plan.PowerOff {
+	for _, h := range steps.PowerOff {
 		s.hosts[h].sleepWhenEmpty = true
 		s.sleepIfEmpty(&s.hosts[h])
 	}

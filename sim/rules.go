@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -65,8 +66,8 @@ func (s *Simulation) placeRuled(v *vm) {
 	}
 }
 
-// hostForAll returns the first host that takes all the VMs, by the same preferences
-// as for one: room to spare on a host that is awake, then on any, then overcommit.
+// hostForAll returns the first host that takes all the VMs and goes least against their
+// preferences: with room to spare on a host that is awake, then on any, then by overcommit.
 func (s *Simulation) hostForAll(vms []*vm) (best *host) {
 	var size int64
 	var speed float64
@@ -78,9 +79,9 @@ func (s *Simulation) hostForAll(vms []*vm) (best *host) {
 		asleep
 		crowded
 		slow
-		none
+		ranks
 	)
-	least := none
+	least := math.MaxInt
 	for i := 0; i < len(s.hosts) && least > ready; i++ {
 		h, rank := &s.hosts[i], ready
 		switch {
@@ -91,7 +92,10 @@ func (s *Simulation) hostForAll(vms []*vm) (best *host) {
 		case !h.awake() || h.sleepWhenEmpty:
 			rank = asleep
 		}
-		if (rank < least || rank == least && rank >= crowded && h.expected < best.expected) && s.takesAll(h, vms, nil) {
+		for _, v := range vms {
+			rank += ranks * s.ledger.Regret(v.index, i)
+		}
+		if (rank < least || rank == least && rank%ranks >= crowded && h.expected < best.expected) && s.takesAll(h, vms, nil) {
 			best, least = h, rank
 		}
 	}
@@ -101,11 +105,11 @@ func (s *Simulation) hostForAll(vms []*vm) (best *host) {
 // takesAll reports whether unplaced VMs fit on a host together, and if asked why not.
 func (s *Simulation) takesAll(h *host, vms []*vm, obstacle *string) bool {
 	taken := 0
-	for ; taken < len(vms) && s.ledger.FitsWith(vms[taken].index, h.index, cluster.InGroup); taken++ {
+	for ; taken < len(vms) && s.ledger.FitsWith(vms[taken].index, h.index, cluster.InGroup|cluster.Reluctantly); taken++ {
 		s.ledger.Assign(vms[taken].index, h.index)
 	}
 	if taken < len(vms) && obstacle != nil {
-		*obstacle = s.ledger.Obstacle(vms[taken].index, h.index, cluster.InGroup)
+		*obstacle = s.ledger.Obstacle(vms[taken].index, h.index, cluster.InGroup|cluster.Reluctantly)
 	}
 	for _, v := range vms[:taken] {
 		s.ledger.Assign(v.index, cluster.NoHost)

@@ -18,6 +18,7 @@ const (
 	atTaskArrival
 	atScale
 	atRound
+	atPause
 )
 
 const (
@@ -78,6 +79,7 @@ func Run(ctx context.Context, config Config) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	s.rounds.stop = ctx
 	for steps, lastRound := 0, 0; s.Step(); steps++ {
 		// A round can cost as much as a million other events.
 		if steps%4096 != 0 && lastRound == s.rounds.count {
@@ -98,7 +100,10 @@ func Run(ctx context.Context, config Config) (Result, error) {
 }
 
 // New returns a simulation at time 0, before any event.
-func New(config Config) (*Simulation, error) {
+func New(config Config) (*Simulation, error) { return build(config, false) }
+
+// build leaves a manual simulation without a controller.
+func build(config Config, manual bool) (*Simulation, error) {
 	config.applyDefaults()
 	if len(config.Hosts) > 0 {
 		if err := config.Batch.validate(config.Hosts); err != nil {
@@ -127,9 +132,10 @@ func New(config Config) (*Simulation, error) {
 		return nil, fault.Input(err)
 	}
 	s.scheduleFailures()
+	s.scheduleDrains()
 	s.startAutoscaling()
 	s.bill = s.billUntil(bill{}, 0)
-	if err := s.startRounds(); err != nil {
+	if err := s.startRounds(manual); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -74,7 +74,7 @@ func (s *Simulation) beginSample(v *vm) {
 	if v.sample+1 < len(usage.Times) {
 		end = usage.Times[v.sample+1]
 	}
-	v.watch.sampleBegan = s.kernel.Now()
+	v.monitor.sampleBegan = s.kernel.Now()
 	s.book(v, end)
 }
 
@@ -86,7 +86,7 @@ func sampleAmount(samples workload.Samples, i int, size, unit int64) int64 {
 }
 
 func (s *Simulation) endSample(v *vm) {
-	v.watch.see(v, s.kernel.Now())
+	v.monitor.see(v, s.kernel.Now())
 	if v.sample++; v.sample < len(v.spec.Usage.Times) {
 		s.beginSample(v)
 		return

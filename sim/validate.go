@@ -10,6 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -23,13 +24,26 @@ func (c *Config) applyDefaults() {
 	if c.Migration == nil {
 		c.Migration = new(cluster.LiveMigration())
 	}
-	if c.Policy == nil {
-		c.Policy = consolidate.None{}
+	if c.Controller == nil {
+		c.Controller = new(plan.LoopOptions(plan.Energy))
 	}
-	// Overload is what a consolidation policy is judged on, so it is free to risk it.
-	c.Overcommit.CPUUsed = cmp.Or(c.Overcommit.CPUUsed, cluster.Unlimited())
+	if c.Controller.Goal == plan.Energy {
+		// Overload is what a consolidation policy is judged on, so it is free to risk it.
+		c.Overcommit.CPUUsed = cmp.Or(c.Overcommit.CPUUsed, cluster.Unlimited())
+		if c.Policy == nil {
+			c.Policy = consolidate.None{}
+		}
+	} else {
+		c.StartAwake = true
+	}
 	c.Interval = cmp.Or(c.Interval, 5*time.Minute)
 	c.SwapPenalty = cmp.Or(c.SwapPenalty, 4)
+}
+
+// off reports whether the run has no controller, but to wake its spare hosts.
+func (c *Config) off() bool {
+	_, none := c.Policy.(consolidate.None)
+	return none
 }
 
 // fleet returns the hosts and all VMs of the run, none of them placed.
@@ -62,6 +76,10 @@ func (c *Config) validate(fleet *cluster.Snapshot) error {
 		return errors.New("the binding of tasks to VMs is unknown")
 	case c.Shortfall > Swap:
 		return errors.New("the effect of a memory shortfall is unknown")
+	case c.Controller.Goal != plan.Energy && c.Policy != nil && !c.off():
+		return fmt.Errorf("a consolidation policy needs the goal energy, not %s", c.Controller.Goal)
+	case slices.ContainsFunc(c.Drains, func(d Drain) bool { return d.Host < 0 || d.Host >= len(c.Hosts) || !onClock(d.At) || !onClock(d.Lasts) }):
+		return errors.New("a drain needs a host that exists, and times from 0 to 100 years")
 	case len(c.Tasks) > math.MaxInt32:
 		return errors.New("there are more than 2^31 tasks")
 	}

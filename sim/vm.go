@@ -57,10 +57,10 @@ type vmDetail struct {
 	memoryPool, bandwidthPool pool
 	lostToMoves               float64
 
-	index  int
-	sample int // the sample of spec.Usage that holds now
-	watch  watch
-	move   *move
+	index   int
+	sample  int // the sample of spec.Usage that holds now
+	monitor monitor
+	move    *move
 
 	scaling scaling
 	// listed says that it is in rounds.vms.
@@ -195,7 +195,7 @@ func (s *Simulation) leave(v *vm) {
 	v.life = gone
 	s.abandonTasks(v, Unfinished, "its VM left first")
 	v.load, v.memoryPool.asked = 0, 0
-	v.watch.history = cluster.History{}
+	v.monitor.history = cluster.History{}
 	v.endDowntime(v.left)
 	if placed {
 		s.unplace(v)
@@ -219,6 +219,7 @@ func (s *Simulation) unplace(v *vm) {
 	h := &s.hosts[s.ledger.Host(v.index)]
 	s.detach(v)
 	s.assign(v, cluster.NoHost)
+	s.ledger.Measure(v.index, cluster.History{}) // It starts again from nothing.
 	if v.move != nil {
 		s.closeMove(v.move)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/driver/prometheus"
+	"github.com/tonnage/tonnage/driver/simulated"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
@@ -28,6 +29,8 @@ type Options struct {
 	// These stand in for the file's keys of the same names.
 	Prometheus, CAFile, Fingerprint string
 	RestartContainers               bool
+	// Seed feeds a simulated cluster.
+	Seed uint64
 }
 
 // Site is a cluster as its operator describes it. It is a [driver.Source], and
@@ -118,7 +121,7 @@ func (s *Site) read(path string) (err error) {
 func (s *Site) openDriver(ctx context.Context, given section, flags Options) (err error) {
 	o := given.Options
 	o.CAFile, o.Fingerprint = cmp.Or(flags.CAFile, o.CAFile), cmp.Or(flags.Fingerprint, o.Fingerprint)
-	o.RestartContainers = o.RestartContainers || flags.RestartContainers
+	o.RestartContainers, o.Seed = o.RestartContainers || flags.RestartContainers, flags.Seed
 	if o.Token, err = readToken(given.tokenFile, s.kind.TokenVariable); err != nil {
 		return err
 	}
@@ -151,6 +154,15 @@ func readToken(path, variable string) (string, error) {
 	}
 	file, err := source.Read(path)
 	return strings.TrimSpace(file.Text), err
+}
+
+// Clock returns the driver's clock.
+func (s *Site) Clock() driver.Clock { return driver.ClockOf(s.driver) }
+
+// Simulation returns the simulated cluster that the site is, or nil.
+func (s *Site) Simulation() *simulated.Cluster {
+	c, _ := s.driver.(*simulated.Cluster)
+	return c
 }
 
 // Close ends the driver's connections.

@@ -21,7 +21,8 @@ func (s *Site) History() time.Duration {
 	if s.file.History != nil {
 		return time.Duration(*s.file.History)
 	}
-	if !s.can(driver.History) {
+	// A simulation would have to run that long first.
+	if !s.can(driver.History) || s.Simulation() != nil {
 		return 0
 	}
 	return 7 * 24 * time.Hour

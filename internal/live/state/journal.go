@@ -85,14 +85,14 @@ func (f Folder) Journal(plan string) (*Journal, error) {
 
 // Add returns once the entry is on disk. The first one replaces another plan's
 // journal. The caller must hold the lock.
-func (j *Journal) Add(step int, stage Stage, text string) (err error) {
+func (j *Journal) Add(entry Entry) (err error) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	if j.file == nil {
 		err = j.open()
 	}
 	if err == nil {
-		err = errors.Join(json.NewEncoder(j.file).Encode(Entry{step, stage, time.Now().UTC(), text}), j.file.Sync())
+		err = errors.Join(json.NewEncoder(j.file).Encode(entry), j.file.Sync())
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the journal: %w", err)

@@ -22,7 +22,7 @@ func FuzzJournal(f *testing.F) {
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		if err := journal.Add(7, "done", "added"); err != nil {
+		if err := journal.Add(Entry{Step: 7, Stage: Done, Text: "added"}); err != nil {
 			t.Fatal(err)
 		}
 		if err := journal.file.Close(); err != nil {

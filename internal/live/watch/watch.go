@@ -1,4 +1,4 @@
-// Package watch repeats snapshot and plan on a real cluster, and applies the plans if told to.
+// Package watch runs the controller on a cluster, and applies its plans if told to.
 package watch
 
 import (
@@ -27,10 +27,11 @@ const historyFile = "history.json"
 // Options says what to watch for. Log and Monitor must be set.
 type Options struct {
 	Every time.Duration
-	Once  bool
-	// Seed is how much of the source's own history to start from.
-	Seed time.Duration
-	Plan plan.Options
+	// Once makes one round that settles the cluster, as plan does.
+	Once bool
+	// History is how much of the source's own history to start from.
+	History time.Duration
+	Plan    plan.Options
 	// Apply names the state folder. Unless its Act is set, the watch only advises.
 	Apply   apply.Options
 	Hours   Hours
@@ -40,16 +41,16 @@ type Options struct {
 
 type watcher struct {
 	Options
-	cluster driver.Source
-	path    string
-	past    *cluster.Snapshot
-	// failed holds when each VM's move last failed.
-	failed map[string]time.Time
+	cluster    driver.Source
+	clock      driver.Clock
+	controller *plan.Controller
+	path       string
+	past       *cluster.Snapshot
 	// warned holds the last round's warnings, which are not logged again.
 	warned map[string]bool
 }
 
-// Run makes rounds until ctx is cancelled. It outlives any failure but one of its
+// Run makes rounds until ctx is cancelled, or a simulation ends. It outlives any failure but one of its
 // input in the first round. If it is to act, c must be a [driver.Cluster].
 func Run(ctx context.Context, c driver.Source, options Options) error {
 	folder := state.Folder(options.Apply.State)
@@ -58,21 +59,23 @@ func Run(ctx context.Context, c driver.Source, options Options) error {
 		return err
 	}
 	defer unlock()
-	w := &watcher{Options: options, cluster: c, path: folder.Path(historyFile), past: new(cluster.Snapshot), failed: make(map[string]time.Time)}
+	w := &watcher{Options: options, cluster: c, clock: driver.ClockOf(c), path: folder.Path(historyFile), past: new(cluster.Snapshot)}
+	if w.controller, err = plan.NewController(w.Plan, nil); err != nil {
+		return err
+	}
+	w.Log = slog.New(clocked{w.Log.Handler(), w.clock})
 	if _, err := os.Stat(w.path); !errors.Is(err, fs.ErrNotExist) {
 		if w.past, _, err = snapshot.Read(w.path); err != nil {
 			return err
 		}
-		w.Seed = 0
+		w.History = 0
 	}
-	w.Apply.MayStart = func() bool { return w.Hours.Contain(time.Now()) }
+	w.Apply.MayStart = func() bool { return w.Hours.Contain(w.clock.Now()) }
 	w.Apply.Progress = w.logStep
 	w.Log.Info("watching", "goal", w.Plan.Goal, "every", w.Every.String(), "apply", w.Apply.Act, "hours", w.Hours.String(), "state", w.Apply.State)
-	ticker := time.NewTicker(w.Every)
-	defer ticker.Stop()
-	for first := true; ctx.Err() == nil; first = false {
+	for first, began := true, w.clock.Now(); ; first = false {
 		switch err := w.round(ctx); {
-		case ctx.Err() != nil:
+		case ctx.Err() != nil, errors.Is(err, driver.ErrEnded):
 		case w.Once, first && fault.IsInput(err) && !w.Monitor.healthy.Load():
 			return err
 		case err != nil:
@@ -81,19 +84,32 @@ func Run(ctx context.Context, c driver.Source, options Options) error {
 		default:
 			w.Monitor.rounds.WithLabelValues("ok").Inc()
 		}
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
+		// Rounds keep to their times: one that runs late costs the next its turn.
+		switch err := w.clock.Sleep(ctx, w.Every-w.clock.Now().Sub(began)%w.Every); {
+		case ctx.Err() != nil, errors.Is(err, driver.ErrEnded):
+			w.Log.Info("stopped")
+			return nil
+		case err != nil:
+			return err
 		}
 	}
-	w.Log.Info("stopped")
-	return nil
+}
+
+// clocked dates a log by the cluster's clock.
+type clocked struct {
+	slog.Handler
+	clock driver.Clock
+}
+
+func (c clocked) Handle(ctx context.Context, record slog.Record) error {
+	record.Time = c.clock.Now()
+	return c.Handler.Handle(ctx, record)
 }
 
 func (w *watcher) round(ctx context.Context) error {
 	p, err := w.advise(ctx)
 	w.Monitor.healthy.Store(err == nil)
-	if err != nil || !w.Apply.Act || len(p.PowerOn)+len(p.Moves)+len(p.PowerOff) == 0 {
+	if err != nil || !w.Apply.Act || p.Empty() {
 		return err
 	}
 	if !w.Apply.MayStart() {
@@ -109,8 +125,13 @@ func (w *watcher) advise(ctx context.Context) (*snapshot.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.restrain(s)
-	result, err := plan.Make(ctx, s, w.Plan)
+	var result plan.Result
+	if w.Once {
+		result, err = w.controller.Settle(ctx, s)
+	} else {
+		dateByRounds(s, w.Every)
+		result, err = w.controller.Round(ctx, s)
+	}
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
@@ -122,10 +143,10 @@ func (w *watcher) advise(ctx context.Context) (*snapshot.Plan, error) {
 // look returns a snapshot with all that the watch knows, and stores that.
 func (w *watcher) look(ctx context.Context) (*cluster.Snapshot, error) {
 	from := apply.Remember(w.cluster, w.Apply.State)
-	s, err := from.Snapshot(ctx, min(w.Seed, keptHistory))
+	s, err := from.Snapshot(ctx, min(w.History, keptHistory))
 	if err == nil {
-		w.Seed = 0
-	} else if cause := err; w.Seed > 0 && ctx.Err() == nil {
+		w.History = 0
+	} else if cause := err; w.History > 0 && ctx.Err() == nil {
 		if s, err = from.Snapshot(ctx, 0); err == nil {
 			s.Warnings = append(s.Warnings, "the source's own history cannot be read yet: "+cause.Error())
 		}
@@ -147,17 +168,12 @@ func (w *watcher) save() error {
 	return source.WriteFile(w.path, func(out io.Writer) error { return snapshot.Write(out, w.past) })
 }
 
-// restrain keeps the planner from what would only be refused, or fail again.
-func (w *watcher) restrain(s *cluster.Snapshot) {
-	if slices.ContainsFunc(s.Hosts, func(h cluster.Host) bool { return h.State == cluster.Unknown }) {
-		s.Hosts = slices.Clone(s.Hosts)
-		for i := range s.Hosts {
-			s.Hosts[i].KeepOn = true
-		}
-	}
+// dateByRounds dates each move from the start of the round that it ended in, as the
+// simulator does, so that a cooldown lasts as many rounds in both.
+func dateByRounds(s *cluster.Snapshot, every time.Duration) {
 	for i := range s.VMs {
-		if at, ok := w.failed[s.VMs[i].ID]; ok && time.Since(at) < w.Plan.Cooldown && s.VMs[i].Fixed == "" {
-			s.VMs[i].Fixed = "its last move failed"
+		if vm := &s.VMs[i]; vm.MovedAt != 0 {
+			vm.MovedAt = s.Time - (s.Time - vm.MovedAt + every - 1).Truncate(every)
 		}
 	}
 }
@@ -167,7 +183,7 @@ func (w *watcher) note(steps []apply.Step) error {
 	for _, step := range steps {
 		w.Monitor.steps.WithLabelValues(string(step.Action), string(step.Status)).Inc()
 		if step.Action == apply.Move && step.Status == apply.Failed {
-			w.failed[step.VM] = time.Now()
+			w.controller.Failed(step.VM, time.Duration(w.clock.Now().UnixNano()))
 		} else if step.Action == apply.Move && step.Status == apply.Done {
 			vm := slices.IndexFunc(w.past.VMs, func(vm cluster.VM) bool { return vm.ID == step.VM })
 			w.past.VMs[vm].Host = slices.IndexFunc(w.past.Hosts, func(h cluster.Host) bool { return h.ID == step.Host })

@@ -25,7 +25,7 @@ import (
 
 func options(t *testing.T, act bool) Options {
 	return Options{
-		Every: 5 * time.Minute, Seed: time.Hour, Plan: plan.DefaultOptions(), Apply: apply.Options{State: t.TempDir(), Act: act},
+		Every: 5 * time.Minute, History: time.Hour, Plan: plan.DefaultOptions(), Apply: apply.Options{State: t.TempDir(), Act: act},
 		Log: slog.New(slog.DiscardHandler), Monitor: NewMonitor(),
 	}
 }

@@ -11,8 +11,8 @@ import (
 // once there are that many: five weeks at the usual interval.
 const maxHistory = 5 * 7 * 288
 
-// watch is what monitoring knows of a VM, which is all that a policy gets.
-type watch struct {
+// monitor is what monitoring knows of a VM, which is all that a policy gets.
+type monitor struct {
 	history cluster.History
 	// The shares of the VM's size that were asked for, summed over the
 	// nanoseconds that have come to light since the last round.
@@ -29,7 +29,7 @@ type watch struct {
 }
 
 // see takes in the sample of a usage series that ends now.
-func (w *watch) see(v *vm, now time.Duration) {
+func (w *monitor) see(v *vm, now time.Duration) {
 	lasted := float64(now - w.sampleBegan)
 	w.nanoseconds += lasted
 	w.cpu += lasted * min(float64(v.load)/float64(v.cores), 1)
@@ -39,7 +39,7 @@ func (w *watch) see(v *vm, now time.Duration) {
 }
 
 // seeTasks takes in what a VM's tasks have asked for since the last round.
-func (w *watch) seeTasks(v *vm, now time.Duration) {
+func (w *monitor) seeTasks(v *vm, now time.Duration) {
 	pending := float64(now - v.since)
 	cpu, memory := v.cpu, v.memory
 	cpu.integrate(pending)
@@ -54,7 +54,7 @@ func (w *watch) seeTasks(v *vm, now time.Duration) {
 
 // measure adds one round to a VM's history.
 func (s *Simulation) measure(v *vm) {
-	w, hasMemory := &v.watch, s.tasks.askMemory
+	w, hasMemory := &v.monitor, s.tasks.askMemory
 	if usage := v.spec.Usage; usage != nil {
 		hasMemory = len(usage.Memory.Values) > 0
 	} else {
@@ -65,6 +65,9 @@ func (s *Simulation) measure(v *vm) {
 		w.history.Memory = extend(w.history.Memory, w.memory, w.nanoseconds)
 	}
 	w.cpu, w.memory, w.nanoseconds = 0, 0, 0
+	if hasMemory || s.config.Overcommit.CPUUsed != cluster.Unlimited() {
+		s.ledger.Measure(v.index, w.history)
+	}
 	if n := len(w.history.CPU); n > 0 {
 		s.expect(v, int64(float64(w.history.CPU[n-1])*float64(v.cores)*v.speed))
 	}
@@ -90,7 +93,7 @@ func (s *Simulation) expect(v *vm, cpu int64) {
 	if h == cluster.NoHost {
 		h = s.ledger.Host(v.index)
 	}
-	s.hosts[h].expected += cpu - v.watch.expected
+	s.hosts[h].expected += cpu - v.monitor.expected
 	s.jobs.roomChanged(h)
-	v.watch.expected = cpu
+	v.monitor.expected = cpu
 }

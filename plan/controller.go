@@ -1,0 +1,205 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/internal/fault"
+)
+
+const (
+	// maxPasses bounds how often the planner goes over its own result.
+	maxPasses = 12
+	// retryAfter is the least that a VM whose move failed is left alone: as long as the
+	// usual cooldown, in which a passing fault of a network or a store has time to end.
+	retryAfter = 30 * time.Minute
+	// spareRepairEvery is how often a loop under the goal Energy looks for moves that would
+	// restore its spare hosts, which costs more than all else in a round. Sleeping hosts
+	// are woken for that in every round.
+	spareRepairEvery = time.Hour
+)
+
+// Controller decides what one cluster does, round after round: it repairs, pursues the
+// goal, keeps the spare hosts, and checks the plan. The simulator, replay and watch each
+// keep one for a whole run, so its policy keeps its forecasts. It serves one goroutine.
+type Controller struct {
+	options Options
+	policy  consolidate.Policy
+	// settles says that no round follows, so the policy is asked until it has nothing to add.
+	settles bool
+	ledger  cluster.Ledger
+	// failed holds when each VM's move last failed, by id.
+	failed         map[string]time.Duration
+	spareRepairDue time.Duration
+}
+
+// NewController returns a controller that has seen no round. Start the options from
+// [LoopOptions]. If policy is nil, it is the one that they name.
+func NewController(options Options, policy consolidate.Policy) (*Controller, error) {
+	err := options.validate()
+	if err == nil && policy == nil && options.Goal == Energy {
+		policy, err = consolidate.New(options.Policy, options.Seed)
+	}
+	if err != nil {
+		return nil, fault.Input(err)
+	}
+	return &Controller{options: options, policy: policy, failed: map[string]time.Duration{}}, nil
+}
+
+// Make is [Controller.Settle] on a new controller.
+func Make(ctx context.Context, s *cluster.Snapshot, options Options) (Result, error) {
+	c, err := NewController(options, nil)
+	if err != nil {
+		return Result{}, err
+	}
+	return c.Settle(ctx, s)
+}
+
+// Settle is a round that no other follows, and so goes on until the cluster has
+// settled. Unless the budget runs out, or the cluster lacks its spare hosts, planning
+// again once the plan has been carried out gives no moves. If ctx is cancelled, the
+// search for balance stops at the best plan so far.
+func (c *Controller) Settle(ctx context.Context, s *cluster.Snapshot) (Result, error) {
+	c.settles = true
+	defer func() { c.settles = false }()
+	return c.Round(ctx, s)
+}
+
+// Failed tells the controller that a VM's move failed, at a time on the snapshots' clock.
+func (c *Controller) Failed(vm string, at time.Duration) { c.failed[vm] = at }
+
+// Round returns the next round's plan in the order that a cluster needs, and what it changes.
+func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, error) {
+	if err := s.Validate(); err != nil {
+		return Result{}, fault.Input(err)
+	}
+	basis, err := c.basis(s)
+	if err != nil {
+		return Result{}, fault.Input(err)
+	}
+	p := c.newPlanner(basis)
+	result := Result{Basis: basis, Before: p.uses(), ImbalanceBefore: p.imbalance()}
+	var plan cluster.Plan
+	if c.onlyConsolidates(basis) {
+		if plan, err = c.consolidate(basis); err == nil {
+			p.adopt(plan)
+		}
+	} else {
+		plan, err = p.search(ctx)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	result.Plan = cluster.Order(basis, plan)
+	result.After, result.ImbalanceAfter, result.OutOfMoves, result.Notes = p.uses(), p.imbalance(), p.outOfMoves, p.notes()
+	return result, nil
+}
+
+// Decide returns the steps of [Controller.Round] alone, for a snapshot that is known to be
+// valid. Describing them can cost more than finding them.
+func (c *Controller) Decide(ctx context.Context, s *cluster.Snapshot) (cluster.Plan, error) {
+	basis, err := c.basis(s)
+	switch {
+	case err != nil:
+		return cluster.Plan{}, fault.Input(err)
+	case c.onlyConsolidates(basis):
+		return c.consolidate(basis)
+	}
+	return c.newPlanner(basis).search(ctx)
+}
+
+// basis returns the snapshot with what the controller adds to it: its drains, and what
+// would only be refused, or fail again.
+func (c *Controller) basis(s *cluster.Snapshot) (*cluster.Snapshot, error) {
+	basis := *s
+	// What a silent host holds may yet need the room of any other.
+	silent := slices.ContainsFunc(s.Hosts, func(h cluster.Host) bool { return h.State == cluster.Unknown && !h.Fenced })
+	if silent || len(c.options.Drain) > 0 {
+		basis.Hosts = slices.Clone(s.Hosts)
+		for i := range basis.Hosts {
+			basis.Hosts[i].KeepOn = basis.Hosts[i].KeepOn || silent
+		}
+	}
+	for id, at := range c.failed {
+		if s.Time-at >= max(c.options.Cooldown, retryAfter) {
+			delete(c.failed, id)
+		}
+	}
+	if len(c.failed) > 0 {
+		basis.VMs = fixing(s.VMs, "its last move failed", func(vm *cluster.VM) bool { _, failed := c.failed[vm.ID]; return failed })
+	}
+	return &basis, drain(basis.Hosts, c.options.Drain)
+}
+
+// fixing returns a copy of some VMs in which those that pass a test must not move.
+func fixing(vms []cluster.VM, why string, test func(*cluster.VM) bool) []cluster.VM {
+	vms = slices.Clone(vms)
+	for i := range vms {
+		if vm := &vms[i]; vm.Fixed == "" && test(vm) {
+			vm.Fixed = why
+		}
+	}
+	return vms
+}
+
+// onlyConsolidates reports whether a round is the policy's alone, as most of a loop's are.
+// If so, it leaves the ledger fresh from the snapshot.
+func (c *Controller) onlyConsolidates(s *cluster.Snapshot) bool {
+	if c.settles || c.options.Goal != Energy || c.options.MaxMoves >= 0 {
+		return false
+	}
+	c.ledger.Reset(s)
+	if _, off := c.policy.(consolidate.None); off && len(c.options.Drain) == 0 {
+		return true
+	}
+	if c.ledger.NeedsRepair() {
+		return false
+	}
+	if len(s.Spares) == 0 || s.Time < c.spareRepairDue {
+		return true
+	}
+	c.spareRepairDue = s.Time + spareRepairEvery
+	usable := make([]bool, len(s.Hosts))
+	for i := range usable {
+		usable[i] = s.Hosts[i].Usable() || s.Hosts[i].State.Awake()
+	}
+	return len(c.ledger.Unsurvivable(s.Spares, usable)) == 0
+}
+
+// consolidate asks the policy, and checks its plan on the ledger, which must be fresh from s.
+func (c *Controller) consolidate(s *cluster.Snapshot) (cluster.Plan, error) {
+	shown := *s
+	if c.options.Cooldown > 0 || c.settles {
+		shown.VMs = fixing(s.VMs, "it moved a short while ago", func(vm *cluster.VM) bool { return c.options.coolingDown(vm, s.Time) })
+	}
+	policy := c.policy
+	if c.settles {
+		// Planning again would start from a new policy, whose own pacing the cooldown replaces.
+		policy, _ = consolidate.New(c.options.Policy, c.options.Seed) // NewController has made one.
+		for i := range shown.VMs {
+			shown.VMs[i].MovedAt = 0
+		}
+	}
+	plan, err := policy.Plan(&shown)
+	if err != nil {
+		return plan, fmt.Errorf("the policy failed: %w", err)
+	}
+	// Someone is about to work on a host in maintenance.
+	plan.PowerOff = slices.DeleteFunc(slices.Clone(plan.PowerOff), func(host int) bool {
+		return host >= 0 && host < len(s.Hosts) && s.Hosts[host].Maintenance
+	})
+	if plan = cluster.KeepSpares(&shown, plan); plan.Empty() {
+		return plan, nil
+	}
+	if c.options.Cooldown > 0 {
+		c.ledger.Reset(&shown)
+	}
+	if err := c.ledger.Replay(plan); err != nil {
+		return plan, fmt.Errorf("the policy's plan is not safe: %w", err)
+	}
+	return plan, nil
+}

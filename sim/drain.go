@@ -1,0 +1,41 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/kernel"
+)
+
+// Drain puts a host, by its index, in maintenance: it takes nothing, and the controller
+// moves its VMs away. If Lasts is zero, that is for good.
+type Drain struct {
+	Host      int
+	At, Lasts time.Duration
+}
+
+func (s *Simulation) scheduleDrains() {
+	for _, d := range s.config.Drains {
+		count := func(at time.Duration, change int) {
+			h := &s.hosts[d.Host]
+			s.kernel.Set(&kernel.Timer{Priority: atSample, Fire: func() {
+				h.drains += change
+				s.updateService(h)
+				s.roomFreed(h)
+			}}, at)
+		}
+		if count(d.At, +1); d.Lasts > 0 {
+			count(d.At+d.Lasts, -1)
+		}
+	}
+}
+
+// updateService tells the ledger whether a host may take work, after a failure or a drain began or ended.
+func (s *Simulation) updateService(h *host) {
+	s.ledger.SetInService(h.index, h.inService())
+	s.jobs.roomChanged(h.index)
+}
+
+func (h *host) inService() bool {
+	return h.spec.Usable() && h.drains == 0 && h.state != cluster.Unknown
+}
