@@ -42,7 +42,7 @@ type Options struct {
 	Address                    string
 	Token, CAFile, Fingerprint string
 	RestartContainers          bool
-	// Seed feeds a simulation; zero means 1.
+	// Seed feeds a simulation.
 	Seed uint64
 	// Config is nil, or the driver's own Config with what a site file adds.
 	Config any

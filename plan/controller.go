@@ -82,7 +82,7 @@ func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, er
 		return Result{}, fault.Input(err)
 	}
 	p := c.newPlanner(basis)
-	result := Result{Basis: basis, Before: p.uses(), ImbalanceBefore: p.imbalance()}
+	result := Result{Basis: basis, Before: p.uses(), ImbalanceBefore: p.moments().variance()}
 	var plan cluster.Plan
 	if c.onlyConsolidates(basis) {
 		if plan, err = c.consolidate(basis); err == nil {
@@ -95,7 +95,7 @@ func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, er
 		return Result{}, err
 	}
 	result.Plan = cluster.Order(basis, plan)
-	result.After, result.ImbalanceAfter, result.OutOfMoves, result.Notes = p.uses(), p.imbalance(), p.outOfMoves, p.notes()
+	result.After, result.ImbalanceAfter, result.OutOfMoves, result.Notes = p.uses(), p.moments().variance(), p.outOfMoves, p.notes()
 	return result, nil
 }
 
@@ -116,12 +116,11 @@ func (c *Controller) Decide(ctx context.Context, s *cluster.Snapshot) (cluster.P
 // would only be refused, or fail again.
 func (c *Controller) basis(s *cluster.Snapshot) (*cluster.Snapshot, error) {
 	basis := *s
-	// What a silent host holds may yet need the room of any other.
-	silent := slices.ContainsFunc(s.Hosts, func(h cluster.Host) bool { return h.State == cluster.Unknown && !h.Fenced })
-	if silent || len(c.options.Drain) > 0 {
+	keepOn := slices.ContainsFunc(s.Hosts, silent)
+	if keepOn || len(c.options.Drain) > 0 {
 		basis.Hosts = slices.Clone(s.Hosts)
 		for i := range basis.Hosts {
-			basis.Hosts[i].KeepOn = basis.Hosts[i].KeepOn || silent
+			basis.Hosts[i].KeepOn = basis.Hosts[i].KeepOn || keepOn
 		}
 	}
 	for id, at := range c.failed {
@@ -134,6 +133,9 @@ func (c *Controller) basis(s *cluster.Snapshot) (*cluster.Snapshot, error) {
 	}
 	return &basis, drain(basis.Hosts, c.options.Drain)
 }
+
+// silent reports whether a host may hold VMs that are not known, and may yet need the room of any other.
+func silent(h cluster.Host) bool { return h.State == cluster.Unknown && !h.Fenced }
 
 // fixing returns a copy of some VMs in which those that pass a test must not move.
 func fixing(vms []cluster.VM, why string, test func(*cluster.VM) bool) []cluster.VM {

@@ -103,6 +103,9 @@ func (p *planner) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("After the plan the preference %s is not met.", p.basis.Describe(i)))
 		}
 	}
+	if i := slices.IndexFunc(p.basis.Hosts, silent); i >= 0 && p.Goal == Energy {
+		notes = append(notes, fmt.Sprintf("No host sleeps while %s cannot be reached.", p.basis.Hosts[i].ID))
+	}
 	var unmeasured, cooling int
 	if p.Goal == Repair {
 		return notes

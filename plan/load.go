@@ -70,6 +70,14 @@ func (s moments) changed(before, after load) moments {
 	return moments{s.sum.plus(after).minus(before), s.squares + after.square() - before.square(), s.hosts}
 }
 
+// with returns the moments with one more host.
+func (s moments) with(shares load) moments {
+	s.hosts++
+	return s.changed(load{}, shares)
+}
+
+func (s moments) variance() float64 { return max(s.scatter(), 0) / max(s.hosts, 1) }
+
 // scatter is the imbalance times the number of hosts, which makes the gain of a
 // move independent of the size of the cluster.
 func (s moments) scatter() float64 { return s.squares - s.sum.square()/max(s.hosts, 1) }
@@ -82,16 +90,32 @@ func (p *planner) open(host int) bool { return p.awake[host] && p.basis.Hosts[ho
 func (p *planner) moments() (s moments) {
 	for h := range p.awake {
 		if p.open(h) {
-			s = s.changed(load{}, p.shares(h))
-			s.hosts++
+			s = s.with(p.shares(h))
 		}
 	}
 	return s
 }
 
-func (p *planner) imbalance() float64 {
-	s := p.moments()
-	return max(s.scatter(), 0) / max(s.hosts, 1)
+// Imbalance returns the imbalance of a [Result] for a valid snapshot, by its latest samples.
+func Imbalance(s *cluster.Snapshot) float64 {
+	loads := make([]load, len(s.Hosts))
+	for i := range s.VMs {
+		if vm := &s.VMs[i]; vm.Host != cluster.NoHost {
+			loads[vm.Host] = loads[vm.Host].plus(load{vm.Demand(), vm.MemoryDemand()})
+		}
+	}
+	var m moments
+	for i := range s.Hosts {
+		if h := &s.Hosts[i]; h.State.Awake() && h.Usable() {
+			m = m.with(loads[i].times(inverseOf(h)))
+		}
+	}
+	return m.variance()
+}
+
+// inverseOf returns what turns a load into shares of a host.
+func inverseOf(h *cluster.Host) load {
+	return load{1 / h.MIPS(), 1 / max(float64(h.Capacity()[cluster.Memory]), 1)}
 }
 
 func (p *planner) uses() []HostUse {

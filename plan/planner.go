@@ -76,7 +76,7 @@ func (c *Controller) newPlanner(s *cluster.Snapshot) *planner {
 	for i := range s.Hosts {
 		h := &s.Hosts[i]
 		p.awake = append(p.awake, h.State.Awake())
-		p.inverse = append(p.inverse, load{1 / h.MIPS(), 1 / max(float64(h.Capacity()[cluster.Memory]), 1)})
+		p.inverse = append(p.inverse, inverseOf(h))
 		mean = mean.plus(p.inverse[i])
 	}
 	for i := range s.VMs {

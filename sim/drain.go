@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -19,7 +21,9 @@ func (s *Simulation) scheduleDrains() {
 		count := func(at time.Duration, change int) {
 			h := &s.hosts[d.Host]
 			s.kernel.Set(&kernel.Timer{Priority: atSample, Fire: func() {
-				h.drains += change
+				if h.drains += change; h.drains == 0 {
+					s.undrained = append(s.undrained, s.stillHolds(h)...)
+				}
 				s.updateService(h)
 				s.roomFreed(h)
 			}}, at)
@@ -28,6 +32,24 @@ func (s *Simulation) scheduleDrains() {
 			count(d.At+d.Lasts, -1)
 		}
 	}
+}
+
+// unfinishedDrains tells of the hosts that a drain did not empty, or has yet to.
+func (s *Simulation) unfinishedDrains() []string {
+	warnings := slices.Clone(s.undrained)
+	for i := range s.hosts {
+		if h := &s.hosts[i]; h.drains > 0 {
+			warnings = append(warnings, s.stillHolds(h)...)
+		}
+	}
+	return warnings
+}
+
+func (s *Simulation) stillHolds(h *host) []string {
+	if held := s.ledger.Held(h.index); held > 0 {
+		return []string{fmt.Sprintf("the drain of %s left %d of its VMs there, at %v", h.spec.ID, held, s.Now())}
+	}
+	return nil
 }
 
 // updateService tells the ledger whether a host may take work, after a failure or a drain began or ended.

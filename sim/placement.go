@@ -25,7 +25,7 @@ func (s *Simulation) placeByPolicy(vms []*vm) {
 	}
 	problem := place.Problem{Hosts: s.config.Hosts, Requests: make([]workload.Request, len(vms)), Fleet: placing{s, vms}}
 	for i, v := range vms {
-		problem.Requests[i] = workload.Request{ID: v.spec.ID, Size: v.spec.Size, Start: v.arrived, Finish: v.arrived + s.lifetime(v)}
+		problem.Requests[i] = workload.Request{ID: v.spec.ID, Size: v.spec.Size, Needs: v.spec.Needs, Start: v.arrived, Finish: v.arrived + s.lifetime(v)}
 	}
 	answer, err := s.config.Placement.Place(context.Background(), &problem, place.Options{})
 	if err != nil {

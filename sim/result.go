@@ -30,6 +30,9 @@ type Result struct {
 	PDM float64 `json:"pdm"`
 	// SLAV is SLATAH x PDM.
 	SLAV float64 `json:"slav"`
+	// Imbalance is, under the goal balance, the variance of the hosts' shares of CPU in use
+	// plus that of memory, as a mean over the rounds.
+	Imbalance *float64 `json:"imbalance,omitempty"`
 
 	// CPU is in millions of instructions, Memory and Storage in GiB-seconds, and
 	// Bandwidth in Mbit.

@@ -20,6 +20,8 @@ type rounds struct {
 	active bool
 	timer  kernel.Timer
 	count  int
+	// imbalance sums that of each round, under the goal balance.
+	imbalance float64
 	// knownEnd is the least that the run will last.
 	knownEnd time.Duration
 	// vms are those in the snapshot, in order of arrival.
@@ -57,7 +59,7 @@ func (s *Simulation) startRounds(manual bool) (err error) {
 		options = plan.LoopOptions(plan.Energy)
 	}
 	if !manual {
-		if config.off() && len(config.Spares) == 0 {
+		if config.off() && len(config.Spares) == 0 && config.Controller.Goal != plan.Balance {
 			return nil
 		}
 		options.Seed, r.stop = config.Seed, context.Background()
@@ -160,6 +162,9 @@ func (s *Simulation) takeSnapshot(measure bool) {
 	}
 	if changed {
 		snapshot.Rules = s.presentRules()
+	}
+	if measure && s.config.Controller.Goal == plan.Balance {
+		r.imbalance += plan.Imbalance(snapshot)
 	}
 }
 

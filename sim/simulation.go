@@ -47,6 +47,8 @@ type Simulation struct {
 	rounds   rounds
 	jobs     jobFeed
 	outages  outages
+	// undrained tells of the drains that ended with VMs on their host.
+	undrained []string
 	// scaler is nil unless the fleet scales out.
 	scaler *scaler
 	bill   bill

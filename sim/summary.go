@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/plan"
 )
 
 const wattNanosecondsPerKWh = 3.6e15
@@ -50,13 +51,16 @@ func (s *Simulation) Result() Result {
 	result.FacilityKWh, result.Cost, result.CarbonKg = bill.facilityKWh, bill.cost, bill.grams/1000
 	result.ReservationsRefused, result.LostWork = s.config.Refused, s.outages.lostWork
 	result.FloorKWh = s.floorKWh(now)
+	if s.config.Controller.Goal == plan.Balance {
+		result.Imbalance = new(share(s.rounds.imbalance, float64(s.rounds.count)))
+	}
 	result.SLAV = result.SLATAH * result.PDM
 	result.MeanFlow = share(s.tasks.flowNanoseconds/1e9, float64(result.TasksFinished))
 	result.TasksUnfinished = len(s.config.Tasks) - result.TasksFinished - result.TasksRejected
 	if counter, ok := s.config.Policy.(interface{ Counters() map[string]int64 }); ok {
 		result.Counters = counter.Counters()
 	}
-	result.Warnings = s.warnings(&result)
+	result.Warnings = append(s.warnings(&result), s.unfinishedDrains()...)
 	return result
 }
 

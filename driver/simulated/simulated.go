@@ -24,7 +24,7 @@ func init() {
 		Can: []driver.Capability{driver.Migrate, driver.Power, driver.History},
 		Open: func(ctx context.Context, o driver.Options) (driver.Source, string, error) {
 			_, path, _ := strings.Cut(o.Address, ":")
-			s, err := scenario.Load(ctx, strings.TrimPrefix(path, "//"), scenario.Options{Seed: max(o.Seed, 1)})
+			s, err := scenario.Load(ctx, strings.TrimPrefix(path, "//"), scenario.Options{Seed: o.Seed})
 			if err != nil {
 				return nil, "", err
 			}

@@ -85,7 +85,7 @@ func TestInputThatNeverEndsCanBeInterrupted(t *testing.T) {
 		}
 	}
 	options := watch.Options{Every: time.Minute, Log: slog.New(slog.NewTextHandler(io.Discard, nil))}
-	if err := Watch(ctx, WatchOptions{Source{Name: in}, options}, quiet{}); err != nil {
+	if err := Watch(ctx, WatchOptions{Source: Source{Name: in}, Options: options}, quiet{}); err != nil {
 		t.Errorf("watch: %v", err)
 	}
 }

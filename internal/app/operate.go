@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
-	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/live/site"
@@ -29,9 +30,10 @@ type Source struct {
 	site.Options
 }
 
-// open also settles the state folder, which is the site's own if none is given.
-func (from Source) open(ctx context.Context, folder *string, front Front) (*site.Site, error) {
-	s, err := interrupt.Await(ctx, func() (*site.Site, error) {
+// open also settles the state folder, which is the site's own if none is given. A
+// simulation starts afresh, and so has a new one until hangUp.
+func (from Source) open(ctx context.Context, folder *string, front Front) (s *site.Site, hangUp func(), err error) {
+	s, err = interrupt.Await(ctx, func() (*site.Site, error) {
 		file := cmp.Or(from.File, from.Name)
 		if err := front.CheckOutputs(nil, func() []string { return named.InFile(file, nil) }); err != nil {
 			return nil, err
@@ -39,19 +41,25 @@ func (from Source) open(ctx context.Context, folder *string, front Front) (*site
 		s, err := site.Open(ctx, from.Name, from.Options)
 		return s, withMixUp(err, file, "site file")
 	})
-	if err != nil || *folder != "" {
-		return s, err
-	}
-	own, err := state.Default(s.Key)
 	if err != nil {
-		return nil, errors.Join(err, s.Close())
+		return nil, nil, err
 	}
-	*folder = string(own)
-	return s, nil
+	var own state.Folder
+	temporary := ""
+	switch {
+	case *folder != "":
+	case s.Simulation() != nil:
+		temporary, err = os.MkdirTemp("", "tonnage")
+	default:
+		own, err = state.Default(s.Key)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, s.Close())
+	}
+	*folder = cmp.Or(*folder, temporary, string(own))
+	// The work is over by then, so errors are of no use.
+	return s, func() { _, _ = os.RemoveAll(temporary), interrupt.Do(ctx, s.Close) }, nil
 }
-
-// hangUp ignores errors, as the work is over.
-func hangUp(ctx context.Context, s *site.Site) { _ = interrupt.Do(ctx, s.Close) }
 
 // SnapshotOptions says which cluster to read.
 type SnapshotOptions struct {
@@ -63,11 +71,11 @@ type SnapshotOptions struct {
 
 // Snapshot reads a cluster, and changes nothing in it.
 func Snapshot(ctx context.Context, o SnapshotOptions, front Front) (*cluster.Snapshot, error) {
-	s, err := o.Source.open(ctx, &o.State, front)
+	s, hangUp, err := o.Source.open(ctx, &o.State, front)
 	if err != nil {
 		return nil, err
 	}
-	defer hangUp(ctx, s)
+	defer hangUp()
 	history := *cmp.Or(o.History, new(s.History()))
 	now, err := interrupt.Await(ctx, func() (*cluster.Snapshot, error) { return apply.Remember(s, o.State).Snapshot(ctx, history) })
 	if err != nil {
@@ -91,11 +99,11 @@ func Apply(ctx context.Context, o ApplyOptions, front Front) (*report.Applied, e
 	if err != nil {
 		return nil, err
 	}
-	s, err := o.Source.open(ctx, &o.State, front)
+	s, hangUp, err := o.Source.open(ctx, &o.State, front)
 	if err != nil {
 		return nil, err
 	}
-	defer hangUp(ctx, s)
+	defer hangUp()
 	c, err := s.Cluster(len(p.PowerOn)+len(p.PowerOff) > 0)
 	if err != nil {
 		return nil, err
@@ -113,15 +121,14 @@ func Apply(ctx context.Context, o ApplyOptions, front Front) (*report.Applied, e
 
 // WatchOptions says which cluster to watch. Nothing changes unless Apply.Act is set.
 type WatchOptions struct {
-	Source Source
+	Source  Source
+	Control Control
+	// Plan and History are set from the source and Control, and so is an Every of zero.
 	watch.Options
 }
 
 // Watch plans round after round. The end of ctx is its usual end, and no error.
 func Watch(ctx context.Context, o WatchOptions, front Front) error {
-	if o.Every < time.Second || o.Every > 24*time.Hour {
-		return fault.Inputf("--every must be from 1s to 24h")
-	}
 	_, err := awaitBest(ctx, func() (any, error) { return nil, o.run(ctx, front) })
 	if errors.Is(err, interrupt.Err) {
 		o.Log.Info("stopped")
@@ -131,16 +138,34 @@ func Watch(ctx context.Context, o WatchOptions, front Front) error {
 }
 
 func (o WatchOptions) run(ctx context.Context, front Front) error {
-	s, err := o.Source.open(ctx, &o.Apply.State, front)
+	o.Source.Seed = o.Control.Seed
+	s, hangUp, err := o.Source.open(ctx, &o.Apply.State, front)
 	if err != nil {
 		return err
 	}
-	defer hangUp(ctx, s)
+	defer hangUp()
+	defaults := plan.LoopOptions
+	if o.Once {
+		defaults = settleOptions
+	}
+	usual, every := defaults(plan.Balance), 5*time.Minute
+	simulation := s.Simulation()
+	if simulation != nil {
+		usual, every = simulation.Options, simulation.Interval()
+		o.Apply.Parallel = cmp.Or(o.Apply.Parallel, math.MaxInt) // The scenario limits each host's.
+	}
+	if o.Plan, err = o.Control.options(usual, defaults); err != nil {
+		return err
+	}
 	var watched driver.Source = s
-	if o.Seed = s.History(); o.Apply.Act {
+	if o.Every, o.History = cmp.Or(o.Every, every), s.History(); o.Apply.Act {
 		if watched, err = s.Cluster(o.Plan.Goal == plan.Energy); err != nil {
 			return err
 		}
 	}
-	return watch.Run(ctx, watched, o.Options)
+	if err = watch.Run(ctx, watched, o.Options); err == nil && simulation != nil && !o.Once {
+		r := simulation.Result()
+		o.Log.Info("simulated", "duration", r.Duration, "energy_kwh", r.EnergyKWh, "migrations", r.Migrations, "unserved_share", r.UnservedShare)
+	}
+	return err
 }

@@ -17,23 +17,27 @@ import (
 // PlanOptions says which snapshot file to plan for, and how.
 type PlanOptions struct {
 	Snapshot string
-	plan.Options
+	Control
 }
 
 // Plan plans the moves that reach a goal.
 func Plan(ctx context.Context, o PlanOptions, front Front) (*snapshot.Plan, error) {
+	options, err := o.options(plan.DefaultOptions(), settleOptions)
+	if err != nil {
+		return nil, err
+	}
 	s, err := readSnapshot(ctx, o.Snapshot, front)
 	if err != nil {
 		return nil, err
 	}
-	result, err := awaitBest(ctx, func() (plan.Result, error) { return plan.Make(ctx, s, o.Options) })
+	result, err := awaitBest(ctx, func() (plan.Result, error) { return plan.Make(ctx, s, options) })
 	if err != nil {
 		return nil, err
 	}
 	if ctx.Err() != nil {
 		err = fmt.Errorf("%w; the plan is safe, but a longer search may find a better one", interrupt.Err)
 	}
-	return report.StoredPlan(s, o.Options, result), err
+	return report.StoredPlan(s, options, result), err
 }
 
 // CheckOptions names a snapshot file and, optionally, a plan file.

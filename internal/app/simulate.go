@@ -16,6 +16,7 @@ import (
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/sim"
 )
@@ -78,7 +79,9 @@ func Compare(ctx context.Context, o SimulateOptions, front Front) (*report.Compa
 	}
 	policies := o.Policies
 	if len(policies) == 0 {
-		if policies = []string{"none", "thr-mmt", "mad-mmt", "lr-mmt"}; !slices.Contains(policies, s.Policy) {
+		if policies = []string{"none", "thr-mmt", "mad-mmt", "lr-mmt"}; s.Options().Goal != plan.Energy {
+			policies = []string{"none", "best"}
+		} else if !slices.Contains(policies, s.Policy) {
 			policies = append(policies, s.Policy)
 		}
 	}
@@ -93,10 +96,10 @@ func Compare(ctx context.Context, o SimulateOptions, front Front) (*report.Compa
 type ReplayOptions struct {
 	Snapshot string
 	replay.Options
+	Control  Control
 	Policies []string
 	// Price is that of a kWh, in any currency.
 	Price   float64
-	Seed    uint64
 	Records bool
 }
 
@@ -104,6 +107,15 @@ type ReplayOptions struct {
 func Replay(ctx context.Context, o ReplayOptions, front Front) (*report.Replay, error) {
 	if o.Price < 0 || o.Price > 1e15 {
 		return nil, fault.Inputf("--energy-price must be from 0 to 1e15")
+	}
+	controller, err := o.Control.options(plan.LoopOptions(plan.Energy), plan.LoopOptions)
+	if err != nil {
+		return nil, err
+	}
+	if len(o.Policies) == 0 {
+		if o.Policies = []string{"best"}; controller.Goal == plan.Energy {
+			o.Policies = append(o.Policies, "thr-mmt", "lr-mmt")
+		}
 	}
 	s, err := readSnapshot(ctx, o.Snapshot, front)
 	if err != nil {
@@ -115,8 +127,8 @@ func Replay(ctx context.Context, o ReplayOptions, front Front) (*report.Replay, 
 	}
 	under := func(policy string) (config sim.Config, err error) {
 		config = past
-		config.Seed = o.Seed
-		config.Policy, err = consolidate.New(policy, o.Seed)
+		config.Seed, config.Controller = controller.Seed, &controller
+		config.Policy, err = scenario.PolicyFor(controller.Goal, policy, controller.Seed)
 		return config, err
 	}
 	others := slices.DeleteFunc(slices.Clone(o.Policies), func(spec string) bool { return strings.EqualFold(spec, "none") })

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -26,10 +25,10 @@ Goals, each of which first repairs broken rules and overfull hosts:
   energy   empty hosts so that they can sleep
   repair   move nothing else`
 	var o app.PlanOptions
-	addPlanFlags(cmd, &o.Options)
+	settle := addPlanFlags(cmd, &o.Control)
 	addFileFlag(cmd, "out", "write the plan to this `file`, as JSON")
 	addReportFlags(cmd)
-	cmd.PreRunE = func(*cobra.Command, []string) error { return settlePlanFlags(cmd, &o.Options) }
+	cmd.PreRunE = func(*cobra.Command, []string) error { return settle() }
 	return performs(cmd, app.Plan, &o, func(p *snapshot.Plan) output {
 		stored := func(w io.Writer) error { return snapshot.WritePlan(w, p) }
 		text := func(w io.Writer) error { return report.PlanText(w, p) }
@@ -37,38 +36,33 @@ Goals, each of which first repairs broken rules and overfull hosts:
 	}, &o.Snapshot)
 }
 
-// addPlanFlags adds the flags that say what to plan for.
-func addPlanFlags(cmd *cobra.Command, o *plan.Options) {
-	*o = plan.DefaultOptions()
-	o.Goal = ""
-	flags := cmd.Flags()
-	flags.Var(choice((*string)(&o.Goal), "goal", plan.Balance, plan.Energy, plan.Repair), "goal", "balance, energy or repair (default balance, or repair with --drain)")
-	flags.StringSliceVar(&o.Drain, "drain", nil, "empty this `host` for maintenance (repeatable)")
-	flags.IntVar(&o.MaxMoves, "max-moves", 0, "plan at most this `number` of moves (default any number)")
+// addControlFlags adds the flags that a loop's controller shares with plan. The function
+// that it returns notes which were given.
+func addControlFlags(cmd *cobra.Command, c *app.Control, usualGoal string) (settle func()) {
+	o, flags := plan.DefaultOptions(), cmd.Flags()
+	flags.Var(choice((*string)(&c.Goal), "goal", plan.Balance, plan.Energy, plan.Repair), "goal", "balance, energy or repair (default "+usualGoal+")")
+	flags.IntVar(&o.MaxMoves, "max-moves", 0, "plan at most this `number` of moves at a time (default any number)")
 	flags.Var(shareFlag(&o.MinGain), "min-gain", "least that a move must improve the balance; 0 takes any gain")
-	flags.Var(durationFlag(&o.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it")
-	flags.StringVar(&o.Policy, "policy", o.Policy, "consolidation `policy` of the goal energy")
+	flags.Var(durationFlag(&o.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it; in a loop for energy, only if given")
 	flags.Var(numberFlag(&o.Effort), "effort", "search for balance this many times the usual steps")
-	addSeedFlag(cmd, &o.Seed)
+	return func() {
+		c.MaxMoves, c.Cooldown = given(cmd, "max-moves", o.MaxMoves), given(cmd, "cooldown", o.Cooldown)
+		c.MinGain, c.Effort = given(cmd, "min-gain", o.MinGain), given(cmd, "effort", o.Effort)
+	}
 }
 
-// settlePlanFlags fills in the defaults that depend on other flags.
-func settlePlanFlags(cmd *cobra.Command, o *plan.Options) error {
-	flags, usual := cmd.Flags(), plan.DefaultOptions()
-	if len(o.Drain) > 0 {
-		usual.Goal = plan.Repair
+// addPlanFlags adds all the flags that say what to plan for.
+func addPlanFlags(cmd *cobra.Command, c *app.Control) (settle func() error) {
+	settleControl, flags := addControlFlags(cmd, c, "balance, or repair with --drain"), cmd.Flags()
+	flags.StringSliceVar(&c.Drain, "drain", nil, "empty this `host` for maintenance (repeatable)")
+	flags.StringVar(&c.Policy, "policy", "", "consolidation `policy` of the goal energy (default best)")
+	addSeedFlag(cmd, &c.Seed)
+	return func() error {
+		if settleControl(); flags.Changed("drain") && len(c.Drain) == 0 {
+			return fault.Inputf("--drain is empty")
+		}
+		return nil
 	}
-	switch o.Goal = cmp.Or(o.Goal, usual.Goal); {
-	case o.MaxMoves < 0:
-		return fault.Inputf("--max-moves cannot be negative; leave it out for any number")
-	case flags.Changed("drain") && len(o.Drain) == 0:
-		return fault.Inputf("--drain is empty")
-	case o.Policy != usual.Policy && o.Goal != plan.Energy:
-		return fault.Inputf("--policy chooses how to consolidate, so it needs --goal energy")
-	case !flags.Changed("max-moves"):
-		o.MaxMoves = -1
-	}
-	return nil
 }
 
 func newCheck() *cobra.Command {

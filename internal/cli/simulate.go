@@ -81,17 +81,19 @@ func newReplay() *cobra.Command {
 		`  tonnage replay examples/history.yaml
   tonnage replay examples/history.yaml --power 110,400 --energy-price 0.31 --policy best,best:risk=0.1%`)
 	o, flags := app.ReplayOptions{Price: 0.25}, cmd.Flags()
-	addListFlag(cmd, &o.Policies, "policy", "best,thr-mmt,lr-mmt", "consolidation `policies` to set beside none, with commas between")
+	addListFlag(cmd, &o.Policies, "policy", "", "`policies` to set beside none, with commas between (default best,thr-mmt,lr-mmt)")
+	settle := addControlFlags(cmd, &o.Control, "energy")
 	curve := flags.StringSlice("power", nil, "`watts` of every host at evenly spaced loads, such as 110,400 for idle and full")
 	flags.Var(numberFlag(&o.Price), "energy-price", "price of a kWh, in any currency")
 	flags.Var(durationFlag(&o.Interval), "interval", "time between rounds (default 5m, or the history's step if longer)")
-	addRunFlags(cmd, &o.Seed)
+	addRunFlags(cmd, &o.Control.Seed)
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
+		settle()
 		o.Policies, o.Records = trimList(o.Policies), needsRecords(cmd)
 		o.Curve, err = parseCurve(*curve)
 		return err
 	}
-	return performs(cmd, app.Replay, &o, tabulateRuns[*report.Replay](&o.Seed), &o.Snapshot)
+	return performs(cmd, app.Replay, &o, tabulateRuns[*report.Replay](&o.Control.Seed), &o.Snapshot)
 }
 
 func parseCurve(points []string) (curve []float64, err error) {

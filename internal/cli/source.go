@@ -12,6 +12,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/app"
+	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/live/watch"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/report/page"
@@ -66,6 +67,7 @@ func newSnapshot() *cobra.Command {
 
 func addSourceFlags(cmd *cobra.Command, s *app.Source, state *string) {
 	flags := cmd.Flags()
+	s.Seed = 1 // as in simulate
 	flags.StringVar(&s.File, "site", "", "add the rules and host settings of this site `file`")
 	flags.StringVar(&s.Prometheus, "prometheus", "", "take history from the Prometheus at this `URL`")
 	flags.StringVar(&s.CAFile, "ca-file", "", "trust Proxmox's certificate if the CA in this `file` signed it")
@@ -102,27 +104,30 @@ before it starts. If a run is stopped, the same command finishes the rest.
 func addActFlags(cmd *cobra.Command, o *apply.Options, consent string) {
 	o.MoveTimeout = apply.DefaultMoveTimeout
 	cmd.Flags().BoolVar(&o.Act, consent, false, "really move VMs and switch hosts")
-	cmd.Flags().IntVar(&o.Parallel, "parallel", apply.DefaultParallel, "keep this `number` of moves going at once")
+	cmd.Flags().IntVar(&o.Parallel, "parallel", 0, "keep this `number` of moves going at once (default 2)")
 	cmd.Flags().Var(durationFlag(&o.MoveTimeout), "move-timeout", "call a move failed if its VM is not on the target by then")
 }
 
 func newWatch() *cobra.Command {
-	cmd := command("watch SOURCE", "Plan for a real cluster round after round",
-		`  tonnage watch site.yaml --once
+	cmd := command("watch SOURCE", "Run the controller on a cluster, round after round",
+		`  tonnage watch sim:examples/day-night.yaml --once
+  tonnage watch site.yaml --once
   tonnage watch site.yaml --goal energy --apply --hours 22:00-06:00 --listen 127.0.0.1:9750`)
 	cmd.Long = cmd.Short + ". Without --apply it only advises, in its log.\n\n" + sourceHelp()
-	o, flags := app.WatchOptions{Options: watch.Options{Every: 5 * time.Minute}}, cmd.Flags()
-	addPlanFlags(cmd, &o.Plan)
+	o, flags := app.WatchOptions{}, cmd.Flags()
+	settle := addPlanFlags(cmd, &o.Control)
 	addSourceFlags(cmd, &o.Source, &o.Apply.State)
 	addActFlags(cmd, &o.Apply, "apply")
-	flags.Var(durationFlag(&o.Every), "every", "time between rounds")
+	flags.Var(durationFlag(&o.Every), "every", "time between rounds (default 5m)")
 	flags.BoolVar(&o.Once, "once", false, "make one round and stop")
 	flags.Var(unitFlag[watch.Hours]{&o.Hours, "span", watch.ParseHours, watch.Hours.String}, "hours", "move VMs and switch hosts only at these local times, such as 22:00-06:00")
 	listen := flags.String("listen", "", "serve /metrics and /healthz on this loopback `address`")
 	logJSON := flags.Bool("json", false, "log one JSON object a line in place of text")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := settlePlanFlags(cmd, &o.Plan); err != nil {
+		if err := settle(); err != nil {
 			return err
+		} else if flags.Changed("every") && (o.Every < time.Second || o.Every > 24*time.Hour) {
+			return fault.Inputf("--every must be from 1s to 24h")
 		}
 		o.Source.Name, o.Monitor = args[0], watch.NewMonitor()
 		if o.Log = slog.New(slog.NewTextHandler(cmd.OutOrStdout(), nil)); *logJSON {

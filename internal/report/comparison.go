@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -48,7 +49,7 @@ func (c Comparison) Table() Table {
 	return t
 }
 
-// lead returns the run that uses the least energy, and that answer in words.
+// lead returns the run that uses the least energy or is best balanced, and that answer in words.
 func (c Comparison) lead() (Run, string) {
 	i := 0
 	for j, r := range c.Runs {
@@ -62,6 +63,10 @@ func (c Comparison) lead() (Run, string) {
 	}
 	if slices.ContainsFunc(c.Runs, func(r Run) bool { return r.Interrupted }) {
 		return lead, "The comparison was interrupted, so its runs cover different spans."
+	}
+	if lead.Imbalance != nil {
+		lead = slices.MinFunc(c.Runs, func(a, b Run) int { return cmp.Compare(*a.Imbalance, *b.Imbalance) })
+		return lead, fmt.Sprintf("%s keeps the hosts most even, with an imbalance of %s in %s, and %s.", lead.Policy, Figure(*lead.Imbalance), numberOf(lead.Migrations, "move"), lead.service())
 	}
 	return lead, fmt.Sprintf("%s uses the least energy, %s kWh%s, and %s.", lead.Policy, Figure(lead.EnergyKWh), against, lead.service())
 }

@@ -52,7 +52,9 @@ func (r Replay) Table() Table {
 			fmt.Sprintf("Money is at %g a kWh (--energy-price). The floor, all demand packed without waste, is %s kWh.", r.Price, Figure(none.FloorKWh)),
 		}, r.Assumptions...),
 	}
-	if first := r.Runs[min(1, len(r.Runs)-1)]; first.SavedKWh > 0 {
+	if first := r.Runs[min(1, len(r.Runs)-1)]; first.Imbalance != nil {
+		t.Title = fmt.Sprintf("Left alone for %s, the cluster has an imbalance of %s. Under %s it would have been %s.", Span(none.Duration), Figure(*none.Imbalance), first.Policy, Figure(*first.Imbalance))
+	} else if first.SavedKWh > 0 {
 		t.Title += fmt.Sprintf(" %s would have saved %s of that.", first.Policy, Percent(first.SavedKWh/none.EnergyKWh))
 	} else if len(r.Runs) > 1 && !first.Interrupted {
 		t.Title += fmt.Sprintf(" %s would have saved nothing.", first.Policy)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -41,6 +42,7 @@ func measures(r Run) []measure {
 		{"Planned moves dropped", "", Count(r.MovesDropped), r.MovesDropped > 0},
 		{"Host time overloaded", "Overload", Percent(r.OverloadShare), true},
 		{"CPU work unserved", "Unserved", Percent(r.UnservedShare), true},
+		{"Imbalance (mean)", "Imbalance", Figure(*cmp.Or(r.Imbalance, new(0.0))), r.Imbalance != nil},
 		{"SLATAH", "", Percent(r.SLATAH), r.SLATAH > 0},
 		{"PDM", "", Percent(r.PDM), r.PDM > 0},
 		{"SLAV", "", Figure(r.SLAV), r.SLAV > 0},

@@ -69,7 +69,7 @@ func assumePower(hosts []cluster.Host, curve []float64) []string {
 		}
 		power.Boot.Watts, power.Shutdown.Watts = cmp.Or(power.Boot.Watts, power.Curve[0]), cmp.Or(power.Shutdown.Watts, power.Curve[0])
 		if hosts[i].State == cluster.Unknown {
-			*power = cluster.Power{}
+			*power, hosts[i].Fenced = cluster.Power{}, true // Its VMs are left out.
 		}
 	}
 	notes := []string{"Watts come from the curves in the snapshot."}

@@ -1,0 +1,90 @@
+package plan_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/testkit/oracle"
+	"github.com/tonnage/tonnage/plan"
+)
+
+// Every plan, of one round or of a loop, and under every policy, must pass a checker that shares no code with it.
+func TestPlansPassTheOracle(t *testing.T) {
+	moves, policies := 0, []string{"best", "thr-mmt", "lr-mmt", "bnb"}
+	for seed := range uint64(1500) {
+		random := rand.New(rand.NewPCG(seed, 13))
+		s := oracle.Snapshot(random)
+		o := plan.LoopOptions([]plan.Goal{plan.Balance, plan.Energy, plan.Energy, plan.Repair}[seed%4])
+		if o.Effort, o.Policy = 0.005, policies[random.IntN(len(policies))]; random.IntN(3) == 0 {
+			o.Drain = []string{"h0"}
+		}
+		if random.IntN(4) == 0 {
+			s.Spares = []cluster.Spare{{Count: 1, Prefer: random.IntN(2) == 0}}
+		}
+		c, err := plan.NewController(o, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for round := range 3 {
+			decide := c.Round
+			if round == 2 {
+				decide = c.Settle
+			}
+			s.Time += time.Hour
+			r, err := decide(t.Context(), s)
+			if err != nil {
+				t.Fatalf("seed %d, round %d: %v", seed, round, err)
+			}
+			if step := oracle.Of(r.Basis).Unsafe(r.Moves); step != 0 {
+				t.Fatalf("seed %d, round %d: step %d of %s is unsafe", seed, round, step, brief(s, r))
+			}
+			if s, err = cluster.Apply(r.Basis, r.Plan); err != nil {
+				t.Fatalf("seed %d, round %d: %v", seed, round, err)
+			}
+			for i, vm := range s.VMs {
+				if s.Hosts[vm.Host].Maintenance && !slices.ContainsFunc(r.Blocked, func(b cluster.Blocked) bool { return b.VM == i }) {
+					t.Fatalf("seed %d, round %d: %s stays on a drained host, and no reason is given", seed, round, vm.ID)
+				}
+			}
+			moves += len(r.Moves)
+		}
+	}
+	if moves < 2000 {
+		t.Errorf("only %d moves were tried", moves)
+	}
+}
+
+func TestPreferredSparesGiveWayOnlyToRepairs(t *testing.T) {
+	s := layout([]int64{100, 30, 30}, []int64{100, 20})
+	s.Spares = []cluster.Spare{{Count: 1, Prefer: true}}
+	if got := brief(s, mustPlan(t, s, options(plan.Energy))); got != "" {
+		t.Errorf("to save energy: %s", got)
+	}
+	// The two can be apart only if a2 takes the room that b1 would restart in.
+	s = layout([]int64{100, 10, 45}, []int64{60, 10}, []int64{60, 10})
+	s.Rules, s.VMs[0].Fixed = []cluster.Rule{{Kind: cluster.Apart, VMs: []int{0, 1}}}, "test"
+	s.Spares = []cluster.Spare{{Count: 1, Prefer: true}}
+	if r := mustPlan(t, s, options(plan.Repair)); len(r.Moves) == 0 || r.Moves[0].VM != 1 || len(r.Blocked) > 0 {
+		t.Errorf("to mend a rule: %s", brief(s, r))
+	}
+}
+
+func TestAFailedMoveRests(t *testing.T) {
+	s := layout([]int64{100, 30}, []int64{100})
+	o := plan.LoopOptions(plan.Repair)
+	o.Drain = []string{"A"}
+	c, err := plan.NewController(o, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Failed("a1", time.Hour)
+	for _, want := range []string{"a1!", "a1>B"} {
+		s.Time = max(s.Time, time.Hour) + 15*time.Minute
+		if r, err := c.Round(t.Context(), s); err != nil || brief(s, r) != want {
+			t.Errorf("at %v: got %q, %v, want %q", s.Time, brief(s, r), err, want)
+		}
+	}
+}
