@@ -54,10 +54,15 @@ linters:
           files: ["**/admit/**", "**/place/**", "**/consolidate/**", "**/schedule/**", "**/plan/**", "!$test"]
           deny:
             - {pkg: github.com/tonnage/tonnage/sim, desc: a policy must also run outside the simulator}
+        placement:
+          files: ["**/place/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/tonnage/tonnage/admit, desc: what the two share is in internal/booking}
         engine:
           files:
             - "**/admit/**"
             - "**/place/**"
+            - "**/internal/booking/*.go"
             - "**/consolidate/**"
             - "**/schedule/**"
             - "**/plan/**"

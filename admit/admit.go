@@ -4,10 +4,10 @@ package admit
 
 import (
 	"context"
-	"time"
+	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -15,6 +15,41 @@ import (
 type Problem struct {
 	Hosts    []cluster.Host
 	Requests []workload.Request
+	// Overcommit says how many times over a host may be allocated.
+	Overcommit cluster.Overcommit
+}
+
+// Validate returns the first thing that makes the problem meaningless, such as a
+// repeated id, a finish before its start or a promise on an unknown host.
+func (p *Problem) Validate() error { return booking.Validate(p.Hosts, p.Overcommit, p.Requests) }
+
+// calendars returns what each host holds under the given slots, which may be nil.
+func (p *Problem) calendars(slots []cluster.Slot) booking.Calendars {
+	lines := booking.Empty(p.Hosts, p.Overcommit)
+	for i, slot := range slots {
+		if slot.Host != cluster.NoHost {
+			lines.Take(&p.Requests[i], slot)
+		}
+	}
+	return lines
+}
+
+// mostOfEach returns the most of each resource that any host may allocate.
+func (p *Problem) mostOfEach() (most cluster.Resources) {
+	for h := range p.Hosts {
+		for r, amount := range cluster.NewRoom(&p.Hosts[h], p.Overcommit).Free {
+			most[r] = max(most[r], amount)
+		}
+	}
+	return most
+}
+
+func (p *Problem) hasNeeds() bool {
+	return slices.ContainsFunc(p.Requests, func(r workload.Request) bool { return r.Needs != nil })
+}
+
+func refuseAll(requests int) []cluster.Slot {
+	return slices.Repeat([]cluster.Slot{{Host: cluster.NoHost}}, requests)
 }
 
 // Policy chooses among requests that are all known beforehand. It is given a valid
@@ -23,28 +58,15 @@ type Policy interface {
 	Admit(ctx context.Context, p *Problem, options Options) (Answer, error)
 }
 
-// Options limits a search. The zero value is an Effort of 1.
-type Options struct {
-	// Effort scales the number of steps, where 1 is the default. The same effort
-	// and seed give the same answer on any machine.
-	Effort float64
-	// Time, if set, lets the search run for that long instead.
-	Time time.Duration
-	// Progress, if set, is told now and then how much is done, from 0 to 1.
-	Progress func(done float64)
-}
-
-// Validate reports limits that no search can work with.
-func (o Options) Validate() error {
-	if !(o.Effort >= 0 && o.Effort <= 1e6) || o.Time < 0 {
-		return fault.Inputf("the effort must be from 0 to a million, and the time cannot be negative")
-	}
-	return nil
-}
+// Options limits a search. Its Effort scales the number of steps, where 0 or 1 is the
+// default; the same effort and seed give the same answer on any machine. Its Time, if set,
+// lets the search run for that long instead. Its Progress, if set, is told now and then how
+// much is done, from 0 to 1.
+type Options = booking.Options
 
 // Answer is what a policy chose.
 type Answer struct {
-	// Slots has one entry for each request.
+	// Slots has one entry for each request, with its devices if it asks for any.
 	Slots []cluster.Slot
 	// Bound is a weight that no answer exceeds, or 0 if the policy has none.
 	Bound float64

@@ -41,7 +41,7 @@ func readInstance(tb testing.TB, name string, machines int, listed bool) *Proble
 	if err != nil {
 		tb.Fatal(err)
 	}
-	p := &Problem{trace.Machines(machines), file.Requests}
+	p := &Problem{Hosts: trace.Machines(machines), Requests: file.Requests}
 	if listed {
 		if p.Hosts, _, err = trace.Hosts(testenv.Shared(tb, fmt.Sprintf("instances/hosts-%d.csv", machines))); err != nil {
 			tb.Fatal(err)
@@ -145,8 +145,8 @@ func TestWisAgreesWithBruteForce(t *testing.T) {
 func TestWisRefusesWhatItCannotProve(t *testing.T) {
 	for name, p := range map[string]*Problem{
 		"two hosts": {Hosts: hostsOfSize(2, cluster.Resources{8})},
-		"a share":   {hostsOfSize(1, cluster.Resources{8}), []workload.Request{{ID: "a", Finish: 1, Size: cluster.Resources{4}}}},
-		"a delay":   {hostsOfSize(1, cluster.Resources{8}), []workload.Request{{ID: "a", Finish: 1, Size: cluster.Resources{8}, MaxDelay: 1}}},
+		"a share":   {Hosts: hostsOfSize(1, cluster.Resources{8}), Requests: []workload.Request{{ID: "a", Finish: 1, Size: cluster.Resources{4}}}},
+		"a delay":   {Hosts: hostsOfSize(1, cluster.Resources{8}), Requests: []workload.Request{{ID: "a", Finish: 1, Size: cluster.Resources{8}, MaxDelay: 1}}},
 	} {
 		if _, err := Solve(t.Context(), p, wis{}, Options{}); !fault.IsInput(err) {
 			t.Errorf("%s: got %v", name, err)

@@ -18,7 +18,7 @@ import (
 
 func addBest(r *registry.Registry[Policy]) {
 	r.Add(Description{Name: "best", Source: registry.Original, Summary: "exact where that is cheap, and otherwise a search, with an upper bound"},
-		func(_ registry.Values, seed uint64) (Policy, error) { return best{seed}, nil })
+		func(_ registry.Values, seed uint64) (Policy, error) { return onServing{best{seed}}, nil })
 }
 
 // best takes the heaviest of several first answers, and anneals it unless one is proven.
@@ -34,12 +34,20 @@ func (b best) Admit(ctx context.Context, p *Problem, options Options) (Answer, e
 	if err != nil {
 		return Answer{}, err
 	}
-	answers, relaxation, err := p.firstAnswers(ctx, options)
+	pooled, loose := p.pooled()
+	answers, relaxation, err := p.firstAnswers(ctx, pooled, options)
 	if err != nil {
 		return Answer{}, err
 	}
 	if i := slices.IndexFunc(answers, func(a Answer) bool { return a.Optimal }); i >= 0 {
-		return Answer{Slots: p.complete(ctx, answers[i].Slots, relaxation.Cost, 0), Optimal: true}, nil
+		slots, most := answers[i].Slots, repack.Weight(p.Requests, answers[i].Slots)
+		if loose {
+			slots = p.repair(slots, promised)
+		}
+		if slots = p.complete(ctx, slots, relaxation.Cost, 0); repack.Weight(p.Requests, slots) >= most {
+			return Answer{Slots: slots, Optimal: true}, nil
+		}
+		relaxation.Bound = min(relaxation.Bound, most)
 	}
 
 	filling := time.Now()
@@ -52,7 +60,7 @@ func (b best) Admit(ctx context.Context, p *Problem, options Options) (Answer, e
 			if i < baselines || a.Slots == nil {
 				return a.Slots
 			}
-			return p.complete(ctx, p.withPromises(a.Slots, promised), relaxation.Cost, scarcities[1])
+			return p.complete(ctx, p.repair(a.Slots, promised), relaxation.Cost, scarcities[1])
 		})
 	}
 	starts := make([][]cluster.Slot, len(tries))
@@ -64,15 +72,33 @@ func (b best) Admit(ctx context.Context, p *Problem, options Options) (Answer, e
 		// The last fill, the check and the reasons take about as long as those fills did.
 		budget.Deadline = began.Add(options.Time - time.Since(filling))
 	}
+	problem := repack.Problem{Hosts: p.Hosts, Requests: p.Requests, Overcommit: p.Overcommit, Cost: relaxation.Cost, Bound: relaxation.Bound}
+	if loose {
+		first, second := budget.Split(pooledBudget)
+		found := p.repair(b.anneal(ctx, pooled, slots, relaxation, first), promised)
+		slots = repack.Exchange(ctx, problem, p.heavier(slots, p.complete(ctx, found, relaxation.Cost, scarcities[1])), b.seed, second)
+	} else {
+		slots = b.anneal(ctx, pooled, slots, relaxation, budget)
+	}
+	return Answer{Slots: p.complete(ctx, slots, relaxation.Cost, 0), Bound: relaxation.Bound}, nil
+}
+
+// pooledBudget is the part of the search that a pooled problem gets if it is looser than the real one.
+const pooledBudget = 0.5
+
+// anneal searches a pooled problem.
+func (b best) anneal(ctx context.Context, p *Problem, slots []cluster.Slot, relaxation relax.Relaxation, budget repack.Budget) []cluster.Slot {
 	if heavy := p.heaviest(); heavy != nil {
 		var first repack.Budget
 		first, budget = budget.Split(heavyBudget)
 		slots = b.repackHeavy(ctx, p, heavy, slots, relaxation.Cost, first)
 	}
-	problem := repack.Problem{Hosts: p.Hosts, Requests: p.Requests, Cost: relaxation.Cost, Bound: relaxation.Bound}
-	slots = repack.Improve(ctx, problem, slots, b.seed, budget)
-	return Answer{Slots: p.complete(ctx, slots, relaxation.Cost, 0), Bound: relaxation.Bound}, nil
+	return repack.Improve(ctx, repack.Problem{Hosts: p.Hosts, Requests: p.Requests, Cost: relaxation.Cost, Bound: relaxation.Bound}, slots, b.seed, budget)
 }
+
+// Under a time limit the methods that may prove an answer, which take about a second at
+// an effort of 1, get an eighth of it, and at least enough for the smallest cases.
+const secondsPerEffort, leastEffort = 8, 0.25
 
 // baselines is how many of the first answers come from the baseline policies.
 const baselines = 2
@@ -80,41 +106,55 @@ const baselines = 2
 // firstAnswers runs the baselines, the relaxation and the two methods that may
 // prove an answer, side by side. Only the last two give way to a time limit, so
 // that the answer is never worse than a baseline's.
-func (p *Problem) firstAnswers(ctx context.Context, options Options) (answers []Answer, relaxation relax.Relaxation, err error) {
+func (p *Problem) firstAnswers(ctx context.Context, pooled *Problem, options Options) (answers []Answer, relaxation relax.Relaxation, err error) {
 	hurried, effort := ctx, cmp.Or(options.Effort, 1)
 	if options.Time > 0 {
 		var cancel context.CancelFunc
 		hurried, cancel = context.WithTimeout(ctx, options.Time/2)
 		defer cancel()
-		effort = max(options.Time.Seconds()/8, 0.25)
+		effort = max(options.Time.Seconds()/secondsPerEffort, leastEffort)
 	}
 	answers = make([]Answer, baselines+2)
 	prove := func(i int, solve func(context.Context, []cluster.Host, []workload.Request, float64) ([]cluster.Slot, bool)) {
-		answers[i].Slots, answers[i].Optimal = solve(hurried, p.Hosts, p.Requests, effort)
+		answers[i].Slots, answers[i].Optimal = solve(hurried, pooled.Hosts, pooled.Requests, effort)
 	}
 	jobs := []func() error{
 		func() error { prove(baselines, exact.Solve); return nil },
 		func() error { prove(baselines+1, lanes.Solve); return nil },
 		func() (err error) { answers[0], err = sawis{}.Admit(ctx, p, options); return err },
 		func() (err error) { answers[1], err = fcfs{}.Admit(ctx, p, options); return err },
-		func() error { relaxation = relax.Solve(ctx, p.Hosts, p.Requests); return nil },
+		func() error { relaxation = relax.Solve(ctx, pooled.Hosts, pooled.Requests); return nil },
 	}
 	err = parallel.Each(len(jobs), func(i int) error { return jobs[i]() })
 	return answers, relaxation, err
 }
 
-// withPromises returns slots if they keep every promise, and otherwise the promised
-// slots with as many of the others as still fit.
-func (p *Problem) withPromises(slots, promised []cluster.Slot) []cluster.Slot {
+// repair returns slots that pass the check, with as many of the given ones as it can.
+func (p *Problem) repair(slots, promised []cluster.Slot) []cluster.Slot {
 	if _, err := p.checkSlots(slots); err == nil {
 		return slots
 	}
-	kept, lines := slices.Clone(promised), p.timelinesOf(promised)
-	for i, slot := range slots {
-		r := &p.Requests[i]
-		if finish := slot.Start + r.Duration(); !r.Promised && slot.Host != cluster.NoHost && lines[slot.Host].Fits(slot.Start, finish, r.Size) {
-			lines[slot.Host].Add(slot.Start, finish, r.Size)
-			kept[i] = slot
+	order := make([]int, len(slots))
+	for i := range order {
+		order[i] = i
+	}
+	if p.hasNeeds() {
+		// In order of start, whole devices are always found if their number is enough.
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(slots[a].Start, slots[b].Start) })
+		kept := p.keepFitting(refuseAll(len(slots)), slots, order)
+		if _, err := p.checkSlots(kept); err == nil {
+			return kept
+		}
+	}
+	return p.keepFitting(slices.Clone(promised), slots, order)
+}
+
+// keepFitting adds to kept each of the slots that still fits, and chooses its devices.
+func (p *Problem) keepFitting(kept, slots []cluster.Slot, order []int) []cluster.Slot {
+	lines := p.calendars(kept)
+	for _, i := range order {
+		if r, slot := &p.Requests[i], slots[i]; kept[i].Host == cluster.NoHost && slot.Host != cluster.NoHost && lines[slot.Host].Fits(r, slot.Start) {
+			kept[i] = lines.Book(r, slot.Host, slot.Start)
 		}
 	}
 	return kept
@@ -130,13 +170,12 @@ func (p *Problem) complete(ctx context.Context, slots []cluster.Slot, cost []flo
 	if len(f.queue) == 0 {
 		return f.slots
 	}
-	lines := p.timelinesOf(f.slots)
+	lines := p.calendars(f.slots)
 	for _, q := range f.queue {
 		r := &p.Requests[q.request]
 		for h := 0; h < len(lines) && ctx.Err() == nil; h++ {
-			if start, ok := lines[h].Earliest(r.Start, r.Start+r.MaxDelay, r.Duration(), r.Size); ok {
-				lines[h].Add(start, start+r.Duration(), r.Size)
-				f.slots[q.request] = cluster.Slot{Host: h, Start: start}
+			if start, ok := lines[h].Earliest(r, r.Start, r.Start+r.MaxDelay); ok {
+				f.slots[q.request] = lines.Book(r, h, start)
 				break
 			}
 		}

@@ -53,7 +53,7 @@ func (b best) repackHeavy(ctx context.Context, p *Problem, heavy []int, slots []
 		r.Weight = max(r.Weight-lightFill*cost[i], r.Weight/1000)
 		few.Requests[k], few.Cost[k], few.Bound, fewSlots[k] = r, (1-lightFill)*cost[i], few.Bound+r.Weight, slots[i]
 	}
-	packed := slices.Repeat([]cluster.Slot{{Host: cluster.NoHost}}, len(slots))
+	packed := refuseAll(len(slots))
 	for k, slot := range repack.Improve(ctx, few, fewSlots, b.seed, budget) {
 		packed[heavy[k]] = slot
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/timeline"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -32,11 +32,11 @@ func (fcfs) Admit(ctx context.Context, p *Problem, _ Options) (Answer, error) {
 // an array, where a look or two settles most of them.
 type firstFitter struct {
 	*Problem
-	slots    []cluster.Slot
-	promised []*timeline.Timeline
-	queue    []queuedRequest
-	most     cluster.Resources
-	room     []roughSize
+	slots []cluster.Slot
+	lines booking.Calendars
+	queue []queuedRequest
+	most  cluster.Resources
+	room  []roughSize
 }
 
 // queuedRequest covers the samples from first until just before end.
@@ -71,7 +71,7 @@ func newFirstFitter(p *Problem, compare func(a, b *workload.Request) int) (*firs
 
 // fitterOver queues the requests that have no slot yet.
 func (p *Problem) fitterOver(slots []cluster.Slot, compare func(a, b int32) int) *firstFitter {
-	f := &firstFitter{Problem: p, slots: slots, promised: p.timelinesOf(slots), most: p.mostOfEach()}
+	f := &firstFitter{Problem: p, slots: slots, lines: p.calendars(slots), most: p.mostOfEach()}
 	samples := sampleStarts(p.Requests)
 	f.room, f.queue = make([]roughSize, len(samples)), make([]queuedRequest, 0, len(slots))
 	for i := range p.Requests {
@@ -89,7 +89,11 @@ func (p *Problem) fitterOver(slots []cluster.Slot, compare func(a, b int32) int)
 	return f
 }
 
-// sampleStarts picks instants so that a request covers about 64 of them on average.
+// samplesEach is how many samples a request covers on average: enough to catch most
+// peaks, and few enough that booking it stays cheap.
+const samplesEach = 64
+
+// sampleStarts picks the instants at which room is sampled.
 func sampleStarts(requests []workload.Request) []time.Duration {
 	starts := make([]time.Duration, len(requests))
 	for i := range requests {
@@ -103,7 +107,7 @@ func sampleStarts(requests []workload.Request) []time.Duration {
 		covered += end - first
 	}
 	var samples []time.Duration
-	for i := 0; i < len(starts); i += 1 + covered/len(starts)/64 {
+	for i := 0; i < len(starts); i += 1 + covered/len(starts)/samplesEach {
 		samples = append(samples, starts[i])
 	}
 	return slices.Compact(samples)
@@ -111,13 +115,14 @@ func sampleStarts(requests []workload.Request) []time.Duration {
 
 func (f *firstFitter) fillHosts(ctx context.Context) {
 	for h := 0; h < len(f.Hosts) && len(f.queue) > 0 && ctx.Err() == nil; h++ {
-		f.fill(h, f.promised[h])
-		f.promised[h] = nil
+		f.fill(h)
 	}
 }
 
-func (f *firstFitter) fill(host int, line *timeline.Timeline) {
-	empty := guardBits | f.rough(line.Capacity())
+// fill drops the host's calendar when it is done, so that only one is ever full.
+func (f *firstFitter) fill(host int) {
+	line := f.lines[host]
+	empty := guardBits | f.rough(line.Sizes.Capacity())
 	for s := range f.room {
 		f.room[s] = empty
 	}
@@ -129,18 +134,17 @@ func (f *firstFitter) fill(host int, line *timeline.Timeline) {
 		}
 		q := f.queue[next]
 		r := &f.Requests[q.request]
-		if !line.Fits(r.Start, r.Finish, r.Size) {
+		if !line.Fits(r, r.Start) {
 			f.queue[kept] = q
 			kept++
 			continue
 		}
-		line.Add(r.Start, r.Finish, r.Size)
-		f.slots[q.request] = cluster.Slot{Host: host, Start: r.Start}
+		f.slots[q.request] = f.lines.Book(r, host, r.Start)
 		for s := q.first; s < q.end; s++ {
 			f.room[s] -= q.size
 		}
 	}
-	f.queue = f.queue[:kept]
+	f.queue, f.lines[host] = f.queue[:kept], nil
 }
 
 // moveBlocked copies requests for as long as the samples show that they cannot fit,

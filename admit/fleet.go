@@ -1,12 +1,14 @@
 package admit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
@@ -26,14 +28,15 @@ type Size struct {
 }
 
 // Sizes runs the policy on each fleet size from one number to another, inclusive.
-// A fleet of n is the problem's first n hosts, with the list repeated if it is too short.
+// A fleet of n is the problem's first n hosts in service, with the list repeated if it is too short.
 // The weight never falls as machines are added. The time in options is for the whole
 // run. If ctx is cancelled, it returns the sizes reached so far with ctx's error.
 func Sizes(ctx context.Context, p *Problem, policy Policy, from, to int, options Options) ([]Size, error) {
 	if from < 1 || to < from || to > maxFleet {
 		return nil, fault.Inputf("fleet sizes must rise from 1 or more to at most %d, not from %d to %d", maxFleet, from, to)
 	}
-	if err := p.checkForFleet(options); err != nil {
+	p, err := p.forFleet(options)
+	if err != nil {
 		return nil, err
 	}
 	hosts, deadline := p.fleetOf(to), time.Now().Add(options.Time)
@@ -45,8 +48,7 @@ func Sizes(ctx context.Context, p *Problem, policy Policy, from, to int, options
 			share.Time = max(1, time.Until(deadline)/time.Duration(to-n+1))
 		}
 		if last.BreaksPromises || last.Accepted < len(p.Requests) {
-			var err error
-			if last, err = (&Problem{hosts[:n], p.Requests}).sizeAfter(ctx, last, policy, share); err != nil {
+			if last, err = (&Problem{hosts[:n], p.Requests, p.Overcommit}).sizeAfter(ctx, last, policy, share); err != nil {
 				return nil, fmt.Errorf("with a fleet of %d: %w", n, err)
 			}
 		}
@@ -89,19 +91,21 @@ func (p *Problem) keepsPromises() bool {
 	return err == nil
 }
 
-func (p *Problem) checkForFleet(options Options) error {
-	if len(p.Hosts) == 0 {
-		return fault.Inputf("a fleet needs at least one host to copy")
+// forFleet validates the problem, and returns it with only the hosts in service.
+func (p *Problem) forFleet(options Options) (*Problem, error) {
+	serving, _ := p.inService()
+	if len(serving.Hosts) == 0 {
+		return nil, fault.Inputf("a fleet needs at least one host in service to copy")
 	}
-	if err := options.Validate(); err != nil {
-		return err
+	if err := cmp.Or(options.Validate(), p.Validate()); err != nil {
+		return nil, err
 	}
-	return p.Validate()
+	return serving, p.checkPromisedHosts()
 }
 
 // fleetOf returns the first n hosts, repeating the list under new ids as needed.
 func (p *Problem) fleetOf(n int) []cluster.Host {
-	hosts, taken := slices.Clone(p.Hosts[:min(n, len(p.Hosts))]), p.hostsByID()
+	hosts, taken := slices.Clone(p.Hosts[:min(n, len(p.Hosts))]), booking.HostsByID(p.Hosts)
 	for i := len(hosts); i < n; i++ {
 		host := p.Hosts[i%len(p.Hosts)]
 		host.ID = fmt.Sprintf("%s-%d", host.ID, i/len(p.Hosts)+1)
@@ -128,21 +132,21 @@ type Fleet struct {
 // Fewest looks for the smallest fleet that takes everything, whatever the weights.
 // If ctx is cancelled, it returns the best fleet so far, or ctx's error if it has none.
 func Fewest(ctx context.Context, p *Problem, options Options) (Fleet, error) {
-	if err := p.checkForFleet(options); err != nil {
+	p, err := p.forFleet(options)
+	if err != nil {
 		return Fleet{}, err
 	}
 	limit := newPackLimit(ctx, options)
-	fleet := Fleet{Slots: make([]cluster.Slot, len(p.Requests))}
-	fitting := &Problem{Hosts: p.Hosts}
+	fleet := Fleet{Slots: refuseAll(len(p.Requests))}
+	fitting, empty := &Problem{Hosts: p.Hosts, Overcommit: p.Overcommit}, p.calendars(nil)
 	var indices []int
 	for i := range p.Requests {
 		r := &p.Requests[i]
-		fleet.Slots[i].Host = cluster.NoHost
 		switch {
-		case slices.ContainsFunc(p.Hosts, func(h cluster.Host) bool { return r.Size.Within(h.Capacity()) }):
+		case empty.Suit(r):
 			fitting.Requests, indices = append(fitting.Requests, *r), append(indices, i)
 		case r.Promised:
-			return Fleet{}, fault.Inputf("%q was promised and is larger than any host", r.ID)
+			return Fleet{}, fault.Inputf("%q was promised, and no host may take it: %s", r.ID, empty.Obstacles(r))
 		default:
 			fleet.TooLarge = append(fleet.TooLarge, i)
 		}
@@ -156,7 +160,7 @@ func Fewest(ctx context.Context, p *Problem, options Options) (Fleet, error) {
 		fleet.Slots[i] = slots[k]
 	}
 	fleet.Hosts = p.fleetOf(machinesUsed(slots))
-	if _, err := (&Problem{fleet.Hosts, p.Requests}).checkSlots(fleet.Slots); err != nil {
+	if _, err := (&Problem{fleet.Hosts, p.Requests, p.Overcommit}).checkSlots(fleet.Slots); err != nil {
 		return Fleet{}, fmt.Errorf("the fleet fails the check: %w", err)
 	}
 	return fleet, nil

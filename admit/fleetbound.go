@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
+	"github.com/tonnage/tonnage/workload"
 )
 
 // packingSlack keeps rounding in a sum of shares from raising a bound.
@@ -15,14 +16,15 @@ const packingSlack = 1e-6
 
 // sureLoad is a request coming or going. It counts only while it runs whatever its delay.
 type sureLoad struct {
-	at   time.Duration
-	sign int
-	size *cluster.Resources
+	at      time.Duration
+	sign    int
+	request *workload.Request
+	amount  int64 // of the resource being bounded
 }
 
 // leastMachines bounds the fleet that takes every request. All of them fit some host.
 func (p *Problem) leastMachines() int {
-	least, named := min(1, len(p.Requests)), p.hostsByID()
+	least, named := min(1, len(p.Requests)), booking.HostsByID(p.Hosts)
 	var loads []sureLoad
 	for i := range p.Requests {
 		r := &p.Requests[i]
@@ -30,41 +32,44 @@ func (p *Problem) leastMachines() int {
 			least = max(least, named[r.Host]+1)
 		}
 		if r.MaxDelay < r.Duration() {
-			loads = append(loads, sureLoad{r.Start + r.MaxDelay, 1, &r.Size}, sureLoad{r.Finish, -1, &r.Size})
+			loads = append(loads, sureLoad{r.Start + r.MaxDelay, 1, r, 0}, sureLoad{r.Finish, -1, r, 0})
 		}
 	}
 	slices.SortFunc(loads, func(a, b sureLoad) int { return cmp.Or(cmp.Compare(a.at, b.at), a.sign-b.sign) })
-	for i, most := range p.mostOfEach() {
-		r := cluster.Resource(i)
-		mean := p.meanLoad(r)
+	hosts := p.calendars(nil)
+	for _, r := range booking.Resources(p.Requests) {
+		mean, most := p.meanLoad(r), hosts.Most(r)
 		if mean == 0 {
 			continue
 		}
-		need := max(mean, peakLoad(loads, r, func(amount int64) float64 { return float64(amount) }))
+		for i := range loads {
+			loads[i].amount = r.Asked(loads[i].request)
+		}
+		need := max(mean, peakLoad(loads, func(amount int64) float64 { return float64(amount) }))
 		n := 0
 		for ; need > packingSlack*float64(most); n++ {
-			need -= float64(p.Hosts[n%len(p.Hosts)].Capacity()[r])
+			need -= float64(hosts[n%len(hosts)].Capacity(r))
 		}
-		least = max(least, n, packingBound(loads, r, most))
+		least = max(least, n, packingBound(loads, most))
 	}
 	return least
 }
 
 // meanLoad spreads all the work evenly from the first start to the last possible finish.
-func (p *Problem) meanLoad(resource cluster.Resource) float64 {
-	work, first, last := 0.0, timeLimit, -timeLimit
+func (p *Problem) meanLoad(resource booking.Resource) float64 {
+	work, first, last := 0.0, booking.TimeLimit, -booking.TimeLimit
 	for i := range p.Requests {
 		r := &p.Requests[i]
-		work += float64(r.Size[resource]) * float64(r.Duration())
+		work += float64(resource.Asked(r)) * float64(r.Duration())
 		first, last = min(first, r.Start), max(last, r.Finish+r.MaxDelay)
 	}
 	return work / (float64(last) - float64(first))
 }
 
-func peakLoad(loads []sureLoad, r cluster.Resource, count func(amount int64) float64) float64 {
+func peakLoad(loads []sureLoad, count func(amount int64) float64) float64 {
 	load, peak := 0.0, 0.0
 	for _, l := range loads {
-		load += float64(l.sign) * count(l.size[r])
+		load += float64(l.sign) * count(l.amount)
 		peak = max(peak, load)
 	}
 	return peak
@@ -72,11 +77,11 @@ func peakLoad(loads []sureLoad, r cluster.Resource, count func(amount int64) flo
 
 // packingBound recounts sizes by dual feasible functions, under which what fits one
 // machine still adds up to at most 1 (Fekete and Schepers, 2001), and takes the peak.
-func packingBound(loads []sureLoad, r cluster.Resource, capacity int64) int {
+func packingBound(loads []sureLoad, capacity int64) int {
 	const maxParts, maxCutoffs = 10, 50
 	peak := 0.0
 	for k := range uint64(maxParts) {
-		peak = max(peak, peakLoad(loads, r, func(amount int64) float64 {
+		peak = max(peak, peakLoad(loads, func(amount int64) float64 {
 			high, low := bits.Mul64(uint64(amount), k+2)
 			parts, rest := bits.Div64(high, low, uint64(capacity))
 			if rest == 0 {
@@ -87,14 +92,14 @@ func packingBound(loads []sureLoad, r cluster.Resource, capacity int64) int {
 	}
 	var cutoffs []int64
 	for _, l := range loads {
-		if amount := l.size[r]; l.sign > 0 && amount <= capacity/2 {
+		if amount := l.amount; l.sign > 0 && amount <= capacity/2 {
 			cutoffs = append(cutoffs, amount)
 		}
 	}
 	slices.Sort(cutoffs)
 	cutoffs = slices.Compact(cutoffs)
 	for i := 0; i < len(cutoffs); i += 1 + (len(cutoffs)-1)/maxCutoffs {
-		peak = max(peak, peakLoad(loads, r, func(amount int64) float64 {
+		peak = max(peak, peakLoad(loads, func(amount int64) float64 {
 			switch {
 			case amount < cutoffs[i]:
 				return 0

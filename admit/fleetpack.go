@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/timeline"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -18,6 +18,8 @@ const (
 	packSteps = 3e6
 	// evictionHosts is how many machines are asked what making room would cost.
 	evictionHosts = 16
+	// changeSteps is how many fit tests take as long as one change to a calendar.
+	changeSteps = 4
 )
 
 // packLimit ends the search for a smaller fleet.
@@ -50,16 +52,16 @@ type packer struct {
 	*Problem
 	limit   *packLimit
 	slots   []cluster.Slot
-	lines   []*timeline.Timeline
+	lines   booking.Calendars
 	members [][]int // the requests on each machine that may be moved
-	// trouble rises each time a request finds no room, so that others yield to it.
-	trouble []float64
-	random  *rand.Rand
+	// failures rises each time a request finds no room, so that others yield to it.
+	failures []float64
+	random   *rand.Rand
 }
 
 // packAll takes the best of several first fits, then empties one machine at a time.
 func (p *Problem) packAll(limit *packLimit, bound int) ([]cluster.Slot, error) {
-	pinned := &Problem{p.Hosts, slices.Clone(p.Requests)}
+	pinned := &Problem{p.Hosts, slices.Clone(p.Requests), p.Overcommit}
 	for i := range pinned.Requests {
 		pinned.Requests[i].Promised = pinned.Requests[i].Host != ""
 	}
@@ -111,8 +113,8 @@ func summedShare(size, of cluster.Resources) float64 {
 // firstFitAll opens machines as it needs them. It returns nil if cancelled.
 func (p *Problem) firstFitAll(limit *packLimit, start []cluster.Slot, key func(*workload.Request) float64) *packer {
 	k := &packer{
-		Problem: p, limit: limit, slots: slices.Clone(start), lines: p.timelinesOf(start)[:machinesUsed(start)],
-		trouble: make([]float64, len(start)), random: rand.New(rand.NewPCG(1, 2)),
+		Problem: p, limit: limit, slots: slices.Clone(start), lines: p.calendars(start)[:machinesUsed(start)],
+		failures: make([]float64, len(start)), random: rand.New(rand.NewPCG(1, 2)),
 	}
 	k.members = make([][]int, len(k.lines))
 	keys := make([]float64, len(start))
@@ -129,7 +131,7 @@ func (p *Problem) firstFitAll(limit *packLimit, start []cluster.Slot, key func(*
 		}
 		for h := 0; ; h++ {
 			if h == len(k.lines) {
-				k.lines, k.members = append(k.lines, timeline.New(p.Hosts[h%len(p.Hosts)].Capacity())), append(k.members, nil)
+				k.lines, k.members = append(k.lines, booking.New(&p.Hosts[h%len(p.Hosts)], p.Overcommit)), append(k.members, nil)
 			}
 			if k.tryHost(i, h) {
 				break
@@ -142,7 +144,7 @@ func (p *Problem) firstFitAll(limit *packLimit, start []cluster.Slot, key func(*
 func (k *packer) tryHost(i, host int) bool {
 	k.limit.steps++
 	r := &k.Requests[i]
-	start, fits := k.lines[host].Earliest(r.Start, r.Start+r.MaxDelay, r.Duration(), r.Size)
+	start, fits := k.lines[host].Earliest(r, r.Start, r.Start+r.MaxDelay)
 	if fits {
 		k.put(i, cluster.Slot{Host: host, Start: start})
 	}
@@ -150,6 +152,7 @@ func (k *packer) tryHost(i, host int) bool {
 }
 
 func (k *packer) put(i int, slot cluster.Slot) {
+	slot.GPUs = k.lines[slot.Host].Pick(&k.Requests[i], slot.Start)
 	k.slots[i], k.members[slot.Host] = slot, append(k.members[slot.Host], i)
 	k.occupy(i)
 }
@@ -159,25 +162,23 @@ func (k *packer) span(i int) (start, finish time.Duration) {
 }
 
 func (k *packer) occupy(i int) {
-	k.limit.steps += 4
-	start, finish := k.span(i)
-	k.lines[k.slots[i].Host].Add(start, finish, k.Requests[i].Size)
+	k.limit.steps += changeSteps
+	k.lines.Take(&k.Requests[i], k.slots[i])
 }
 
 func (k *packer) vacate(i int) {
-	k.limit.steps += 4
-	start, finish := k.span(i)
-	k.lines[k.slots[i].Host].Remove(start, finish, k.Requests[i].Size)
+	k.limit.steps += changeSteps
+	k.lines.Give(&k.Requests[i], k.slots[i])
 }
 
 // dropMachine takes the last machine away and finds its requests room on the others,
-// pushing out whatever has been least trouble to place. If it fails, k is spoilt.
+// pushing out whatever has failed least often to find a place. If it fails, k is spoilt.
 func (k *packer) dropMachine() bool {
 	n := len(k.lines) - 1
 	waiting := k.members[n]
 	k.lines, k.members = k.lines[:n], k.members[:n]
-	for i := range k.trouble {
-		k.trouble[i] = 1
+	for i := range k.failures {
+		k.failures[i] = 1
 	}
 	for len(waiting) > 0 {
 		if k.limit.reached() {
@@ -190,7 +191,7 @@ func (k *packer) dropMachine() bool {
 			placed = k.tryHost(i, (first+h)%n)
 		}
 		if !placed {
-			k.trouble[i]++
+			k.failures[i]++
 			waiting = append(waiting, k.force(i)...)
 		}
 	}
@@ -222,31 +223,35 @@ func (k *packer) force(i int) []int {
 }
 
 // victims returns requests whose leaving makes room for r in the slot, and their
-// trouble. It gives up, at an infinite cost, on reaching the ceiling.
+// failures. It gives up, at an infinite cost, on reaching the ceiling.
 func (k *packer) victims(r *workload.Request, slot cluster.Slot, ceiling float64) (victims []int, cost float64) {
 	line, finish := k.lines[slot.Host], slot.Start+r.Duration()
 	for {
-		at, short, full := line.FirstFull(slot.Start, finish, r.Size)
+		at, short, full := line.FirstFull(r, slot.Start)
 		if !full {
+			if !line.Suits(r) {
+				k.limit.steps++
+				cost = math.Inf(1)
+			}
 			break
 		}
-		lack := line.At(at)[short] + r.Size[short] - line.Capacity()[short]
+		lack := line.Lack(r, short, at)
 		victim, bestRelief := -1, 0.0
 		k.limit.steps += 2 + len(k.members[slot.Host])/8
 		for _, j := range k.members[slot.Host] {
 			if from, until := k.span(j); from <= at && at < until && !slices.Contains(victims, j) {
-				relief := float64(min(lack, k.Requests[j].Size[short])) * float64(min(until, finish)-at) * (1 + k.random.Float64()) / k.trouble[j]
+				relief := float64(min(lack, short.Asked(&k.Requests[j]))) * float64(min(until, finish)-at) * (1 + k.random.Float64()) / k.failures[j]
 				if relief > bestRelief {
 					victim, bestRelief = j, relief
 				}
 			}
 		}
-		if victim < 0 || cost+k.trouble[victim] >= ceiling {
+		if victim < 0 || cost+k.failures[victim] >= ceiling {
 			cost = math.Inf(1)
 			break
 		}
 		k.vacate(victim)
-		victims, cost = append(victims, victim), cost+k.trouble[victim]
+		victims, cost = append(victims, victim), cost+k.failures[victim]
 	}
 	for _, j := range victims {
 		k.occupy(j)

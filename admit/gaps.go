@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/timeline"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -50,51 +51,51 @@ func (p *Problem) sizeRange(group []*Refusal) (low, high cluster.Resources) {
 // least size in a group. Any room for one of the group lies within one of them, so a
 // search leaps over full time and short gaps instead of walking each host's calendar.
 type gapIndex struct {
-	lines             []*timeline.Timeline
+	lines             booking.Calendars
 	gaps              []hostGap
 	finishes, lengths leapTree
 }
 
 type hostGap struct {
-	cluster.Slot
-	finish time.Duration
+	host          int
+	start, finish time.Duration
 }
 
-func (p *Problem) indexGaps(group []*Refusal, lines []*timeline.Timeline) *gapIndex {
+func (p *Problem) indexGaps(group []*Refusal, lines booking.Calendars) *gapIndex {
 	least, _ := p.sizeRange(group)
-	from, shortest := timeLimit, timeLimit
+	from, shortest := booking.TimeLimit, booking.TimeLimit
 	for _, f := range group {
 		r := &p.Requests[f.Request]
 		from, shortest = min(from, r.Start), min(shortest, r.Duration())
 	}
 	x := &gapIndex{lines: lines}
 	for h, line := range lines {
-		for start, finish := range line.Gaps(from, least) {
+		for start, finish := range line.Sizes.Gaps(from, least) {
 			if start+shortest <= finish {
-				x.gaps = append(x.gaps, hostGap{cluster.Slot{Host: h, Start: start}, finish})
+				x.gaps = append(x.gaps, hostGap{h, start, finish})
 			}
 		}
 	}
-	slices.SortFunc(x.gaps, func(a, b hostGap) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a.Host-b.Host) })
+	slices.SortFunc(x.gaps, func(a, b hostGap) int { return cmp.Or(cmp.Compare(a.start, b.start), a.host-b.host) })
 	x.finishes = newLeapTree(x.gaps, func(g hostGap) time.Duration { return g.finish })
-	x.lengths = newLeapTree(x.gaps, func(g hostGap) time.Duration { return min(g.finish, g.Start+timeLimit) - g.Start })
+	x.lengths = newLeapTree(x.gaps, func(g hostGap) time.Duration { return min(g.finish, g.start+booking.TimeLimit) - g.start })
 	return x
 }
 
-// earliest returns the first slot for a request that some host is large enough for.
+// earliest returns the first slot for a request that some host suits.
 func (x *gapIndex) earliest(r *workload.Request) cluster.Slot {
 	best := cluster.Slot{Host: cluster.NoHost, Start: timeline.Forever}
 	try := func(g hostGap) {
 		latest := min(best.Start-1, g.finish-r.Duration())
-		if start, ok := x.lines[g.Host].Earliest(max(r.Start, g.Start), latest, r.Duration(), r.Size); ok {
-			best = cluster.Slot{Host: g.Host, Start: start}
+		if start, ok := x.lines[g.host].Earliest(r, max(r.Start, g.start), latest); ok {
+			best = cluster.Slot{Host: g.host, Start: start}
 		}
 	}
-	later := sort.Search(len(x.gaps), func(n int) bool { return x.gaps[n].Start > r.Start })
+	later := sort.Search(len(x.gaps), func(n int) bool { return x.gaps[n].start > r.Start })
 	for n := x.finishes.next(0, r.Finish); n < later && best.Start > r.Start; n = x.finishes.next(n+1, r.Finish) {
 		try(x.gaps[n])
 	}
-	for n := x.lengths.next(later, r.Duration()); n < len(x.gaps) && x.gaps[n].Start < best.Start; n = x.lengths.next(n+1, r.Duration()) {
+	for n := x.lengths.next(later, r.Duration()); n < len(x.gaps) && x.gaps[n].start < best.Start; n = x.lengths.next(n+1, r.Duration()) {
 		try(x.gaps[n])
 	}
 	return best

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/units"
 )
@@ -25,12 +26,13 @@ const (
 // The yes-or-no variable xR_H says that request R runs on host H, both counted
 // from 0, and xR_H_K that it starts there K steps late. A step is the largest time
 // that divides all starts' distances and all durations, so no better answer is lost.
-// A model with over 10 million variables or 300 million terms is refused.
+// A model with over 10 million variables or 300 million terms is refused, and so is one in
+// which a share of a GPU has devices to choose from. Whole GPUs need only be counted.
 func WriteLP(out io.Writer, p *Problem) error {
 	if err := p.Validate(); err != nil {
 		return err
 	}
-	m := &lpModel{Problem: p, out: bufio.NewWriter(out)}
+	m := &lpModel{Problem: p, out: bufio.NewWriter(out), empty: p.calendars(nil), resources: booking.Resources(p.Requests)}
 	if err := m.prepare(); err != nil {
 		return err
 	}
@@ -60,26 +62,32 @@ type lpRun struct{ request, late int }
 
 type lpModel struct {
 	*Problem
-	out  *bufio.Writer
-	step time.Duration
-	// unit divides every request's size, which keeps coefficients whole and small.
-	unit   cluster.Resources
-	runs   []lpRun // in the order of their requests
-	onLine int
+	out       *bufio.Writer
+	step      time.Duration
+	empty     booking.Calendars
+	resources []booking.Resource
+	// unit divides what every request asks of a resource, which keeps coefficients whole and small.
+	unit    []int64
+	runs    []lpRun // in the order of their requests
+	allowed []lpRun // those of one row
+	onLine  int
 }
 
 func (m *lpModel) prepare() error {
+	m.unit = make([]int64, len(m.resources))
 	for i := range m.Requests {
 		q := &m.Requests[i]
 		m.step = units.GCD(units.GCD(m.step, q.Duration()), q.Start-m.Requests[0].Start)
-		for r, amount := range q.Size {
-			m.unit[r] = units.GCD(m.unit[r], amount)
+		for r, resource := range m.resources {
+			m.unit[r] = units.GCD(m.unit[r], resource.Asked(q))
 		}
 	}
 	for i := range m.Requests {
-		q, fits := &m.Requests[i], false
-		m.eachHost(lpRun{request: i}, func(int) { fits = true })
-		switch {
+		q, fits, devices := &m.Requests[i], false, 0
+		m.eachHost(lpRun{request: i}, func(host int) { fits, devices = true, max(devices, m.Hosts[host].GPUs) })
+		switch count, each := q.Needs.Devices(); {
+		case count > 0 && each < cluster.Whole && devices > 1:
+			return fault.Inputf("%.60q asks for a share of a GPU on hosts that have several, and the LP model has no variables for devices: ask for whole GPUs", q.ID)
 		case !fits && q.Promised:
 			return fault.Inputf("%.60q is promised, but there is no host that it may have and fits on", q.ID)
 		case !fits:
@@ -96,7 +104,7 @@ func (m *lpModel) prepare() error {
 	}
 	terms := 0.0
 	m.eachPeak(func(alive []lpRun) { terms += float64(len(alive)) })
-	resources := len(slices.DeleteFunc(slices.Clone(m.unit[:]), func(unit int64) bool { return unit == 0 }))
+	resources := len(slices.DeleteFunc(slices.Clone(m.unit), func(unit int64) bool { return unit == 0 }))
 	if terms*float64(len(m.Hosts)*resources) > maxLPTerms {
 		return fault.Inputf("the model would have more than %d terms: use fewer requests or hosts, shorter delays or rounder times", maxLPTerms)
 	}
@@ -104,8 +112,8 @@ func (m *lpModel) prepare() error {
 }
 
 func (m *lpModel) allows(run lpRun, host int) bool {
-	q, h := &m.Requests[run.request], &m.Hosts[host]
-	return q.Size.Within(h.Capacity()) && (!q.Promised || q.Host == "" || q.Host == h.ID)
+	q := &m.Requests[run.request]
+	return (q.Host == "" || q.Host == m.Hosts[host].ID) && m.empty[host].Suits(q)
 }
 
 func (m *lpModel) eachHost(run lpRun, visit func(host int)) {
@@ -168,19 +176,20 @@ func (m *lpModel) writeChoices() {
 
 // writeCapacity writes a row for each resource that the runs could overfill.
 func (m *lpModel) writeCapacity(row, host int, alive []lpRun) {
-	for r, capacity := range m.Hosts[host].Capacity() {
-		asked := func(run lpRun) int64 {
-			if !m.allows(run, host) {
-				return 0
-			}
-			return m.Requests[run.request].Size[r]
-		}
+	m.allowed = slices.DeleteFunc(append(m.allowed[:0], alive...), func(run lpRun) bool { return !m.allows(run, host) })
+	for r, resource := range m.resources {
+		capacity := m.empty[host].Capacity(resource)
+		asked := func(run lpRun) int64 { return resource.Asked(&m.Requests[run.request]) }
 		left := capacity
-		if m.unit[r] == 0 || !slices.ContainsFunc(alive, func(run lpRun) bool { left -= asked(run); return left < 0 }) {
+		if m.unit[r] == 0 || !slices.ContainsFunc(m.allowed, func(run lpRun) bool { left -= asked(run); return left < 0 }) {
 			continue
 		}
-		m.text(fmt.Sprintf(" %s%d_%d:", cluster.Resource(r), host, row))
-		for _, run := range alive {
+		name := resource.Name
+		if r >= len(cluster.Resources{}) && name != booking.GPU {
+			name = fmt.Sprintf("named%d_", r) // The user's name may not be legal here.
+		}
+		m.text(fmt.Sprintf(" %s%d_%d:", name, host, row))
+		for _, run := range m.allowed {
 			if amount := asked(run); amount > 0 {
 				m.term(float64(amount/m.unit[r]), run, host)
 			}

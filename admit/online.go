@@ -17,7 +17,7 @@ func (online) Admit(ctx context.Context, p *Problem, _ Options) (Answer, error) 
 	if err != nil {
 		return Answer{}, err
 	}
-	desk := newDesk(p.Hosts, Priced)
+	desk := newDesk(p.Hosts, p.Overcommit, Priced)
 	var order []int
 	for i, slot := range slots {
 		if slot.Host == cluster.NoHost {

@@ -83,7 +83,7 @@ func TestLaterRequestsCannotChangeEarlierAnswers(t *testing.T) {
 	slices.SortStableFunc(p.Requests, func(a, b workload.Request) int { return int((a.Booked() - b.Booked()) / time.Second) })
 	all, _ := admitChecked(t, p, online{})
 	for _, n := range []int{100, 700, 1499} {
-		if early, _ := admitChecked(t, &Problem{p.Hosts, p.Requests[:n]}, online{}); !slices.Equal(early, all[:n]) {
+		if early, _ := admitChecked(t, &Problem{Hosts: p.Hosts, Requests: p.Requests[:n]}, online{}); !slices.Equal(early, all[:n]) {
 			t.Errorf("the first %d answers depend on later requests", n)
 		}
 	}
@@ -153,7 +153,7 @@ func BenchmarkDesk(b *testing.B) {
 	p := bidStream(1, 20000, 100, 1.5)
 	for mode, name := range []string{FirstCome: "first-come", Priced: "priced"} {
 		b.Run(name, func(b *testing.B) {
-			desk := newDesk(p.Hosts, Mode(mode))
+			desk := newDesk(p.Hosts, p.Overcommit, Mode(mode))
 			for i := 0; b.Loop(); i++ {
 				r, now := p.Requests[i%len(p.Requests)], time.Duration(i)*time.Second
 				r.Start, r.Finish = now, now+r.Duration()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/timeline"
 	"github.com/tonnage/tonnage/workload"
@@ -29,7 +30,7 @@ const (
 type Desk struct {
 	fleet  Problem
 	named  map[string]int
-	lines  []*timeline.Timeline
+	lines  booking.Calendars
 	market *market // nil for FirstCome
 	now    time.Duration
 	byID   map[string]*deskBooking
@@ -61,7 +62,7 @@ func (d Decision) Reason(format func(time.Duration) string) string {
 		return fmt.Sprintf("capacity is scarce: it earns %.6g and the room is priced at %.6g", request.Weight, d.Price)
 	case request.Host != "":
 		return fmt.Sprintf("%s is full at %s on host %s, where it would fit from %s",
-			d.Refusal.Resource, format(d.Refusal.At), request.Host, format(d.Refusal.Earliest))
+			d.Refusal.Why.What, format(d.Refusal.At), request.Host, format(d.Refusal.Earliest))
 	}
 	return d.Refusal.Reason(format)
 }
@@ -74,14 +75,14 @@ func NewDesk(hosts []cluster.Host, mode Mode) (*Desk, error) {
 	if err := (&Problem{Hosts: hosts}).Validate(); err != nil {
 		return nil, err
 	}
-	return newDesk(slices.Clone(hosts), mode), nil
+	return newDesk(slices.Clone(hosts), cluster.Overcommit{}, mode), nil
 }
 
-func newDesk(hosts []cluster.Host, mode Mode) *Desk {
-	d := &Desk{fleet: Problem{Hosts: hosts}, now: -timeLimit, byID: map[string]*deskBooking{}}
-	d.named, d.lines = d.fleet.hostsByID(), d.fleet.timelinesOf(nil)
+func newDesk(hosts []cluster.Host, o cluster.Overcommit, mode Mode) *Desk {
+	d := &Desk{fleet: Problem{Hosts: hosts, Overcommit: o}, now: -booking.TimeLimit, byID: map[string]*deskBooking{}}
+	d.named, d.lines = booking.HostsByID(hosts), d.fleet.calendars(nil)
 	if mode == Priced {
-		d.market = newMarket(hosts)
+		d.market = newMarket(hosts, o)
 	}
 	return d
 }
@@ -103,12 +104,12 @@ func (d *Desk) Book(now time.Duration, r workload.Request) (Decision, error) {
 	if decision.Refusal.Cause == 0 {
 		decision.Refusal = d.explain(&r)
 	}
-	decision.Refusal.problem = &Problem{d.fleet.Hosts, []workload.Request{r}}
+	decision.Refusal.problem = &Problem{Hosts: d.fleet.Hosts, Requests: []workload.Request{r}}
 	return decision, nil
 }
 
 func (d *Desk) vet(now time.Duration, r *workload.Request) error {
-	if err := validateRequest(r); err != nil {
+	if err := booking.ValidateRequest(r); err != nil {
 		return err
 	}
 	host, known := d.named[r.Host]
@@ -117,8 +118,8 @@ func (d *Desk) vet(now time.Duration, r *workload.Request) error {
 		return fault.Inputf("its id is booked already")
 	case r.Host != "" && !known:
 		return fault.Inputf("there is no host %q", r.Host)
-	case r.Host != "" && !r.Size.Within(d.lines[host].Capacity()):
-		return fault.Inputf("it is larger than its host %q", r.Host)
+	case r.Host != "" && !d.lines[host].Suits(r):
+		return fault.Inputf("its host cannot take it: %s", d.lines[host:host+1].Obstacles(r))
 	case r.Finish+r.MaxDelay <= now, r.Start+r.MaxDelay < now && !r.Promised:
 		return fault.Inputf("its latest start has passed")
 	}
@@ -146,7 +147,7 @@ func (d *Desk) advance(now time.Duration) {
 
 func (d *Desk) decide(r *workload.Request) Decision {
 	decision := Decision{Slot: d.findRoom(r, r.Start+r.MaxDelay)}
-	if d.market != nil && !r.Promised && d.fitsSomeHost(r) {
+	if d.market != nil && !r.Promised && d.lines.Suit(r) {
 		if decision.Accepted() {
 			decision.Price = d.market.price(d.now, decision.Slot.Start, r)
 		}
@@ -157,13 +158,10 @@ func (d *Desk) decide(r *workload.Request) Decision {
 		decision.Slot = cluster.Slot{Host: cluster.NoHost}
 	}
 	if decision.Accepted() {
+		decision.Slot.GPUs = d.lines[decision.Slot.Host].Pick(r, decision.Slot.Start)
 		d.hold(r, decision.Slot)
 	}
 	return decision
-}
-
-func (d *Desk) fitsSomeHost(r *workload.Request) bool {
-	return slices.ContainsFunc(d.lines, func(line *timeline.Timeline) bool { return r.Size.Within(line.Capacity()) })
 }
 
 // opening returns the first start that r may have.
@@ -181,13 +179,13 @@ func (d *Desk) findRoom(r *workload.Request, latest time.Duration) cluster.Slot 
 	choosy := d.market != nil
 	best, bestWaste, from := cluster.Slot{Host: cluster.NoHost}, 0.0, d.opening(r)
 	for h := first; h < end; h++ {
-		start, fits := d.lines[h].Earliest(from, latest, r.Duration(), r.Size)
+		start, fits := d.lines[h].Earliest(r, from, latest)
 		if !fits {
 			continue
 		}
 		waste := 0.0
 		if choosy {
-			waste = d.market.waste(d.lines[h], start, r)
+			waste = d.market.waste(&d.lines[h].Sizes, start, r)
 		}
 		if best.Host == cluster.NoHost || start < best.Start || waste < bestWaste {
 			best, bestWaste, latest = cluster.Slot{Host: h, Start: start}, waste, start
@@ -201,23 +199,24 @@ func (d *Desk) findRoom(r *workload.Request, latest time.Duration) cluster.Slot 
 
 // explain says why r found no room.
 func (d *Desk) explain(r *workload.Request) Refusal {
-	if !d.fitsSomeHost(r) {
-		alone := Problem{d.fleet.Hosts, []workload.Request{*r}}
-		return alone.refusals([]cluster.Slot{{Host: cluster.NoHost}})[0]
+	refusal := Refusal{EarliestHost: cluster.NoHost}
+	if !d.lines.Suit(r) {
+		refusal.setUnsuited(d.lines, d.fleet.largestHost(), r)
+		return refusal
 	}
-	slot, from := d.findRoom(r, timeline.Forever), d.opening(r)
-	refusal := Refusal{Cause: Full, Earliest: slot.Start, EarliestHost: slot.Host}
-	refusal.At, refusal.Resource, _ = d.lines[slot.Host].FirstFull(from, from+r.Duration(), r.Size)
+	slot := d.findRoom(r, timeline.Forever)
+	refusal.Earliest, refusal.EarliestHost = slot.Start, slot.Host
+	refusal.setFull(d.lines[slot.Host], r, d.opening(r))
 	return refusal
 }
 
 func (d *Desk) hold(r *workload.Request, slot cluster.Slot) {
-	b := &deskBooking{Booking: cluster.Booking{ID: r.ID, Size: r.Size, Slot: slot, Finish: slot.Start + r.Duration()}}
+	b := &deskBooking{Booking: cluster.Booking{ID: r.ID, Size: r.Size, Needs: r.Needs, Slot: slot, Finish: slot.Start + r.Duration()}}
 	if b.ID != "" {
 		d.byID[b.ID] = b
 	}
 	heap.Push(&d.ending, b)
-	d.lines[b.Host].Add(b.Start, b.Finish, b.Size)
+	d.lines.Take(r, slot)
 	if d.market != nil {
 		d.market.pool.Add(b.Start, b.Finish, d.market.parts(b.Size))
 	}
@@ -226,7 +225,7 @@ func (d *Desk) hold(r *workload.Request, slot cluster.Slot) {
 func (d *Desk) release(b *deskBooking) {
 	delete(d.byID, b.ID)
 	heap.Remove(&d.ending, b.place)
-	d.lines[b.Host].Remove(b.Start, b.Finish, b.Size)
+	d.lines.Give(&workload.Request{Start: b.Start, Finish: b.Finish, Size: b.Size, Needs: b.Needs}, b.Slot)
 	if d.market != nil {
 		d.market.pool.Remove(b.Start, b.Finish, d.market.parts(b.Size))
 	}

@@ -52,11 +52,13 @@ type bid struct {
 	parts          [len(cluster.Resources{})]float32
 }
 
-func newMarket(hosts []cluster.Host) *market {
+func newMarket(hosts []cluster.Host, o cluster.Overcommit) *market {
 	m := &market{pool: timeline.New(cluster.Resources{})}
 	for h := range hosts {
-		for r, amount := range hosts[h].Capacity() {
-			m.total[r] += float64(amount)
+		for r, amount := range cluster.NewRoom(&hosts[h], o).Free {
+			if hosts[h].Usable() {
+				m.total[r] += float64(amount)
+			}
 		}
 	}
 	return m

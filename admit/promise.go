@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/timeline"
 )
@@ -18,10 +19,9 @@ const promiseSteps = 3_000_000
 
 // promisedSlots places the promised requests of a valid problem. The others get NoHost.
 func (p *Problem) promisedSlots() ([]cluster.Slot, error) {
-	k := promiseKeeper{Problem: p, slots: make([]cluster.Slot, len(p.Requests))}
+	k := promiseKeeper{Problem: p, slots: refuseAll(len(p.Requests))}
 	var promised []int
 	for i := range p.Requests {
-		k.slots[i].Host = cluster.NoHost
 		if p.Requests[i].Promised {
 			promised = append(promised, i)
 		}
@@ -29,10 +29,10 @@ func (p *Problem) promisedSlots() ([]cluster.Slot, error) {
 	if promised == nil {
 		return k.slots, nil
 	}
-	k.named, k.lines = p.hostsByID(), p.timelinesOf(k.slots)
+	k.named, k.lines = booking.HostsByID(p.Hosts), p.calendars(nil)
 	slices.SortStableFunc(promised, func(a, b int) int { return cmp.Compare(p.Requests[a].Start, p.Requests[b].Start) })
 	// Promises that cannot meet in time are separate, smaller problems.
-	first, end := 0, -timeLimit
+	first, end := 0, -booking.TimeLimit
 	for n, i := range promised {
 		end = max(end, p.Requests[i].Finish+p.Requests[i].MaxDelay)
 		if n+1 == len(promised) || p.Requests[promised[n+1]].Start >= end {
@@ -45,26 +45,14 @@ func (p *Problem) promisedSlots() ([]cluster.Slot, error) {
 	return k.slots, nil
 }
 
-// timelinesOf returns the use of each host under the given slots.
-func (p *Problem) timelinesOf(slots []cluster.Slot) []*timeline.Timeline {
-	lines := make([]*timeline.Timeline, len(p.Hosts))
-	for h := range lines {
-		lines[h] = timeline.New(p.Hosts[h].Capacity())
-	}
-	for i, slot := range slots {
-		if r := &p.Requests[i]; slot.Host != cluster.NoHost {
-			lines[slot.Host].Add(slot.Start, slot.Start+r.Duration(), r.Size)
-		}
-	}
-	return lines
-}
-
 type promiseKeeper struct {
 	*Problem
 	slots []cluster.Slot
-	lines []*timeline.Timeline
+	lines booking.Calendars
 	named map[string]int
 	steps int
+	// asksDevices says that some promise of the group has devices to choose.
+	asksDevices bool
 }
 
 // keep places a group, given in order of start: by first fit in three orders, then
@@ -74,7 +62,10 @@ func (k *promiseKeeper) keep(group []int) error {
 	var order []int
 	var failed, most int
 	failures := map[int]int{}
-	k.steps = 0
+	k.steps, k.asksDevices = 0, slices.ContainsFunc(group, func(i int) bool {
+		count, _ := k.Requests[i].Needs.Devices()
+		return count > 0
+	})
 	for round := 0; round < 3 || round < 10*len(group) && k.steps < promiseSteps; round++ {
 		if round < 3 {
 			order = k.ordered(group, round)
@@ -100,19 +91,18 @@ func (k *promiseKeeper) keep(group []int) error {
 	if k.backtrack(k.ordered(group, 0)) {
 		return nil
 	}
-	if k.steps >= promiseSteps {
+	if k.steps >= promiseSteps || k.asksDevices {
 		return fault.Inputf("no way was found to keep every promise, though naming hosts may show one: %s", clash)
 	}
 	return fault.Inputf("the promises cannot all be kept: %s", clash)
 }
 
 // hopeless reports whether no order helps request i, the first to be left out: it
-// has no choice, nor had those before it, or it is too large.
+// has no choice, nor had those before it, or no host suits it.
 func (k *promiseKeeper) hopeless(i int) bool {
 	r := &k.Requests[i]
 	first, end := k.hostRange(i)
-	return r.Host != "" && r.MaxDelay == 0 ||
-		!slices.ContainsFunc(k.Hosts[first:end], func(h cluster.Host) bool { return r.Size.Within(h.Capacity()) })
+	return r.Host != "" && r.MaxDelay == 0 && !k.asksDevices || !k.lines[first:end].Suit(r)
 }
 
 // ordered puts those with no choice first, and the rest by start, size or deadline.
@@ -144,7 +134,7 @@ func (k *promiseKeeper) hostRange(i int) (first, end int) {
 func (k *promiseKeeper) earliest(i, host int) (time.Duration, bool) {
 	k.steps++
 	r := &k.Requests[i]
-	return k.lines[host].Earliest(r.Start, r.Start+r.MaxDelay, r.Duration(), r.Size)
+	return k.lines[host].Earliest(r, r.Start, r.Start+r.MaxDelay)
 }
 
 func (k *promiseKeeper) placeEarliest(i int) bool {
@@ -155,24 +145,19 @@ func (k *promiseKeeper) placeEarliest(i int) bool {
 		}
 	}
 	if best.Host != cluster.NoHost {
-		k.hold(i, best)
+		k.slots[i] = k.lines.Book(&k.Requests[i], best.Host, best.Start)
 	}
 	return best.Host != cluster.NoHost
 }
 
-func (k *promiseKeeper) hold(i int, slot cluster.Slot) {
-	k.slots[i] = slot
-	k.lines[slot.Host].Add(slot.Start, slot.Start+k.Requests[i].Duration(), k.Requests[i].Size)
-}
-
 func (k *promiseKeeper) release(i int) {
-	slot := k.slots[i]
-	k.lines[slot.Host].Remove(slot.Start, slot.Start+k.Requests[i].Duration(), k.Requests[i].Size)
+	k.lines.Give(&k.Requests[i], k.slots[i])
 	k.slots[i] = cluster.Slot{Host: cluster.NoHost}
 }
 
 // backtrack tries every host for each request, and every order of those that may be
-// late, each at its earliest start. If any schedule exists, one of these does.
+// late, each at its earliest start. If any schedule exists, one of these does,
+// unless it depends on the choice of devices, which is not searched.
 func (k *promiseKeeper) backtrack(rest []int) bool {
 	if len(rest) == 0 {
 		return true
@@ -197,7 +182,7 @@ func (k *promiseKeeper) backtrack(rest []int) bool {
 func (k *promiseKeeper) branch(i int, rest []int) (fitted, done bool) {
 	for h, end := k.hostRange(i); h < end && k.steps < promiseSteps; h++ {
 		if start, ok := k.earliest(i, h); ok {
-			k.hold(i, cluster.Slot{Host: h, Start: start})
+			k.slots[i] = k.lines.Book(&k.Requests[i], h, start)
 			if fitted = true; k.backtrack(rest) {
 				return true, true
 			}
@@ -208,25 +193,26 @@ func (k *promiseKeeper) branch(i int, rest []int) (fitted, done bool) {
 }
 
 // clash says which of the placed requests keep request i off the first host that
-// is large enough for it.
+// suits it.
 func (k *promiseKeeper) clash(i int, placed []int) string {
 	r := &k.Requests[i]
-	for h, end := k.hostRange(i); h < end; h++ {
-		if !r.Size.Within(k.lines[h].Capacity()) {
+	first, end := k.hostRange(i)
+	for h := first; h < end; h++ {
+		if !k.lines[h].Suits(r) {
 			continue
 		}
-		at, resource, _ := k.lines[h].FirstFull(r.Start, r.Finish, r.Size)
+		at, resource, _ := k.lines[h].FirstFull(r, r.Start)
 		var ids []string
 		for _, j := range placed {
-			if s, other := k.slots[j], &k.Requests[j]; s.Host == h && s.Start <= at && at < s.Start+other.Duration() && other.Size[resource] > 0 {
+			if s, other := k.slots[j], &k.Requests[j]; s.Host == h && s.Start <= at && at < s.Start+other.Duration() && resource.Asked(other) > 0 {
 				ids = append(ids, fmt.Sprintf("%q", other.ID))
 			}
 		}
 		if shown := 8; len(ids) > shown {
 			ids = append(ids[:shown], fmt.Sprintf("and %d more", len(ids)-shown))
 		}
-		short := resource.String()
-		if r.Size == (cluster.Resources{cluster.CPU: r.Size[cluster.CPU]}) {
+		short := resource.Name
+		if r.Needs == nil && r.Size == (cluster.Resources{cluster.CPU: r.Size[cluster.CPU]}) {
 			// A size that is one number may be a share of a machine rather than cores.
 			short = "capacity"
 		}
@@ -236,7 +222,10 @@ func (k *promiseKeeper) clash(i int, placed []int) string {
 		}
 		return text
 	}
-	if r.Host != "" {
+	switch hosts := k.lines[first:end]; {
+	case r.Needs != nil || !hosts.TooSmall(r):
+		return fmt.Sprintf("no host may take %q: %s", r.ID, hosts.Obstacles(r))
+	case r.Host != "":
 		return fmt.Sprintf("%q is larger than its host %q", r.ID, r.Host)
 	}
 	return fmt.Sprintf("%q is larger than any host", r.ID)

@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/parallel"
-	"github.com/tonnage/tonnage/internal/timeline"
+	"github.com/tonnage/tonnage/workload"
 )
 
 // Cause is why a request was refused.
@@ -15,7 +16,7 @@ type Cause uint8
 
 // The causes of a [Refusal].
 const (
-	// TooLarge means that no host has that much of the Resource.
+	// TooLarge means that no host has that much of some resource.
 	TooLarge Cause = iota + 1
 	// WrongShape means that some host has enough of each resource, but none of all.
 	WrongShape
@@ -23,14 +24,17 @@ const (
 	Full
 	// PassedOver means that there is room within the delay allowed, and the policy did not use it.
 	PassedOver
+	// Unsuited means that each host that is large enough is out of service, or lacks a
+	// label or a GPU model that the request asks for.
+	Unsuited
 )
 
 // String returns a short name for the cause.
 func (c Cause) String() string {
-	if c < TooLarge || c > PassedOver {
+	if c < TooLarge || c > Unsuited {
 		return "unknown"
 	}
-	return [...]string{"too-large", "wrong-shape", "full", "passed-over"}[c-TooLarge]
+	return [...]string{"too-large", "wrong-shape", "full", "passed-over", "unsuited"}[c-TooLarge]
 }
 
 // Refusal says why one request was refused, and what would work instead.
@@ -38,9 +42,11 @@ type Refusal struct {
 	// Request is an index into the problem's requests.
 	Request int
 	Cause   Cause
-	// Resource is what is short, for TooLarge and Full.
-	Resource cluster.Resource
-	// At is, for Full, the first instant asked for at which EarliestHost lacks the Resource.
+	// Why is the feasibility rule's reason. For Full it is that of EarliestHost, for
+	// TooLarge that of a host with the most of everything, and for Unsuited that of
+	// the first host whose size is not the matter.
+	Why cluster.Reason
+	// At is, for Full, the first instant asked for at which EarliestHost lacks room.
 	At time.Duration
 	// Earliest is the first start, from the one asked for, at which the request fits
 	// beside those accepted. Other refused requests may be offered the same room.
@@ -49,6 +55,7 @@ type Refusal struct {
 	EarliestHost int
 
 	problem *Problem
+	hosts   booking.Calendars // for Unsuited
 }
 
 // Reason words the refusal for a person, with its times written by format. It reads
@@ -62,29 +69,21 @@ func (f Refusal) Reason(format func(time.Duration) string) string {
 	switch f.Cause {
 	case TooLarge:
 		return fmt.Sprintf("larger than any host: it needs %s of %s and the largest has %s",
-			f.Resource.Format(r.Size[f.Resource]), f.Resource, f.Resource.Format(p.mostOfEach()[f.Resource]))
+			cluster.FormatAmount(f.Why.What, f.Why.Needed), f.Why.What, cluster.FormatAmount(f.Why.What, f.Why.Left))
 	case WrongShape:
 		return "larger than any host: none has enough of all its resources together"
+	case Unsuited:
+		return "no host may take it: " + f.hosts.Obstacles(r)
 	}
 	host := p.Hosts[f.EarliestHost].ID
 	switch {
 	case f.Cause == Full:
 		return fmt.Sprintf("no host has room: %s is full at %s on host %s, where it would fit from %s, the earliest on any host",
-			f.Resource, format(f.At), host, format(f.Earliest))
+			f.Why.What, format(f.At), host, format(f.Earliest))
 	case f.Earliest == r.Start:
 		return fmt.Sprintf("it would fit as asked on host %s, but the policy passed it over", host)
 	}
 	return fmt.Sprintf("it would fit on host %s from %s, within its delay, but the policy passed it over", host, format(f.Earliest))
-}
-
-func (p *Problem) mostOfEach() cluster.Resources {
-	var most cluster.Resources
-	for h := range p.Hosts {
-		for r, amount := range p.Hosts[h].Capacity() {
-			most[r] = max(most[r], amount)
-		}
-	}
-	return most
 }
 
 // refusals explains each request that valid slots leave out.
@@ -95,26 +94,18 @@ func (p *Problem) refusals(slots []cluster.Slot) []Refusal {
 			refusals = append(refusals, Refusal{Request: i, EarliestHost: cluster.NoHost, problem: p})
 		}
 	}
-	most, capacities := p.mostOfEach(), make([]cluster.Resources, len(p.Hosts))
-	for h := range capacities {
-		capacities[h] = p.Hosts[h].Capacity()
+	if refusals == nil {
+		return nil
 	}
+	lines, largest := p.calendars(slots), p.largestHost()
 	var crowded []*Refusal
 	for n := range refusals {
-		f := &refusals[n]
-		switch size := p.Requests[f.Request].Size; {
-		case !size.Within(most):
-			for f.Cause = TooLarge; size[f.Resource] <= most[f.Resource]; {
-				f.Resource++
-			}
-		case !slices.ContainsFunc(capacities, size.Within):
-			f.Cause = WrongShape
-		default:
+		if f := &refusals[n]; !f.setUnsuited(lines, largest, &p.Requests[f.Request]) {
 			crowded = append(crowded, f)
 		}
 	}
 	if crowded != nil {
-		lines, groups := p.timelinesOf(slots), p.groupBySize(crowded, most, sizeSplits)
+		groups := p.groupBySize(crowded, p.mostOfEach(), sizeSplits)
 		_ = parallel.Each(len(groups), func(g int) error { // no job fails
 			p.explainGroup(groups[g], lines)
 			return nil
@@ -123,15 +114,59 @@ func (p *Problem) refusals(slots []cluster.Slot) []Refusal {
 	return refusals
 }
 
-func (p *Problem) explainGroup(group []*Refusal, lines []*timeline.Timeline) {
+func (p *Problem) explainGroup(group []*Refusal, lines booking.Calendars) {
 	index := p.indexGaps(group, lines)
 	for _, f := range group {
 		r := &p.Requests[f.Request]
 		slot := index.earliest(r)
 		f.Cause, f.Earliest, f.EarliestHost = PassedOver, slot.Start, slot.Host
 		if slot.Start > r.Start+r.MaxDelay {
-			f.Cause = Full
-			f.At, f.Resource, _ = lines[slot.Host].FirstFull(r.Start, r.Finish, r.Size)
+			f.setFull(lines[slot.Host], r, r.Start)
 		}
 	}
+}
+
+// largestHost returns an empty host with the most of everything that one request can get.
+func (p *Problem) largestHost() *booking.Calendar {
+	var largest cluster.Host
+	named := map[string]int64{}
+	for h := range p.Hosts {
+		for r, amount := range booking.Largest(&p.Hosts[h], p.Overcommit) {
+			largest.Size[r] = max(largest.Size[r], amount)
+		}
+		for _, a := range p.Hosts[h].Named {
+			named[a.Name] = max(named[a.Name], a.Amount)
+		}
+		largest.GPUs = max(largest.GPUs, p.Hosts[h].GPUs)
+	}
+	for name, amount := range named {
+		largest.Named = append(largest.Named, cluster.Amount{Name: name, Amount: amount})
+	}
+	return booking.New(&largest, cluster.Overcommit{})
+}
+
+// setUnsuited reports whether no host would take r even if it were empty, and records why.
+func (f *Refusal) setUnsuited(lines booking.Calendars, largest *booking.Calendar, r *workload.Request) bool {
+	amounts := workload.Request{Size: r.Size}
+	if r.Needs != nil {
+		amounts.Needs = &cluster.Needs{Named: r.Needs.Named, GPU: r.Needs.GPU}
+	}
+	switch {
+	case !largest.Suits(&amounts):
+		f.Cause, f.Why = TooLarge, largest.Unsuited(&amounts)
+	case lines.Suit(r):
+		return false
+	case lines.TooSmall(r):
+		f.Cause = WrongShape
+	default:
+		first := slices.IndexFunc(lines, func(c *booking.Calendar) bool { return !booking.OverSize(c.Unsuited(r)) })
+		f.Cause, f.Why, f.hosts = Unsuited, lines[first].Unsuited(r), lines
+	}
+	return true
+}
+
+func (f *Refusal) setFull(host *booking.Calendar, r *workload.Request, start time.Duration) {
+	f.Cause = Full
+	f.At, _, _ = host.FirstFull(r, start)
+	f.Why = host.Refuses(r, start, f.At+1)
 }

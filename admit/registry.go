@@ -8,7 +8,7 @@ func builtIn() *registry.Registry[Policy] {
 	r := new(registry.Registry[Policy])
 	addBest(r)
 	add := func(policy Policy, d Description) {
-		r.Register(d, func(uint64) Policy { return policy })
+		r.Register(d, func(uint64) Policy { return onServing{policy} })
 	}
 	add(sawis{}, Description{Name: "sawis", Source: `Tian, Cao, Wang, Xu and Chen, "An Efficient Method for Maximizing Total Weights in Virtual Machines Allocation"`,
 		Summary: "first fit, heaviest request first, keeping the heaviest machines"})

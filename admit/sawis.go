@@ -3,11 +3,12 @@ package admit
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/timeline"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -23,13 +24,14 @@ func (sawis) Admit(ctx context.Context, p *Problem, _ Options) (Answer, error) {
 		return Answer{}, err
 	}
 	f.fillHosts(ctx)
-	if len(p.Hosts) == 0 || slices.ContainsFunc(p.Hosts, func(h cluster.Host) bool { return h.Size != p.Hosts[0].Size }) {
+	if !p.equalHosts() {
 		return Answer{Slots: f.slots}, nil
 	}
-	capacity, machines := p.Hosts[0].Capacity(), len(p.Hosts)
-	f.queue = slices.DeleteFunc(f.queue, func(q queuedRequest) bool { return !p.Requests[q.request].Size.Within(capacity) })
-	for ; len(f.queue) > 0 && ctx.Err() == nil; machines++ {
-		f.fill(machines, timeline.New(capacity))
+	empty := booking.New(&p.Hosts[0], p.Overcommit)
+	f.queue = slices.DeleteFunc(f.queue, func(q queuedRequest) bool { return !empty.Suits(&p.Requests[q.request]) })
+	for len(f.queue) > 0 && ctx.Err() == nil {
+		f.lines = append(f.lines, booking.New(&p.Hosts[0], p.Overcommit))
+		f.fill(len(f.lines) - 1)
 	}
 	answer := Answer{Slots: f.slots}
 	if len(f.queue) == 0 {
@@ -37,8 +39,19 @@ func (sawis) Admit(ctx context.Context, p *Problem, _ Options) (Answer, error) {
 			answer.Opened = max(answer.Opened, slot.Host+1)
 		}
 	}
-	p.keepHeaviest(f.slots, machines)
+	p.keepHeaviest(f.slots, len(f.lines))
 	return answer, nil
+}
+
+// equalHosts reports whether the hosts differ in nothing that a request asks about.
+func (p *Problem) equalHosts() bool {
+	needs := p.hasNeeds()
+	selects := needs && slices.ContainsFunc(p.Requests, func(r workload.Request) bool { return r.Needs != nil && len(r.Needs.Where) > 0 })
+	return len(p.Hosts) > 0 && !slices.ContainsFunc(p.Hosts, func(h cluster.Host) bool {
+		first := &p.Hosts[0]
+		return h.Capacity() != first.Capacity() || selects && !maps.Equal(h.Labels, first.Labels) ||
+			needs && (h.GPUs != first.GPUs || h.GPUModel != first.GPUModel || !slices.Equal(h.Named, first.Named))
+	})
 }
 
 // keepHeaviest refuses the requests on all but as many machines as there are hosts.

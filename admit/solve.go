@@ -48,7 +48,9 @@ func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Res
 	case answer.Optimal || len(result.Refusals) == 0:
 		result.Bound = weight
 	case answer.Bound == 0:
-		result.Bound = relax.Bound(ctx, p.Hosts, p.Requests)
+		serving, _ := p.inService()
+		pooled, _ := serving.pooled()
+		result.Bound = relax.Bound(ctx, pooled.Hosts, pooled.Requests)
 	}
 	// The margins allow for sums taken in another order.
 	if !(result.Bound >= weight*(1-1e-9)) {
@@ -79,8 +81,8 @@ func (p *Problem) checkSlots(slots []cluster.Slot) (float64, error) {
 			return 0, fmt.Errorf("%s starts earlier or later than it may", r.ID)
 		default:
 			weight += r.Weight
-			bookings = append(bookings, cluster.Booking{ID: r.ID, Size: r.Size, Slot: slot, Finish: slot.Start + r.Duration()})
+			bookings = append(bookings, cluster.Booking{ID: r.ID, Size: r.Size, Needs: r.Needs, Slot: slot, Finish: slot.Start + r.Duration()})
 		}
 	}
-	return weight, cluster.CheckBookings(p.Hosts, cluster.Overcommit{}, bookings)
+	return weight, cluster.CheckBookings(p.Hosts, p.Overcommit, bookings)
 }

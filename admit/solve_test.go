@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -140,8 +141,9 @@ func TestRefusalsAreTrue(t *testing.T) {
 			if f.Cause == Full || f.Cause == PassedOver {
 				_, _, blocked := overfilled(p, result.Slots, f.Request, cluster.Slot{Host: f.EarliestHost, Start: f.Earliest})
 				at, use, _ := overfilled(p, result.Slots, f.Request, cluster.Slot{Host: f.EarliestHost, Start: r.Start})
+				short := slices.Index([]string{"cpu", "memory", "storage", "bandwidth"}, f.Why.What)
 				ok = !blocked && f.Earliest == want.Start && (f.Cause == PassedOver) == (want.Start <= r.Start+r.MaxDelay) &&
-					(f.Cause == PassedOver || at == f.At && use[f.Resource] > p.Hosts[f.EarliestHost].Size[f.Resource])
+					(f.Cause == PassedOver || at == f.At && use[short] > p.Hosts[f.EarliestHost].Size[short])
 			}
 			if !ok {
 				t.Fatalf("round %d: %+v (%s), want %+v", round, f, f.Reason(time.Duration.String), want)
@@ -202,7 +204,7 @@ func BenchmarkMillion(b *testing.B) {
 	}{{100, false}, {1000, false}, {100, true}} {
 		b.Run(fmt.Sprintf("machines=%d,anySize=%v", c.machines, c.anySize), func(b *testing.B) {
 			rng := rand.New(rand.NewPCG(1, 1))
-			p := &Problem{hostsOfSize(c.machines, cluster.Resources{cluster.Core}), make([]workload.Request, requests)}
+			p := &Problem{Hosts: hostsOfSize(c.machines, cluster.Resources{cluster.Core}), Requests: make([]workload.Request, requests)}
 			for i := range p.Requests {
 				length := min(horizon, 1+int64(rng.ExpFloat64()*1.5*float64(c.machines)*horizon/requests*24/7))
 				start, size := rng.Int64N(horizon-length+1), cluster.Core/8<<rng.IntN(3)

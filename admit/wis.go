@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
@@ -22,9 +22,9 @@ func (wis) Admit(_ context.Context, p *Problem, _ Options) (Answer, error) {
 		return Answer{}, err
 	}
 	var open []int
-	line := p.timelinesOf(slots)[0]
+	lines := p.calendars(slots)
 	for i := range p.Requests {
-		if r := &p.Requests[i]; !r.Promised && line.Fits(r.Start, r.Finish, r.Size) {
+		if r := &p.Requests[i]; !r.Promised && lines[0].Fits(r, r.Start) {
 			open = append(open, i)
 		}
 	}
@@ -37,7 +37,7 @@ func (wis) Admit(_ context.Context, p *Problem, _ Options) (Answer, error) {
 	}
 	for n := len(open) - 1; n >= 0; n-- {
 		if r := &p.Requests[open[n]]; most[before[n]]+r.Weight >= most[n] {
-			slots[open[n]] = cluster.Slot{Host: 0, Start: r.Start}
+			slots[open[n]] = lines.Book(r, 0, r.Start)
 			n = before[n]
 		}
 	}
@@ -50,20 +50,20 @@ func (p *Problem) checkOneAtATime() error {
 	if len(p.Hosts) != 1 {
 		return fault.Inputf("wis is for one machine, and there are %d; use best", len(p.Hosts))
 	}
-	capacity := p.Hosts[0].Capacity()
-	var shared [len(capacity)]bool
+	host, resources := p.calendars(nil)[0], booking.Resources(p.Requests)
+	shared := make([]bool, len(resources))
 	for i := range p.Requests {
 		r := &p.Requests[i]
-		if !r.Size.Within(capacity) {
+		if !host.Suits(r) {
 			continue
 		}
 		if r.MaxDelay > 0 {
 			return fault.Inputf("wis is for fixed starts, and request %q may be delayed; use best", r.ID)
 		}
-		for resource, amount := range r.Size {
-			shared[resource] = shared[resource] || amount <= capacity[resource]/2
+		for k, resource := range resources {
+			shared[k] = shared[k] || resource.Asked(r) <= host.Capacity(resource)/2
 		}
-		if !slices.Contains(shared[:], false) {
+		if !slices.Contains(shared, false) {
 			return fault.Inputf("wis is for requests that take the whole machine, and %q leaves room for another; use best", r.ID)
 		}
 	}

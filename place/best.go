@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -36,7 +35,7 @@ func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, e
 	}
 	winner, err := start(ctx, limited, p)
 	if err != nil || len(p.Requests) == 0 {
-		return Answer{Hosts: winner.hosts}, err
+		return winner.Answer, err
 	}
 	steps := min(stepsPerRequest*len(p.Requests), mostSteps)
 	budget := cmp.Or(options.Effort, 1) * float64(min(usualSteps, mostRounds*steps))
@@ -59,37 +58,37 @@ func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, e
 		}
 		winner = improve(limited, p, winner, draws, steps, round)
 	}
-	return Answer{Hosts: level(last, p, winner, first, draws, steps/4)}, nil
+	return level(last, p, winner, first, draws, steps/4), nil
 }
 
 // level gives back up to a tenth of the imbalance gained since the first answer, to
 // bring the peak from within the tolerance closer to the bound.
-func level(ctx context.Context, p *Problem, winner, first candidate, draws *rand.Rand, steps int) []int {
-	s := newSearch(calendarOf(p, winner.hosts), draws)
+func level(ctx context.Context, p *Problem, winner, first candidate, draws *rand.Rand, steps int) Answer {
+	s := newSearch(calendarOf(p, winner.Answer), draws)
 	allowed := max(first.imbalance-winner.imbalance, 0) / 10
 	const stages = 16
 	for stage := 1.0; stage <= stages; stage++ {
 		s.run(ctx, steps/stages, func(m shift) bool { return m.levels() && s.drift+s.imbalanceChange(m) <= allowed*stage/stages })
 	}
 	s.fill(ctx)
-	if c := rate(p, s.hostOf); c.unplaced < winner.unplaced || c.peak < winner.peak {
-		return c.hosts
+	if c := rate(p, s.answer()); c.unplaced < winner.unplaced || c.peak < winner.peak {
+		return c.Answer
 	}
-	return winner.hosts
+	return winner.Answer
 }
 
 // candidate is an answer with what ranks it.
 type candidate struct {
-	hosts            []int
+	Answer
 	broken, unplaced int // promised requests with no host, and all such requests
 	peak, bound      float64
 	imbalance        float64
 }
 
-func rate(p *Problem, hosts []int) candidate {
-	c := candidate{hosts: slices.Clone(hosts), bound: p.bound(hosts), imbalance: newUsage(p, hosts).imbalance()}
+func rate(p *Problem, answer Answer) candidate {
+	c := candidate{Answer: answer, bound: p.bound(answer.Hosts), imbalance: newUsage(p, answer.Hosts).imbalance()}
 	loads, load := p.loads(), make([]float64, len(p.Hosts))
-	for i, h := range hosts {
+	for i, h := range answer.Hosts {
 		if h != cluster.NoHost {
 			load[h] += loads[i]
 			c.peak = max(c.peak, load[h])
@@ -116,9 +115,9 @@ func better(a, b candidate) candidate {
 func start(ctx, limited context.Context, p *Problem) (candidate, error) {
 	answer, err := lpt.Place(ctx, p, Options{})
 	if err != nil || len(p.Requests) == 0 {
-		return candidate{hosts: answer.Hosts}, err
+		return candidate{Answer: answer}, err
 	}
-	winner := rate(p, answer.Hosts)
+	winner := rate(p, answer)
 	for _, g := range []greedy{list, fcfs, {rank: (*Problem).loads, choose: firstHost}, {rank: byFinish, choose: firstHost}, bestFit} {
 		if winner.unplaced == 0 || limited.Err() != nil {
 			break
@@ -126,7 +125,7 @@ func start(ctx, limited context.Context, p *Problem) (candidate, error) {
 		if answer, err = g.Place(limited, p, Options{}); err != nil {
 			return winner, err
 		}
-		winner = better(winner, rate(p, answer.Hosts))
+		winner = better(winner, rate(p, answer))
 	}
 	return winner, nil
 }
@@ -141,10 +140,10 @@ func byFinish(p *Problem) []float64 {
 
 // improve runs one round. Rounds after the first shake the answer, to leave a dead end.
 func improve(ctx context.Context, p *Problem, winner candidate, draws *rand.Rand, steps, round int) candidate {
-	c := calendarOf(p, winner.hosts)
+	c := calendarOf(p, winner.Answer)
 	if winner.unplaced > 0 {
 		c.squeeze(ctx, draws, steps/squeezeCost)
-		winner = better(winner, rate(p, c.hostOf))
+		winner = better(winner, rate(p, c.answer()))
 	}
 	s := newSearch(c, draws)
 	if round > 0 {
@@ -154,8 +153,8 @@ func improve(ctx context.Context, p *Problem, winner candidate, draws *rand.Rand
 		s.trade(ctx, steps/2, winner.bound)
 	}
 	s.run(ctx, steps/4, shift.levels)
-	ceiling := rate(p, c.hostOf).ceiling() * (1 - rounding)
+	ceiling := rate(p, c.answer()).ceiling() * (1 - rounding)
 	s.run(ctx, steps/4, func(m shift) bool { return max(m.from-m.load, m.to+m.load) <= ceiling && s.imbalanceChange(m) < 0 })
 	c.fill(ctx)
-	return better(winner, rate(p, c.hostOf))
+	return better(winner, rate(p, c.answer()))
 }

@@ -12,21 +12,22 @@ import (
 // Once the others fill the hosts, squeezing seldom finds room for one more promise.
 func keepPromises(ctx context.Context, p *Problem, winner candidate, draws *rand.Rand, attempts int) candidate {
 	promised := slices.DeleteFunc(indices(len(p.Requests)), func(i int) bool { return !p.Requests[i].Promised })
-	alone, hosts := &Problem{Hosts: p.Hosts, Unit: p.Unit}, make([]int, len(promised))
+	alone := &Problem{Hosts: p.Hosts, Overcommit: p.Overcommit, Unit: p.Unit}
+	var part Answer
 	for n, i := range promised {
-		alone.Requests, hosts[n] = append(alone.Requests, p.Requests[i]), winner.hosts[i]
+		alone.Requests, part.Hosts, part.GPUs = append(alone.Requests, p.Requests[i]), append(part.Hosts, winner.Hosts[i]), append(part.GPUs, winner.GPUs[i])
 		alone.Requests[n].Promised = false // One promise may give way to another.
 	}
-	alone.Allowed = func(n, host int) bool { return p.permits(promised[n], host) }
-	packed, whole := calendarOf(alone, hosts), newCalendar(p)
+	alone.Allowed = func(n, host int) bool { return p.allows(promised[n], host) }
+	packed, whole := calendarOf(alone, part), newCalendar(p)
 	packed.squeeze(ctx, draws, attempts)
 	for n, h := range packed.hostOf {
 		if h != cluster.NoHost {
-			whole.Take(promised[n], h)
+			whole.takeOn(promised[n], h, packed.gpusOf[n])
 		}
 	}
 	if whole.fill(ctx); ctx.Err() != nil {
 		return winner
 	}
-	return better(winner, rate(p, whole.hostOf))
+	return better(winner, rate(p, whole.answer()))
 }

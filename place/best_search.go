@@ -104,15 +104,20 @@ func (s *search) imbalanceChange(m shift) float64 {
 }
 
 func (s *search) try(m shift) {
-	if !s.fitsFor(m.request, m.target, m.other) || m.other >= 0 && !s.fitsFor(m.other, m.source, m.request) {
+	var back cluster.Devices
+	there, fits := s.fitsFor(m.request, m.target, m.other)
+	if fits && m.other >= 0 {
+		back, fits = s.fitsFor(m.other, m.source, m.request)
+	}
+	if !fits {
 		return
 	}
 	s.drift += s.imbalanceChange(m)
 	s.release(m.request)
-	s.Take(m.request, m.target)
+	s.takeOn(m.request, m.target, there)
 	if m.other >= 0 {
 		s.release(m.other)
-		s.Take(m.other, m.source)
+		s.takeOn(m.other, m.source, back)
 	}
 	for r, d := range s.demand(m) {
 		s.usage.add(m.source, r, -d)
@@ -120,17 +125,29 @@ func (s *search) try(m shift) {
 	}
 }
 
-// fitsFor reports whether a request would fit on a host once another, or -1, has left it.
-func (c *calendar) fitsFor(request, host, leaving int) bool {
+// fitsFor reports whether a request would fit on a host once another, or -1, has left
+// it, and on which devices.
+func (c *calendar) fitsFor(request, host, leaving int) (cluster.Devices, bool) {
+	r, line := &c.Requests[request], c.lines[host]
 	if leaving < 0 || !c.overlap(request, leaving) {
-		return c.Fits(request, host)
+		if !c.Fits(request, host) {
+			return 0, false
+		}
+		return line.Pick(r, r.Start), true
 	}
-	r, gone, line := &c.Requests[request], &c.Requests[leaving], c.lines[host]
+	gone, sizes := &c.Requests[leaving], &line.Sizes
 	from, until := max(r.Start, gone.Start), min(r.Finish, gone.Finish)
-	return c.permits(request, host) &&
-		(r.Start == from || line.Fits(r.Start, from, r.Size)) &&
-		(until == r.Finish || line.Fits(until, r.Finish, r.Size)) &&
-		line.Peak(from, until).Sub(gone.Size).Add(r.Size).Within(line.Capacity())
+	fits := c.permits(request, host) &&
+		(r.Start == from || sizes.Fits(r.Start, from, r.Size)) &&
+		(until == r.Finish || sizes.Fits(until, r.Finish, r.Size)) &&
+		sizes.Peak(from, until).Sub(gone.Size).Add(r.Size).Within(sizes.Capacity())
+	if !fits || r.Needs == nil {
+		return 0, fits
+	}
+	c.lines.Give(gone, c.slot(leaving))
+	gpus, fits := line.Pick(r, r.Start), line.Fits(r, r.Start)
+	c.lines.Take(gone, c.slot(leaving))
+	return gpus, fits
 }
 
 func (c *calendar) overlap(a, b int) bool {

@@ -50,18 +50,20 @@ func (c *calendar) squeeze(ctx context.Context, draws *rand.Rand, attempts int) 
 // request that is then left out, or -1: the same one if the attempt was undone.
 func (c *calendar) displace(request, host int, draws *rand.Rand) int {
 	var evicted, lost []int
+	var had [mostEvicted]cluster.Devices
 	for len(evicted) < mostEvicted && !c.Fits(request, host) {
 		blocker := c.blocker(request, host, draws)
 		if blocker < 0 {
 			break
 		}
+		had[len(evicted)] = c.gpusOf[blocker]
 		c.release(blocker)
 		evicted = append(evicted, blocker)
 	}
 	if c.Fits(request, host) {
 		c.Take(request, host)
 		for _, i := range evicted {
-			if !c.rehouse(i, host, draws) {
+			if !c.placeElsewhere(i, host, draws) {
 				lost = append(lost, i)
 			}
 		}
@@ -74,11 +76,11 @@ func (c *calendar) displace(request, host int, draws *rand.Rand) int {
 		}
 		c.release(request)
 	}
-	for _, i := range evicted {
+	for n, i := range evicted {
 		if c.hostOf[i] != cluster.NoHost {
 			c.release(i)
 		}
-		c.Take(i, host)
+		c.takeOn(i, host, had[n])
 	}
 	return request
 }
@@ -86,17 +88,18 @@ func (c *calendar) displace(request, host int, draws *rand.Rand) int {
 // blocker returns a request that holds room on a host when another first lacks it, or -1.
 func (c *calendar) blocker(request, host int, draws *rand.Rand) int {
 	r, held := &c.Requests[request], c.held[host]
-	at, _, _ := c.lines[host].FirstFull(r.Start, r.Finish, r.Size)
+	at, short, _ := c.lines[host].FirstFull(r, r.Start)
 	from := draws.IntN(len(held))
 	for n := range min(len(held), mostTried) {
-		if i := held[(from+n)%len(held)]; c.Requests[i].Start <= at && at < c.Requests[i].Finish {
+		if i := held[(from+n)%len(held)]; c.Requests[i].Start <= at && at < c.Requests[i].Finish &&
+			(r.Needs == nil || short.Asked(&c.Requests[i]) > 0) {
 			return i
 		}
 	}
 	return -1
 }
 
-func (c *calendar) rehouse(request, home int, draws *rand.Rand) bool {
+func (c *calendar) placeElsewhere(request, home int, draws *rand.Rand) bool {
 	from := draws.IntN(len(c.Hosts))
 	for n := range min(len(c.Hosts), mostTried) {
 		if h := (from + n) % len(c.Hosts); c.Fits(request, h) {

@@ -4,30 +4,38 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 )
 
 // maxKinds limits how many kinds of host the bound tells apart, one bit each.
 const maxKinds = 64
 
+// hostKind is what the bound knows of a host. What it leaves out only loosens it.
+type hostKind struct {
+	largest cluster.Resources
+	gpus    int
+}
+
 // bound returns a capacity makespan that no placement of the placed requests gets
 // below. For each set of hosts that some request is confined to, it spreads all the
 // requests that are confined to that set over it.
 func (p *Problem) bound(hosts []int) float64 {
-	var capacities []cluster.Resources
+	var kinds []hostKind
 	var counts [maxKinds]int
 	for h := range p.Hosts {
 		if !p.Hosts[h].Usable() {
 			continue
 		}
-		capacity := p.Hosts[h].Capacity()
-		kind := slices.Index(capacities, capacity)
-		if kind < 0 && len(capacities) < maxKinds {
-			kind, capacities = len(capacities), append(capacities, capacity)
+		own := hostKind{booking.Largest(&p.Hosts[h], p.Overcommit), p.Hosts[h].GPUs}
+		kind := slices.Index(kinds, own)
+		if kind < 0 && len(kinds) < maxKinds {
+			kind, kinds = len(kinds), append(kinds, own)
 		} else if kind < 0 { // The last kind grows to cover the rest, which only loosens the bound.
 			kind = maxKinds - 1
-			for r := range capacity {
-				capacities[kind][r] = max(capacities[kind][r], capacity[r])
+			for r, amount := range own.largest {
+				kinds[kind].largest[r] = max(kinds[kind].largest[r], amount)
 			}
+			kinds[kind].gpus = max(kinds[kind].gpus, own.gpus)
 		}
 		counts[kind]++
 	}
@@ -38,8 +46,9 @@ func (p *Problem) bound(hosts []int) float64 {
 			continue
 		}
 		var set uint64
-		for kind, capacity := range capacities {
-			if p.Requests[i].Size.Within(capacity) {
+		gpus, _ := p.Requests[i].Needs.Devices()
+		for kind := range kinds {
+			if p.Requests[i].Size.Within(kinds[kind].largest) && gpus <= kinds[kind].gpus {
 				set |= 1 << kind
 			}
 		}

@@ -24,8 +24,10 @@ var (
 
 func (g greedy) Place(ctx context.Context, p *Problem, _ Options) (Answer, error) {
 	fleet := p.Fleet
+	var gpus []cluster.Devices
 	if fleet == nil {
-		fleet = newCalendar(p)
+		c := newCalendar(p)
+		fleet, gpus = c, c.gpusOf
 	}
 	hosts, loads := slices.Repeat([]int{cluster.NoHost}, len(p.Requests)), p.loads()
 	for _, i := range g.order(p) {
@@ -36,7 +38,7 @@ func (g greedy) Place(ctx context.Context, p *Problem, _ Options) (Answer, error
 			fleet.Take(i, hosts[i])
 		}
 	}
-	return Answer{Hosts: hosts}, nil
+	return Answer{hosts, gpus}, nil
 }
 
 func (g greedy) order(p *Problem) []int {

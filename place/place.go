@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -18,6 +18,8 @@ import (
 type Problem struct {
 	Hosts    []cluster.Host
 	Requests []workload.Request
+	// Overcommit says how many times over a host may be allocated. A Fleet's Fits replaces it.
+	Overcommit cluster.Overcommit
 	// Allowed, if set, limits which hosts each request may go to. A Fleet's Fits replaces it.
 	Allowed func(request, host int) bool
 	// Fleet, if set, knows what the hosts hold already and decides what fits.
@@ -53,12 +55,15 @@ type Policy interface {
 }
 
 // Options limits a search, by Effort or by Time, as for admission.
-type Options = admit.Options
+type Options = booking.Options
 
 // Answer is what a policy chose.
 type Answer struct {
 	// Hosts holds the index of each request's host, or [cluster.NoHost].
 	Hosts []int
+	// GPUs holds the devices of each request. It is nil with a Fleet, which chooses its own.
+	// If a policy leaves it nil, [Solve] chooses them in order of start.
+	GPUs []cluster.Devices
 }
 
 // duration returns the length of a request in the problem's unit.
@@ -80,20 +85,10 @@ func (p *Problem) loads() []float64 {
 	return loads
 }
 
-// permits reports whether a host could take a request if it held nothing else.
-func (p *Problem) permits(request, host int) bool {
-	r, h := &p.Requests[request], &p.Hosts[host]
-	return h.Usable() && (r.Host == "" || r.Host == h.ID) && r.Size.Within(h.Capacity()) &&
-		(p.Allowed == nil || p.Allowed(request, host))
-}
-
-func (p *Problem) firstPermitted(request int) int {
-	for h := range p.Hosts {
-		if p.permits(request, h) {
-			return h
-		}
-	}
-	return cluster.NoHost
+// allows reports whether a request's promise and the caller leave it a host.
+func (p *Problem) allows(request, host int) bool {
+	pinned := p.Requests[request].Host
+	return (pinned == "" || pinned == p.Hosts[host].ID) && (p.Allowed == nil || p.Allowed(request, host))
 }
 
 func share(amount, of int64) float64 {

@@ -5,10 +5,13 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/workload"
 )
 
-const mostProbes = 32
+// The instants are mostProbes quantiles of the middles of about probeSample requests. Each
+// costs 16 bytes a host, and a step in every booking that covers it.
+const mostProbes, probeSample = 32, 1024
 
 // probes holds each host's free CPU and memory at a few instants. When hosts are nearly
 // full, that rules most of them out far sooner than their timelines do.
@@ -17,9 +20,9 @@ type probes struct {
 	spans [][2]uint8   // by request: the first instant within it, and the first after
 }
 
-func newProbes(p *Problem) probes {
+func newProbes(p *Problem, lines booking.Calendars) probes {
 	var instants []time.Duration
-	for i := 0; i < len(p.Requests); i += len(p.Requests)/1024 + 1 {
+	for i := 0; i < len(p.Requests); i += len(p.Requests)/probeSample + 1 {
 		instants = append(instants, p.Requests[i].Start+p.Requests[i].Duration()/2)
 	}
 	slices.Sort(instants)
@@ -30,7 +33,7 @@ func newProbes(p *Problem) probes {
 	instants = slices.Compact(instants[:count])
 	sizes := make([][2]int64, len(p.Hosts))
 	for h := range sizes {
-		capacity := p.Hosts[h].Capacity()
+		capacity := lines[h].Sizes.Capacity()
 		sizes[h] = [2]int64{capacity[cluster.CPU], capacity[cluster.Memory]}
 	}
 	ps := probes{spans: make([][2]uint8, len(p.Requests))}

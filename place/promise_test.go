@@ -46,10 +46,10 @@ func TestBoundHoldsForEverySet(t *testing.T) {
 			for i := range hosts {
 				hosts[i] = code>>(2*i)&3 - 1
 			}
-			if p.check(hosts) != nil {
+			if p.check(&Answer{Hosts: hosts}) != nil {
 				continue
 			}
-			if c := rate(p, hosts); c.bound > c.peak*(1+rounding) {
+			if c := rate(p, Answer{Hosts: hosts}); c.bound > c.peak*(1+rounding) {
 				t.Fatalf("seed %d: %v has a peak of %g, below the bound %g", seed, hosts, c.peak, c.bound)
 			}
 		}

@@ -1,12 +1,14 @@
 package place
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
-	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
@@ -34,10 +36,10 @@ func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Res
 	if err != nil {
 		return Result{}, err
 	}
-	if err := p.check(answer.Hosts); err != nil {
+	if err := p.check(&answer); err != nil {
 		return Result{}, fmt.Errorf("the policy's answer fails the check: %w", err)
 	}
-	result, c := Result{Answer: answer, Metrics: p.measure(answer.Hosts)}, calendarOf(p, answer.Hosts)
+	result, c := Result{Answer: answer, Metrics: p.measure(answer.Hosts)}, calendarOf(p, answer)
 	for i, h := range answer.Hosts {
 		if h == cluster.NoHost {
 			result.Unplaced = append(result.Unplaced, c.explain(i))
@@ -49,7 +51,7 @@ func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Res
 // Validate returns the first thing that makes the problem meaningless, such as a
 // repeated id, a finish before its start or a negative failure rate.
 func (p *Problem) Validate() error {
-	if err := (&admit.Problem{Hosts: p.Hosts, Requests: p.Requests}).Validate(); err != nil {
+	if err := booking.Validate(p.Hosts, p.Overcommit, p.Requests); err != nil {
 		return err
 	}
 	if p.Unit < 0 {
@@ -69,19 +71,31 @@ func (p *Problem) Validate() error {
 	return nil
 }
 
-func (p *Problem) check(hosts []int) error {
-	if len(hosts) != len(p.Requests) {
-		return fmt.Errorf("it has %d hosts for %d requests", len(hosts), len(p.Requests))
+// check chooses the devices if the answer names none.
+func (p *Problem) check(answer *Answer) error {
+	if len(answer.Hosts) != len(p.Requests) || answer.GPUs != nil && len(answer.GPUs) != len(p.Requests) {
+		return fmt.Errorf("it has %d hosts and %d sets of devices for %d requests", len(answer.Hosts), len(answer.GPUs), len(p.Requests))
 	}
-	bookings := make([]cluster.Booking, 0, len(hosts))
-	for i, h := range hosts {
-		switch r := &p.Requests[i]; {
-		case h == cluster.NoHost:
-		case h < 0 || h >= len(p.Hosts) || !p.permits(i, h):
-			return fmt.Errorf("%s is on a host that does not exist or may not take it", r.ID)
-		default:
-			bookings = append(bookings, cluster.Booking{ID: r.ID, Size: r.Size, Slot: cluster.Slot{Host: h, Start: r.Start}, Finish: r.Finish})
+	for i, h := range answer.Hosts {
+		if h != cluster.NoHost && (h < 0 || h >= len(p.Hosts) || !p.allows(i, h)) {
+			return fmt.Errorf("%s is on a host that does not exist or may not take it", p.Requests[i].ID)
 		}
 	}
-	return cluster.CheckBookings(p.Hosts, cluster.Overcommit{}, bookings)
+	if answer.GPUs == nil {
+		c, order := newCalendar(p), indices(len(p.Requests))
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.Requests[a].Start, p.Requests[b].Start) })
+		for _, i := range order {
+			if answer.Hosts[i] != cluster.NoHost {
+				c.Take(i, answer.Hosts[i])
+			}
+		}
+		answer.GPUs = c.gpusOf
+	}
+	bookings := make([]cluster.Booking, 0, len(answer.Hosts))
+	for i, h := range answer.Hosts {
+		if r := &p.Requests[i]; h != cluster.NoHost {
+			bookings = append(bookings, cluster.Booking{ID: r.ID, Size: r.Size, Needs: r.Needs, Slot: cluster.Slot{Host: h, Start: r.Start, GPUs: answer.GPUs[i]}, Finish: r.Finish})
+		}
+	}
+	return cluster.CheckBookings(p.Hosts, p.Overcommit, bookings)
 }

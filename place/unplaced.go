@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -12,9 +13,11 @@ import (
 type Unplaced struct {
 	// Request is an index into the problem's requests.
 	Request int
-	before  string
-	at      time.Duration
-	timed   bool
+	// Why is the feasibility rule's reason on the first host that the text names, if there is one.
+	Why    cluster.Reason
+	before string
+	at     time.Duration
+	timed  bool
 }
 
 // Reason words the cause for a person, with any time written by format.
@@ -31,14 +34,19 @@ func (c *calendar) explain(request int) Unplaced {
 	case roomy != cluster.NoHost:
 		u.before = fmt.Sprintf("it would fit on host %s, but the policy passed it over", c.Hosts[roomy].ID)
 	case permitted != cluster.NoHost:
-		at, short, _ := c.lines[permitted].FirstFull(r.Start, r.Finish, r.Size)
-		u.before, u.at, u.timed = fmt.Sprintf("no host that may take it has room throughout: %s lacks %s at ", c.Hosts[permitted].ID, short), at, true
+		at, _, _ := c.lines[permitted].FirstFull(r, r.Start)
+		u.Why = c.lines[permitted].Refuses(r, r.Start, at+1)
+		u.before, u.at, u.timed = fmt.Sprintf("no host that may take it has room throughout: %s lacks %s at ", c.Hosts[permitted].ID, u.Why.What), at, true
 	case r.Host != "":
-		u.before = fmt.Sprintf("its host %s is too small or out of service", r.Host)
-	case slices.ContainsFunc(c.Hosts, func(h cluster.Host) bool { return r.Size.Within(h.Capacity()) }):
+		h := slices.IndexFunc(c.Hosts, func(h cluster.Host) bool { return h.ID == r.Host })
+		u.Why = c.lines[h].Unsuited(r)
+		u.before = "its host cannot take it: " + cmp.Or(c.lines[h:h+1].Obstacles(r), r.Host+" is ruled out")
+	case c.lines.Suit(r):
 		u.before = "each host that is large enough is out of service or ruled out"
+	case r.Needs != nil || !c.lines.TooSmall(r):
+		u.Why, u.before = c.lines[0].Unsuited(r), "no host may take it: "+c.lines.Obstacles(r)
 	default:
-		u.before = "larger than any host: it needs " + needs(r.Size)
+		u.before = "larger than any host: it needs " + sizeText(r.Size)
 	}
 	if r.Promised {
 		u.before = "a broken promise: " + u.before
@@ -46,7 +54,7 @@ func (c *calendar) explain(request int) Unplaced {
 	return u
 }
 
-func needs(size cluster.Resources) string {
+func sizeText(size cluster.Resources) string {
 	text := cluster.CPU.Format(size[cluster.CPU])
 	for r := cluster.Memory; int(r) < len(size); r++ {
 		if size[r] > 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/admit"
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/report"
@@ -18,6 +19,7 @@ import (
 type AdmitOptions struct {
 	Requests, Hosts string
 	Machines        int
+	Overcommit      cluster.Overcommit
 	Prices          trace.RequestOptions
 	Search
 	// ExportLP, if set, is a file to write the problem to before it is solved.
@@ -98,7 +100,7 @@ func (o AdmitOptions) read(front Front) (*admit.Problem, *trace.RequestFile, err
 	case file.Priced == 0 && priced:
 		front.Warn(o.Requests + ": every request has a weight, so the prices are not used")
 	}
-	problem := &admit.Problem{Requests: file.Requests, Hosts: trace.Machines(o.Machines)}
+	problem := &admit.Problem{Requests: file.Requests, Hosts: trace.Machines(o.Machines), Overcommit: o.Overcommit}
 	if !file.Shares {
 		problem.Hosts, err = readHosts(o.Hosts, front)
 	}

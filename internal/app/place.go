@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tonnage/tonnage/admit"
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/place"
@@ -15,6 +15,7 @@ import (
 // PlaceOptions names a file of requests and one of hosts.
 type PlaceOptions struct {
 	Requests, Hosts string
+	Overcommit      cluster.Overcommit
 	Search
 }
 
@@ -30,7 +31,7 @@ func Place(ctx context.Context, o PlaceOptions, front Front) (*report.SideBySide
 			return nil, err
 		}
 		problem, clock, err := o.read(front)
-		return func(i int, limits admit.Options) (report.Placement, error) {
+		return func(i int, limits place.Options) (report.Placement, error) {
 			result, err := place.Solve(ctx, problem, policies[i], limits)
 			return report.Placement{Result: result, Policy: o.Policies[i], Problem: problem, Clock: clock, Interrupted: ctx.Err() != nil}, err
 		}, err
@@ -50,5 +51,5 @@ func (o PlaceOptions) read(front Front) (*place.Problem, trace.Clock, error) {
 		front.Warn(o.Requests + ": max_delay is not used, since placement starts each request on time; tonnage admit uses it")
 	}
 	hosts, err := readHosts(o.Hosts, front)
-	return &place.Problem{Hosts: hosts, Requests: file.Requests, Unit: file.Clock.Unit}, file.Clock, err
+	return &place.Problem{Hosts: hosts, Requests: file.Requests, Overcommit: o.Overcommit, Unit: file.Clock.Unit}, file.Clock, err
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
@@ -51,7 +51,7 @@ func buildPolicies[P any](o Search, build func(spec string, seed uint64) (P, err
 }
 
 // A solver answers a problem by the policy with an index.
-type solver[A any] func(policy int, limits admit.Options) (A, error)
+type solver[A any] func(policy int, limits booking.Options) (A, error)
 
 // solveEach reads a problem and runs the policies in turn, since one may use every
 // core. After an interruption it returns the answers that there are.
@@ -65,7 +65,7 @@ func solveEach[A any](ctx context.Context, o Search, doing string, front Front, 
 	var answers []A
 	limit := allowForReading(o.Time, began)
 	for i := 0; i < len(o.Policies) && err == nil; i++ {
-		limits := admit.Options{Effort: o.Effort, Time: limit, Progress: front.Progress(doing, i, len(o.Policies))}
+		limits := booking.Options{Effort: o.Effort, Time: limit, Progress: front.Progress(doing, i, len(o.Policies))}
 		answer, failure := awaitBest(ctx, func() (A, error) { return solve(i, limits) })
 		switch {
 		case failure == nil:

@@ -25,15 +25,17 @@ func newAdmit() *cobra.Command {
 	cmd.Long = cmd.Short + `, and say how close to the best that is.
 
 REQUESTS has the columns id, start, finish (or duration) and weight, and either
-capacity (a share of one of --machines) or cpu and memory (on --hosts).` + policyHelp(admit.Policies())
+capacity (a share of one of --machines) or cpu and memory (on --hosts), and
+optionally gpu, gpu_models, resources.NAME and where.NAME.` + policyHelp(admit.Policies())
 	o, flags := app.AdmitOptions{Prices: trace.RequestOptions{Prices: map[string]float64{}}}, cmd.Flags()
 	var machines, fleet sizeRange
 	flags.Var(&machines, "machines", "how many equal machines there are, or a range to try, such as 5..20")
-	flags.StringVar(&o.Hosts, "hosts", "", "read the hosts from this `file`: id, cpu, memory and, optionally, storage")
+	flags.StringVar(&o.Hosts, "hosts", "", "read the hosts from this `file`: id, cpu, memory and, optionally, storage, gpus, labels.NAME and more")
 	flags.Var(&fleet, "fleet", "with --hosts, a range of fleet sizes to try, such as 5..20: the first hosts, repeated as needed")
 	flags.Var(pricesFlag(o.Prices.Prices), "price", "for missing weights, the price of a core, a GiB or a machine: cpu=4,memory=1,storage=0.1 or capacity=8")
 	flags.StringVar(&o.Prices.PriceFile, "price-file", "", "for missing weights, a `file` with the price of each type, or of each cpu and memory")
 	flags.Var(durationFlag(&o.Prices.Per), "price-per", "the time that a price pays for (default 1h with dates, or else one of the file's units)")
+	addOvercommitFlag(cmd, &o.Overcommit)
 	markExclusive(cmd, "machines", "hosts", "fleet")
 	addSearchFlags(cmd, &o.Search, "admission", report.AdmissionFiles)
 	addFileFlag(cmd, "export-lp", "also write the problem to this `file`, in the LP format of general solvers")

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/app"
+	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/internal/plugin/registry"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/place"
@@ -23,6 +26,32 @@ func addSearchFlags(cmd *cobra.Command, o *app.Search, kind string, files report
 	addSeedFlag(cmd, &o.Seed)
 	addReportFlags(cmd)
 	markExclusive(cmd, "time", "effort")
+}
+
+func addOvercommitFlag(cmd *cobra.Command, o *cluster.Overcommit) {
+	cmd.Flags().Var((*overcommitFlag)(o), "overcommit", "how many times over a host may be allocated: cpu=4,memory=1.5")
+}
+
+// overcommitFlag gathers ratios written as cpu=4,memory=1.5.
+type overcommitFlag cluster.Overcommit
+
+func (*overcommitFlag) Type() string   { return "ratios" }
+func (*overcommitFlag) String() string { return "" }
+
+func (o *overcommitFlag) Set(text string) error {
+	for part := range strings.SplitSeq(strings.ToLower(text), ",") {
+		name, value, _ := strings.Cut(part, "=")
+		ratio, err := units.Number(value)
+		if strings.TrimSpace(value) == "unlimited" {
+			ratio, err = cluster.Unlimited(), nil
+		}
+		to := map[string]*float64{"cpu": &o.CPU, "memory": &o.Memory}[strings.TrimSpace(name)]
+		if to == nil || err != nil || ratio <= 0 {
+			return errors.New("write it like cpu=4,memory=1.5, with each ratio above 0 or unlimited")
+		}
+		*to = ratio
+	}
+	return nil
 }
 
 func sideBySide(runs *report.SideBySide) output {
@@ -53,10 +82,12 @@ func newPlace() *cobra.Command {
 	cmd.Long = cmd.Short + `, and say how close to the best that is.
 
 REQUESTS has the columns id, start, finish (or duration), cpu and memory, and
-optionally storage, host, user, price and eta. A load is GiB x duration.` + policyHelp(place.Policies())
+optionally storage, gpu, gpu_models, resources.NAME, where.NAME, host, user, price
+and eta. A load is GiB x duration.` + policyHelp(place.Policies())
 	var o app.PlaceOptions
-	cmd.Flags().StringVar(&o.Hosts, "hosts", "", "read the hosts from this `file`: id, cpu, memory and, optionally, storage and failure_rate")
+	cmd.Flags().StringVar(&o.Hosts, "hosts", "", "read the hosts from this `file`: id, cpu, memory and, optionally, storage, gpus, labels.NAME and more")
 	cobra.CheckErr(cmd.MarkFlagRequired("hosts"))
+	addOvercommitFlag(cmd, &o.Overcommit)
 	addSearchFlags(cmd, &o.Search, "placement", report.PlacementFiles)
 	cmd.PreRun = func(*cobra.Command, []string) { o.Policies = trimList(o.Policies) }
 	return performs(cmd, app.Place, &o, sideBySide, &o.Requests)

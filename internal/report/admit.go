@@ -34,7 +34,7 @@ func (a Admission) reason(f admit.Refusal) string {
 	if !a.File.Shares {
 		return f.Reason(a.File.Clock.Format)
 	}
-	if f.Cause == admit.TooLarge {
+	if f.Cause == admit.TooLarge && f.Why.What == cluster.CPU.String() {
 		share := float64(a.Problem.Requests[f.Request].Size[cluster.CPU]) / float64(trace.WholeMachine)
 		return "larger than any host: it needs a share of " + strconv.FormatFloat(share, 'f', -1, 64) + " and a machine has 1"
 	}
@@ -163,6 +163,7 @@ func (a Admission) stream(s *jsonStream) {
 		ID    string `json:"id"`
 		Host  string `json:"host"`
 		Start any    `json:"start"`
+		GPUs  []int  `json:"gpus,omitempty"`
 	}
 	type rejected struct {
 		ID       string `json:"id"`
@@ -173,7 +174,7 @@ func (a Admission) stream(s *jsonStream) {
 	s.open(a.summary(), "accepted")
 	for i, slot := range a.Slots {
 		if slot.Host != cluster.NoHost {
-			s.item(accepted{a.Problem.Requests[i].ID, a.Problem.Hosts[slot.Host].ID, jsonTime(a.File.Clock, slot.Start)})
+			s.item(accepted{a.Problem.Requests[i].ID, a.Problem.Hosts[slot.Host].ID, jsonTime(a.File.Clock, slot.Start), slot.GPUs.Indices()})
 		}
 	}
 	s.nextList("rejected")
@@ -187,18 +188,21 @@ func (a Admission) stream(s *jsonStream) {
 }
 
 var admissionFiles = files[Admission]{
-	csvFile("accepted.csv", "id,host,start,finish,weight", Admission.writeAccepted),
+	{"accepted.csv", Admission.writeAccepted},
 	csvFile("rejected.csv", "id,weight,cause,earliest_start,reason", Admission.writeRejected),
 	{summaryFile, func(a Admission, w io.Writer) error { return JSON(w, a.summary()) }},
 }
 
-func (a Admission) writeAccepted(r row) {
-	for i, slot := range a.Slots {
-		if request := &a.Problem.Requests[i]; slot.Host != cluster.NoHost {
-			r.Text(request.ID, a.Problem.Hosts[slot.Host].ID, a.File.Clock.Format(slot.Start), a.File.Clock.Format(slot.Start+request.Duration()))
-			r.Number(request.Weight).EndRow()
+func (a Admission) writeAccepted(w io.Writer) error {
+	gpus := gpusColumnFor(a.Problem.Requests)
+	return writeCSV(w, "id,host,start,finish,weight"+string(gpus), func(r row) {
+		for i, slot := range a.Slots {
+			if request := &a.Problem.Requests[i]; slot.Host != cluster.NoHost {
+				r.Text(request.ID, a.Problem.Hosts[slot.Host].ID, a.File.Clock.Format(slot.Start), a.File.Clock.Format(slot.Start+request.Duration()))
+				gpus.endRow(r.Number(request.Weight), slot.GPUs)
+			}
 		}
-	}
+	})
 }
 
 func (a Admission) writeRejected(r row) {

@@ -126,12 +126,13 @@ func (p Placement) stream(s *jsonStream) {
 	type entry struct {
 		ID     string `json:"id"`
 		Host   string `json:"host,omitempty"`
+		GPUs   []int  `json:"gpus,omitempty"`
 		Reason string `json:"reason,omitempty"`
 	}
 	s.open(p.summary(), "placed")
 	for i, host := range p.Hosts {
 		if host != cluster.NoHost {
-			s.item(entry{ID: p.Problem.Requests[i].ID, Host: p.Problem.Hosts[host].ID})
+			s.item(entry{ID: p.Problem.Requests[i].ID, Host: p.Problem.Hosts[host].ID, GPUs: p.GPUs[i].Indices()})
 		}
 	}
 	s.nextList("unplaced")
@@ -141,17 +142,22 @@ func (p Placement) stream(s *jsonStream) {
 }
 
 var placementFiles = files[Placement]{
-	csvFile("placed.csv", "id,host", func(p Placement, r row) {
-		for i, host := range p.Hosts {
-			if host != cluster.NoHost {
-				r.Text(p.Problem.Requests[i].ID, p.Problem.Hosts[host].ID).EndRow()
-			}
-		}
-	}),
+	{"placed.csv", Placement.writePlaced},
 	csvFile("unplaced.csv", "id,reason", func(p Placement, r row) {
 		for _, u := range p.Unplaced {
 			r.Text(p.Problem.Requests[u.Request].ID, u.Reason(p.Clock.Format)).EndRow()
 		}
 	}),
 	{summaryFile, func(p Placement, w io.Writer) error { return JSON(w, p.summary()) }},
+}
+
+func (p Placement) writePlaced(w io.Writer) error {
+	gpus := gpusColumnFor(p.Problem.Requests)
+	return writeCSV(w, "id,host"+string(gpus), func(r row) {
+		for i, host := range p.Hosts {
+			if host != cluster.NoHost {
+				gpus.endRow(r.Text(p.Problem.Requests[i].ID, p.Problem.Hosts[host].ID), p.GPUs[i])
+			}
+		}
+	})
 }

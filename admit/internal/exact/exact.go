@@ -91,7 +91,13 @@ func (p *part) solve(work *budget) ([]cluster.Slot, bool) {
 }
 
 func allowed(q *workload.Request, h *cluster.Host) bool {
-	return q.Size.Within(h.Capacity()) && (!q.Promised || q.Host == "" || q.Host == h.ID)
+	return q.Size.Within(h.Capacity()) && (!q.Promised || q.Host == "" || q.Host == h.ID) && (q.Needs == nil || suits(q, h))
+}
+
+// suits asks only whether a host could take the request alone: needs do not add up here.
+func suits(q *workload.Request, h *cluster.Host) bool {
+	room, d := cluster.NewRoom(h, cluster.Overcommit{}), cluster.NewDemand(q.Size, q.Needs)
+	return room.Fits(&d)
 }
 
 // split cuts the requests that fit some host into parts, unless one is beyond solving.

@@ -28,7 +28,9 @@ type option struct {
 	host   int32
 	pinned int32
 	// stamp is the last move that placed it.
-	stamp    uint32
+	stamp uint32
+	// barred has a bit for each of the first hosts that its needs rule out.
+	barred   uint32
 	promised bool
 }
 
@@ -137,6 +139,11 @@ func (b *board) movableSpans(s *search, local map[int]int32) []span {
 			slices.Sort(starts)
 		}
 		o := option{size: s.packing.pack(r.Size), weight: r.Weight, cost: s.Cost[i], entry: int32(len(b.entries)), pinned: nowhere}
+		for n := 0; r.Needs != nil && n < len(p.hosts); n++ {
+			if !s.empty[p.hosts[n]].Suits(r) {
+				o.barred |= 1 << n
+			}
+		}
 		if r.Promised {
 			o.weight, o.promised = promiseWeight*s.typical, true
 		}
@@ -194,6 +201,8 @@ func assignColumns(spans []span) int {
 	}
 	return len(peaks)
 }
+
+func (o *option) allows(host int32) bool { return o.barred == 0 || o.barred>>host&1 == 0 }
 
 func (o *option) class() int { return (bits.Len32(uint32(o.until-o.from)|7) - 2) / 2 }
 

@@ -147,7 +147,7 @@ func (b *board) lift(i int32) {
 // whether that could be done.
 func (b *board) force(i, host int32) bool {
 	o, row := &b.options[i], b.free[host]
-	if (b.capacity[host]-o.size)&b.guards != b.guards {
+	if (b.capacity[host]-o.size)&b.guards != b.guards || !o.allows(host) {
 		return false
 	}
 	b.put(i, host)

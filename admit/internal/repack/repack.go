@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -19,6 +20,8 @@ import (
 type Problem struct {
 	Hosts    []cluster.Host
 	Requests []workload.Request
+	// Overcommit is for [Exchange]. [Improve] takes the hosts as they are.
+	Overcommit cluster.Overcommit
 	// Cost is what each request's resources are worth to others. It only guides the search.
 	Cost []float64
 	// Bound is a weight at which there is nothing left to find.
@@ -63,6 +66,7 @@ const (
 type search struct {
 	Problem
 	packing packing
+	empty   booking.Calendars
 	// pinned is the host that each request must be on, or NoHost.
 	pinned  []int32
 	typical float64
@@ -71,10 +75,22 @@ type search struct {
 }
 
 // Improve returns slots that weigh at least as much as the given ones, which must
-// fit and keep every promise. If ctx is cancelled it returns the best so far.
+// fit and keep every promise. It adds up only the four resources, and names no devices.
+// If ctx is cancelled it returns the best so far.
 func Improve(ctx context.Context, p Problem, slots []cluster.Slot, seed uint64, budget Budget) []cluster.Slot {
-	best, most := slots, Weight(p.Requests, slots)
 	s := newSearch(p, slots, seed)
+	return s.run(ctx, budget, func(ctx context.Context, steps, done float64) {
+		if len(p.Requests) < fewRequests {
+			s.restart(ctx, steps)
+		} else {
+			s.epoch(ctx, steps, hot*math.Pow(cold/hot, done))
+		}
+	})
+}
+
+// run spends a budget on epochs, each of which replaces s.slots, and returns the heaviest of those.
+func (s *search) run(ctx context.Context, budget Budget, epoch func(ctx context.Context, steps, done float64)) []cluster.Slot {
+	best, most := s.slots, Weight(s.Requests, s.slots)
 	if s.typical == 0 {
 		return best
 	}
@@ -83,13 +99,9 @@ func Improve(ctx context.Context, p Problem, slots []cluster.Slot, seed uint64, 
 		ctx, cancel = context.WithDeadline(ctx, budget.Deadline)
 		defer cancel()
 	}
-	for pace := newPace(budget, len(p.Requests)); pace.done < 1 && most < p.Bound && ctx.Err() == nil; pace.advance() {
-		if len(p.Requests) < fewRequests {
-			s.restart(ctx, pace.steps)
-		} else {
-			s.epoch(ctx, pace.steps, hot*math.Pow(cold/hot, pace.done))
-		}
-		if weight := Weight(p.Requests, s.slots); weight > most {
+	for pace := newPace(budget, len(s.Requests)); pace.done < 1 && most < s.Bound && ctx.Err() == nil; pace.advance() {
+		epoch(ctx, pace.steps, pace.done)
+		if weight := Weight(s.Requests, s.slots); weight > most {
 			best, most = s.slots, weight
 		}
 	}
@@ -108,7 +120,7 @@ func Weight(requests []workload.Request, slots []cluster.Slot) (weight float64) 
 
 func newSearch(p Problem, slots []cluster.Slot, seed uint64) *search {
 	s := &search{
-		Problem: p, packing: newPacking(p.Hosts, p.Requests), pinned: make([]int32, len(slots)),
+		Problem: p, packing: newPacking(p.Hosts, p.Requests), empty: booking.Empty(p.Hosts, p.Overcommit), pinned: make([]int32, len(slots)),
 		random: rand.New(rand.NewPCG(seed, 0)), slots: slots,
 	}
 	var weights []float64

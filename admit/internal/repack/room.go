@@ -50,7 +50,7 @@ func (b *board) fits(o *option, host int32) bool {
 			return false
 		}
 	}
-	return o.pinned == nowhere || o.pinned == host
+	return (o.pinned == nowhere || o.pinned == host) && o.allows(host)
 }
 
 // overlapping appends the options of a set that are alive in any of some columns.

@@ -1,4 +1,4 @@
-package admit
+package booking
 
 import (
 	"errors"
@@ -13,22 +13,22 @@ import (
 
 // These limits keep a time plus a duration, and the sizes on a host, within an int64.
 const (
-	timeLimit time.Duration = 1 << 62
+	TimeLimit time.Duration = 1 << 62
 	sizeLimit               = 1 << 53
 )
 
-// Validate returns the first thing that makes the problem meaningless, such as a
+// Validate returns the first thing that makes a problem meaningless, such as a
 // repeated id, a finish before its start or a promise on an unknown host.
-func (p *Problem) Validate() error {
-	if len(p.Hosts) == 0 {
+func Validate(hosts []cluster.Host, o cluster.Overcommit, requests []workload.Request) error {
+	if len(hosts) == 0 {
 		return fault.Inputf("there are no hosts")
 	}
-	if err := (&cluster.Snapshot{Hosts: p.Hosts}).Validate(); err != nil {
+	if err := (&cluster.Snapshot{Hosts: hosts, Overcommit: o}).Validate(); err != nil {
 		return fault.Input(err)
 	}
-	hosts, seen, total := p.hostsByID(), make(map[string]bool, len(p.Requests)), 0.0
-	for i := range p.Requests {
-		r := &p.Requests[i]
+	byID, seen, total := HostsByID(hosts), make(map[string]bool, len(requests)), 0.0
+	for i := range requests {
+		r := &requests[i]
 		if r.ID == "" {
 			return fault.Inputf("request number %d has no id", i+1)
 		}
@@ -36,10 +36,10 @@ func (p *Problem) Validate() error {
 			return fault.Inputf("request %q: the id is used twice", r.ID)
 		}
 		seen[r.ID] = true
-		if err := validateRequest(r); err != nil {
+		if err := ValidateRequest(r); err != nil {
 			return fault.Inputf("request %q: %w", r.ID, err)
 		}
-		if _, known := hosts[r.Host]; r.Host != "" && !known {
+		if _, known := byID[r.Host]; r.Host != "" && !known {
 			return fault.Inputf("request %q: there is no host %q", r.ID, r.Host)
 		}
 		total += r.Weight
@@ -50,14 +50,15 @@ func (p *Problem) Validate() error {
 	return nil
 }
 
-func validateRequest(r *workload.Request) error {
+// ValidateRequest is the part of [Validate] that looks at one request alone.
+func ValidateRequest(r *workload.Request) error {
 	switch {
 	case r.Finish <= r.Start:
 		return errors.New("the finish must be after the start")
 	case r.MaxDelay < 0:
 		return errors.New("the delay cannot be negative")
-	case r.Start <= -timeLimit || r.Finish >= timeLimit || r.Duration() >= timeLimit ||
-		r.MaxDelay >= timeLimit-r.Finish || r.Lead <= -timeLimit || r.Lead >= timeLimit:
+	case r.Start <= -TimeLimit || r.Finish >= TimeLimit || r.Duration() >= TimeLimit ||
+		r.MaxDelay >= TimeLimit-r.Finish || r.Lead <= -TimeLimit || r.Lead >= TimeLimit:
 		return errors.New("its times and its length must be within 146 years of zero (as a date, before 2116)")
 	case !(r.Weight >= 0) || math.IsInf(r.Weight, 1):
 		return errors.New("the weight must be finite and not negative")
@@ -69,13 +70,14 @@ func validateRequest(r *workload.Request) error {
 			return fmt.Errorf("%s must be from 0 to %s", resource, resource.Format(sizeLimit))
 		}
 	}
-	return nil
+	return r.Needs.Validate()
 }
 
-func (p *Problem) hostsByID() map[string]int {
-	hosts := make(map[string]int, len(p.Hosts))
-	for h := range p.Hosts {
-		hosts[p.Hosts[h].ID] = h
+// HostsByID returns the index of each host.
+func HostsByID(hosts []cluster.Host) map[string]int {
+	byID := make(map[string]int, len(hosts))
+	for h := range hosts {
+		byID[hosts[h].ID] = h
 	}
-	return hosts
+	return byID
 }
