@@ -1,4 +1,4 @@
-// Package api_test pins what the public packages export.
+// Package api_test pins the names that the manual and the Go examples have shown.
 package api_test
 
 import (
@@ -21,19 +21,17 @@ const (
 	listing = "testdata/api.txt"
 )
 
-var update = flag.Bool("update", false, "write "+listing+" anew")
+var (
+	update = flag.Bool("update", false, "add what is shown to "+listing)
+	root   = flag.String("root", "../..", "the checkout whose manual and examples are read, such as a release's")
+)
 
-func TestPublicAPI(t *testing.T) {
-	var d describer
-	for _, p := range publicPackages(t) {
+func TestShownNamesStay(t *testing.T) {
+	compiled, public := publicPackages(t)
+	d := describer{lines: map[string]types.Object{}, seen: map[types.Object]bool{}}
+	for _, p := range public {
 		for _, name := range p.Scope().Names() {
 			d.object(p.Scope().Lookup(name))
-		}
-	}
-	now := slices.Compact(slices.Sorted(slices.Values(d.lines)))
-	if *update {
-		if err := os.WriteFile(listing, []byte(strings.Join(now, "\n")+"\n"), 0o644); err != nil {
-			t.Fatal(err)
 		}
 	}
 	text, err := os.ReadFile(listing)
@@ -42,14 +40,28 @@ func TestPublicAPI(t *testing.T) {
 	}
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range promised {
-		if !slices.Contains(now, line) {
+		if d.lines[line] == nil {
 			t.Errorf("removed or changed, which breaks users' programs: %s", line)
+		}
+	}
+	isShown := shown(t, *root, compiled, public)
+	for line, o := range d.lines {
+		if !isShown[o] || slices.Contains(promised, line) {
+			continue
+		}
+		if promised = append(promised, line); !*update {
+			t.Errorf("shown but not listed, so run this test with -update: %s", line)
+		}
+	}
+	if slices.Sort(promised); *update {
+		if err := os.WriteFile(listing, []byte(strings.Join(promised, "\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
 		}
 	}
 }
 
 // publicPackages reads the types from what the compiler has built.
-func publicPackages(t *testing.T) (public []*types.Package) {
+func publicPackages(t *testing.T) (compiled types.Importer, public []*types.Package) {
 	list := func(args ...string) []string {
 		var stderr strings.Builder
 		cmd := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...)
@@ -62,11 +74,11 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 	}
 	paths := slices.DeleteFunc(list("-f", `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, module+"..."), isInternal)
 	built := map[string]string{}
-	for _, line := range list(append([]string{"-export", "-f", "{{.ImportPath}} {{.Export}}"}, paths...)...) {
+	for _, line := range list("-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", module+"...") {
 		path, file, _ := strings.Cut(line, " ")
 		built[path] = file
 	}
-	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(built[path]) })
+	compiled = importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(built[path]) })
 	for _, path := range paths {
 		p, err := compiled.Import(path)
 		if err != nil {
@@ -78,7 +90,7 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 			t.Fatal(err)
 		}
 	}
-	return public
+	return compiled, public
 }
 
 func isInternal(path string) bool {
@@ -88,32 +100,31 @@ func isInternal(path string) bool {
 // A describer gives a line to each name, field and method, so that additions leave
 // every other line as it is. An interface has one line, as it may not grow.
 type describer struct {
-	lines []string
+	lines map[string]types.Object
 	seen  map[types.Object]bool
 }
 
-func (d *describer) add(o types.Object, format string, args ...any) {
-	d.lines = append(d.lines, strings.TrimPrefix(o.Pkg().Path(), module)+"."+o.Name()+fmt.Sprintf(format, args...))
+// add describes o, or one of its fields or methods.
+func (d *describer) add(o, member types.Object, format string, args ...any) {
+	d.lines[strings.TrimPrefix(o.Pkg().Path(), module)+"."+o.Name()+fmt.Sprintf(format, args...)] = member
 }
 
 func (d *describer) object(o types.Object) {
 	if !o.Exported() || d.seen[o] {
 		return
 	}
-	if d.seen == nil {
-		d.seen = map[types.Object]bool{}
-	}
 	d.seen[o] = true
 	switch o := o.(type) {
 	case *types.Const:
-		d.add(o, " const %s = %s", d.text(o.Type()), o.Val().ExactString())
+		d.add(o, o, " const %s = %s", d.text(o.Type()), o.Val().ExactString())
 	case *types.Var:
-		d.add(o, " var %s", d.text(o.Type()))
+		d.add(o, o, " var %s", d.text(o.Type()))
 	case *types.Func:
-		d.add(o, " %s", d.text(o.Type()))
+		d.add(o, o, " %s", d.text(o.Type()))
 	case *types.TypeName:
 		if o.IsAlias() {
-			d.add(o, " = %s", d.text(types.Unalias(o.Type())))
+			d.text(types.Unalias(o.Type()))
+			d.add(o, o, " alias")
 		} else {
 			d.named(o)
 		}
@@ -122,16 +133,16 @@ func (d *describer) object(o types.Object) {
 
 func (d *describer) named(o *types.TypeName) {
 	if fields, ok := o.Type().Underlying().(*types.Struct); ok {
-		d.add(o, " struct")
+		d.add(o, o, " struct")
 		for i := range fields.NumFields() {
 			if f := fields.Field(i); f.Embedded() && f.Exported() {
-				d.add(o, ".%s embedded %s", f.Name(), d.text(f.Type()))
+				d.add(o, f, ".%s embedded %s", f.Name(), d.text(f.Type()))
 			} else if f.Exported() {
-				d.add(o, ".%s %s", f.Name(), strings.TrimSpace(d.text(f.Type())+" "+fields.Tag(i)))
+				d.add(o, f, ".%s %s", f.Name(), strings.TrimSpace(d.text(f.Type())+" "+fields.Tag(i)))
 			}
 		}
 	} else {
-		d.add(o, " type %s", d.text(o.Type().Underlying()))
+		d.add(o, o, " type %s", d.text(o.Type().Underlying()))
 	}
 	for m := range o.Type().(*types.Named).Methods() {
 		if !m.Exported() {
@@ -141,7 +152,7 @@ func (d *describer) named(o *types.TypeName) {
 		if _, ok := m.Signature().Recv().Type().(*types.Pointer); ok {
 			receiver = "pointer"
 		}
-		d.add(o, ".%s %s method %s", m.Name(), receiver, d.text(m.Type()))
+		d.add(o, m, ".%s %s method %s", m.Name(), receiver, d.text(m.Type()))
 	}
 }
 
