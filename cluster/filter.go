@@ -42,6 +42,12 @@ func (r *Room) Fits(d *Demand) bool {
 		(d.needs == nil || !r.Refuses(d).Refused())
 }
 
+// FitsSize is [Room.Fits] for a request or job without [Needs], and a first test for one
+// with them. It has no branch and is inlined, for scans of long queues.
+func (r *Room) FitsSize(size *Resources) bool {
+	return (r.cores-size[CPU])|(r.Free[CPU]-size[CPU])|(r.Free[Memory]-size[Memory])|(r.Free[Storage]-size[Storage])|(r.Free[Bandwidth]-size[Bandwidth]) >= 0
+}
+
 func byState(r *Room, _ *Demand) Reason {
 	switch {
 	case r.cores != outOfService:

@@ -14,6 +14,13 @@ func (l *Ledger) Free(host int, speed float64) Resources {
 	return free
 }
 
+// Room returns a copy of a host's room, for demands from [NewDemand] in cores of a speed.
+func (l *Ledger) Room(host int, speed float64) Room {
+	room := l.hosts[host].Clone()
+	room.Free, room.perCore, room.unused = l.Free(host, speed), 1, measured{}
+	return room
+}
+
 // SetInService takes a host out of use, as when it fails, or puts it back.
 func (l *Ledger) SetInService(host int, inService bool) {
 	a := &l.hosts[host]

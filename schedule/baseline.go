@@ -78,7 +78,7 @@ func (packer) Choose(s *State) (Action, error) {
 func alignment(s *State, a Action) (sum float64) {
 	for r, unit := range [...]float64{cluster.CPU: float64(cluster.Core), cluster.Memory: float64(cluster.GiB), cluster.Storage: float64(cluster.GiB)} {
 		// A host that does not track a resource has more of it free than all the others together.
-		if free := s.FreeOn[a.Host][r]; free <= s.Capacity[r] {
+		if free := s.Rooms[a.Host].Free[r]; free <= s.Capacity[r] {
 			sum += float64(float64(s.Waiting[a.Job].Size[r]) / unit * (float64(free) / unit))
 		}
 	}

@@ -77,7 +77,7 @@ func (p ranked) Choose(s *State) (Action, error) {
 	}
 	reserved, lowest := s.Reserve(first), math.Inf(1)
 	for _, a := range s.Startable {
-		if !s.spares(a, &reserved) {
+		if a.Host == reserved.Host && s.delays(&s.Waiting[a.Job], &reserved) {
 			continue
 		}
 		if score := p.score(s.Now, &s.Waiting[a.Job]); score < lowest {

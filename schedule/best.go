@@ -69,15 +69,37 @@ func (p *scorer) Choose(s *State) (Action, error) {
 		}
 	}
 	if best.Job < 0 {
-		return overdue(s), nil
+		return starved(s), nil
 	}
 	return best, nil
 }
 
-// overdue returns the oldest job that fits and has been held back for too many times
+// Recall asks again a few times if no job arrives, as room that is kept for newcomers
+// is wasted once they stop coming.
+func (p *scorer) Recall(s *State) time.Duration {
+	const (
+		// The calls are this many mean gaps between arrivals apart. A Poisson stream
+		// pauses for all of them once in 400 gaps.
+		calls, gapsApart = 4, 1.5
+		// A stream that has lasted for more arrivals is unlikely to end in any one lull.
+		youngStream = 100
+	)
+	past := &s.Past
+	if s.Goal == Deadlines || past.Arrived > youngStream {
+		return 0
+	}
+	// Rounding keeps starts on the grid of the input's times.
+	step := max(time.Duration(min(gapsApart*past.Gap*1e9, float64(horizon/1000)))/past.resolution, 1) * past.resolution
+	if call := (s.Now-past.Latest)/step + 1; call <= calls {
+		return past.Latest + call*step
+	}
+	return 0
+}
+
+// starved returns the oldest job that fits and has been held back for too many times
 // its expected run time. Training sees only stretches of a stream, where holding a
 // job for good looks cheap. In HPC logs the expected times are padded already.
-func overdue(s *State) Action {
+func starved(s *State) Action {
 	const recent = 256
 	patience := time.Duration(200)
 	if s.Bounded {

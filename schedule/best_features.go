@@ -217,7 +217,7 @@ func (v *view) describe(c *candidate, f *[features]float32) {
 		}
 	}
 	f[fShutOut] = log2(1+shutOut/c.weight) / 2
-	if r := &v.reservation; r.Host == c.Host && v.Now+j.Expected > r.At && !fits(&j.Size, &r.Spare) {
+	if r := &v.reservation; r.Host == c.Host && v.delays(j, r) {
 		f[fDelays] = log2(1+v.topBlocked*float32(v.Now+j.Expected-r.At)/(c.weight*(float32(r.At-v.Now)+v.mean/10))) / 3
 	}
 }

@@ -166,16 +166,6 @@ func RunForeseeing(ctx context.Context, p *Problem, policy Policy) (Result, erro
 	if !ok {
 		return Run(ctx, p, policy)
 	}
-	e, err := NewEnv(p)
-	if err != nil {
-		return Result{}, err
-	}
 	defer func() { d.upcoming = nil }()
-	for _, jobs := range e.sets {
-		d.foresee(p, jobs)
-		if err := e.play(ctx, jobs, d); err != nil {
-			return Result{}, err
-		}
-	}
-	return e.Result()
+	return runSets(ctx, p, d, func(jobs []int32) { d.foresee(p, jobs) })
 }

@@ -72,8 +72,7 @@ func byDeadline(a, b *WaitingJob) int {
 func (v *picture) foresee(p *Problem, jobs []int32) {
 	v.upcoming = make([]WaitingJob, len(jobs))
 	for i, index := range jobs {
-		j := &p.Jobs[index]
-		v.upcoming[i] = WaitingJob{Size: j.Size, Submit: j.Submit, Expected: cmp.Or(j.Expected, j.Runtime), Deadline: j.Deadline, Index: int(index)}
+		v.upcoming[i] = p.waiting(int(index))
 	}
 	slices.SortFunc(v.upcoming, func(a, b WaitingJob) int { return byDeadline(&a, &b) })
 }

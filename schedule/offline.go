@@ -85,20 +85,24 @@ type offline struct {
 	// their ends from the start, as they can never run.
 	index [][]int32
 	ends  []End
+	// hosts holds the place in the problem of each host in service.
+	hosts []int
 }
 
 func newOffline(p *Problem) *offline {
-	o := &offline{problem: p, ends: make([]End, len(p.Jobs))}
-	var hosts []cluster.Resources
-	for i := range p.Hosts {
-		hosts = append(hosts, p.Hosts[i].Capacity())
+	o, empty := &offline{problem: p, ends: make([]End, len(p.Jobs))}, p.emptyRooms()
+	var rooms []cluster.Room
+	for h := range p.Hosts {
+		if p.Hosts[h].Usable() {
+			o.hosts, rooms = append(o.hosts, h), append(rooms, empty[h])
+		}
 	}
 	for _, all := range p.sets() {
-		set, index := timetable.Set{Hosts: hosts}, []int32(nil)
+		set, index := timetable.Set{Hosts: rooms}, []int32(nil)
 		for _, i := range all {
 			o.ends[i] = End{Outcome: Missed, Host: cluster.NoHost}
-			if j := p.offlineJob(i); !slices.ContainsFunc(hosts, j.Size.Within) {
-				o.ends[i].Outcome = Rejected
+			if j := p.offlineJob(i); !fitsAny(empty, &p.Jobs[i]) {
+				o.ends[i].Outcome, o.ends[i].Reason = Rejected, p.whyRejected(empty, int(i))
 			} else if j.Latest >= j.Release {
 				set.Jobs, index = append(set.Jobs, j), append(index, i)
 			}
@@ -111,7 +115,7 @@ func newOffline(p *Problem) *offline {
 // offlineJob gives a job the cost by which it adds to the loss.
 func (p *Problem) offlineJob(index int32) timetable.Job {
 	job := &p.Jobs[index]
-	j := timetable.Job{Size: job.Size, Release: job.Submit, Due: job.Submit, Length: job.Runtime, Latest: horizon}
+	j := timetable.Job{Size: job.Size, Needs: job.Needs, Release: job.Submit, Due: job.Submit, Length: job.Runtime, Latest: horizon}
 	switch {
 	case p.Goal == Deadlines && job.Deadline > 0:
 		j.Optional, j.Latest = true, job.Deadline-job.Runtime
@@ -129,11 +133,7 @@ func (o *offline) eachSet(do func(*timetable.Set)) {
 }
 
 func (o *offline) startFromBaselines(ctx context.Context) error {
-	for _, name := range []string{"sjf", "edf"} {
-		policy, err := New(name, 0)
-		if err != nil {
-			return err
-		}
+	for _, policy := range []Policy{sjf{}, edf{}} {
 		result, err := Run(ctx, o.problem, policy)
 		if err != nil {
 			return err
@@ -142,8 +142,8 @@ func (o *offline) startFromBaselines(ctx context.Context) error {
 			plan := make([]cluster.Slot, len(index))
 			for k, i := range index {
 				plan[k].Host = cluster.NoHost
-				if end := &result.Ends[i]; end.Start <= o.sets[s].Jobs[k].Latest {
-					plan[k] = cluster.Slot{Host: end.Host, Start: end.Start}
+				if end := &result.Ends[i]; end.Host != cluster.NoHost && end.Start <= o.sets[s].Jobs[k].Latest {
+					plan[k] = cluster.Slot{Host: slices.Index(o.hosts, end.Host), Start: end.Start, GPUs: end.GPUs}
 				}
 			}
 			o.sets[s].Offer(plan)
@@ -186,12 +186,8 @@ func (o *offline) timetable(ctx context.Context) (Timetable, error) {
 	for s, index := range o.index {
 		cost += o.sets[s].Cost()
 		for k, at := range o.sets[s].Plan {
-			if at.Host == cluster.NoHost {
-				continue
-			}
-			job, end := &p.Jobs[index[k]], &o.ends[index[k]]
-			if *end = (End{Outcome: Postponed, Host: at.Host, Start: at.Start, Finish: at.Start + job.Runtime}); at.Start == job.Submit {
-				end.Outcome = Scheduled
+			if at.Host != cluster.NoHost {
+				o.ends[index[k]] = ranAt(&p.Jobs[index[k]], o.hosts[at.Host], at.GPUs, at.Start)
 			}
 		}
 	}

@@ -1,8 +1,6 @@
 package schedule
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -22,7 +20,7 @@ const (
 	Postponed Outcome = "postponed"
 	// Missed jobs were dropped, as they could no longer meet their deadline.
 	Missed Outcome = "missed"
-	// Rejected jobs are larger than any host.
+	// Rejected jobs could run on no host, even an empty one.
 	Rejected Outcome = "rejected"
 )
 
@@ -30,8 +28,16 @@ const (
 type End struct {
 	Outcome       Outcome
 	Host          int
+	GPUs          cluster.Devices
 	Start, Finish time.Duration
 	Reason        string
+}
+
+func ranAt(j *workload.Job, host int, gpus cluster.Devices, start time.Duration) End {
+	if start == j.Submit {
+		return End{Scheduled, host, gpus, start, start + j.Runtime, ""}
+	}
+	return End{Postponed, host, gpus, start, start + j.Runtime, ""}
 }
 
 // Result is a schedule that has passed the checker. Times are in seconds, and the
@@ -46,7 +52,7 @@ type Result struct {
 	LongestWait    float64 `json:"longest_wait"`
 	// MissedShare is the share of all jobs that were dropped or finished late.
 	MissedShare float64 `json:"missed_share"`
-	// Utilisation is the share of the CPU in use, from each set's first submit to its last finish.
+	// Utilisation is the share in use of the CPU in service, from each set's first submit to its last finish.
 	Utilisation float64 `json:"utilisation"`
 	Scheduled   int     `json:"scheduled"`
 	Postponed   int     `json:"postponed"`
@@ -97,42 +103,6 @@ func (t *tally) result() Result {
 	return Result{MeanSlowdown: t.slowdown / ran, MeanBoundedSlowdown: t.bounded / ran, MissedShare: float64(t.missed) / float64(max(t.jobs, 1))}
 }
 
-// Run plays a policy through every set of a problem. It returns ctx's error if that
-// is cancelled first.
-func Run(ctx context.Context, p *Problem, policy Policy) (Result, error) {
-	e, err := NewEnv(p)
-	if err != nil {
-		return Result{}, err
-	}
-	for _, jobs := range e.sets {
-		if err := e.play(ctx, jobs, policy); err != nil {
-			return Result{}, err
-		}
-	}
-	return e.Result()
-}
-
-func (e *Env) play(ctx context.Context, jobs []int32, policy Policy) error {
-	_, watchesLulls := policy.(*scorer)
-	e.watchLulls = watchesLulls && e.problem.Goal != Deadlines
-	for s, steps := e.begin(jobs), 0; s != nil; steps++ {
-		if steps%1024 == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		action, err := policy.Choose(s)
-		if err == nil {
-			s, _, err = e.Step(action)
-		}
-		if err != nil {
-			return fmt.Errorf("at %ss: %w", units.Seconds(e.state.Now), err)
-		}
-	}
-	return e.err
-}
-
-// Result checks and sums up the sets that have been run to their end.
-func (e *Env) Result() (Result, error) { return e.problem.judge(e.sets, slices.Clone(e.ends)) }
-
 // judge checks the ends of the jobs and sums them up. It skips a set that is not over.
 func (p *Problem) judge(sets [][]int32, ends []End) (Result, error) {
 	var t tally
@@ -150,14 +120,16 @@ func (p *Problem) judge(sets [][]int32, ends []End) (Result, error) {
 		for _, i := range jobs {
 			j, end := &p.Jobs[i], &ends[i]
 			t.add(j, end)
-			if counts[end.Outcome]++; end.Host == cluster.NoHost {
-				end.Reason = p.reason(j, end.Outcome)
+			if counts[end.Outcome]++; end.Outcome == Missed {
+				end.Reason = whyMissed(j)
+			}
+			if end.Host == cluster.NoHost {
 				continue
 			}
 			if end.Start < j.Submit || end.Finish != end.Start+j.Runtime {
 				return Result{}, fmt.Errorf("the schedule fails its check: %s starts before it arrives, or does not run for its time", j.ID)
 			}
-			bookings = append(bookings, cluster.Booking{ID: j.ID, Size: j.Size, Slot: cluster.Slot{Host: end.Host, Start: end.Start}, Finish: end.Finish})
+			bookings = append(bookings, cluster.Booking{ID: j.ID, Size: j.Size, Needs: j.Needs, Slot: cluster.Slot{Host: end.Host, Start: end.Start, GPUs: end.GPUs}, Finish: end.Finish})
 			waits, last = append(waits, end.Start-j.Submit), max(last, end.Finish)
 			flow += (end.Finish - j.Submit).Seconds()
 			used += float64(j.Size[cluster.CPU]) * j.Runtime.Seconds()
@@ -178,28 +150,18 @@ func (p *Problem) judge(sets [][]int32, ends []End) (Result, error) {
 		r.MeanWait += wait.Seconds()
 	}
 	for i := range p.Hosts {
-		cpu += float64(p.Hosts[i].Size[cluster.CPU])
+		if p.Hosts[i].Usable() {
+			cpu += float64(p.Hosts[i].Size[cluster.CPU])
+		}
 	}
 	r.MeanWait, r.MeanCompletion, r.Utilisation = r.MeanWait/float64(t.ran), flow/float64(t.ran), used/(cpu*span)
 	r.Wait95, r.LongestWait = waits[(95*len(waits)+99)/100-1].Seconds(), waits[len(waits)-1].Seconds()
 	return r, nil
 }
 
-func (p *Problem) reason(j *workload.Job, outcome Outcome) string {
-	if outcome == Missed {
-		if latest := j.Deadline - cmp.Or(j.Expected, j.Runtime); latest >= j.Submit {
-			return fmt.Sprintf("to meet its deadline it had to start within %s s of arriving, and it did not", units.Seconds(latest-j.Submit))
-		}
-		return "it could not meet its deadline even by starting on arrival"
+func whyMissed(j *workload.Job) string {
+	if latest := j.Deadline - expected(j); latest >= j.Submit {
+		return fmt.Sprintf("to meet its deadline it had to start within %s s of arriving, and it did not", units.Seconds(latest-j.Submit))
 	}
-	for i, size := range j.Size {
-		r, most := cluster.Resource(i), int64(0)
-		for h := range p.Hosts {
-			most = max(most, p.Hosts[h].Capacity()[r])
-		}
-		if size > most {
-			return fmt.Sprintf("it needs %s of %s, and there is at most %s", r.Format(size), r, r.Format(most))
-		}
-	}
-	return "no one host has enough of every resource that it needs"
+	return "it could not meet its deadline even by starting on arrival"
 }

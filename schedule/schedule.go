@@ -6,8 +6,10 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -52,6 +54,12 @@ type Policy interface {
 	Choose(s *State) (Action, error)
 }
 
+// Recaller is a [Policy] that may want to be asked again though no job arrives or ends.
+type Recaller interface {
+	// Recall follows a choice to wait, and returns when. A time that is not after Now means never.
+	Recall(s *State) time.Duration
+}
+
 // Action starts the job with an index in [State.Waiting] on a host, or waits.
 type Action struct{ Job, Host int }
 
@@ -83,6 +91,24 @@ func (p *Problem) Validate() error {
 	return nil
 }
 
+// sets returns the jobs of each set in order of submission, and the sets in order of first mention.
+func (p *Problem) sets() (sets [][]int32) {
+	index, set := make(map[string]int), 0
+	for i := range p.Jobs {
+		if name := p.Jobs[i].Set; i == 0 || name != p.Jobs[i-1].Set {
+			var known bool
+			if set, known = index[name]; !known {
+				set, index[name], sets = len(sets), len(sets), append(sets, nil)
+			}
+		}
+		sets[set] = append(sets[set], int32(i))
+	}
+	for _, jobs := range sets {
+		slices.SortFunc(jobs, func(a, b int32) int { return cmp.Or(cmp.Compare(p.Jobs[a].Submit, p.Jobs[b].Submit), int(a-b)) })
+	}
+	return sets
+}
+
 func validateJob(j *workload.Job) error {
 	switch {
 	case j.Runtime <= 0 || j.Expected < 0 || max(j.Runtime, j.Expected) > horizon/10:
@@ -92,5 +118,5 @@ func validateJob(j *workload.Job) error {
 	case !(cluster.Resources{}).Within(j.Size):
 		return errors.New("its size cannot be negative")
 	}
-	return nil
+	return j.Needs.Validate()
 }

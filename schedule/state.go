@@ -1,21 +1,25 @@
 package schedule
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/workload"
 )
 
 // State is what a policy sees: the present and the past, and of run times only the
-// expected ones. The environment reuses it from step to step.
+// expected ones. It is reused from step to step.
 type State struct {
 	Now     time.Duration
 	Goal    Goal
 	Bounded bool
-	// Capacity and Free are summed over the hosts; FreeOn has an entry for each.
-	// A resource that no host tracks is 0 in both sums.
+	// Capacity and Free are summed over the hosts in service. A resource that no host
+	// tracks, or that no job asks for, is 0 in both.
 	Capacity, Free cluster.Resources
-	FreeOn         []cluster.Resources
+	// Rooms holds what each host has left.
+	Rooms []cluster.Room
 	// Waiting is in order of arrival, and Running in order of expected end.
 	Waiting []WaitingJob
 	Running []RunningJob
@@ -23,6 +27,29 @@ type State struct {
 	// host where it fits, in order of arrival.
 	Startable []Action
 	Past      Past
+
+	// asleep, if set, tells the hosts that are tried last.
+	asleep func(host int) bool
+	jobs   []workload.Job
+	// demands is nil unless some job has Needs, which lie apart to keep the queue small.
+	demands []cluster.Demand
+	// trial is scratch space, as a room that is asked must be on the heap.
+	trial cluster.Room
+}
+
+// Needs returns what the job with an Index asks beyond its size, or nil.
+func (s *State) Needs(index int) *cluster.Needs { return s.jobs[index].Needs }
+
+// hold takes a job's size from a room, and its needs on some GPUs, or with a sign of -1 gives them back.
+func (s *State) hold(room *cluster.Room, size *cluster.Resources, index int, on cluster.Devices, sign int64) {
+	switch free := &room.Free; {
+	case s.demands == nil:
+		free[0], free[1], free[2], free[3] = free[0]-sign*size[0], free[1]-sign*size[1], free[2]-sign*size[2], free[3]-sign*size[3]
+	case sign > 0:
+		room.Take(&s.demands[index], on)
+	default:
+		room.Give(&s.demands[index], on)
+	}
 }
 
 // WaitingJob is a job that has arrived and not started.
@@ -34,9 +61,20 @@ type WaitingJob struct {
 	Index int
 }
 
+func expected(j *workload.Job) time.Duration { return cmp.Or(j.Expected, j.Runtime) }
+
+func (p *Problem) waiting(index int) WaitingJob {
+	j := &p.Jobs[index]
+	return WaitingJob{j.Size, j.Submit, expected(j), j.Deadline, index}
+}
+
+// latestStart is negative for a job that has no deadline.
+func (j *WaitingJob) latestStart() time.Duration { return j.Deadline - j.Expected }
+
 // RunningJob is a job that holds its resources.
 type RunningJob struct {
 	Size cluster.Resources
+	GPUs cluster.Devices
 	// End is when it is expected to end, which is in the past if it has overrun.
 	End         time.Duration
 	Host, Index int
@@ -47,91 +85,39 @@ type Past struct {
 	Arrived int
 	// Crowded is what Arrived was when a job last found too little free, or 0.
 	Crowded int
-	// Latest is when the last of them did.
+	// Latest is when the last job arrived.
 	Latest time.Duration
 	// Expected and Gap are the mean expected run time and time between arrivals, in seconds.
 	Expected, Gap float64
 	// Work is the mean of expected seconds times the share of the cluster, averaged
 	// over its resources.
 	Work float64
+
+	// resolution divides every submit time and expected run time so far.
+	resolution time.Duration
 }
 
-// pastMemory is about how many arrivals [Past] remembers.
-const pastMemory = 64
+// pastArrivals is the span of the moving averages in [Past]. The built-in models were
+// trained with it.
+const pastArrivals = 64
 
-// Arrive adds a job that arrives now to Waiting and to Past. It is for whatever
-// keeps a state, and not for policies.
-func (s *State) Arrive(j WaitingJob) {
-	s.Waiting = append(s.Waiting, j)
+func (s *State) noteArrival(j *WaitingJob) {
 	past := &s.Past
-	var share, resources float64
-	for r, capacity := range s.Capacity {
-		if capacity > 0 {
-			share, resources = share+float64(j.Size[r])/float64(capacity), resources+1
-		}
-	}
 	if past.Arrived > 0 {
-		past.Gap += (float64(s.Now-past.Latest)/1e9 - past.Gap) / float64(min(past.Arrived, pastMemory))
+		past.Gap += (float64(s.Now-past.Latest)/1e9 - past.Gap) / float64(min(past.Arrived, pastArrivals))
 	}
 	past.Arrived, past.Latest = past.Arrived+1, s.Now
-	for r, free := range s.Free {
-		if s.Capacity[r] > 0 && j.Size[r] > free {
+	var share, resources float64
+	for r, capacity := range &s.Capacity {
+		if capacity <= 0 {
+			continue
+		}
+		if share, resources = share+float64(j.Size[r])/float64(capacity), resources+1; j.Size[r] > s.Free[r] {
 			past.Crowded = past.Arrived
 		}
 	}
-	weight, seconds := 1/float64(min(past.Arrived, pastMemory)), float64(j.Expected)/1e9
+	weight, seconds := 1/float64(min(past.Arrived, pastArrivals)), float64(j.Expected)/1e9
 	past.Expected += weight * (seconds - past.Expected)
 	past.Work += weight * (seconds*share/max(resources, 1) - past.Work)
-}
-
-// Reservation is where and when a waiting job is first expected to fit.
-type Reservation struct {
-	Host int
-	At   time.Duration
-	// Spare is what the host will have free then, beside the job.
-	Spare cluster.Resources
-}
-
-// Reserve returns the reservation of a waiting job, if nothing else starts first.
-func (s *State) Reserve(job int) Reservation {
-	size, best := s.Waiting[job].Size, Reservation{Host: cluster.NoHost}
-	for host, free := range s.FreeOn {
-		at := s.Now
-		for i := range s.Running {
-			r := &s.Running[i]
-			if r.End > at && size.Within(free) {
-				break
-			}
-			if r.Host == host {
-				at, free = max(at, r.End), free.Add(r.Size)
-			}
-		}
-		if size.Within(free) && (best.Host == cluster.NoHost || at < best.At) {
-			best = Reservation{host, at, free.Sub(size)}
-		}
-	}
-	return best
-}
-
-// Beside returns the first host where a waiting job fits now and is not expected to
-// delay a reservation, or NoHost.
-func (s *State) Beside(job int, r *Reservation) int {
-	j := &s.Waiting[job]
-	for host := range s.FreeOn {
-		if fits(&j.Size, &s.FreeOn[host]) && s.spares(Action{job, host}, r) {
-			return host
-		}
-	}
-	return cluster.NoHost
-}
-
-// fits is Within without copies or branches, for the innermost loops.
-func fits(size, room *cluster.Resources) bool {
-	return (room[0]-size[0])|(room[1]-size[1])|(room[2]-size[2])|(room[3]-size[3]) >= 0
-}
-
-// spares reports whether an action is not expected to delay a reservation.
-func (s *State) spares(a Action, r *Reservation) bool {
-	j := &s.Waiting[a.Job]
-	return a.Host != r.Host || s.Now+j.Expected <= r.At || fits(&j.Size, &r.Spare)
+	past.resolution = units.GCD(j.Submit, units.GCD(j.Expected, past.resolution))
 }

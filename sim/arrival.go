@@ -233,7 +233,7 @@ func (s *Simulation) place(v *vm, h *host) {
 
 func (s *Simulation) refuse(v *vm, reason string) {
 	// Only a VM's first try for a host is final.
-	if len(s.jobs.state.Running) > 0 && s.displaceJobs(v) || v.life == down || v.life == parked {
+	if s.jobs.running() && s.displaceJobs(v) || v.life == down || v.life == parked {
 		return
 	}
 	v.life, v.refusal = refused, reason

@@ -1,11 +1,15 @@
 package sim
 
-import "github.com/tonnage/tonnage/cluster"
+import (
+	"reflect"
+
+	"github.com/tonnage/tonnage/cluster"
+)
 
 // MismeasuredHost returns a host whose room for jobs changed unnoticed, or NoHost.
 func (s *Simulation) MismeasuredHost() int {
 	for h, stale := range s.jobs.isStale {
-		if !stale && s.roomOn(h) != s.jobs.state.FreeOn[h] {
+		if !stale && !reflect.DeepEqual(s.roomOn(h), s.jobs.queue.Rooms[h]) {
 			return h
 		}
 	}

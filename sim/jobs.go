@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -32,7 +31,11 @@ func (b *Batch) validate(hosts []cluster.Host) error {
 	case slices.ContainsFunc(b.Jobs, func(j workload.Job) bool { return j.Size[cluster.CPU] == 0 || !onClock(j.Submit) }):
 		return errors.New("each job needs some CPU, and must be submitted within 100 years of time 0")
 	}
-	return (&schedule.Problem{Hosts: hosts, Jobs: b.Jobs, Goal: b.Goal}).Validate()
+	return b.problem(hosts).Validate()
+}
+
+func (b *Batch) problem(hosts []cluster.Host) *schedule.Problem {
+	return &schedule.Problem{Hosts: hosts, Jobs: b.Jobs, Goal: b.Goal}
 }
 
 // withJobVMs returns the VMs and then one for each job, which no host is too slow for.
@@ -42,30 +45,34 @@ func (c *Config) withJobVMs() []VM {
 		return vms
 	}
 	slowest := slices.MinFunc(c.Hosts, func(a, b cluster.Host) int { return cmp.Compare(a.CoreSpeed(), b.CoreSpeed()) })
-	for i := range c.Batch.Jobs {
-		vms = append(vms, VM{ID: fmt.Sprintf("job %s (%d)", c.Batch.Jobs[i].ID, i+1), Size: c.Batch.Jobs[i].Size, Speed: slowest.CoreSpeed(), Fixed: "it is a job"})
+	for i, j := range c.Batch.Jobs {
+		vms = append(vms, VM{ID: fmt.Sprintf("job %s (%d)", j.ID, i+1), Size: j.Size, Needs: j.Needs, Speed: slowest.CoreSpeed(), Fixed: "it is a job"})
 	}
 	return vms
 }
 
 type job struct {
 	*workload.Job
+	// End has no Outcome until the job is over.
 	schedule.End
 	index int
 }
 
-// jobFeed hands out the jobs, and keeps the state that their policy sees.
+// jobFeed drives the job engine, and runs each job that it starts as a VM.
 type jobFeed struct {
-	vms, order       []*vm
-	next, ended      int
-	state            schedule.State
-	arrives, decides kernel.Timer
-	// held is what the running jobs take.
-	held cluster.Resources
+	// queue is nil if there are no jobs.
+	queue                     *schedule.Queue
+	vms, order                []*vm
+	next, ended               int
+	arrives, decides, recalls kernel.Timer
 	// stale lists the hosts whose room may have changed since it was measured.
 	stale   []int
 	isStale []bool
 }
+
+func (f *jobFeed) waiting() bool { return f.queue != nil && len(f.queue.Waiting) > 0 }
+
+func (f *jobFeed) running() bool { return f.queue != nil && len(f.queue.Running) > 0 }
 
 func (s *Simulation) feedJobs() {
 	feed, jobs := &s.jobs, s.config.Batch.Jobs
@@ -80,12 +87,13 @@ func (s *Simulation) feedJobs() {
 		v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishJob(v) }}
 	}
 	feed.order = slices.SortedStableFunc(slices.Values(feed.vms), func(a, b *vm) int { return cmp.Compare(a.job.Submit, b.job.Submit) })
-	feed.state = schedule.State{Goal: cmp.Or(s.config.Batch.Goal, schedule.Slowdown), FreeOn: make([]cluster.Resources, len(s.hosts))}
+	feed.queue = schedule.NewQueue(s.config.Batch.problem(s.config.Hosts), s.settleJob, func(h int) bool { return !s.hosts[h].awake() || s.hosts[h].sleepWhenEmpty })
 	feed.isStale = make([]bool, len(s.hosts))
 	for h := range s.hosts {
 		feed.roomChanged(h)
 	}
 	feed.arrives, feed.decides = kernel.Timer{Priority: atTaskArrival, Fire: s.submitJob}, kernel.Timer{Priority: atScale, Fire: s.decideJobs}
+	feed.recalls = kernel.Timer{Priority: atTaskArrival, Fire: func() { s.kernel.Set(&feed.decides, s.kernel.Now()) }}
 	s.kernel.Set(&feed.arrives, feed.order[0].job.Submit)
 }
 
@@ -96,81 +104,47 @@ func (s *Simulation) submitJob() {
 		s.kernel.Set(&feed.arrives, feed.order[feed.next].job.Submit)
 	}
 	v.arrived = s.kernel.Now()
-	if !slices.ContainsFunc(s.config.Hosts, func(h cluster.Host) bool { return h.Usable() && v.job.Size.Within(h.Capacity()) }) {
-		s.endJob(v, schedule.Rejected, "it is larger than any host")
-		return
+	if s.measureRoom(); feed.queue.Submit(v.job.index) {
+		s.kernel.Set(&feed.decides, s.kernel.Now())
 	}
-	s.measureRoom()
-	feed.state.Arrive(v.job.waiting())
-	s.kernel.Set(&feed.decides, s.kernel.Now())
-}
-
-func (j *job) waiting() schedule.WaitingJob {
-	return schedule.WaitingJob{Size: j.Size, Submit: j.Submit, Expected: cmp.Or(j.Expected, j.Runtime), Deadline: j.Deadline, Index: j.index}
 }
 
 func (s *Simulation) decideJobs() {
-	feed, now := &s.jobs, s.kernel.Now()
-	state := &feed.state
-	state.Waiting = slices.DeleteFunc(state.Waiting, func(j schedule.WaitingJob) bool {
-		late := state.Goal == schedule.Deadlines && j.Deadline > 0 && now+j.Expected > j.Deadline
-		if late {
-			s.endJob(feed.vms[j.Index], schedule.Missed, "it could no longer meet its deadline")
+	feed := &s.jobs
+	for feed.waiting() {
+		s.measureRoom()
+		started, recall, err := feed.queue.Decide(s.config.Batch.Policy)
+		if err != nil {
+			s.fail(fmt.Errorf("the policy for jobs failed at %v: %w", s.kernel.Now(), err))
+		} else if recall > 0 {
+			s.kernel.Set(&feed.recalls, recall)
 		}
-		return late
-	})
-	for len(state.Waiting) > 0 && s.startOneJob() {
+		if !started {
+			break
+		}
 	}
-	if len(state.Waiting) > 0 {
+	if feed.waiting() {
 		// Room also comes free when the VMs' demand falls.
-		s.kernel.Set(&feed.decides, now+s.config.Interval)
+		s.kernel.Set(&feed.decides, s.kernel.Now()+s.config.Interval)
 	}
 }
 
-func (s *Simulation) startOneJob() bool {
-	feed := &s.jobs
-	state := &feed.state
-	s.measureRoom()
-	state.Startable = state.Startable[:0]
-	for i, j := range state.Waiting {
-		if h := s.hostForJob(j.Size); h != cluster.NoHost {
-			state.Startable = append(state.Startable, schedule.Action{Job: i, Host: h})
-		}
+// settleJob carries out what the queue has decided for a job.
+func (s *Simulation) settleJob(index int, end schedule.End) {
+	v := s.jobs.vms[index]
+	if end.Host == cluster.NoHost {
+		s.endJob(v, end.Outcome, cmp.Or(end.Reason, "it could no longer meet its deadline"))
+		return
 	}
-	if len(state.Startable) == 0 {
-		return false
-	}
-	a, err := s.config.Batch.Policy.Choose(state)
-	if err == nil && a.Job < 0 {
-		return false
-	}
-	if err == nil && (a.Job >= len(state.Waiting) || a.Host < 0 || a.Host >= len(s.hosts) || !state.Waiting[a.Job].Size.Within(state.FreeOn[a.Host])) {
-		err = errors.New("it started a job where it does not fit")
-	}
-	if err != nil {
-		return s.fail(fmt.Errorf("the policy for jobs failed at %v: %w", state.Now, err))
-	}
-	j := state.Waiting[a.Job]
-	v, running := feed.vms[j.Index], schedule.RunningJob{Size: j.Size, End: state.Now + j.Expected, Host: a.Host, Index: j.Index}
-	at, _ := slices.BinarySearchFunc(state.Running, running, func(a, b schedule.RunningJob) int { return cmp.Compare(a.End, b.End) })
-	state.Waiting, state.Running = slices.Delete(state.Waiting, a.Job, a.Job+1), slices.Insert(state.Running, at, running)
-	feed.held = feed.held.Add(j.Size)
 	s.touch(v)
-	v.job.Host, v.job.Start, v.load = a.Host, state.Now, v.cores
 	v.running.push(runningTask{finish: v.clock + float64(v.job.Runtime)})
-	v.memoryPool.asked = v.job.Size[cluster.Memory]
-	s.place(v, &s.hosts[a.Host])
-	return true
+	v.load, v.memoryPool.asked = v.cores, v.job.Size[cluster.Memory]
+	s.place(v, &s.hosts[end.Host])
+	v.job.Host, v.job.GPUs, v.job.Start = end.Host, s.ledger.Seat(v.index).GPUs, end.Start
 }
 
 func (s *Simulation) stopJob(v *vm) {
-	state := &s.jobs.state
-	end := v.job.Start + v.job.waiting().Expected
-	at := sort.Search(len(state.Running), func(i int) bool { return state.Running[i].End >= end })
-	for state.Running[at].Index != v.job.index {
-		at++
-	}
-	state.Running, s.jobs.held = slices.Delete(state.Running, at, at+1), s.jobs.held.Sub(v.job.Size)
+	s.jobs.queue.Release(v.job.index, v.job.Start)
 	s.unplace(v)
 	v.running, v.load, v.memoryPool.asked, v.life = v.running[:0], 0, 0, parked
 }
@@ -197,23 +171,24 @@ func (s *Simulation) requeueJob(v *vm) {
 	s.outages.lostWork += (float64(v.job.Runtime) - v.running[0].left(v)) / 1e9 * v.speed * float64(v.cores) / float64(cluster.Core)
 	s.stopJob(v)
 	s.counts.JobRestarts++
-	state, j := &s.jobs.state, v.job.waiting()
-	at, _ := slices.BinarySearchFunc(state.Waiting, j, func(a, b schedule.WaitingJob) int { return cmp.Compare(a.Submit, b.Submit) })
-	v.job.Host, state.Waiting = cluster.NoHost, slices.Insert(state.Waiting, at, j)
+	s.jobs.queue.Requeue(v.job.index)
+	v.job.Host = cluster.NoHost
 	s.kernel.Set(&s.jobs.decides, s.kernel.Now())
 }
 
 // displaceJobs places a VM on the host where the fewest jobs must give way, the
-// latest started first. It reports whether there was one.
+// latest started first and then the shortest. It reports whether there was one.
 func (s *Simulation) displaceJobs(v *vm) bool {
 	byHost := make([][]*vm, len(s.hosts))
-	for _, r := range s.jobs.state.Running {
+	for _, r := range slices.Backward(s.jobs.queue.Running) {
 		byHost[r.Host] = append(byHost[r.Host], s.jobs.vms[r.Index])
 	}
 	var home *host
 	var fewest []*vm
 	for h, jobs := range byHost {
-		slices.SortStableFunc(jobs, func(a, b *vm) int { return cmp.Compare(b.job.Start, a.job.Start) })
+		slices.SortStableFunc(jobs, func(a, b *vm) int {
+			return cmp.Or(cmp.Compare(b.job.Start, a.job.Start), cmp.Compare(cmp.Or(a.job.Expected, a.job.Runtime), cmp.Or(b.job.Expected, b.job.Runtime)))
+		})
 		n := 0
 		for ; n < len(jobs) && !s.ledger.Fits(v.index, h); n++ {
 			s.ledger.Assign(jobs[n].index, cluster.NoHost)
@@ -222,7 +197,7 @@ func (s *Simulation) displaceJobs(v *vm) bool {
 			home, fewest = &s.hosts[h], jobs[:n]
 		}
 		for _, j := range jobs[:n] {
-			s.ledger.Assign(j.index, h)
+			s.ledger.Put(j.index, cluster.Seat{Host: h, GPUs: j.job.GPUs})
 		}
 	}
 	if home == nil {
@@ -256,7 +231,7 @@ func (s *Simulation) sumJobs(result *Result, now time.Duration) {
 		if r := result.Records; r != nil {
 			record := JobRecord{ID: j.ID, Outcome: cmp.Or(string(j.Outcome), string(Unfinished)), Reason: j.Reason, Submit: j.Submit, Start: Never, Finish: Never}
 			if j.Host != cluster.NoHost {
-				record.Host, record.Start = s.hosts[j.Host].spec.ID, j.Start
+				record.Host, record.GPUs, record.Start = s.hosts[j.Host].spec.ID, j.GPUs, j.Start
 			}
 			if j.Outcome == "" {
 				record.Reason = "the run ended first"

@@ -9,47 +9,23 @@ func (f *jobFeed) roomChanged(host int) {
 	}
 }
 
-// roomOn returns what the VMs leave: room that is not promised, and CPU that was not
+// roomOn returns what the VMs leave: room that is not allocated, and CPU that was not
 // asked for at the last round.
-func (s *Simulation) roomOn(host int) cluster.Resources {
+func (s *Simulation) roomOn(host int) cluster.Room {
 	h, speed := &s.hosts[host], s.jobs.vms[0].speed
-	room := s.ledger.Free(host, speed)
-	room[cluster.CPU] = min(room[cluster.CPU], max(int64(float64(h.capacity[cluster.CPU]-h.expected)/speed), 0))
-	room[cluster.Memory] = min(room[cluster.Memory], max(h.capacity[cluster.Memory]-h.wanted[cluster.Memory], 0))
+	room := s.ledger.Room(host, speed)
+	free := &room.Free
+	free[cluster.CPU] = min(free[cluster.CPU], max(int64(float64(h.capacity[cluster.CPU]-h.expected)/speed), 0))
+	free[cluster.Memory] = min(free[cluster.Memory], max(h.capacity[cluster.Memory]-h.wanted[cluster.Memory], 0))
 	return room
 }
 
-// measureRoom brings the policy's cluster up to date: the room, and what jobs hold.
+// measureRoom brings the queue's clock and rooms up to date.
 func (s *Simulation) measureRoom() {
 	feed := &s.jobs
-	state := &feed.state
-	state.Now = s.kernel.Now()
 	for _, host := range feed.stale {
-		room := s.roomOn(host)
-		state.Free = state.Free.Add(cpuAndMemory(room.Sub(state.FreeOn[host])))
-		state.FreeOn[host], feed.isStale[host] = room, false
+		feed.queue.SetRoom(host, s.roomOn(host))
+		feed.isStale[host] = false
 	}
-	feed.stale, state.Capacity = feed.stale[:0], state.Free.Add(cpuAndMemory(feed.held))
-}
-
-func cpuAndMemory(r cluster.Resources) cluster.Resources {
-	return cluster.Resources{cluster.CPU: r[cluster.CPU], cluster.Memory: r[cluster.Memory]}
-}
-
-// hostForJob returns the first host that has room for a job and stays awake, or
-// else the first with room, or NoHost.
-func (s *Simulation) hostForJob(size cluster.Resources) int {
-	asleep, free := cluster.NoHost, s.jobs.state.FreeOn
-	for i := range free {
-		if size[cluster.CPU] > free[i][cluster.CPU] || !size.Within(free[i]) {
-			continue
-		}
-		if h := &s.hosts[i]; h.awake() && !h.sleepWhenEmpty {
-			return i
-		}
-		if asleep == cluster.NoHost {
-			asleep = i
-		}
-	}
-	return asleep
+	feed.stale, feed.queue.Now = feed.stale[:0], s.kernel.Now()
 }

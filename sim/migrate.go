@@ -54,7 +54,7 @@ func (s *Simulation) roomFreed(h *host) {
 	if len(s.outages.homeless) > 0 {
 		s.kernel.Set(&s.outages.retry, s.kernel.Now())
 	}
-	if len(s.jobs.state.Waiting) > 0 {
+	if s.jobs.waiting() {
 		s.kernel.Set(&s.jobs.decides, s.kernel.Now())
 	}
 }

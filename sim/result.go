@@ -1,6 +1,10 @@
 package sim
 
-import "time"
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
 
 // Result is what a run cost. Times are in seconds and shares run from 0 to 1.
 type Result struct {
@@ -140,6 +144,7 @@ type TaskRecord struct {
 // JobRecord is the fate of one job: an outcome of package schedule, or "unfinished".
 type JobRecord struct {
 	ID, Host              string
+	GPUs                  cluster.Devices
 	Outcome, Reason       string
 	Submit, Start, Finish time.Duration
 }

@@ -17,10 +17,10 @@ const mostLifted = 16
 // annealer lifts a few jobs that compete for the same time, and books them again in
 // another order, each as early as it fits.
 type annealer struct {
-	jobs   []Job
-	plan   []cluster.Slot
-	board  board
-	random *rand.Rand
+	jobs     []Job
+	plan     []cluster.Slot
+	calendar calendar
+	random   *rand.Rand
 	// tick divides every time of the jobs, so no start needs to be finer.
 	tick time.Duration
 	// urge multiplies the cost of each job, as the search sees it.
@@ -37,18 +37,18 @@ type lifted struct {
 
 // anneal leaves the best plan that it meets in the window.
 func (w *window) anneal(ctx context.Context, moves int) {
-	a := annealer{jobs: w.Jobs, plan: slices.Clone(w.Plan), random: rand.New(rand.NewPCG(w.seed, 1))}
+	a := annealer{jobs: w.Jobs, plan: slices.Clone(w.Plan), calendar: newCalendar(w.Hosts), random: rand.New(rand.NewPCG(w.seed, 1))}
 	a.tick, a.urge = tick(w.Jobs), slices.Repeat([]float64{1}, len(w.Jobs))
 	profiles := make([]*profile, len(w.Hosts))
-	for h, capacity := range w.Hosts {
-		profiles[h] = newProfile(capacity)
-		a.board = append(a.board, profiles[h])
+	for h := range w.Hosts {
+		profiles[h] = newProfile(w.Hosts[h].Free)
+		a.calendar[h].sizes = profiles[h]
 	}
 	for _, i := range w.fixed {
-		a.board.add(&w.whole.Jobs[i], w.whole.Plan[i])
+		a.calendar.add(&w.whole.Jobs[i], w.whole.Plan[i])
 	}
 	for i, at := range a.plan {
-		a.board.add(&a.jobs[i], at)
+		a.calendar.add(&a.jobs[i], at)
 	}
 	cost := w.Cost()
 	best, heat := cost, w.heat()
@@ -144,7 +144,7 @@ func (a *annealer) order() {
 // rebook returns the change in cost, and undoes the move as soon as that passes the allowance.
 func (a *annealer) rebook(allowance float64) (change float64) {
 	for _, l := range a.lifted {
-		a.board.remove(&a.jobs[l.job], a.plan[l.job])
+		a.calendar.remove(&a.jobs[l.job], a.plan[l.job])
 		cost := a.jobs[l.job].cost(a.plan[l.job])
 		change, allowance = change-cost, allowance+cost*a.urge[l.job]
 	}
@@ -156,7 +156,7 @@ func (a *annealer) rebook(allowance float64) (change float64) {
 			a.undo(k)
 			return 0
 		}
-		a.board.add(j, l.to)
+		a.calendar.add(j, l.to)
 	}
 	for _, l := range a.lifted {
 		a.plan[l.job] = l.to
@@ -171,27 +171,27 @@ func (a *annealer) slot(j *Job) cluster.Slot {
 		later := *j
 		steps := int64((j.Latest - j.Release) / a.tick)
 		later.Release += a.tick * time.Duration(min(steps, a.random.Int64N(steps+steps/4+1)))
-		if at := a.board.earliest(&later, a.random.IntN(len(a.board)), len(a.board)); at.Host != cluster.NoHost {
+		if at := a.calendar.earliest(&later, a.random.IntN(len(a.calendar)), len(a.calendar)); at.Host != cluster.NoHost {
 			return at
 		}
 	}
-	hosts := len(a.board)
+	hosts := len(a.calendar)
 	if hosts == 1 {
-		return a.board.earliest(j, 0, 1)
+		return a.calendar.earliest(j, 0, 1)
 	}
 	first := a.random.IntN(hosts)
 	if a.random.IntN(8) == 0 {
 		hosts = 1
 	}
-	return a.board.earliest(j, first, hosts)
+	return a.calendar.earliest(j, first, hosts)
 }
 
 func (a *annealer) undo(booked int) {
 	for _, l := range a.lifted[:booked] {
-		a.board.remove(&a.jobs[l.job], l.to)
+		a.calendar.remove(&a.jobs[l.job], l.to)
 	}
 	for _, l := range a.lifted {
-		a.board.add(&a.jobs[l.job], a.plan[l.job])
+		a.calendar.add(&a.jobs[l.job], a.plan[l.job])
 	}
 }
 

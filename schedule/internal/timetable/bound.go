@@ -69,7 +69,7 @@ func (s *Set) needs(j *Job) (needs []need) {
 	for r, size := range j.Size {
 		total, largest := 0.0, int64(1)
 		for _, host := range s.Hosts {
-			total, largest = total+float64(host[r]), max(largest, host[r])
+			total, largest = total+float64(host.Free[r]), max(largest, host.Free[r])
 		}
 		if size > 0 {
 			needs = append(needs, need{r * views, float64(size) / total})
@@ -83,9 +83,9 @@ func (s *Set) needs(j *Job) (needs []need) {
 	return needs
 }
 
-// relaxation pools the hosts and swaps their capacity for a price on each limit
-// in each cell of time, so that each job picks its start alone. Whatever the prices,
-// what the jobs pay less the worth of the capacity is a lower bound.
+// relaxation is Lagrangian: it pools the hosts, forgets the jobs' Needs, and swaps
+// capacity for a price on each limit in each cell of time, so that each job picks its start
+// alone. Whatever the prices, what the jobs pay less the worth of the capacity is a lower bound.
 type relaxation struct {
 	set *Set
 	// edges bound the cells. All is free in the cell that the last one begins.

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/timeline"
 )
 
 // Job is work to place. It fits on at least one empty host.
 type Job struct {
 	Size            cluster.Resources
+	Needs           *cluster.Needs
 	Release, Length time.Duration
 	// Latest is the last start allowed, and is not before Release.
 	Latest time.Duration
@@ -35,7 +35,8 @@ func (j *Job) cost(at cluster.Slot) float64 {
 // Set is jobs in order of release, and the best plan known for them: a slot for
 // each, on NoHost if it is left out.
 type Set struct {
-	Hosts []cluster.Resources
+	// Hosts holds the empty room of each host in service.
+	Hosts []cluster.Room
 	Jobs  []Job
 	Plan  []cluster.Slot
 }
@@ -73,7 +74,7 @@ func (s *Set) Construct(ctx context.Context) {
 }
 
 func (s *Set) bookInOrder(ctx context.Context, order []int) ([]cluster.Slot, bool) {
-	b, plan := newBoard(s.Hosts), make([]cluster.Slot, len(s.Jobs))
+	b, plan := newCalendar(s.Hosts), make([]cluster.Slot, len(s.Jobs))
 	for _, i := range order {
 		j := &s.Jobs[i]
 		if plan[i] = b.earliest(j, 0, len(b)); plan[i].Host == cluster.NoHost && !j.Optional || ctx.Err() != nil {
@@ -86,7 +87,7 @@ func (s *Set) bookInOrder(ctx context.Context, order []int) ([]cluster.Slot, boo
 
 // Compact moves each job as early as the others allow, which never costs more.
 func (s *Set) Compact(ctx context.Context) {
-	b := newBoard(s.Hosts)
+	b := newCalendar(s.Hosts)
 	for i, at := range s.Plan {
 		b.add(&s.Jobs[i], at)
 	}
@@ -113,7 +114,7 @@ func (s *Set) starts() []time.Duration {
 // share is the job's greatest share of a resource of the first host.
 func (s *Set) share(j *Job) (most float64) {
 	for r, size := range j.Size {
-		most = max(most, float64(size)/float64(max(s.Hosts[0][r], 1)))
+		most = max(most, float64(size)/float64(max(s.Hosts[0].Free[r], 1)))
 	}
 	return most
 }
@@ -125,43 +126,4 @@ func orderBy[K cmp.Ordered](keys []K) []int {
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(keys[a], keys[b]), a-b) })
 	return order
-}
-
-// board is the timeline of each host.
-type board []interface {
-	Add(start, finish time.Duration, size cluster.Resources)
-	Remove(start, finish time.Duration, size cluster.Resources)
-	Earliest(from, latest, length time.Duration, size cluster.Resources) (time.Duration, bool)
-}
-
-func newBoard(hosts []cluster.Resources) board {
-	b := make(board, len(hosts))
-	for h := range b {
-		b[h] = timeline.New(hosts[h])
-	}
-	return b
-}
-
-func (b board) add(j *Job, at cluster.Slot) {
-	if at.Host != cluster.NoHost {
-		b[at.Host].Add(at.Start, at.Start+j.Length, j.Size)
-	}
-}
-
-func (b board) remove(j *Job, at cluster.Slot) {
-	if at.Host != cluster.NoHost {
-		b[at.Host].Remove(at.Start, at.Start+j.Length, j.Size)
-	}
-}
-
-// earliest returns the job's first slot on count hosts, going round from first.
-func (b board) earliest(j *Job, first, count int) cluster.Slot {
-	best, latest := cluster.Slot{Host: cluster.NoHost}, j.Latest
-	for n := 0; n < count && latest >= j.Release; n++ {
-		host := (first + n) % len(b)
-		if start, ok := b[host].Earliest(j.Release, latest, j.Length, j.Size); ok {
-			best, latest = cluster.Slot{Host: host, Start: start}, start-1
-		}
-	}
-	return best
 }

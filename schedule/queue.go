@@ -1,0 +1,258 @@
+package schedule
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// Queue is the job engine under [Env] and the simulator: it keeps the [State], rejects
+// and drops jobs, holds reservations, and starts what a policy chooses. Its driver
+// sets Now and says when jobs arrive and end. It is not safe for concurrent use.
+type Queue struct {
+	State
+	problem *Problem
+	settled func(job int, end End)
+	// empty holds the room of each host with nothing on it.
+	empty []cluster.Room
+	// counted is 1 for each resource that the state sums, and total the sum.
+	counted, total cluster.Resources
+	// firstDrop is the earliest time after which a waiting job may have to be dropped.
+	firstDrop time.Duration
+	overdue   overdue
+	// Of the first scanned jobs in Waiting, only those in Startable may fit, as no room has
+	// grown since. Startable counts in the job that was at the place started, if it has left.
+	scanned, started int
+}
+
+// NewQueue returns the empty queue of a valid problem. It calls settled with the index
+// of each job that it starts, drops or rejects. Asleep, which may be nil, tells the
+// hosts to try last.
+func NewQueue(p *Problem, settled func(job int, end End), asleep func(host int) bool) *Queue {
+	q := &Queue{State: State{asleep: asleep, jobs: p.Jobs}, problem: p, settled: settled, empty: p.emptyRooms()}
+	q.Goal, q.Bounded = cmp.Or(p.Goal, Slowdown), p.Bounded
+	asked, hasNeeds := cluster.Resources{}, false
+	for i := range p.Jobs {
+		for r, size := range &p.Jobs[i].Size {
+			asked[r] |= size
+		}
+		hasNeeds = hasNeeds || p.Jobs[i].Needs != nil
+	}
+	for i := 0; hasNeeds && i < len(p.Jobs); i++ {
+		q.demands = append(q.demands, cluster.NewDemand(p.Jobs[i].Size, p.Jobs[i].Needs))
+	}
+	for h := range p.Hosts {
+		for r, size := range p.Hosts[h].Size {
+			if p.Hosts[h].Usable() && size > 0 && asked[r] > 0 {
+				q.counted[r], q.total[r] = 1, q.total[r]+min(size, q.empty[h].Free[r])
+			}
+		}
+	}
+	q.reset()
+	return q
+}
+
+func (q *Queue) reset() {
+	q.Now, q.Past, q.Capacity, q.Free, q.scanned = 0, Past{}, q.total, q.total, 0
+	q.Rooms, q.Waiting, q.Running = q.Rooms[:0], q.Waiting[:0], q.Running[:0]
+	for h := range q.empty {
+		q.Rooms = append(q.Rooms, q.empty[h].Clone())
+	}
+	q.firstDrop, q.overdue = horizon, overdue{job: -1, Reservation: Reservation{Host: cluster.NoHost}}
+}
+
+// SetRoom says what a host has left, where more than the queue's jobs run on it.
+func (q *Queue) SetRoom(host int, room cluster.Room) {
+	h := &q.problem.Hosts[host]
+	if q.demands != nil || !q.Rooms[host].FitsSize(&room.Free) {
+		q.scanned = 0
+	}
+	for r := range room.Free {
+		if change := q.counted[r] * (room.Free[r] - q.Rooms[host].Free[r]); h.Size[r] > 0 && h.Usable() {
+			q.Capacity[r], q.Free[r] = q.Capacity[r]+change, q.Free[r]+change
+		}
+	}
+	q.Rooms[host] = room
+}
+
+// Submit queues a job that arrives now, or rejects it if no host could ever run it.
+func (q *Queue) Submit(job int) (queued bool) {
+	if !fitsAny(q.empty, &q.problem.Jobs[job]) {
+		q.settled(job, End{Outcome: Rejected, Host: cluster.NoHost, Reason: q.problem.whyRejected(q.empty, job)})
+		return false
+	}
+	q.Waiting = append(q.Waiting, q.problem.waiting(job))
+	j := &q.Waiting[len(q.Waiting)-1]
+	q.noteArrival(j)
+	q.watchDeadline(j)
+	return true
+}
+
+// Release frees the room of the running job that started at a time.
+func (q *Queue) Release(job int, start time.Duration) {
+	end := start + expected(&q.problem.Jobs[job])
+	i := sort.Search(len(q.Running), func(i int) bool { return q.Running[i].End >= end })
+	for q.Running[i].Index != job {
+		i++
+	}
+	r := &q.Running[i]
+	q.hold(&q.Rooms[r.Host], &r.Size, job, r.GPUs, -1)
+	q.addFree(&r.Size, +1)
+	q.Running, q.scanned = slices.Delete(q.Running, i, i+1), 0
+}
+
+// Requeue gives a job that was released before its end its place in the queue again.
+func (q *Queue) Requeue(job int) {
+	j := q.problem.waiting(job)
+	q.Waiting = slices.Insert(q.Waiting, sort.Search(len(q.Waiting), func(i int) bool { return q.Waiting[i].Submit >= j.Submit }), j)
+	q.watchDeadline(&j)
+	q.scanned = 0
+}
+
+// Decide drops the jobs that are too late, and asks a policy once if any job can start.
+// If the policy waits, recall is when to decide again though nothing has happened, or 0.
+func (q *Queue) Decide(policy Policy) (started bool, recall time.Duration, err error) {
+	if !q.findStartable() {
+		return false, q.overdue.next, nil
+	}
+	a, err := policy.Choose(&q.State)
+	switch {
+	case err != nil:
+		return false, 0, err
+	case a.Job < 0:
+		return false, q.earlier(q.recall(policy), q.overdue.next), nil
+	}
+	err = q.take(a)
+	return err == nil, 0, err
+}
+
+// recall returns when a policy that waits is asked again, or 0.
+func (q *Queue) recall(policy Policy) (at time.Duration) {
+	if r, ok := policy.(Recaller); ok {
+		at = q.earlier(0, r.Recall(&q.State))
+	}
+	if q.Goal == Deadlines {
+		for _, a := range q.Startable {
+			at = q.earlier(at, q.Waiting[a.Job].latestStart())
+		}
+	}
+	return at
+}
+
+// earlier returns other if that is still to come and before at, where an at of 0 is never.
+func (q *Queue) earlier(at, other time.Duration) time.Duration {
+	if other > q.Now && other < cmp.Or(at, horizon) {
+		return other
+	}
+	return at
+}
+
+func (q *Queue) watchDeadline(j *WaitingJob) {
+	if q.Goal == Deadlines && j.Deadline > 0 {
+		q.firstDrop = min(q.firstDrop, j.latestStart())
+	}
+}
+
+func (q *Queue) dropLate() {
+	q.firstDrop, q.scanned = horizon, 0
+	q.Waiting = slices.DeleteFunc(q.Waiting, func(j WaitingJob) bool {
+		late := j.Deadline > 0 && q.Now > j.latestStart()
+		if late {
+			q.settled(j.Index, End{Outcome: Missed, Host: cluster.NoHost})
+		} else {
+			q.watchDeadline(&j)
+		}
+		return late
+	})
+}
+
+// findStartable does all that needs no policy, and reports whether that leaves one a choice.
+func (q *Queue) findStartable() bool {
+	if q.Now > q.firstDrop {
+		q.dropLate()
+	}
+	if q.problem.MaxWait > 0 {
+		q.startOverdue()
+	}
+	waiting, startable, reserved := q.Waiting, q.Startable[:0], &q.overdue.Reservation
+	if q.scanned > 0 {
+		for _, a := range q.Startable {
+			if a.Job == q.started {
+				continue
+			}
+			if a.Job > q.started {
+				a.Job--
+			}
+			if a.Host = q.Beside(a.Job, reserved); a.Host != cluster.NoHost {
+				startable = append(startable, a)
+			}
+		}
+	}
+	if len(q.Rooms) == 1 && q.demands == nil && reserved.Host == cluster.NoHost {
+		// This is the innermost loop of a replay with a long queue.
+		for i, room := q.scanned, &q.Rooms[0]; i < len(waiting); i++ {
+			if room.FitsSize(&waiting[i].Size) {
+				startable = append(startable, Action{i, 0})
+			}
+		}
+	} else {
+		for i := q.scanned; i < len(waiting); i++ {
+			if host := q.Beside(i, reserved); host != cluster.NoHost {
+				startable = append(startable, Action{i, host})
+			}
+		}
+	}
+	q.Startable, q.scanned, q.started = startable, len(waiting), len(waiting)
+	// A scan from the start is quicker than going through most of the queue again.
+	if 2*len(startable) > len(waiting) || reserved.Host != cluster.NoHost {
+		q.scanned = 0
+	}
+	return len(startable) > 0
+}
+
+var errAction = errors.New("the action does not start a waiting job on a host where it may start now")
+
+// take starts the job that a policy chose, if it may.
+func (q *Queue) take(a Action) error {
+	if a.Job >= len(q.Waiting) || a.Host < 0 || a.Host >= len(q.Rooms) {
+		return errAction
+	}
+	if j, r := &q.Waiting[a.Job], &q.overdue.Reservation; !q.Rooms[a.Host].FitsSize(&j.Size) || !q.meetsNeeds(j, &q.Rooms[a.Host]) || a.Host == r.Host && q.delays(j, r) {
+		return errAction
+	}
+	q.start(a)
+	q.scanned, q.started = max(q.scanned-1, 0), a.Job
+	return nil
+}
+
+// longQueue is the number of jobs from which it pays to close a gap in the queue from
+// the front, though that gives up reusing its memory.
+const longQueue = 64
+
+func (q *Queue) start(a Action) {
+	j, room := q.Waiting[a.Job], &q.Rooms[a.Host]
+	if behind := len(q.Waiting) - a.Job; behind > a.Job+longQueue {
+		copy(q.Waiting[1:], q.Waiting[:a.Job])
+		q.Waiting = q.Waiting[1:]
+	} else {
+		q.Waiting = slices.Delete(q.Waiting, a.Job, a.Job+1)
+	}
+	r := RunningJob{Size: j.Size, End: q.Now + j.Expected, Host: a.Host, Index: j.Index}
+	if q.demands != nil {
+		r.GPUs = room.Pick(&q.demands[j.Index])
+	}
+	q.hold(room, &j.Size, j.Index, r.GPUs, +1)
+	q.addFree(&j.Size, -1)
+	q.Running = slices.Insert(q.Running, sort.Search(len(q.Running), func(i int) bool { return q.Running[i].End > r.End }), r)
+	q.settled(j.Index, ranAt(&q.problem.Jobs[j.Index], a.Host, r.GPUs, q.Now))
+}
+
+func (q *Queue) addFree(size *cluster.Resources, sign int64) {
+	for r := range size {
+		q.Free[r] += sign * q.counted[r] * size[r]
+	}
+}

@@ -1,0 +1,88 @@
+package schedule
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
+
+// Reservation is where and when a waiting job is first expected to fit. Its Host is
+// NoHost if the end of no running job would make room.
+type Reservation struct {
+	Host  int
+	At    time.Duration
+	index int
+	// then is the room that the host will have, and spare what the job leaves of its size.
+	then  cluster.Room
+	spare cluster.Resources
+}
+
+// Reserve returns the reservation of a waiting job, if nothing else starts first.
+func (s *State) Reserve(job int) (best Reservation) {
+	j, room := &s.Waiting[job], &s.trial
+	best.Host, best.index = cluster.NoHost, j.Index
+	for host := range s.Rooms {
+		s.try(&s.Rooms[host])
+		at, fits := s.Now, room.FitsSize(&j.Size) && s.meetsNeeds(j, room)
+		for i := range s.Running {
+			r := &s.Running[i]
+			if r.End > at && (fits || best.Host != cluster.NoHost && r.End >= best.At) {
+				break
+			}
+			if r.Host == host {
+				s.hold(room, &r.Size, r.Index, r.GPUs, -1)
+				at, fits = max(at, r.End), room.FitsSize(&j.Size) && s.meetsNeeds(j, room)
+			}
+		}
+		if fits && (best.Host == cluster.NoHost || at < best.At) {
+			best.Host, best.At, best.then, best.spare = host, at, room.Clone(), room.Free.Sub(j.Size)
+		}
+	}
+	return best
+}
+
+// try makes the trial room a copy of another, in its own memory.
+func (s *State) try(room *cluster.Room) {
+	named, gpus := append(s.trial.Named[:0], room.Named...), append(s.trial.GPUs[:0], room.GPUs...)
+	s.trial = *room
+	s.trial.Named, s.trial.GPUs = named, gpus
+}
+
+// Beside returns the first host where a waiting job fits now and is not expected to
+// delay a reservation, or NoHost. A host that is awake comes before one that is not.
+func (s *State) Beside(job int, r *Reservation) int {
+	j, found := &s.Waiting[job], cluster.NoHost
+	cpu, rooms := j.Size[cluster.CPU], s.Rooms
+	for host := range rooms {
+		if room := &rooms[host]; cpu > room.Free[cluster.CPU] || !room.FitsSize(&j.Size) || !s.meetsNeeds(j, room) || host == r.Host && s.delays(j, r) {
+			continue
+		}
+		if s.asleep == nil || !s.asleep(host) {
+			return host
+		}
+		if found == cluster.NoHost {
+			found = host
+		}
+	}
+	return found
+}
+
+// meetsNeeds asks the rest of the feasibility rule, after [cluster.Room.FitsSize].
+func (s *State) meetsNeeds(j *WaitingJob, room *cluster.Room) bool {
+	return s.demands == nil || room.Fits(&s.demands[j.Index])
+}
+
+// delays reports whether starting a job that fits on a reservation's host is expected to delay it.
+func (s *State) delays(j *WaitingJob, r *Reservation) bool {
+	if s.Now+j.Expected <= r.At {
+		return false
+	}
+	if size, spare := &j.Size, &r.spare; s.demands == nil {
+		return (spare[0]-size[0])|(spare[1]-size[1])|(spare[2]-size[2])|(spare[3]-size[3]) < 0
+	}
+	// The job keeps the GPUs that it gets now, and the reserved one may have any others.
+	d := &s.demands[j.Index]
+	s.try(&r.then)
+	s.trial.Take(d, s.Rooms[r.Host].Pick(d))
+	return !s.trial.Fits(&s.demands[r.index])
+}
