@@ -66,20 +66,21 @@ type lpModel struct {
 	step      time.Duration
 	empty     booking.Calendars
 	resources []booking.Resource
+	asked     [][]int64 // by resource and request
 	// unit divides what every request asks of a resource, which keeps coefficients whole and small.
-	unit    []int64
-	runs    []lpRun // in the order of their requests
-	allowed []lpRun // those of one row
-	onLine  int
+	unit   []int64
+	runs   []lpRun // in the order of their requests
+	onLine int
 }
 
 func (m *lpModel) prepare() error {
-	m.unit = make([]int64, len(m.resources))
+	m.unit, m.asked = make([]int64, len(m.resources)), make([][]int64, len(m.resources))
 	for i := range m.Requests {
 		q := &m.Requests[i]
 		m.step = units.GCD(units.GCD(m.step, q.Duration()), q.Start-m.Requests[0].Start)
 		for r, resource := range m.resources {
-			m.unit[r] = units.GCD(m.unit[r], resource.Asked(q))
+			m.asked[r] = append(m.asked[r], resource.Asked(q))
+			m.unit[r] = units.GCD(m.unit[r], m.asked[r][i])
 		}
 	}
 	for i := range m.Requests {
@@ -176,12 +177,16 @@ func (m *lpModel) writeChoices() {
 
 // writeCapacity writes a row for each resource that the runs could overfill.
 func (m *lpModel) writeCapacity(row, host int, alive []lpRun) {
-	m.allowed = slices.DeleteFunc(append(m.allowed[:0], alive...), func(run lpRun) bool { return !m.allows(run, host) })
 	for r, resource := range m.resources {
 		capacity := m.empty[host].Capacity(resource)
-		asked := func(run lpRun) int64 { return resource.Asked(&m.Requests[run.request]) }
+		asked := func(run lpRun) int64 {
+			if amount := m.asked[r][run.request]; amount > 0 && m.allows(run, host) {
+				return amount
+			}
+			return 0
+		}
 		left := capacity
-		if m.unit[r] == 0 || !slices.ContainsFunc(m.allowed, func(run lpRun) bool { left -= asked(run); return left < 0 }) {
+		if m.unit[r] == 0 || !slices.ContainsFunc(alive, func(run lpRun) bool { left -= asked(run); return left < 0 }) {
 			continue
 		}
 		name := resource.Name
@@ -189,7 +194,7 @@ func (m *lpModel) writeCapacity(row, host int, alive []lpRun) {
 			name = fmt.Sprintf("named%d_", r) // The user's name may not be legal here.
 		}
 		m.text(fmt.Sprintf(" %s%d_%d:", name, host, row))
-		for _, run := range m.allowed {
+		for _, run := range alive {
 			if amount := asked(run); amount > 0 {
 				m.term(float64(amount/m.unit[r]), run, host)
 			}

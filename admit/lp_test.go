@@ -1,6 +1,8 @@
 package admit_test
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -17,6 +19,7 @@ import (
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/testkit/oracle"
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -61,28 +64,53 @@ func lpByTrial(p *admit.Problem, next int, held []cluster.Booking) float64 {
 	return most
 }
 
-func TestLPHasTheTrueOptimum(t *testing.T) {
+// lpOptimum returns what HiGHS finds for the problem's model.
+func lpOptimum(t *testing.T, p *admit.Problem) float64 {
+	t.Helper()
 	highs, path := testenv.Program(t, "highs"), filepath.Join(t.TempDir(), "model.lp")
+	var model bytes.Buffer
+	if err := cmp.Or(admit.WriteLP(&model, p), os.WriteFile(path, model.Bytes(), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), highs, path)
+	cmd.Dir = filepath.Dir(path)
+	log, err := cmd.CombinedOutput()
+	match := regexp.MustCompile(`Primal bound\s+(\S+)`).FindSubmatch(log)
+	if err != nil || match == nil {
+		t.Fatalf("%v\n%s", err, log)
+	}
+	optimum, _ := strconv.ParseFloat(string(match[1]), 64)
+	return optimum
+}
+
+func TestLPHasTheTrueOptimum(t *testing.T) {
 	for seed := range uint64(20) {
 		p := lpCase(seed)
-		var model strings.Builder
-		if err := admit.WriteLP(&model, p); err != nil {
-			t.Fatal(err)
+		if got, want := lpOptimum(t, p), lpByTrial(p, 0, nil); math.Abs(got-want) > 1e-6 {
+			t.Errorf("seed %d: HiGHS finds %g, and trial %g", seed, got, want)
 		}
-		if err := os.WriteFile(path, []byte(model.String()), 0o600); err != nil {
-			t.Fatal(err)
+	}
+}
+
+func TestLPWithNeedsIsRightOrRefused(t *testing.T) {
+	random, solved, refused := rand.New(rand.NewPCG(13, 0)), 0, 0
+	for round := range 60 {
+		c := oracle.NewCalendar(random, 1+round%2, 6)
+		p := &admit.Problem{Hosts: c.Hosts, Requests: c.Requests, Overcommit: c.Overcommit}
+		want := 0.0
+		c.EachAnswer(func(slots []cluster.Slot) { want = max(want, c.Weight(slots)) })
+		switch err := admit.WriteLP(io.Discard, p); {
+		case fault.IsInput(err) && strings.Contains(err.Error(), "a share of a GPU"):
+			refused++
+		case fault.IsInput(err) && want == 0:
+		default:
+			if solved++; math.Abs(lpOptimum(t, p)-want) > 1e-6 {
+				t.Errorf("round %d: HiGHS finds %g, and trial %g", round, lpOptimum(t, p), want)
+			}
 		}
-		cmd := exec.CommandContext(t.Context(), highs, path)
-		cmd.Dir = filepath.Dir(path)
-		log, err := cmd.CombinedOutput()
-		match := regexp.MustCompile(`Primal bound\s+(\S+)`).FindSubmatch(log)
-		if err != nil || match == nil {
-			t.Fatalf("%v\n%s", err, log)
-		}
-		got, _ := strconv.ParseFloat(string(match[1]), 64)
-		if want := lpByTrial(p, 0, nil); math.Abs(got-want) > 1e-6 {
-			t.Errorf("seed %d: HiGHS finds %g, and trial %g\n%s", seed, got, want, &model)
-		}
+	}
+	if solved < 20 || refused == 0 {
+		t.Errorf("%d models were solved and %d refused", solved, refused)
 	}
 }
 

@@ -205,8 +205,8 @@ func (d *Desk) explain(r *workload.Request) Refusal {
 		return refusal
 	}
 	slot := d.findRoom(r, timeline.Forever)
-	refusal.Earliest, refusal.EarliestHost = slot.Start, slot.Host
-	refusal.setFull(d.lines[slot.Host], r, d.opening(r))
+	refusal.Cause, refusal.Earliest, refusal.EarliestHost = Full, slot.Start, slot.Host
+	refusal.At, refusal.Why = d.lines[slot.Host].WhyFull(r, d.opening(r))
 	return refusal
 }
 

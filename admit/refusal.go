@@ -55,7 +55,7 @@ type Refusal struct {
 	EarliestHost int
 
 	problem *Problem
-	hosts   booking.Calendars // for Unsuited
+	hosts   string // why the hosts are Unsuited
 }
 
 // Reason words the refusal for a person, with its times written by format. It reads
@@ -73,7 +73,7 @@ func (f Refusal) Reason(format func(time.Duration) string) string {
 	case WrongShape:
 		return "larger than any host: none has enough of all its resources together"
 	case Unsuited:
-		return "no host may take it: " + f.hosts.Obstacles(r)
+		return "no host may take it: " + f.hosts
 	}
 	host := p.Hosts[f.EarliestHost].ID
 	switch {
@@ -121,7 +121,8 @@ func (p *Problem) explainGroup(group []*Refusal, lines booking.Calendars) {
 		slot := index.earliest(r)
 		f.Cause, f.Earliest, f.EarliestHost = PassedOver, slot.Start, slot.Host
 		if slot.Start > r.Start+r.MaxDelay {
-			f.setFull(lines[slot.Host], r, r.Start)
+			f.Cause = Full
+			f.At, f.Why = lines[slot.Host].WhyFull(r, r.Start)
 		}
 	}
 }
@@ -160,13 +161,7 @@ func (f *Refusal) setUnsuited(lines booking.Calendars, largest *booking.Calendar
 		f.Cause = WrongShape
 	default:
 		first := slices.IndexFunc(lines, func(c *booking.Calendar) bool { return !booking.OverSize(c.Unsuited(r)) })
-		f.Cause, f.Why, f.hosts = Unsuited, lines[first].Unsuited(r), lines
+		f.Cause, f.Why, f.hosts = Unsuited, lines[first].Unsuited(r), lines.Obstacles(r)
 	}
 	return true
-}
-
-func (f *Refusal) setFull(host *booking.Calendar, r *workload.Request, start time.Duration) {
-	f.Cause = Full
-	f.At, _, _ = host.FirstFull(r, start)
-	f.Why = host.Refuses(r, start, f.At+1)
 }

@@ -34,9 +34,8 @@ func (c *calendar) explain(request int) Unplaced {
 	case roomy != cluster.NoHost:
 		u.before = fmt.Sprintf("it would fit on host %s, but the policy passed it over", c.Hosts[roomy].ID)
 	case permitted != cluster.NoHost:
-		at, _, _ := c.lines[permitted].FirstFull(r, r.Start)
-		u.Why = c.lines[permitted].Refuses(r, r.Start, at+1)
-		u.before, u.at, u.timed = fmt.Sprintf("no host that may take it has room throughout: %s lacks %s at ", c.Hosts[permitted].ID, u.Why.What), at, true
+		u.at, u.Why = c.lines[permitted].WhyFull(r, r.Start)
+		u.before, u.timed = fmt.Sprintf("no host that may take it has room throughout: %s lacks %s at ", c.Hosts[permitted].ID, u.Why.What), true
 	case r.Host != "":
 		h := slices.IndexFunc(c.Hosts, func(h cluster.Host) bool { return h.ID == r.Host })
 		u.Why = c.lines[h].Unsuited(r)

@@ -206,15 +206,6 @@ func TestEveryPlacementPassesTheOracle(t *testing.T) {
 	}
 }
 
-func weightOf(requests []workload.Request, slots []cluster.Slot) (weight float64) {
-	for i, slot := range slots {
-		if slot.Host != cluster.NoHost {
-			weight += requests[i].Weight
-		}
-	}
-	return weight
-}
-
 func TestAdmissionBoundsAgainstBruteForce(t *testing.T) {
 	random, proofs := rand.New(rand.NewPCG(13, 5)), map[string]int{}
 	for round := range 200 {
@@ -229,7 +220,7 @@ func TestAdmissionBoundsAgainstBruteForce(t *testing.T) {
 			c.Requests[0].Host = "h1"
 		}
 		most := -1.0
-		c.EachAnswer(func(slots []cluster.Slot) { most = max(most, weightOf(c.Requests, slots)) })
+		c.EachAnswer(func(slots []cluster.Slot) { most = max(most, c.Weight(slots)) })
 		for _, policy := range admit.Policies() {
 			result, err := admitBy(t, c, policy.Name)
 			switch {

@@ -19,6 +19,8 @@ const perLine = len(cluster.Resources{})
 type Calendar struct {
 	// Sizes follows the four resources.
 	Sizes timeline.Timeline
+	// largest settles work without needs, for which no filter looks beyond size and state.
+	largest cluster.Resources
 	// further follows the host's named resources and then its devices.
 	further []*timeline.Timeline
 	empty   cluster.Room
@@ -27,7 +29,10 @@ type Calendar struct {
 
 // New returns the calendar of an empty host.
 func New(h *cluster.Host, o cluster.Overcommit) *Calendar {
-	c := &Calendar{empty: cluster.NewRoom(h, o), host: h}
+	c := &Calendar{empty: cluster.NewRoom(h, o), host: h, largest: Largest(h, o)}
+	if !h.Usable() {
+		c.largest[cluster.CPU] = -1
+	}
 	c.Sizes = *timeline.New(c.empty.Free)
 	for amounts := range slices.Chunk(slices.Concat(c.empty.Named, c.empty.GPUs), perLine) {
 		var capacity cluster.Resources
@@ -51,9 +56,11 @@ func Empty(hosts []cluster.Host, o cluster.Overcommit) Calendars {
 
 // Suits reports whether the host could take a request if it held nothing else.
 func (c *Calendar) Suits(r *workload.Request) bool {
-	d := cluster.NewDemand(r.Size, r.Needs)
-	return c.empty.Fits(&d)
+	size, most := &r.Size, &c.largest
+	return (most[0]-size[0])|(most[1]-size[1])|(most[2]-size[2])|(most[3]-size[3]) >= 0 && (r.Needs == nil || c.meetsNeeds(r))
 }
+
+func (c *Calendar) meetsNeeds(r *workload.Request) bool { return !c.Unsuited(r).Refused() }
 
 // Suit reports whether [Calendar.Suits] holds for some host.
 func (all Calendars) Suit(r *workload.Request) bool {
@@ -181,6 +188,15 @@ func (c *Calendar) Earliest(r *workload.Request, from, latest time.Duration) (ti
 		from = slices.Max(slices.Concat(waits, devices[:count], []time.Duration{start + 1}))
 	}
 	return 0, false
+}
+
+// WhyFull returns the instant of [Calendar.FirstFull], and the rule's reason.
+func (c *Calendar) WhyFull(r *workload.Request, start time.Duration) (time.Duration, cluster.Reason) {
+	at, _, _ := c.FirstFull(r, start)
+	if r.Needs == nil {
+		start = at // Only a device must be free for all the time before, too.
+	}
+	return at, c.Refuses(r, start, at+1)
 }
 
 // FirstFull returns the first instant that a request, started at start, cannot stay

@@ -85,6 +85,16 @@ func (c Calendar) SlotsOn(slots []cluster.Slot, i, host int, start time.Duration
 	return found
 }
 
+// Weight returns what the accepted requests earn.
+func (c Calendar) Weight(slots []cluster.Slot) (weight float64) {
+	for i, slot := range slots {
+		if slot.Host != cluster.NoHost {
+			weight += c.Requests[i].Weight
+		}
+	}
+	return weight
+}
+
 // EachAnswer visits every way to accept or refuse the requests that keeps the promises.
 func (c Calendar) EachAnswer(visit func(slots []cluster.Slot)) {
 	var extend func(slots []cluster.Slot)
