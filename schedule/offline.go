@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/schedule/internal/timetable"
@@ -47,13 +48,10 @@ const (
 // run time. The result is never worse than that of sjf or edf. If ctx is cancelled it
 // returns the best so far. It refuses a problem with a MaxWait.
 func Offline(ctx context.Context, p *Problem, options OfflineOptions) (Timetable, error) {
-	switch {
-	case p.MaxWait > 0:
+	if p.MaxWait > 0 {
 		return Timetable{}, fault.Inputf("an offline timetable cannot limit waits: leave out the longest wait, or give the jobs deadlines")
-	case !(options.Effort >= 0 && options.Effort <= 1e6) || options.Time < 0:
-		return Timetable{}, fault.Inputf("the effort must be from 0 to a million, and the time cannot be negative")
 	}
-	if err := p.Validate(); err != nil {
+	if err := cmp.Or(booking.Options{Effort: options.Effort, Time: options.Time}.Validate(), p.Validate()); err != nil {
 		return Timetable{}, err
 	}
 	began := time.Now()
@@ -91,14 +89,14 @@ type offline struct {
 
 func newOffline(p *Problem) *offline {
 	o, empty := &offline{problem: p, ends: make([]End, len(p.Jobs))}, p.emptyRooms()
-	var rooms []cluster.Room
+	var inService []cluster.Host
 	for h := range p.Hosts {
 		if p.Hosts[h].Usable() {
-			o.hosts, rooms = append(o.hosts, h), append(rooms, empty[h])
+			o.hosts, inService = append(o.hosts, h), append(inService, p.Hosts[h])
 		}
 	}
 	for _, all := range p.sets() {
-		set, index := timetable.Set{Hosts: rooms}, []int32(nil)
+		set, index := timetable.Set{Hosts: inService}, []int32(nil)
 		for _, i := range all {
 			o.ends[i] = End{Outcome: Missed, Host: cluster.NoHost}
 			if j := p.offlineJob(i); !fitsAny(empty, &p.Jobs[i]) {

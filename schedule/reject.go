@@ -1,10 +1,10 @@
 package schedule
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -25,19 +25,17 @@ func fitsAny(rooms []cluster.Room, j *workload.Job) bool {
 	return false
 }
 
-// whyRejected words the reason of the empty host that passes the most filters.
+// whyRejected words the reasons that the empty hosts give.
 func (p *Problem) whyRejected(empty []cluster.Room, job int) string {
-	d := cluster.NewDemand(p.Jobs[job].Size, p.Jobs[job].Needs)
-	host, nearest, alike := 0, empty[0].Refuses(&d), true
+	j := &p.Jobs[job]
+	d := cluster.NewDemand(j.Size, j.Needs)
+	most := empty[0].Refuses(&d)
 	for h := range empty {
 		reason := empty[h].Refuses(&d)
-		alike = alike && reason.What == nearest.What
-		if cmp.Or(cmp.Compare(reason.Cause, nearest.Cause), cmp.Compare(reason.Left, nearest.Left)) > 0 {
-			host, nearest = h, reason
+		if !booking.OverSize(reason) || reason.What != most.What {
+			return "no host can run it: " + booking.Empty(p.Hosts, cluster.Overcommit{}).Obstacles(&workload.Request{Size: j.Size, Needs: j.Needs})
 		}
+		most.Left = max(most.Left, reason.Left)
 	}
-	if what := nearest.What; alike && nearest.Needed > 0 {
-		return fmt.Sprintf("it needs %s of %s, and there is at most %s", cluster.FormatAmount(what, nearest.Needed), what, cluster.FormatAmount(what, nearest.Left))
-	}
-	return "no host can run it, even when empty: " + nearest.Text(&p.Hosts[host], "the job")
+	return fmt.Sprintf("it needs %s of %s, and there is at most %s", cluster.FormatAmount(most.What, most.Needed), most.What, cluster.FormatAmount(most.What, most.Left))
 }

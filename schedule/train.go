@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
@@ -50,8 +51,8 @@ func Train(ctx context.Context, p *Problem, options TrainOptions) (Training, err
 	if len(p.Jobs) < leastTrainingJobs {
 		return Training{}, fault.Inputf("training needs at least %d jobs, and there are %d", leastTrainingJobs, len(p.Jobs))
 	}
-	if !(options.Effort >= 0 && options.Effort <= 1e6) || options.Time < 0 {
-		return Training{}, fault.Inputf("the effort must be from 0 to a million, and the time cannot be negative")
+	if err := (booking.Options{Effort: options.Effort, Time: options.Time}).Validate(); err != nil {
+		return Training{}, err
 	}
 	options.Effort = cmp.Or(options.Effort, 1)
 	train, heldBack := p.split()

@@ -104,9 +104,9 @@ func (s *Simulation) submitJob() {
 		s.kernel.Set(&feed.arrives, feed.order[feed.next].job.Submit)
 	}
 	v.arrived = s.kernel.Now()
-	if s.measureRoom(); feed.queue.Submit(v.job.index) {
-		s.kernel.Set(&feed.decides, s.kernel.Now())
-	}
+	s.measureRoom()
+	feed.queue.Submit(v.job.index)
+	s.kernel.Set(&feed.decides, s.kernel.Now())
 }
 
 func (s *Simulation) decideJobs() {
@@ -172,7 +172,7 @@ func (s *Simulation) requeueJob(v *vm) {
 	s.stopJob(v)
 	s.counts.JobRestarts++
 	s.jobs.queue.Requeue(v.job.index)
-	v.job.Host = cluster.NoHost
+	v.job.Host, v.job.GPUs = cluster.NoHost, 0
 	s.kernel.Set(&s.jobs.decides, s.kernel.Now())
 }
 

@@ -9,11 +9,17 @@ import (
 	"github.com/tonnage/tonnage/workload"
 )
 
-// gpusColumn ends the header of a table of requests. It is empty unless one asks for a GPU.
+// gpusColumn ends the header of a table of requests or jobs. It is empty unless one asks for a GPU.
 type gpusColumn string
 
+func asksGPU(needs *cluster.Needs) bool { return needs != nil && needs.GPU > 0 }
+
 func gpusColumnFor(requests []workload.Request) gpusColumn {
-	if slices.ContainsFunc(requests, func(r workload.Request) bool { return r.Needs != nil && r.Needs.GPU > 0 }) {
+	return gpusColumnIf(requests, func(r workload.Request) bool { return asksGPU(r.Needs) })
+}
+
+func gpusColumnIf[T any](rows []T, has func(T) bool) gpusColumn {
+	if slices.ContainsFunc(rows, has) {
 		return ",gpus"
 	}
 	return ""

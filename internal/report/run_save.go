@@ -24,11 +24,14 @@ var runFiles = files[runSummary]{
 			r.Text(t.ID, string(t.Outcome)).Seconds(t.Start, t.Finish, t.Submit).Text(t.VM, t.Reason).Number(balance(t.Memory)).Number(balance(t.Bandwidth)).EndRow()
 		}
 	}),
-	csvFile("jobs.csv", "id,outcome,start,finish,submit,host,reason", func(s runSummary, r row) {
-		for _, j := range s.Records.Jobs {
-			r.Text(j.ID, j.Outcome).Seconds(j.Start, j.Finish, j.Submit).Text(j.Host, j.Reason).EndRow()
-		}
-	}),
+	{"jobs.csv", func(s runSummary, w io.Writer) error {
+		gpus := gpusColumnIf(s.Records.Jobs, func(j sim.JobRecord) bool { return j.GPUs != 0 })
+		return writeCSV(w, "id,outcome,start,finish,submit,host,reason"+string(gpus), func(r row) {
+			for _, j := range s.Records.Jobs {
+				gpus.endRow(r.Text(j.ID, j.Outcome).Seconds(j.Start, j.Finish, j.Submit).Text(j.Host, j.Reason), j.GPUs)
+			}
+		})
+	}},
 	csvFile("moves.csv", "vm,from,to,start,finish,reason", func(s runSummary, r row) {
 		for _, m := range s.Records.Moves {
 			r.Text(m.VM, m.From, m.To).Seconds(m.Start, m.Finish).Text(m.Reason).EndRow()

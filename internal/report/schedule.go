@@ -127,7 +127,7 @@ func schedulesTable(runs []Schedule) Table {
 		}
 	}
 	if best.Rejected > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("Rejected by every policy, as larger than any host: %s of the jobs.", Count(best.Rejected)))
+		t.Notes = append(t.Notes, fmt.Sprintf("Rejected by every policy, as no host can run them: %s of the jobs.", Count(best.Rejected)))
 	}
 	return t
 }
@@ -162,11 +162,12 @@ func (s Schedule) stream(out *jsonStream) {
 		Start   any              `json:"start"`
 		Finish  any              `json:"finish"`
 		Host    string           `json:"host,omitempty"`
+		GPUs    []int            `json:"gpus,omitempty"`
 		Reason  string           `json:"reason,omitempty"`
 	}
 	out.open(s.summary(), "jobs")
 	for i, end := range s.Ends {
-		entry := job{Set: s.Problem.Jobs[i].Set, ID: s.Problem.Jobs[i].ID, Outcome: end.Outcome, Reason: end.Reason}
+		entry := job{Set: s.Problem.Jobs[i].Set, ID: s.Problem.Jobs[i].ID, Outcome: end.Outcome, GPUs: end.GPUs.Indices(), Reason: end.Reason}
 		if end.Host != cluster.NoHost {
 			entry.Start, entry.Finish, entry.Host = jsonTime(s.File.Clock, end.Start), jsonTime(s.File.Clock, end.Finish), s.Problem.Hosts[end.Host].ID
 		}
@@ -175,20 +176,23 @@ func (s Schedule) stream(out *jsonStream) {
 }
 
 var scheduleFiles = files[Schedule]{
-	csvFile("jobs.csv", "set,id,outcome,host,submit,start,finish,deadline,reason", Schedule.writeJobs),
+	{"jobs.csv", Schedule.writeJobs},
 	{summaryFile, func(s Schedule, w io.Writer) error { return JSON(w, s.summary()) }},
 }
 
-func (s Schedule) writeJobs(r row) {
-	for i, end := range s.Ends {
-		j := &s.Problem.Jobs[i]
-		var host, start, finish, deadline string
-		if end.Host != cluster.NoHost {
-			host, start, finish = s.Problem.Hosts[end.Host].ID, s.File.Clock.Format(end.Start), s.File.Clock.Format(end.Finish)
+func (s Schedule) writeJobs(w io.Writer) error {
+	gpus := gpusColumnIf(s.Problem.Jobs, func(j workload.Job) bool { return asksGPU(j.Needs) })
+	return writeCSV(w, "set,id,outcome,host,submit,start,finish,deadline,reason"+string(gpus), func(r row) {
+		for i, end := range s.Ends {
+			j := &s.Problem.Jobs[i]
+			var host, start, finish, deadline string
+			if end.Host != cluster.NoHost {
+				host, start, finish = s.Problem.Hosts[end.Host].ID, s.File.Clock.Format(end.Start), s.File.Clock.Format(end.Finish)
+			}
+			if j.Deadline > 0 {
+				deadline = s.File.Clock.Format(j.Deadline)
+			}
+			gpus.endRow(r.Text(j.Set, j.ID, string(end.Outcome), host, s.File.Clock.Format(j.Submit), start, finish, deadline, end.Reason), end.GPUs)
 		}
-		if j.Deadline > 0 {
-			deadline = s.File.Clock.Format(j.Deadline)
-		}
-		r.Text(j.Set, j.ID, string(end.Outcome), host, s.File.Clock.Format(j.Submit), start, finish, deadline, end.Reason).EndRow()
-	}
+	})
 }

@@ -19,7 +19,7 @@ const mostLifted = 16
 type annealer struct {
 	jobs     []Job
 	plan     []cluster.Slot
-	calendar calendar
+	calendar *calendar
 	random   *rand.Rand
 	// tick divides every time of the jobs, so no start needs to be finer.
 	tick time.Duration
@@ -39,10 +39,12 @@ type lifted struct {
 func (w *window) anneal(ctx context.Context, moves int) {
 	a := annealer{jobs: w.Jobs, plan: slices.Clone(w.Plan), calendar: newCalendar(w.Hosts), random: rand.New(rand.NewPCG(w.seed, 1))}
 	a.tick, a.urge = tick(w.Jobs), slices.Repeat([]float64{1}, len(w.Jobs))
-	profiles := make([]*profile, len(w.Hosts))
-	for h := range w.Hosts {
-		profiles[h] = newProfile(w.Hosts[h].Free)
-		a.calendar[h].sizes = profiles[h]
+	var profiles []*profile
+	if !w.hasNeeds() {
+		for h := range w.Hosts {
+			profiles = append(profiles, newProfile(w.Hosts[h].Capacity()))
+			a.calendar.sizes[h] = profiles[h]
+		}
 	}
 	for _, i := range w.fixed {
 		a.calendar.add(&w.whole.Jobs[i], w.whole.Plan[i])
@@ -55,8 +57,9 @@ func (w *window) anneal(ctx context.Context, moves int) {
 	for move := 0; move < moves && best > 1e-12 && (move%64 != 0 || ctx.Err() == nil); move++ {
 		temperature := heat * (1 - float64(move)/float64(moves))
 		if move%64 == 0 {
-			profiles[move/64%len(profiles)].tidy()
-			a.press()
+			if a.press(); profiles != nil {
+				profiles[move/64%len(profiles)].tidy()
+			}
 		}
 		a.lift()
 		if cost += a.rebook(temperature * a.random.ExpFloat64()); cost <= best {
@@ -171,11 +174,11 @@ func (a *annealer) slot(j *Job) cluster.Slot {
 		later := *j
 		steps := int64((j.Latest - j.Release) / a.tick)
 		later.Release += a.tick * time.Duration(min(steps, a.random.Int64N(steps+steps/4+1)))
-		if at := a.calendar.earliest(&later, a.random.IntN(len(a.calendar)), len(a.calendar)); at.Host != cluster.NoHost {
+		if at := a.calendar.earliest(&later, a.random.IntN(len(a.calendar.sizes)), len(a.calendar.sizes)); at.Host != cluster.NoHost {
 			return at
 		}
 	}
-	hosts := len(a.calendar)
+	hosts := len(a.calendar.sizes)
 	if hosts == 1 {
 		return a.calendar.earliest(j, 0, 1)
 	}

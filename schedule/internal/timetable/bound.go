@@ -68,8 +68,9 @@ type need struct {
 func (s *Set) needs(j *Job) (needs []need) {
 	for r, size := range j.Size {
 		total, largest := 0.0, int64(1)
-		for _, host := range s.Hosts {
-			total, largest = total+float64(host.Free[r]), max(largest, host.Free[r])
+		for h := range s.Hosts {
+			capacity := s.Hosts[h].Capacity()[r]
+			total, largest = total+float64(capacity), max(largest, capacity)
 		}
 		if size > 0 {
 			needs = append(needs, need{r * views, float64(size) / total})

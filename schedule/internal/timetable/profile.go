@@ -19,10 +19,10 @@ func newProfile(capacity cluster.Resources) *profile {
 	return &profile{at: []time.Duration{0}, free: []cluster.Resources{capacity}}
 }
 
-// lastUpTo returns the last of some instants that is not after at, without a branch.
-func lastUpTo(instants []time.Duration, at time.Duration) (i int) {
-	for n := len(instants); n > 1; n -= n / 2 {
-		i += n / 2 &^ int((at-instants[i+n/2])>>63)
+// find returns the last instant that is not after at, without a branch.
+func (p *profile) find(at time.Duration) (i int) {
+	for n := len(p.at); n > 1; n -= n / 2 {
+		i += n / 2 &^ int((at-p.at[i+n/2])>>63)
 	}
 	return i
 }
@@ -32,7 +32,7 @@ func (p *profile) split(i int, at time.Duration) {
 }
 
 func (p *profile) Add(start, finish time.Duration, size cluster.Resources) {
-	i := lastUpTo(p.at, start)
+	i := p.find(start)
 	if p.at[i] < start {
 		p.split(i, start)
 		i++
@@ -51,7 +51,7 @@ func (p *profile) Remove(start, finish time.Duration, size cluster.Resources) {
 }
 
 func (p *profile) Earliest(from, latest, length time.Duration, size cluster.Resources) (time.Duration, bool) {
-	for i := lastUpTo(p.at, from); i < len(p.at) && p.at[i] < from+length && from <= latest; i++ {
+	for i := p.find(from); i < len(p.at) && p.at[i] < from+length && from <= latest; i++ {
 		if f := &p.free[i]; (f[0]-size[0])|(f[1]-size[1])|(f[2]-size[2])|(f[3]-size[3]) < 0 {
 			if i+1 == len(p.at) {
 				return 0, false

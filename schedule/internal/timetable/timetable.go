@@ -35,8 +35,8 @@ func (j *Job) cost(at cluster.Slot) float64 {
 // Set is jobs in order of release, and the best plan known for them: a slot for
 // each, on NoHost if it is left out.
 type Set struct {
-	// Hosts holds the empty room of each host in service.
-	Hosts []cluster.Room
+	// Hosts are all in service.
+	Hosts []cluster.Host
 	Jobs  []Job
 	Plan  []cluster.Slot
 }
@@ -77,7 +77,7 @@ func (s *Set) bookInOrder(ctx context.Context, order []int) ([]cluster.Slot, boo
 	b, plan := newCalendar(s.Hosts), make([]cluster.Slot, len(s.Jobs))
 	for _, i := range order {
 		j := &s.Jobs[i]
-		if plan[i] = b.earliest(j, 0, len(b)); plan[i].Host == cluster.NoHost && !j.Optional || ctx.Err() != nil {
+		if plan[i] = b.earliest(j, 0, len(s.Hosts)); plan[i].Host == cluster.NoHost && !j.Optional || ctx.Err() != nil {
 			return nil, false
 		}
 		b.add(j, plan[i])
@@ -97,7 +97,7 @@ func (s *Set) Compact(ctx context.Context) {
 		}
 		j := &s.Jobs[i]
 		b.remove(j, s.Plan[i])
-		s.Plan[i] = b.earliest(j, max(s.Plan[i].Host, 0), len(b))
+		s.Plan[i] = b.earliest(j, max(s.Plan[i].Host, 0), len(s.Hosts))
 		b.add(j, s.Plan[i])
 	}
 }
@@ -113,8 +113,8 @@ func (s *Set) starts() []time.Duration {
 
 // share is the job's greatest share of a resource of the first host.
 func (s *Set) share(j *Job) (most float64) {
-	for r, size := range j.Size {
-		most = max(most, float64(size)/float64(max(s.Hosts[0].Free[r], 1)))
+	for r, capacity := range s.Hosts[0].Capacity() {
+		most = max(most, float64(j.Size[r])/float64(max(capacity, 1)))
 	}
 	return most
 }

@@ -24,6 +24,11 @@ type window struct {
 	seed         uint64
 }
 
+func (w *window) hasNeeds() bool {
+	has := func(job int) bool { return w.whole.Jobs[job].Needs != nil }
+	return slices.ContainsFunc(w.index, has) || slices.ContainsFunc(w.fixed, has)
+}
+
 // Improve makes one pass over the sets, on all cores, with so many moves for each job.
 // No plan gets worse. Each pass should have a seed of its own, which moves the windows.
 func Improve(ctx context.Context, sets []Set, moves float64, seed uint64) {
