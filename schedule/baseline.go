@@ -10,23 +10,24 @@ import (
 )
 
 func addBaselines(r *registry.Registry[Policy]) {
-	add := func(policy Policy, name, summary, source string) {
+	add := func(policy rule, name, summary, source string) {
 		r.Add(Description{Name: name, Summary: summary, Source: source},
 			func(registry.Values, uint64) (Policy, error) { return policy, nil })
 	}
 	const deepRM = `Mao, Alizadeh, Menache and Kandula, "Resource Management with Deep Reinforcement Learning", 2016`
-	add(fcfs{}, "fcfs", "the oldest job that fits", registry.Textbook)
-	add(sjf{}, "sjf", "the shortest job that fits", registry.Textbook)
-	add(ljf{}, "ljf", "the longest job that fits", registry.Textbook)
-	add(edf{}, "edf", "the job with the earliest deadline that fits", registry.Textbook)
-	add(packer{}, "packer", "the job whose size best matches what is free", deepRM)
-	add(tetris{}, "tetris", "packer and sjf, with equal weight",
+	add(fcfs, "fcfs", "the oldest job that fits", registry.Textbook)
+	add(sjf, "sjf", "the shortest job that fits", registry.Textbook)
+	add(ljf, "ljf", "the longest job that fits", registry.Textbook)
+	add(edf, "edf", "the job with the earliest deadline that fits", registry.Textbook)
+	add(packer, "packer", "the job whose size best matches what is free", deepRM)
+	add(tetris, "tetris", "packer and sjf, with equal weight",
 		`Grandl, Ananthanarayanan, Kandula, Rao and Akella, "Multi-Resource Packing for Cluster Schedulers", 2014`)
 	r.Add(Description{Name: "random", Source: registry.Textbook, Summary: "any job that fits"}, func(_ registry.Values, seed uint64) (Policy, error) {
-		return random{rand.New(rand.NewPCG(seed, 0))}, nil
+		random := rand.New(rand.NewPCG(seed, 0))
+		return rule(func(s *State) Action { return s.Startable[random.IntN(len(s.Startable))] }), nil
 	})
-	add(fifo{}, "fifo", "strictly in order of arrival", registry.Textbook)
-	add(easy{}, "easy", "the oldest job holds a reservation, and others fill in around it", `Lifka, "The ANL/IBM SP Scheduling System", 1995`)
+	add(fifo, "fifo", "strictly in order of arrival", registry.Textbook)
+	add(easy, "easy", "the oldest job holds a reservation, and others fill in around it", `Lifka, "The ANL/IBM SP Scheduling System", 1995`)
 	addRanked(r, wfp3, Description{Name: "wfp3", Summary: "large jobs that have waited long for their length first",
 		Source: `Tang, Lan, Desai and Buettner, "Fault-Aware, Utility-Based Job Scheduling on Blue Gene/P Systems", 2009`})
 	addRanked(r, f1, Description{Name: "f1", Summary: "small, short and old jobs first, by a fitted formula",
@@ -45,32 +46,27 @@ func least[K cmp.Ordered](s *State, key func(a Action, j *WaitingJob) K) Action 
 	return best
 }
 
-type fcfs struct{}
+// rule is a policy that keeps nothing and cannot fail.
+type rule func(*State) Action
 
-func (fcfs) Choose(s *State) (Action, error) { return s.Startable[0], nil }
+func (r rule) Choose(s *State) (Action, error) { return r(s), nil }
 
-type sjf struct{}
+func fcfs(s *State) Action { return s.Startable[0] }
 
-func (sjf) Choose(s *State) (Action, error) {
-	return least(s, func(_ Action, j *WaitingJob) time.Duration { return j.Expected }), nil
+func sjf(s *State) Action {
+	return least(s, func(_ Action, j *WaitingJob) time.Duration { return j.Expected })
 }
 
-type ljf struct{}
-
-func (ljf) Choose(s *State) (Action, error) {
-	return least(s, func(_ Action, j *WaitingJob) time.Duration { return -j.Expected }), nil
+func ljf(s *State) Action {
+	return least(s, func(_ Action, j *WaitingJob) time.Duration { return -j.Expected })
 }
 
-type edf struct{}
-
-func (edf) Choose(s *State) (Action, error) {
-	return least(s, func(_ Action, j *WaitingJob) time.Duration { return cmp.Or(j.Deadline, horizon+1) }), nil
+func edf(s *State) Action {
+	return least(s, func(_ Action, j *WaitingJob) time.Duration { return cmp.Or(j.Deadline, horizon+1) })
 }
 
-type packer struct{}
-
-func (packer) Choose(s *State) (Action, error) {
-	return least(s, func(a Action, _ *WaitingJob) float64 { return -alignment(s, a) }), nil
+func packer(s *State) Action {
+	return least(s, func(a Action, _ *WaitingJob) float64 { return -alignment(s, a) })
 }
 
 // alignment is the dot product of a job's size and what its host has free, in cores
@@ -85,20 +81,12 @@ func alignment(s *State, a Action) (sum float64) {
 	return sum
 }
 
-type tetris struct{}
-
-func (tetris) Choose(s *State) (Action, error) {
+func tetris(s *State) Action {
 	largest, shortest := 0.0, horizon
 	for _, a := range s.Startable {
 		largest, shortest = max(largest, alignment(s, a)), min(shortest, s.Waiting[a.Job].Expected)
 	}
 	return least(s, func(a Action, j *WaitingJob) float64 {
 		return -(alignment(s, a)/cmp.Or(largest, 1) + float64(shortest)/float64(j.Expected))
-	}), nil
-}
-
-type random struct{ source *rand.Rand }
-
-func (r random) Choose(s *State) (Action, error) {
-	return s.Startable[r.source.IntN(len(s.Startable))], nil
+	})
 }

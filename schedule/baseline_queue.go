@@ -8,28 +8,24 @@ import (
 	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
-type fifo struct{}
-
-func (fifo) Choose(s *State) (Action, error) {
+func fifo(s *State) Action {
 	if a := s.Startable[0]; a.Job == 0 {
-		return a, nil
+		return a
 	}
-	return Wait(), nil
+	return Wait()
 }
 
-type easy struct{}
-
-func (easy) Choose(s *State) (Action, error) {
+func easy(s *State) Action {
 	if a := s.Startable[0]; a.Job == 0 {
-		return a, nil
+		return a
 	}
 	reserved := s.Reserve(0)
 	for _, a := range s.Startable {
 		if a.Host = s.Beside(a.Job, &reserved); a.Host != cluster.NoHost {
-			return a, nil
+			return a
 		}
 	}
-	return Wait(), nil
+	return Wait()
 }
 
 // ranked starts the waiting job with the lowest score. While that cannot start, it
@@ -54,6 +50,7 @@ func wfp3(now time.Duration, j *WaitingJob) float64 {
 	return -waited * waited * waited * float64(j.Size[cluster.CPU])
 }
 
+// f1 has its paper's fitted weight for the submit time, in seconds.
 func f1(_ time.Duration, j *WaitingJob) float64 {
 	cores := float64(j.Size[cluster.CPU]) / float64(cluster.Core)
 	return float64(cores*math.Log10(j.Expected.Seconds())) + float64(870*math.Log10(max(j.Submit.Seconds(), 0.1)))

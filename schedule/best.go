@@ -1,10 +1,7 @@
 package schedule
 
 import (
-	"embed"
-	"encoding/json"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
@@ -13,6 +10,7 @@ import (
 
 // The network is a linear term beside one layer of rectified units.
 const (
+	// The model files fix how many there are.
 	hiddenUnits = 8
 	// The weights are the linear term's, then each unit's, then the units' outputs.
 	weightCount = features + hiddenUnits*features + hiddenUnits
@@ -48,10 +46,11 @@ type scorer struct {
 func (p *scorer) Choose(s *State) (Action, error) {
 	n := p.network
 	if n == nil {
-		var err error
-		if n, err = builtInNetworks[s.Goal](); err != nil {
+		m, err := builtInNetworks[s.Goal]()
+		if err != nil {
 			return Wait(), err
 		}
+		n = (*network)(m.Weights)
 	}
 	best, most := Wait(), float32(0)
 	if len(s.Running) == 0 {
@@ -100,14 +99,15 @@ func (p *scorer) Recall(s *State) time.Duration {
 // its expected run time. Training sees only stretches of a stream, where holding a
 // job for good looks cheap. In HPC logs the expected times are padded already.
 func starved(s *State) Action {
-	const recent = 256
-	patience := time.Duration(200)
+	// Recent is in arrivals, and the limits are multiples of a job's expected run time.
+	const recent, limit, limitInLogs = 256, 200, 8
+	patience := time.Duration(limit)
 	if s.Bounded {
 		// Keeping room gains nothing on a machine that has not lately been short of it.
 		if s.Past.Crowded == 0 || s.Past.Arrived-s.Past.Crowded > recent {
 			return s.Startable[0]
 		}
-		patience = 8
+		patience = limitInLogs
 	}
 	for _, a := range s.Startable {
 		if j := &s.Waiting[a.Job]; (s.Now-j.Submit)/patience > j.Expected {
@@ -124,51 +124,12 @@ func loadScorer(m *Model) (Policy, error) {
 	return &scorer{network: (*network)(m.Weights)}, nil
 }
 
-// docs/methods/learning.md has the commands that make these.
-//
-//go:embed best_slowdown.json best_deadlines.json
-var builtInModels embed.FS
-
-var builtInNetworks = map[Goal]func() (*network, error){
-	Slowdown:  builtInNetwork("best_slowdown.json"),
-	Deadlines: builtInNetwork("best_deadlines.json"),
-}
-
-func builtInNetwork(name string) func() (*network, error) {
-	return sync.OnceValues(func() (*network, error) {
-		var m Model
-		text, err := builtInModels.ReadFile(name)
-		if err == nil {
-			err = json.Unmarshal(text, &m)
-		}
-		if err != nil {
-			return nil, err
-		}
-		policy, err := loadScorer(&m)
-		if err != nil {
-			return nil, err
-		}
-		return policy.(*scorer).network, nil
-	})
+var builtInNetworks = map[Goal]func() (*Model, error){
+	Slowdown:  builtInModel("best_slowdown.json"),
+	Deadlines: builtInModel("best_deadlines.json"),
 }
 
 func addBest(r *registry.Registry[Policy]) {
-	r.Add(Description{
-		Name: "best", Source: registry.Original,
-		Summary:  "a small trained network scores each job that could start, and may wait",
-		Settings: []registry.Setting{{Name: "model", Kind: registry.Path, Help: "a model from tonnage train, in place of the built-in one"}},
-	}, func(v registry.Values, _ uint64) (Policy, error) {
-		path := v.Text("model")
-		if path == "" {
-			return new(scorer), nil
-		}
-		m, err := ReadModel(path)
-		if err != nil {
-			return nil, err
-		}
-		if m.Policy != "best" {
-			return nil, fault.Inputf("%s is a model for %s", path, m.Policy)
-		}
-		return m.New()
-	})
+	addLearned(r, Description{Name: "best", Source: registry.Original, Summary: "a small trained network scores each job that could start, and may wait"},
+		"tonnage train", func() (Policy, error) { return new(scorer), nil })
 }

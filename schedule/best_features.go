@@ -9,6 +9,7 @@ import (
 
 // The features of a job that could start. Sizes are shares of the cluster and times
 // are relative to other times, so a model carries over to other clusters and units.
+// The factors below bring each to about 1 in size; the model files depend on them.
 const (
 	fBias      = iota
 	fLength    // expected time against the recent mean, as a logarithm
@@ -37,7 +38,7 @@ const (
 	features
 )
 
-// maxCandidates bounds the jobs that are scored at a decision.
+// maxCandidates bounds the jobs that are scored at a decision, whose cost grows with their square.
 const maxCandidates = 16
 
 // shares is a struct, which unlike an array stays in registers.

@@ -12,9 +12,11 @@ import (
 )
 
 const (
-	// The size of the trial changes to the weights, of a step, and of their decay.
-	trialSize, stepSize, decay = 0.12, 0.16, 0.002
-	// A trial plays about trialJobs, in episodes of at most episodeJobs.
+	// In units of weight: the deviation of a perturbation, and Adam's first learning rate.
+	// The decay is a share of each weight, and keeps weights from outgrowing the perturbations.
+	noiseScale, learningRate, weightDecay = 0.12, 0.16, 0.002
+	// A trial plays about trialJobs, so that one lucky set does not decide it. An episode
+	// has at most episodeJobs, the window on which RLScheduler scores HPC logs.
 	trialJobs, episodeJobs = 500, 1024
 	// pairs is how many directions a generation tries, each both ways on the same jobs.
 	pairs = 64
@@ -22,45 +24,43 @@ const (
 	overduePenalty = 2
 	// generations is how many there are at effort 1.
 	generations = 600
-	// checks is how often the model is tried on the held-back jobs, of which it plays
-	// at most heldBackJobs.
-	checks       = 24
-	heldBackJobs = 60_000
-	// Held-back episodes are longer, to show up a model that lets the queue grow.
-	examJobs      = 8 * episodeJobs
-	leastExamJobs = 12 * episodeJobs
+	// The model is validated so many times, on at most heldBackJobs, which keeps that to a
+	// few percent of all the jobs played.
+	validations, heldBackJobs = 24, 60_000
+	// Validation episodes are longer, to show up a model that lets the queue grow.
+	validationJobs, leastValidationJobs = 8 * episodeJobs, 12 * episodeJobs
 )
 
-// course is jobs to draw episodes from.
-type course struct {
+// dataset is jobs to draw episodes from.
+type dataset struct {
 	goal Goal
 	sets [][]int32
 	// ends holds the running total of the sets' sizes.
 	ends []int
-	// players holds an environment for each core.
-	players chan *player
+	// workers holds an environment for each core.
+	workers chan *worker
 }
 
-type player struct {
+type worker struct {
 	env    *Env
 	scorer scorer
 }
 
-func newCourse(p *Problem) *course {
-	c := &course{goal: p.Goal, sets: p.sets(), players: make(chan *player, runtime.GOMAXPROCS(0))}
+func newDataset(p *Problem) *dataset {
+	c := &dataset{goal: p.Goal, sets: p.sets(), workers: make(chan *worker, runtime.GOMAXPROCS(0))}
 	total := 0
 	for _, jobs := range c.sets {
 		total += len(jobs)
 		c.ends = append(c.ends, total)
 	}
-	for range cap(c.players) {
-		c.players <- &player{env: newEnv(p)}
+	for range cap(c.workers) {
+		c.workers <- &worker{env: newEnv(p)}
 	}
 	return c
 }
 
 // draw returns episodes of about some jobs in all: whole sets, or stretches of long ones.
-func (c *course) draw(random *rand.Rand, jobs, longest int) (episodes [][]int32) {
+func (c *dataset) draw(random *rand.Rand, jobs, longest int) (episodes [][]int32) {
 	for jobs > 0 {
 		set, _ := slices.BinarySearch(c.ends, 1+random.IntN(c.ends[len(c.ends)-1]))
 		episode := c.sets[set]
@@ -73,7 +73,7 @@ func (c *course) draw(random *rand.Rand, jobs, longest int) (episodes [][]int32)
 }
 
 // scaled makes losses comparable between episodes: slowdowns span orders of magnitude.
-func (c *course) scaled(loss float64) float64 {
+func (c *dataset) scaled(loss float64) float64 {
 	if c.goal == Deadlines {
 		return loss
 	}
@@ -90,9 +90,9 @@ type performance struct {
 	penalty float64
 }
 
-func (c *course) play(ctx context.Context, n *network, episodes [][]int32) (performance, error) {
-	p := <-c.players
-	defer func() { c.players <- p }()
+func (c *dataset) play(ctx context.Context, n *network, episodes [][]int32) (performance, error) {
+	p := <-c.workers
+	defer func() { c.workers <- p }()
 	p.scorer.network = n
 	var sum performance
 	var jobs float64
@@ -118,15 +118,15 @@ func (c *course) play(ctx context.Context, n *network, episodes [][]int32) (perf
 // in mirrored pairs, and follows their weighted sum by Adam. It needs no gradient,
 // so it can train the very policy that is played, waiting and all.
 type evolution struct {
-	course                     *course
+	dataset                    *dataset
 	random                     *rand.Rand
 	weights, average           [weightCount]float64
-	momentum, spread           [weightCount]float64
+	momentum, variance         [weightCount]float64
 	generation, episodesPlayed int
 }
 
 func newEvolution(p *Problem, seed uint64) *evolution {
-	e := &evolution{course: newCourse(p), random: rand.New(rand.NewPCG(seed, 0))}
+	e := &evolution{dataset: newDataset(p), random: rand.New(rand.NewPCG(seed, 0))}
 	for i := features; i < weightCount; i++ {
 		e.weights[i] = 0.2 * e.random.NormFloat64()
 	}
@@ -153,16 +153,16 @@ func (e *evolution) step(ctx context.Context, done float64) error {
 		for j := range weightCount {
 			changes[i][j] = e.random.NormFloat64()
 		}
-		episodes[i] = e.course.draw(e.random, trialJobs, episodeJobs)
+		episodes[i] = e.dataset.draw(e.random, trialJobs, episodeJobs)
 		e.episodesPlayed += 2 * len(episodes[i])
 	}
 	err := parallel.Each(pairs, func(i int) error {
 		for _, sign := range [...]float64{1, -1} {
-			did, err := e.course.play(ctx, networkOf(&e.weights, &changes[i], sign*trialSize), episodes[i])
+			did, err := e.dataset.play(ctx, networkOf(&e.weights, &changes[i], sign*noiseScale), episodes[i])
 			if err != nil {
 				return err
 			}
-			gains[i] -= sign * (e.course.scaled(did.Loss) + did.penalty)
+			gains[i] -= sign * (e.dataset.scaled(did.Loss) + did.penalty)
 		}
 		return nil
 	})
@@ -183,18 +183,18 @@ func (e *evolution) step(ctx context.Context, done float64) error {
 			slope += min(max(gain/(typical+1e-30), -3), 3) * changes[i][j] / pairs
 		}
 		e.momentum[j] += 0.1 * (slope - e.momentum[j])
-		e.spread[j] += max(0.01, 1/float64(e.generation)) * (slope*slope - e.spread[j])
-		e.weights[j] += stepSize * (1 - 0.9*done) * (e.momentum[j]/(math.Sqrt(e.spread[j])+1e-9) - decay*e.weights[j])
+		e.variance[j] += max(0.01, 1/float64(e.generation)) * (slope*slope - e.variance[j])
+		e.weights[j] += learningRate * (1 - 0.9*done) * (e.momentum[j]/(math.Sqrt(e.variance[j])+1e-9) - weightDecay*e.weights[j])
 		e.average[j] += max(0.03, 4/float64(e.generation+3)) * (e.weights[j] - e.average[j])
 	}
 	return nil
 }
 
 func trainScorer(ctx context.Context, train, heldBack *Problem, options TrainOptions) (*Model, []CurvePoint, error) {
-	began, e, exam := time.Now(), newEvolution(train, options.Seed), newCourse(heldBack)
-	questions := exam.draw(e.random, min(len(heldBack.Jobs), heldBackJobs), examJobs)
+	began, e, validation := time.Now(), newEvolution(train, options.Seed), newDataset(heldBack)
+	episodes := validation.draw(e.random, min(len(heldBack.Jobs), heldBackJobs), validationJobs)
 	// One short stretch ranks models by luck, so it is also played from many starts.
-	questions = append(questions, exam.draw(e.random, leastExamJobs-len(heldBack.Jobs), episodeJobs)...)
+	episodes = append(episodes, validation.draw(e.random, leastValidationJobs-len(heldBack.Jobs), episodeJobs)...)
 	if options.Time > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, options.Time)
@@ -203,20 +203,20 @@ func trainScorer(ctx context.Context, train, heldBack *Problem, options TrainOpt
 	var curve []CurvePoint
 	var best *network
 	least := math.Inf(1)
-	check := func() error {
+	validate := func() error {
 		n := networkOf(&e.average, &e.average, 0)
 		// This runs even after Ctrl-C, so that the latest model gets its chance.
-		did, err := exam.play(context.WithoutCancel(ctx), n, questions)
+		did, err := validation.play(context.WithoutCancel(ctx), n, episodes)
 		did.Phase, did.Episodes = "evolution", e.episodesPlayed
 		curve = append(curve, did.CurvePoint)
-		if fault := did.scaledLoss + did.penalty; fault <= least {
-			best, least = n, fault
+		if score := did.scaledLoss + did.penalty; score <= least {
+			best, least = n, score
 		}
 		return err
 	}
 	for done := 0.0; done < 1 && ctx.Err() == nil; {
-		if done*checks >= float64(len(curve)) {
-			if err := check(); err != nil {
+		if done*validations >= float64(len(curve)) {
+			if err := validate(); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -230,7 +230,7 @@ func trainScorer(ctx context.Context, train, heldBack *Problem, options TrainOpt
 			options.Progress(min(done, 1), curve[len(curve)-1])
 		}
 	}
-	if err := check(); err != nil {
+	if err := validate(); err != nil {
 		return nil, nil, err
 	}
 	shape := map[string]float64{"features": features, "hidden": hiddenUnits}

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"context"
-	_ "embed"
 	"math"
 	"slices"
 	"time"
@@ -12,15 +11,15 @@ import (
 	"github.com/tonnage/tonnage/schedule/internal/neural"
 )
 
-// drltc picks a slot of its picture, or waits. The network gives each tile a score for
+// drltc picks a slot of its observation, or waits. The network gives each tile a score for
 // starting its job and a vote for waiting; the votes add up to the score of waiting.
 type drltc struct {
-	picture
+	observation
 	net     *neural.Net
 	weights []float32
-	// chances has an entry for each slot, and a last one for waiting.
-	chances []float64
-	dOut    []float32
+	// probabilities has an entry for each slot, and a last one for waiting.
+	probabilities []float64
+	dOut          []float32
 }
 
 // voteWeight keeps the sum of a few votes on the scale of one score.
@@ -31,7 +30,7 @@ func newDRLTC(weights []float32, step time.Duration) *drltc {
 		Convolve(8, 2, 2, 2).Rectify().Pool(2, 1).
 		Convolve(16, 2, 2, 1).Rectify().Pool(2, 1).
 		Dense(2)
-	return &drltc{picture: picture{step: step}, net: net, weights: weights}
+	return &drltc{observation: observation{step: step}, net: net, weights: weights}
 }
 
 func (d *drltc) model() *Model {
@@ -55,28 +54,16 @@ func loadDRLTC(m *Model) (Policy, error) {
 	return d, nil
 }
 
-// docs/methods/drltc.md has the command that makes this.
-//
-//go:embed drltc_model.json
-var builtInDRLTC []byte
+var builtInDRLTC = builtInModel("drltc_model.json")
 
 func addDRLTC(r *registry.Registry[Policy]) {
-	r.Add(Description{
+	addLearned(r, Description{
 		Name: "drltc", Summary: "a convolutional network reads an image of the pool and of the first jobs by deadline, and may wait",
-		Source:   `Karthik and Sekhar, "Resource scheduling approach in cloud Testing as a Service using deep reinforcement learning algorithms"`,
-		Settings: []registry.Setting{{Name: "model", Kind: registry.Path, Help: "a model from tonnage train --policy drltc, in place of the built-in one"}},
-	}, func(v registry.Values, _ uint64) (Policy, error) {
-		path := v.Text("model")
-		read := ReadModel
-		if path == "" {
-			read = func(string) (*Model, error) { return parseModel("the built-in model", builtInDRLTC) }
-		}
-		m, err := read(path)
+		Source: `Karthik and Sekhar, "Resource scheduling approach in cloud Testing as a Service using deep reinforcement learning algorithms"`,
+	}, "tonnage train --policy drltc", func() (Policy, error) {
+		m, err := builtInDRLTC()
 		if err != nil {
 			return nil, err
-		}
-		if m.Policy != "drltc" {
-			return nil, fault.Inputf("%s is a model for %s", path, m.Policy)
 		}
 		return m.New()
 	})
@@ -84,8 +71,8 @@ func addDRLTC(r *registry.Registry[Policy]) {
 
 // Choose takes the likeliest choice.
 func (d *drltc) Choose(s *State) (Action, error) {
-	d.weigh(s)
-	return d.action(slices.Index(d.chances, slices.Max(d.chances))), nil
+	d.evaluate(s)
+	return d.action(slices.Index(d.probabilities, slices.Max(d.probabilities))), nil
 }
 
 func (d *drltc) action(choice int) Action {
@@ -95,21 +82,21 @@ func (d *drltc) action(choice int) Action {
 	return d.slots[choice].start
 }
 
-// weigh sets the chances. It reports whether there is more than one choice, as only
+// evaluate sets the probabilities. It reports whether there is more than one choice, as only
 // then does it run the network.
-func (d *drltc) weigh(s *State) bool {
+func (d *drltc) evaluate(s *State) bool {
 	d.fill(s)
 	n, choices := len(d.slots), 0
-	d.chances = append(d.chances[:0], make([]float64, n+1)...)
+	d.probabilities = append(d.probabilities[:0], make([]float64, n+1)...)
 	for i, slot := range d.slots {
 		if !slot.masked() {
-			d.chances[i], choices = 1, choices+1
+			d.probabilities[i], choices = 1, choices+1
 		}
 	}
 	// On an idle cluster, with no arrival in sight, a wait could last for any time. And
-	// with jobs out of sight that could start, it would hold up what it has not weighed.
+	// with jobs out of sight that could start, it would hold up what it has not seen.
 	if (len(s.Running) > 0 || len(d.upcoming) > 0) && len(s.Startable) <= imageSlots {
-		d.chances[n], choices = 1, choices+1
+		d.probabilities[n], choices = 1, choices+1
 	}
 	if choices == 1 {
 		return false
@@ -120,36 +107,36 @@ func (d *drltc) weigh(s *State) bool {
 		scores[i] = float64(out[i])
 		scores[n] += voteWeight * float64(out[n+i])
 	}
-	softmax(d.chances, scores[:])
+	softmax(d.probabilities, scores[:])
 	return true
 }
 
-// softmax turns the entries of chances that are not 0 into probabilities, by their scores.
-func softmax(chances, scores []float64) {
+// softmax turns the entries that are not 0 into probabilities, by their scores.
+func softmax(probabilities, scores []float64) {
 	top, sum := math.Inf(-1), 0.0
-	for i, open := range chances {
+	for i, open := range probabilities {
 		if open > 0 {
 			top = max(top, scores[i])
 		}
 	}
-	for i, open := range chances {
+	for i, open := range probabilities {
 		if open > 0 {
-			chances[i] = math.Exp(scores[i] - top)
-			sum += chances[i]
+			probabilities[i] = math.Exp(scores[i] - top)
+			sum += probabilities[i]
 		}
 	}
-	for i := range chances {
-		chances[i] /= sum
+	for i := range probabilities {
+		probabilities[i] /= sum
 	}
 }
 
-// addGradient adds the gradient of the logarithm of a choice's chance, as last weighed.
+// addGradient adds the gradient of the logarithm of a choice's probability, as last evaluated.
 func (d *drltc) addGradient(gradient []float32, choice int) {
 	slope := func(i int) float32 {
 		if i == choice {
-			return float32(1 - d.chances[i])
+			return float32(1 - d.probabilities[i])
 		}
-		return float32(-d.chances[i])
+		return float32(-d.probabilities[i])
 	}
 	n := len(d.slots)
 	d.dOut = neural.Zeros(d.dOut, 2*n)

@@ -10,7 +10,8 @@ import (
 )
 
 // The image has a tile for each slot. A row of a tile is a step of time, and its
-// width the whole capacity; a pixel holds how much of it is covered.
+// width the whole capacity; a pixel holds how much of it is covered. The counts of
+// slots and rows are DeepRM's.
 const (
 	imageSlots = 10
 	tileRows   = 20
@@ -18,7 +19,7 @@ const (
 	tileSize   = tileRows * tileWidth
 	// drawnResources are the first of [cluster.Resources]: CPU, memory and storage.
 	drawnResources = 3
-	// meanRows is how many rows a job of mean length covers.
+	// meanRows is how many rows a job of mean length covers, so that one five times as long fits.
 	meanRows = 4
 )
 
@@ -50,8 +51,8 @@ func (s slot) before(other slot) bool {
 	return byDeadline(s.job, other.job) < 0
 }
 
-// picture is what drltc sees of a state.
-type picture struct {
+// observation is what drltc sees of a state.
+type observation struct {
 	step time.Duration
 	// upcoming holds the foreseen jobs by deadline. Those that arrive are weeded out
 	// as they reach the front.
@@ -68,8 +69,8 @@ func byDeadline(a, b *WaitingJob) int {
 	return cmp.Or(cmp.Compare(a.Submit, b.Submit), a.Index-b.Index)
 }
 
-// foresee shows the picture every job of the set that is about to run.
-func (v *picture) foresee(p *Problem, jobs []int32) {
+// foresee shows the observation every job of the set that is about to run.
+func (v *observation) foresee(p *Problem, jobs []int32) {
 	v.upcoming = make([]WaitingJob, len(jobs))
 	for i, index := range jobs {
 		v.upcoming[i] = p.waiting(int(index))
@@ -78,7 +79,7 @@ func (v *picture) foresee(p *Problem, jobs []int32) {
 }
 
 // fill puts the first jobs into the slots.
-func (v *picture) fill(s *State) {
+func (v *observation) fill(s *State) {
 	v.slots = v.slots[:0]
 	startable := s.Startable
 	for i := range s.Waiting {
@@ -101,7 +102,7 @@ func (v *picture) fill(s *State) {
 	}
 }
 
-func (v *picture) offer(s slot) {
+func (v *observation) offer(s slot) {
 	at := len(v.slots)
 	for at > 0 && s.before(v.slots[at-1]) {
 		at--
@@ -112,7 +113,7 @@ func (v *picture) offer(s slot) {
 }
 
 // draw returns the tiles of the filled slots, as a batch.
-func (v *picture) draw(s *State) []float32 {
+func (v *observation) draw(s *State) []float32 {
 	step := float32(v.step)
 	// Jobs on another scale of time than the model's would all look alike.
 	if mean := float32(s.Past.Expected * 1e9); mean > tileRows*step || mean > 0 && mean < step/2 {

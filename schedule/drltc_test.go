@@ -97,19 +97,19 @@ func TestDRLTCGradientMatchesFiniteDifferences(t *testing.T) {
 	s, _, _ := e.Step(Wait())
 	for _, choice := range []int{1, len(s.Waiting)} {
 		gradient := make([]float32, len(d.weights))
-		d.weigh(s)
+		d.evaluate(s)
 		d.addGradient(gradient, choice)
 		for i, w := range d.weights {
 			const h = 1e-3
 			var logs [3]float64
 			for k, shift := range []float32{-h, h, 0} {
 				d.weights[i] = w + shift
-				d.weigh(s)
-				logs[k] = math.Log(d.chances[choice])
+				d.evaluate(s)
+				logs[k] = math.Log(d.probabilities[choice])
 			}
 			left, right := (logs[2]-logs[0])/h, (logs[1]-logs[2])/h
 			if g := float64(gradient[i]); !(g > min(left, right)-2e-3 && g < max(left, right)+2e-3) {
-				t.Fatalf("choice %d, weight %d: gradient %v, slopes %v and %v", choice, i, g, left, right)
+				t.Fatalf("choice %d, weight %d: gradient %v, logGradients %v and %v", choice, i, g, left, right)
 			}
 		}
 	}
@@ -119,7 +119,7 @@ func TestDRLTCRewardIsSlowdownAndMisses(t *testing.T) {
 	p := drltcJobs(3, 4)
 	r := sure(Run(t.Context(), p, sure(New("ljf", 1))))
 	want := -r.MeanSlowdown*float64(len(p.Jobs)) - float64(r.Late)
-	if got := staysOf(p, r.Ends).rewardFrom(0); r.Late == 0 || math.Abs(got-want) > 1e-6 {
+	if got := sojournsOf(p, r.Ends).rewardFrom(0); r.Late == 0 || math.Abs(got-want) > 1e-6 {
 		t.Errorf("reward %v, want %v with %d late", got, want, r.Late)
 	}
 }
@@ -132,7 +132,7 @@ func TestDRLTCPicture(t *testing.T) {
 		{Runtime: 3 * s / 2, Deadline: 9 * s, Size: cluster.Resources{3}},
 		{Submit: 2 * s, Runtime: s, Deadline: 4 * s, Size: cluster.Resources{2}},
 	}}
-	e, v := sure(NewEnv(p)), picture{step: s}
+	e, v := sure(NewEnv(p)), observation{step: s}
 	state, _, _ := e.Step(e.Reset(0).Startable[0])
 	v.foresee(p, e.sets[0])
 	v.fill(state)
@@ -199,7 +199,7 @@ func TestDRLTCModelFiles(t *testing.T) {
 		"has 3 weights":    func(m *Model) { m.Weights = m.Weights[:3] },
 		"beyond a million": func(m *Model) { m.Weights[0] = 1e30 },
 	} {
-		m, path := sure(parseModel("built in", builtInDRLTC)), filepath.Join(t.TempDir(), "model.json")
+		m, path := sure(ReadModel("drltc_model.json")), filepath.Join(t.TempDir(), "model.json")
 		damage(m)
 		file := sure(os.Create(path))
 		sure(0, m.Write(file))
@@ -212,7 +212,7 @@ func TestDRLTCModelFiles(t *testing.T) {
 }
 
 func BenchmarkDRLTCUpdate(b *testing.B) {
-	a := newAcademy(drltcJobs(1, 50), 1)
+	a := newTrainer(drltcJobs(1, 50), 1)
 	a.imitating = false
 	for b.Loop() {
 		sure(0, a.update(b.Context(), 0))

@@ -13,51 +13,53 @@ import (
 
 const (
 	// drltcUpdates is how many updates there are at effort 1. Each sums the gradients of
-	// drltcLessons lessons, of at most lessonJobs jobs, and the first lesson foresees them.
+	// drltcBatch instances, of at most instanceJobs jobs, and the first instance foresees them.
 	drltcUpdates = 400
-	drltcLessons = 8
-	lessonJobs   = 100
-	// imitationShare is the part of the training that copies SJF.
+	drltcBatch   = 8
+	instanceJobs = 100
+	// imitationShare is the part of the training that copies SJF, so that the
+	// policy gradient starts from a policy that keeps queues short.
 	imitationShare = 0.05
-	drltcRate      = 0.03
-	// The model is tried drltcChecks times on the first drltcExamJobs held-back jobs.
-	drltcChecks   = 20
-	drltcExamJobs = 10_000
+	// drltcRate is Adam's first learning rate, which falls to a tenth.
+	drltcRate = 0.03
+	// The model is tried drltcValidations times on the first drltcValidationJobs held-back jobs.
+	drltcValidations    = 20
+	drltcValidationJobs = 10_000
 )
 
-// academy trains one drltc policy, whose weights its apprentices share.
-type academy struct {
+// trainer trains one drltc policy, whose weights its actors share.
+type trainer struct {
 	*drltc
-	problem     *Problem
-	course      *course
-	random      *rand.Rand
-	apprentices [drltcLessons]apprentice
-	adam        neural.Adam
-	imitating   bool
-	updates     int
+	problem   *Problem
+	dataset   *dataset
+	random    *rand.Rand
+	actors    [drltcBatch]actor
+	adam      neural.Adam
+	imitating bool
+	updates   int
 }
 
-func newAcademy(p *Problem, seed uint64) *academy {
+func newTrainer(p *Problem, seed uint64) *trainer {
 	mean := 0.0
 	for i := range p.Jobs {
 		mean += float64(cmp.Or(p.Jobs[i].Expected, p.Jobs[i].Runtime)) / float64(len(p.Jobs))
 	}
-	a := &academy{
-		drltc: newDRLTC(nil, max(time.Duration(mean/meanRows), 1)), problem: p, course: newCourse(p),
+	a := &trainer{
+		drltc: newDRLTC(nil, max(time.Duration(mean/meanRows), 1)), problem: p, dataset: newDataset(p),
 		random: rand.New(rand.NewPCG(seed, 0)), imitating: true,
 	}
 	a.weights = a.net.Initial(a.random)
-	for i := range a.apprentices {
-		a.apprentices[i] = apprentice{drltc: newDRLTC(a.weights, a.step), random: rand.New(rand.NewPCG(seed, uint64(1+i)))}
+	for i := range a.actors {
+		a.actors[i] = actor{drltc: newDRLTC(a.weights, a.step), random: rand.New(rand.NewPCG(seed, uint64(1+i)))}
 	}
 	return a
 }
 
-// lesson draws a set, or a stretch of a long one.
-func (a *academy) lesson() *Problem {
-	jobs := a.course.draw(a.random, 1, episodeJobs)[0]
-	if len(jobs) > lessonJobs {
-		jobs = jobs[a.random.IntN(len(jobs)-lessonJobs+1):][:lessonJobs]
+// instance draws a set, or a stretch of a long one.
+func (a *trainer) instance() *Problem {
+	jobs := a.dataset.draw(a.random, 1, episodeJobs)[0]
+	if len(jobs) > instanceJobs {
+		jobs = jobs[a.random.IntN(len(jobs)-instanceJobs+1):][:instanceJobs]
 	}
 	return a.problem.only(jobs)
 }
@@ -72,31 +74,31 @@ func (p *Problem) only(jobs []int32) *Problem {
 	return part
 }
 
-// update sums the lessons in a fixed order, so the number of cores does not matter.
-func (a *academy) update(ctx context.Context, done float64) error {
-	var lessons [drltcLessons]*Problem
-	for i := range lessons {
-		lessons[i], a.apprentices[i].imitating = a.lesson(), a.imitating
+// update sums the instances in a fixed order, so the number of cores does not matter.
+func (a *trainer) update(ctx context.Context, done float64) error {
+	var instances [drltcBatch]*Problem
+	for i := range instances {
+		instances[i], a.actors[i].imitating = a.instance(), a.imitating
 	}
-	err := parallel.Each(len(lessons), func(i int) error { return a.apprentices[i].study(ctx, lessons[i], i == 0) })
+	err := parallel.Each(len(instances), func(i int) error { return a.actors[i].learn(ctx, instances[i], i == 0) })
 	if err != nil {
 		return err
 	}
 	sum := make([]float32, len(a.weights))
-	for i := range a.apprentices {
-		neural.AddScaled(sum, 1, a.apprentices[i].gradient)
+	for i := range a.actors {
+		neural.AddScaled(sum, 1, a.actors[i].gradient)
 	}
 	a.adam.Climb(a.weights, sum, drltcRate*(1-0.9*done))
 	a.updates++
 	return nil
 }
 
-// examine plays the policy as it stands.
-func (a *academy) examine(ctx context.Context, exam *Problem) (CurvePoint, error) {
-	r, err := Run(ctx, exam, a.drltc)
+// validate plays the policy as it stands.
+func (a *trainer) validate(ctx context.Context, validation *Problem) (CurvePoint, error) {
+	r, err := Run(ctx, validation, a.drltc)
 	point := CurvePoint{
-		Phase: "policy gradient", Episodes: a.updates * drltcLessons * attempts, Loss: exam.Loss(&r),
-		Reward: staysOf(exam, r.Ends).rewardFrom(0) / float64(len(exam.Jobs)), Slowdown: r.MeanSlowdown, Postponed: r.Postponed,
+		Phase: "policy gradient", Episodes: a.updates * drltcBatch * rollouts, Loss: validation.Loss(&r),
+		Reward: sojournsOf(validation, r.Ends).rewardFrom(0) / float64(len(validation.Jobs)), Slowdown: r.MeanSlowdown, Postponed: r.Postponed,
 	}
 	if a.imitating {
 		point.Phase = "imitation"
@@ -105,16 +107,16 @@ func (a *academy) examine(ctx context.Context, exam *Problem) (CurvePoint, error
 }
 
 func trainDRLTC(ctx context.Context, train, heldBack *Problem, options TrainOptions) (*Model, []CurvePoint, error) {
-	began, a, exam := time.Now(), newAcademy(train, options.Seed), *heldBack
-	exam.Jobs = exam.Jobs[:min(len(exam.Jobs), drltcExamJobs)]
+	began, a, validation := time.Now(), newTrainer(train, options.Seed), *heldBack
+	validation.Jobs = validation.Jobs[:min(len(validation.Jobs), drltcValidationJobs)]
 	var curve []CurvePoint
 	var best *Model
 	least, checked := math.Inf(1), 0.0
 	for done := 0.0; ; {
 		over := done >= 1 || ctx.Err() != nil
-		if over || a.updates == 0 || done-checked >= 1.0/drltcChecks {
+		if over || a.updates == 0 || done-checked >= 1.0/drltcValidations {
 			// This runs even once ctx is cancelled, so that the latest weights get their chance.
-			point, err := a.examine(context.WithoutCancel(ctx), &exam)
+			point, err := a.validate(context.WithoutCancel(ctx), &validation)
 			if err != nil {
 				return nil, nil, err
 			}

@@ -1,23 +1,22 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/units"
-	"github.com/tonnage/tonnage/internal/kernel"
+	"github.com/tonnage/tonnage/internal/timeline"
 )
 
-// At one instant, jobs end before others arrive.
-const (
-	atFinish uint8 = iota
-	atArrival
-)
+// stepsPerPoll is the decisions between looks at a context: microseconds each, unless a queue is long.
+const stepsPerPoll = 1024
 
 // Env runs the jobs of one set at a time, one decision a step. It is not safe for
 // concurrent use.
@@ -29,21 +28,20 @@ type Env struct {
 	ends  []End
 	tally tally
 
-	kernel                   kernel.Kernel
-	arriving                 []int32
-	arrival, overdue, recall kernel.Timer
-	idle                     []*run
+	// arriving is in order of submission, and finishing has the job that ends first last.
+	arriving  []int32
+	finishing []run
+	// recall is when a policy that waited is asked again, if that is still to come.
+	recall time.Duration
 	// pressure is the sum of 1 / run time over the jobs in the system, and lost what
 	// has counted against the goal since the last step.
 	pressure, lost float64
 	err            error
 }
 
-// run is the timer of a running job.
 type run struct {
-	ends  kernel.Timer
-	job   int
-	start time.Duration
+	job           int
+	start, finish time.Duration
 }
 
 // NewEnv returns the environment of a problem, which it does not change.
@@ -72,11 +70,7 @@ func (e *Env) Reset(set int) *State { return e.begin(e.sets[set]) }
 // begin starts any jobs, given in order of submission.
 func (e *Env) begin(jobs []int32) *State {
 	e.queue.reset()
-	e.kernel, e.arriving, e.tally, e.pressure, e.lost, e.err = kernel.Kernel{}, jobs, tally{}, 0, 0, nil
-	e.arrival, e.overdue = kernel.Timer{Priority: atArrival, Fire: e.arrive}, kernel.Timer{Priority: atArrival, Fire: func() {}}
-	if e.recall = e.overdue; len(jobs) > 0 {
-		e.kernel.Set(&e.arrival, e.problem.Jobs[jobs[0]].Submit)
-	}
+	e.arriving, e.finishing, e.recall, e.tally, e.pressure, e.lost, e.err = jobs, e.finishing[:0], 0, tally{}, 0, 0, nil
 	return e.nextDecision(true)
 }
 
@@ -91,15 +85,13 @@ func (e *Env) step(a Action, policy Policy) (next *State, reward float64, err er
 	if len(q.Startable) == 0 {
 		return nil, 0, errors.New("the set is over")
 	}
-	if _, _, more := e.kernel.Next(); a.Job < 0 && !more {
+	if a.Job < 0 && e.nextEvent() == timeline.Forever {
 		a = q.Startable[0]
 	}
-	if a.Job >= 0 {
-		if err := q.take(a); err != nil {
-			return &q.State, 0, err
-		}
-	} else if at := q.recall(policy); at > 0 {
-		e.kernel.Set(&e.recall, at)
+	if a.Job < 0 {
+		e.recall = cmp.Or(q.recall(policy), e.recall)
+	} else if err := q.take(a); err != nil {
+		return &q.State, 0, err
 	}
 	next = e.nextDecision(a.Job < 0)
 	reward, e.lost = -e.lost, 0
@@ -107,58 +99,58 @@ func (e *Env) step(a Action, policy Policy) (next *State, reward float64, err er
 }
 
 func (e *Env) nextDecision(wait bool) *State {
-	for q := e.queue; ; wait = true {
-		if wait && !e.advance() {
-			q.Startable = q.Startable[:0]
-			return nil
-		}
-		found := q.findStartable()
-		if q.overdue.next > 0 {
-			e.kernel.Set(&e.overdue, q.overdue.next)
-		} else if e.problem.MaxWait > 0 {
-			e.kernel.Cancel(&e.overdue)
-		}
-		if found {
-			return &q.State
+	for ; !wait || e.advance(); wait = true {
+		if e.queue.findStartable() {
+			return &e.queue.State
 		}
 	}
+	e.queue.Startable = e.queue.Startable[:0]
+	return nil
 }
 
-// advance handles every event of the next instant.
-func (e *Env) advance() bool {
-	now, _, more := e.kernel.Next()
-	if now > horizon {
-		e.err = fault.Inputf("the jobs would run past the year 250 of the clock")
+func (e *Env) nextEvent() time.Duration {
+	q := e.queue
+	at := cmp.Or(q.earlier(q.overdue.next, e.recall), timeline.Forever)
+	if len(e.arriving) > 0 {
+		at = min(at, e.problem.Jobs[e.arriving[0]].Submit)
 	}
-	if !more || e.err != nil {
+	if n := len(e.finishing); n > 0 {
+		at = min(at, e.finishing[n-1].finish)
+	}
+	return at
+}
+
+// advance handles every event of the next instant, at which jobs end before others arrive.
+func (e *Env) advance() bool {
+	q, jobs, now := e.queue, e.problem.Jobs, e.nextEvent()
+	if now > horizon {
+		if now != timeline.Forever {
+			e.err = fault.Inputf("the jobs would run past the year 250 of the clock")
+		}
 		return false
 	}
-	if e.queue.Goal == Slowdown {
-		e.lost += e.pressure * float64(now-e.queue.Now)
+	if q.Goal == Slowdown {
+		e.lost += e.pressure * float64(now-q.Now)
 	}
-	e.queue.Now = now
-	for at := now; more && at == now; at, _, more = e.kernel.Next() {
-		e.kernel.Step()
+	q.Now = now
+	for n := len(e.finishing) - 1; n >= 0 && e.finishing[n].finish == now; n-- {
+		r := e.finishing[n]
+		q.Release(r.job, r.start)
+		e.finishing, e.pressure = e.finishing[:n], e.pressure-1/float64(jobs[r.job].Runtime)
+	}
+	for ; len(e.arriving) > 0 && jobs[e.arriving[0]].Submit == now; e.arriving = e.arriving[1:] {
+		if job := int(e.arriving[0]); q.Submit(job) {
+			e.pressure += 1 / float64(jobs[job].Runtime)
+		}
 	}
 	return true
-}
-
-func (e *Env) arrive() {
-	job := int(e.arriving[0])
-	if e.arriving = e.arriving[1:]; len(e.arriving) > 0 {
-		e.kernel.Set(&e.arrival, e.problem.Jobs[e.arriving[0]].Submit)
-	}
-	if e.queue.Submit(job) {
-		e.pressure += 1 / float64(e.problem.Jobs[job].Runtime)
-	}
 }
 
 // settle notes a job's fate, which here is certain as soon as it starts.
 func (e *Env) settle(job int, end End) {
 	if end.Host != cluster.NoHost {
-		r := e.newRun()
-		r.job, r.start = job, end.Start
-		e.kernel.Set(&r.ends, end.Finish)
+		at := sort.Search(len(e.finishing), func(i int) bool { return e.finishing[i].finish <= end.Finish })
+		e.finishing = slices.Insert(e.finishing, at, run{job, end.Start, end.Finish})
 	}
 	missed := e.tally.missed
 	if e.tally.add(&e.problem.Jobs[job], &end); e.queue.Goal == Deadlines {
@@ -167,20 +159,6 @@ func (e *Env) settle(job int, end End) {
 	if e.ends != nil {
 		e.ends[job] = end
 	}
-}
-
-func (e *Env) newRun() (r *run) {
-	if n := len(e.idle) - 1; n >= 0 {
-		r, e.idle = e.idle[n], e.idle[:n]
-		return r
-	}
-	made := new(run)
-	made.ends = kernel.Timer{Priority: atFinish, Fire: func() {
-		e.queue.Release(made.job, made.start)
-		e.pressure -= 1 / float64(e.problem.Jobs[made.job].Runtime)
-		e.idle = append(e.idle, made)
-	}}
-	return made
 }
 
 // Result checks and sums up the sets that have been run to their end.
@@ -208,7 +186,7 @@ func runSets(ctx context.Context, p *Problem, policy Policy, before func(jobs []
 
 func (e *Env) play(ctx context.Context, jobs []int32, policy Policy) error {
 	for s, steps := e.begin(jobs), 0; s != nil; steps++ {
-		if steps%1024 == 0 && ctx.Err() != nil {
+		if steps%stepsPerPoll == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		action, err := policy.Choose(s)

@@ -3,13 +3,15 @@ package schedule
 import (
 	"bytes"
 	"crypto/sha256"
+	"embed"
 	"encoding/hex"
 	"encoding/json"
 	"io"
-	"time"
+	"sync"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
 const (
@@ -92,45 +94,46 @@ func parseModel(name string, text []byte) (*Model, error) {
 
 // New returns a new policy that plays the model.
 func (m *Model) New() (Policy, error) {
-	learner, err := learnerOf(m.Policy)
-	if err != nil {
-		return nil, err
+	switch m.Policy {
+	case "best":
+		return loadScorer(m)
+	case "drltc":
+		return loadDRLTC(m)
 	}
-	return learner.load(m)
+	return nil, errNoModel(m.Policy)
 }
 
-// TrainOptions limits a training.
-type TrainOptions struct {
-	// Policy is "best", the default, or "drltc".
-	Policy string
-	// Effort scales the number of episodes, where 1 is the default. The same effort
-	// and seed give the same model on any number of cores.
-	Effort float64
-	// Time, if set, trains for that long instead.
-	Time time.Duration
-	Seed uint64
-	// Progress, if set, is told now and then how much is done, from 0 to 1, and the
-	// latest point of the learning curve.
-	Progress func(done float64, latest CurvePoint)
+func errNoModel(policy string) error {
+	return fault.Inputf("the policy %q has no model; those that learn are best and drltc", policy)
 }
 
-// CurvePoint is how the model did on the held-back jobs at one stage of training.
-type CurvePoint struct {
-	// Phase is "imitation", "policy gradient" or "evolution".
-	Phase    string `json:"phase"`
-	Episodes int    `json:"episodes"`
-	// Loss is the figure that the goal wants low, and Reward the mean reward of a job.
-	Loss      float64 `json:"loss"`
-	Reward    float64 `json:"reward"`
-	Slowdown  float64 `json:"slowdown"`
-	Postponed int     `json:"postponed"`
+// docs/methods/learning.md and drltc.md have the commands that make these.
+//
+//go:embed best_slowdown.json best_deadlines.json drltc_model.json
+var builtInModels embed.FS
+
+func builtInModel(name string) func() (*Model, error) {
+	return sync.OnceValues(func() (*Model, error) {
+		text, _ := builtInModels.ReadFile(name) // Without the file, there is no model to parse.
+		return parseModel(name, text)
+	})
 }
 
-// Training is what [Train] found.
-type Training struct {
-	// Model is the one that did best on the held-back jobs.
-	Model *Model
-	Curve []CurvePoint
-	// HeldBack is the problem with only the jobs that no update has seen.
-	HeldBack *Problem
+// addLearned offers a policy whose setting "model" is a file from a command.
+func addLearned(r *registry.Registry[Policy], d Description, command string, builtIn func() (Policy, error)) {
+	d.Settings = []registry.Setting{{Name: "model", Kind: registry.Path, Help: "a model from " + command + ", in place of the built-in one"}}
+	r.Add(d, func(v registry.Values, _ uint64) (Policy, error) {
+		path := v.Text("model")
+		if path == "" {
+			return builtIn()
+		}
+		m, err := ReadModel(path)
+		if err != nil {
+			return nil, err
+		}
+		if m.Policy != d.Name {
+			return nil, fault.Inputf("%s is a model for %s", path, m.Policy)
+		}
+		return m.New()
+	})
 }

@@ -88,7 +88,7 @@ func (p promises) Choose(s *State) (Action, error) {
 	if _, made := p[s.Waiting[0].Index]; !made {
 		p[s.Waiting[0].Index] = s.Reserve(0).At
 	}
-	return easy{}.Choose(s)
+	return easy(s), nil
 }
 
 func TestBackfillingKeepsEveryReservation(t *testing.T) {

@@ -36,11 +36,18 @@ type Timetable struct {
 }
 
 const (
-	// offlinePasses is how often the default effort goes over all jobs.
+	// offlinePasses is how often the default effort goes over all jobs. Each pass moves
+	// the windows, so that no job stays on an edge.
 	offlinePasses = 10
-	// offlineJobs is the size past which each job gets less of the search and the bound.
+	// offlineJobs is the count past which each job gets less work, so that a long log
+	// takes about as long as a short one.
 	offlineJobs = 1500
-	// searchShare is the part of a time limit that the search leaves before the bound.
+	// A pass makes so many annealing moves for each job. Under a time limit passes are
+	// shorter, as the last may be cut off before it cools.
+	mostMoves, mostTimedMoves, leastMoves = 350, 150, 2
+	// The lower bound takes so many subgradient steps for each group of jobs.
+	mostBoundSteps, leastBoundSteps = 1000, 60
+	// searchShare is the part of a time limit that the search takes, before the lower bound.
 	searchShare = 0.85
 )
 
@@ -131,7 +138,7 @@ func (o *offline) eachSet(do func(*timetable.Set)) {
 }
 
 func (o *offline) startFromBaselines(ctx context.Context) error {
-	for _, policy := range []Policy{sjf{}, edf{}} {
+	for _, policy := range []rule{sjf, edf} {
 		result, err := Run(ctx, o.problem, policy)
 		if err != nil {
 			return err
@@ -158,14 +165,14 @@ func (o *offline) perJob(most, least float64) float64 {
 func (o *offline) search(ctx context.Context, options OfflineOptions, began time.Time) {
 	effort := cmp.Or(options.Effort, 1)
 	passes := math.Ceil(offlinePasses * effort)
-	moves := o.perJob(350, 2) * offlinePasses * effort / passes
+	moves := o.perJob(mostMoves, leastMoves) * offlinePasses * effort / passes
 	done := func(pass float64) float64 { return pass / passes }
 	if options.Time > 0 {
 		limit := time.Duration(searchShare * float64(options.Time))
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, began.Add(limit))
 		defer cancel()
-		moves, done = o.perJob(150, 2), func(float64) float64 { return float64(time.Since(began)) / float64(limit) }
+		moves, done = o.perJob(mostTimedMoves, leastMoves), func(float64) float64 { return float64(time.Since(began)) / float64(limit) }
 	}
 	hasCost := func(s timetable.Set) bool { return s.Cost() > 0 }
 	for pass := 0.0; done(pass) < 1 && ctx.Err() == nil && slices.ContainsFunc(o.sets, hasCost); pass++ {
@@ -193,7 +200,7 @@ func (o *offline) timetable(ctx context.Context) (Timetable, error) {
 	if err != nil {
 		return Timetable{}, err
 	}
-	bound, proved := timetable.Bound(ctx, o.sets, int(o.perJob(1000, 60)))
+	bound, proved := timetable.Bound(ctx, o.sets, int(o.perJob(mostBoundSteps, leastBoundSteps)))
 	t := Timetable{Result: result, Bound: p.Loss(&result), Optimal: proved}
 	if !proved {
 		counted := len(p.Jobs)

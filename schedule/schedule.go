@@ -1,4 +1,4 @@
-// Package schedule decides which waiting job starts now. It holds one environment,
+// Package schedule decides which waiting job starts now. It holds the job engine,
 // the standard policies, and learned ones with their training.
 //
 // [Run] plays a policy through a [Problem]. To train an agent of your own, drive an
@@ -44,7 +44,7 @@ type Problem struct {
 	Bounded bool
 }
 
-// ShortestRun is the least run time that bounded slowdown divides by.
+// ShortestRun is the least run time that bounded slowdown divides by, as is usual in the field.
 const ShortestRun = 10 * time.Second
 
 // Policy chooses, in a state where some job can start, what to do. It leaves the

@@ -3,37 +3,51 @@ package schedule
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
-// learner is a kind of policy that can be trained.
-type learner struct {
-	// train returns a model with its Shape, Weights and count of episodes.
-	train func(ctx context.Context, train, heldBack *Problem, options TrainOptions) (*Model, []CurvePoint, error)
-	load  func(*Model) (Policy, error)
+// TrainOptions limits a training.
+type TrainOptions struct {
+	// Policy is "best", the default, or "drltc".
+	Policy string
+	// Effort scales the number of episodes, where 1 is the default. The same effort
+	// and seed give the same model on any number of cores.
+	Effort float64
+	// Time, if set, trains for that long instead.
+	Time time.Duration
+	Seed uint64
+	// Progress, if set, is told now and then how much is done, from 0 to 1, and the
+	// latest point of the learning curve.
+	Progress func(done float64, latest CurvePoint)
 }
 
-func learners() map[string]learner {
-	return map[string]learner{
-		"best":  {trainScorer, loadScorer},
-		"drltc": {trainDRLTC, loadDRLTC},
-	}
+// CurvePoint is how the model did on the held-back jobs at one stage of training.
+type CurvePoint struct {
+	// Phase is "imitation", "policy gradient" or "evolution".
+	Phase    string `json:"phase"`
+	Episodes int    `json:"episodes"`
+	// Loss is the figure that the goal wants low, and Reward the mean reward of a job.
+	Loss      float64 `json:"loss"`
+	Reward    float64 `json:"reward"`
+	Slowdown  float64 `json:"slowdown"`
+	Postponed int     `json:"postponed"`
 }
 
-func learnerOf(policy string) (learner, error) {
-	l, ok := learners()[policy]
-	if !ok {
-		return l, fault.Inputf("the policy %q has no model; those that learn are %s", policy, strings.Join(slices.Sorted(maps.Keys(learners())), " and "))
-	}
-	return l, nil
+// Training is what [Train] found.
+type Training struct {
+	// Model is the one that did best on the held-back jobs.
+	Model *Model
+	Curve []CurvePoint
+	// HeldBack is the problem with only the jobs that no update has seen.
+	HeldBack *Problem
 }
 
+// leastTrainingJobs leaves ten jobs to validate on.
 const leastTrainingJobs = 50
 
 // Train learns a policy for a problem's goal from the first 80 % of its jobs, on all
@@ -41,9 +55,11 @@ const leastTrainingJobs = 50
 // returns the best so far.
 func Train(ctx context.Context, p *Problem, options TrainOptions) (Training, error) {
 	options.Policy = cmp.Or(strings.ToLower(options.Policy), "best")
-	learner, err := learnerOf(options.Policy)
-	if err != nil {
-		return Training{}, err
+	learn := trainScorer
+	if options.Policy == "drltc" {
+		learn = trainDRLTC
+	} else if options.Policy != "best" {
+		return Training{}, errNoModel(options.Policy)
 	}
 	if err := p.Validate(); err != nil {
 		return Training{}, err
@@ -56,7 +72,7 @@ func Train(ctx context.Context, p *Problem, options TrainOptions) (Training, err
 	}
 	options.Effort = cmp.Or(options.Effort, 1)
 	train, heldBack := p.split()
-	model, curve, err := learner.train(ctx, train, heldBack, options)
+	model, curve, err := learn(ctx, train, heldBack, options)
 	if err != nil {
 		return Training{}, err
 	}
@@ -70,8 +86,7 @@ func Train(ctx context.Context, p *Problem, options TrainOptions) (Training, err
 
 // split holds back the last fifth of the sets or, with few sets, of the jobs.
 func (p *Problem) split() (train, heldBack *Problem) {
-	train, heldBack = new(*p), new(*p)
-	train.Jobs, heldBack.Jobs = nil, nil
+	train, heldBack = p.only(nil), p.only(nil)
 	sets, seen := p.sets(), 0
 	for set, jobs := range sets {
 		for _, i := range jobs {

@@ -53,9 +53,10 @@ func (c *Config) withJobVMs() []VM {
 
 type job struct {
 	*workload.Job
-	// End has no Outcome until the job is over.
+	// End has no Outcome until the job is over. If it finishes, that will be started.
 	schedule.End
-	index int
+	started schedule.Outcome
+	index   int
 }
 
 // jobFeed drives the job engine, and runs each job that it starts as a VM.
@@ -140,7 +141,7 @@ func (s *Simulation) settleJob(index int, end schedule.End) {
 	v.running.push(runningTask{finish: v.clock + float64(v.job.Runtime)})
 	v.load, v.memoryPool.asked = v.cores, v.job.Size[cluster.Memory]
 	s.place(v, &s.hosts[end.Host])
-	v.job.Host, v.job.GPUs, v.job.Start = end.Host, s.ledger.Seat(v.index).GPUs, end.Start
+	v.job.Host, v.job.GPUs, v.job.Start, v.job.started = end.Host, s.ledger.Seat(v.index).GPUs, end.Start, end.Outcome
 }
 
 func (s *Simulation) stopJob(v *vm) {
@@ -153,11 +154,7 @@ func (s *Simulation) finishJob(v *vm) {
 	v.finishAt = Never
 	s.stopJob(v)
 	v.job.Finish = s.kernel.Now()
-	if v.job.Start == v.job.Submit {
-		s.endJob(v, schedule.Scheduled, "")
-	} else {
-		s.endJob(v, schedule.Postponed, "")
-	}
+	s.endJob(v, v.job.started, "")
 }
 
 func (s *Simulation) endJob(v *vm, outcome schedule.Outcome, reason string) {

@@ -113,6 +113,7 @@ type Adam struct {
 
 // Climb moves the weights up a gradient, each by about rate at most.
 func (a *Adam) Climb(weights, gradient []float32, rate float64) {
+	// These are the paper's defaults.
 	const keepMean, keepSquare, tiny = 0.9, 0.999, 1e-8
 	if a.steps++; a.mean == nil {
 		a.mean, a.square = make([]float64, len(weights)), make([]float64, len(weights))

@@ -9,13 +9,21 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/input/units"
 )
 
-// mostLifted is how many jobs one move may book again.
-const mostLifted = 16
+const (
+	// mostRemoved is how many jobs one move may book again. A move costs a search for each.
+	mostRemoved = 16
+	// epoch is the moves between chores that would cost too much at each one.
+	epoch = 64
+	// In an epoch, a job's penalty gains penaltyGain if it is left out, and loses one part
+	// in penaltyEpochs of its excess over 1. So no job counts for more than 11 others.
+	penaltyGain, penaltyEpochs = 0.5, 20
+)
 
-// annealer lifts a few jobs that compete for the same time, and books them again in
-// another order, each as early as it fits.
+// annealer is simulated annealing by ruin and recreate. It removes a few jobs that compete
+// for the same time, and books them again in another order, each as early as it fits.
 type annealer struct {
 	jobs     []Job
 	plan     []cluster.Slot
@@ -23,13 +31,13 @@ type annealer struct {
 	random   *rand.Rand
 	// tick divides every time of the jobs, so no start needs to be finer.
 	tick time.Duration
-	// urge multiplies the cost of each job, as the search sees it.
-	urge   []float64
-	lifted []lifted
-	rivals []int
+	// penalty multiplies the cost of each job, as the search sees it.
+	penalty    []float64
+	removed    []removal
+	neighbours []int
 }
 
-type lifted struct {
+type removal struct {
 	job int
 	key float64
 	to  cluster.Slot
@@ -38,7 +46,7 @@ type lifted struct {
 // anneal leaves the best plan that it meets in the window.
 func (w *window) anneal(ctx context.Context, moves int) {
 	a := annealer{jobs: w.Jobs, plan: slices.Clone(w.Plan), calendar: newCalendar(w.Hosts), random: rand.New(rand.NewPCG(w.seed, 1))}
-	a.tick, a.urge = tick(w.Jobs), slices.Repeat([]float64{1}, len(w.Jobs))
+	a.tick, a.penalty = tick(w.Jobs), slices.Repeat([]float64{1}, len(w.Jobs))
 	var profiles []*profile
 	if !w.hasNeeds() {
 		for h := range w.Hosts {
@@ -53,25 +61,25 @@ func (w *window) anneal(ctx context.Context, moves int) {
 		a.calendar.add(&a.jobs[i], at)
 	}
 	cost := w.Cost()
-	best, heat := cost, w.heat()
-	for move := 0; move < moves && best > 1e-12 && (move%64 != 0 || ctx.Err() == nil); move++ {
-		temperature := heat * (1 - float64(move)/float64(moves))
-		if move%64 == 0 {
-			if a.press(); profiles != nil {
-				profiles[move/64%len(profiles)].tidy()
+	best, hottest := cost, w.initialTemperature()
+	for move := 0; move < moves && best > 1e-12 && (move%epoch != 0 || ctx.Err() == nil); move++ {
+		temperature := hottest * (1 - float64(move)/float64(moves))
+		if move%epoch == 0 {
+			if a.penalise(); profiles != nil {
+				profiles[move/epoch%len(profiles)].tidy()
 			}
 		}
-		a.lift()
-		if cost += a.rebook(temperature * a.random.ExpFloat64()); cost <= best {
+		a.ruin()
+		if cost += a.recreate(temperature * a.random.ExpFloat64()); cost <= best {
 			best = cost
 			copy(w.Plan, a.plan)
 		}
 	}
 }
 
-// heat is the first temperature: half of the median cost among jobs that have one, or
-// less. It is low where jobs may be left out, as press then keeps the search moving.
-func (w *window) heat() float64 {
+// initialTemperature is half of the median cost among jobs that have one, or
+// less. It is low where jobs may be left out, as penalise then keeps the search moving.
+func (w *window) initialTemperature() float64 {
 	if slices.ContainsFunc(w.Jobs, func(j Job) bool { return j.Optional }) {
 		return 0.1
 	}
@@ -93,8 +101,8 @@ func (a *annealer) end(i int) time.Duration {
 	return a.plan[i].Start + a.jobs[i].Length
 }
 
-// lift chooses a job, most often one that has a cost, and some of its rivals, and orders them.
-func (a *annealer) lift() {
+// ruin chooses a job, most often one that has a cost, and some of its neighbours, and orders them.
+func (a *annealer) ruin() {
 	first := a.random.IntN(len(a.jobs))
 	for tries := 0; tries < 8 && a.jobs[first].cost(a.plan[first]) == 0; tries++ {
 		first = a.random.IntN(len(a.jobs))
@@ -106,27 +114,27 @@ func (a *annealer) lift() {
 		until = from + time.Duration(a.random.Int64N(int64(length))) + 1
 	}
 	running := a.random.IntN(2) == 0
-	a.rivals = a.rivals[:0]
+	a.neighbours = a.neighbours[:0]
 	for i := range a.jobs {
 		if a.jobs[i].Release < until && i != first && a.end(i) > from && (!running || a.plan[i].Start < until) {
-			a.rivals = append(a.rivals, i)
+			a.neighbours = append(a.neighbours, i)
 		}
 	}
-	a.lifted = append(a.lifted[:0], lifted{job: first})
-	for n := min(1+a.random.IntN(mostLifted-1), len(a.rivals)); n > 0; n-- {
-		k, last := a.random.IntN(len(a.rivals)), len(a.rivals)-1
-		a.lifted = append(a.lifted, lifted{job: a.rivals[k]})
-		a.rivals[k], a.rivals = a.rivals[last], a.rivals[:last]
+	a.removed = append(a.removed[:0], removal{job: first})
+	for n := min(1+a.random.IntN(mostRemoved-1), len(a.neighbours)); n > 0; n-- {
+		k, last := a.random.IntN(len(a.neighbours)), len(a.neighbours)-1
+		a.removed = append(a.removed, removal{job: a.neighbours[k]})
+		a.neighbours[k], a.neighbours = a.neighbours[last], a.neighbours[:last]
 	}
 	a.order()
 }
 
-// order sorts the lifted jobs at random or roughly by urgency, and often puts the
+// order sorts the removed jobs at random or roughly by urgency, and often puts the
 // chosen one first or last.
 func (a *annealer) order() {
 	urgentFirst := a.random.IntN(4) > 0
-	for k := range a.lifted {
-		l := &a.lifted[k]
+	for k := range a.removed {
+		l := &a.removed[k]
 		j := &a.jobs[l.job]
 		switch l.key = 0.2 + a.random.Float64(); {
 		case urgentFirst && j.Optional:
@@ -137,31 +145,31 @@ func (a *annealer) order() {
 	}
 	switch a.random.IntN(4) {
 	case 0, 1:
-		a.lifted[0].key = 0
+		a.removed[0].key = 0
 	case 2:
-		a.lifted[0].key = math.MaxFloat64
+		a.removed[0].key = math.MaxFloat64
 	}
-	slices.SortFunc(a.lifted, func(x, y lifted) int { return cmp.Compare(x.key, y.key) })
+	slices.SortFunc(a.removed, func(x, y removal) int { return cmp.Compare(x.key, y.key) })
 }
 
-// rebook returns the change in cost, and undoes the move as soon as that passes the allowance.
-func (a *annealer) rebook(allowance float64) (change float64) {
-	for _, l := range a.lifted {
+// recreate returns the change in cost, and undoes the move as soon as that passes the allowance.
+func (a *annealer) recreate(allowance float64) (change float64) {
+	for _, l := range a.removed {
 		a.calendar.remove(&a.jobs[l.job], a.plan[l.job])
 		cost := a.jobs[l.job].cost(a.plan[l.job])
-		change, allowance = change-cost, allowance+cost*a.urge[l.job]
+		change, allowance = change-cost, allowance+cost*a.penalty[l.job]
 	}
-	for k := range a.lifted {
-		l, j := &a.lifted[k], &a.jobs[a.lifted[k].job]
+	for k := range a.removed {
+		l, j := &a.removed[k], &a.jobs[a.removed[k].job]
 		l.to = a.slot(j)
 		cost := j.cost(l.to)
-		if change, allowance = change+cost, allowance-cost*a.urge[l.job]; allowance < 0 || l.to.Host == cluster.NoHost && !j.Optional {
+		if change, allowance = change+cost, allowance-cost*a.penalty[l.job]; allowance < 0 || l.to.Host == cluster.NoHost && !j.Optional {
 			a.undo(k)
 			return 0
 		}
 		a.calendar.add(j, l.to)
 	}
-	for _, l := range a.lifted {
+	for _, l := range a.removed {
 		a.plan[l.job] = l.to
 	}
 	return change
@@ -190,10 +198,10 @@ func (a *annealer) slot(j *Job) cluster.Slot {
 }
 
 func (a *annealer) undo(booked int) {
-	for _, l := range a.lifted[:booked] {
+	for _, l := range a.removed[:booked] {
 		a.calendar.remove(&a.jobs[l.job], l.to)
 	}
-	for _, l := range a.lifted {
+	for _, l := range a.removed {
 		a.calendar.add(&a.jobs[l.job], a.plan[l.job])
 	}
 }
@@ -201,21 +209,17 @@ func (a *annealer) undo(booked int) {
 // tick returns the greatest common divisor of the releases and lengths.
 func tick(jobs []Job) (tick time.Duration) {
 	for i := range jobs {
-		for _, t := range []time.Duration{jobs[i].Release, jobs[i].Length} {
-			for t > 0 {
-				tick, t = t, tick%t
-			}
-		}
+		tick = units.GCD(jobs[i].Release, units.GCD(jobs[i].Length, tick))
 	}
 	return tick
 }
 
-// press makes a job dearer the longer it stays out, until others give way to it. A
+// penalise makes a job dearer the longer it stays out, until others give way to it. A
 // bare count of such jobs is flat almost everywhere, and gives the search no lead.
-func (a *annealer) press() {
+func (a *annealer) penalise() {
 	for i, at := range a.plan {
-		if a.urge[i] += (1 - a.urge[i]) / 20; at.Host == cluster.NoHost {
-			a.urge[i] += 0.5
+		if a.penalty[i] += (1 - a.penalty[i]) / penaltyEpochs; at.Host == cluster.NoHost {
+			a.penalty[i] += penaltyGain
 		}
 	}
 }

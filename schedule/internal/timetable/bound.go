@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// groupJobs is the most jobs that are bounded together.
+	// groupJobs is the most jobs that are bounded together, as a step costs their square.
 	groupJobs = 96
 	// rounding is more than floating point can add to the bound of a group.
 	rounding = 1e-7
@@ -27,7 +27,7 @@ func Bound(ctx context.Context, sets []Set, steps int) (bound float64, proved bo
 	bounds := make([]float64, len(groups))
 	_ = parallel.Each(len(groups), func(i int) error { // No job fails.
 		if groups[i].Cost() > 0 && ctx.Err() == nil {
-			bounds[i] = relax(&groups[i]).climb(ctx, steps)
+			bounds[i] = relax(&groups[i]).ascend(ctx, steps)
 		}
 		return nil
 	})
@@ -52,20 +52,20 @@ func (s *Set) groups() (groups []Set) {
 	return groups
 }
 
-// views is how many limits each resource gives: its amount, and that a host holds at
+// limitsPerResource is how many limits each resource gives: its amount, and that a host holds at
 // most k jobs that each take over 1/(k+1) of it, for k from 1 to 3.
-const views = 4
+const limitsPerResource = 4
 
 // shares holds a number for each limit.
-type shares [views * len(cluster.Resources{})]float64
+type shares [limitsPerResource * len(cluster.Resources{})]float64
 
-// need is the share of one limit that a job takes.
-type need struct {
+// usage is the share of one limit that a job takes.
+type usage struct {
 	limit int
 	share float64
 }
 
-func (s *Set) needs(j *Job) (needs []need) {
+func (s *Set) usages(j *Job) (usages []usage) {
 	for r, size := range j.Size {
 		total, largest := 0.0, int64(1)
 		for h := range s.Hosts {
@@ -73,15 +73,15 @@ func (s *Set) needs(j *Job) (needs []need) {
 			total, largest = total+float64(capacity), max(largest, capacity)
 		}
 		if size > 0 {
-			needs = append(needs, need{r * views, float64(size) / total})
+			usages = append(usages, usage{r * limitsPerResource, float64(size) / total})
 		}
-		for k := int64(1); k < views && size < math.MaxInt64/views; k++ {
+		for k := int64(1); k < limitsPerResource && size < math.MaxInt64/limitsPerResource; k++ {
 			if parts := ((k+1)*size - 1) / largest; parts > 0 {
-				needs = append(needs, need{r*views + int(k), float64(parts) / float64(int(k)*len(s.Hosts))})
+				usages = append(usages, usage{r*limitsPerResource + int(k), float64(parts) / float64(int(k)*len(s.Hosts))})
 			}
 		}
 	}
-	return needs
+	return usages
 }
 
 // relaxation is Lagrangian: it pools the hosts, forgets the jobs' Needs, and swaps
@@ -91,7 +91,7 @@ type relaxation struct {
 	set *Set
 	// edges bound the cells. All is free in the cell that the last one begins.
 	edges   []time.Duration
-	needs   [][]need
+	usages  [][]usage
 	choices [][]choice
 	// price is for a whole cell, before the sum of the prices of earlier cells, and
 	// slope the recent excess of use.
@@ -118,7 +118,7 @@ func relax(s *Set) *relaxation {
 		if j.Optional {
 			x.edges = append(x.edges, j.Latest, j.Latest+j.Length)
 		}
-		x.needs = append(x.needs, s.needs(j))
+		x.usages = append(x.usages, s.usages(j))
 	}
 	slices.Sort(x.edges)
 	x.edges = slices.Compact(x.edges)
@@ -154,8 +154,8 @@ func (x *relaxation) locate(at time.Duration) point {
 	return point{cell - 1, float64(at-x.edges[cell-1]) / float64(x.edges[cell]-x.edges[cell-1])}
 }
 
-// climb raises the bound by subgradient steps towards the cost of the plan.
-func (x *relaxation) climb(ctx context.Context, steps int) (best float64) {
+// ascend raises the bound by subgradient steps towards the cost of the plan.
+func (x *relaxation) ascend(ctx context.Context, steps int) (best float64) {
 	target := x.set.Cost()
 	whole := !slices.ContainsFunc(x.set.Jobs, func(j Job) bool { return j.Weight > 0 })
 	for step := 0; step < steps && best < target-rounding && ctx.Err() == nil; step++ {
@@ -163,6 +163,7 @@ func (x *relaxation) climb(ctx context.Context, steps int) (best float64) {
 		if best = max(best, value); whole {
 			best = max(0, math.Ceil(best-rounding))
 		}
+		// Polyak's step, shrinking to a fiftieth, as the target may be out of reach.
 		x.reprice((target - value) * math.Pow(0.02, float64(step)/float64(steps)))
 	}
 	return min(best, target)
@@ -184,7 +185,7 @@ func (x *relaxation) value() (value float64) {
 		if value += paid; c == nil {
 			continue
 		}
-		for _, n := range x.needs[i] {
+		for _, n := range x.usages[i] {
 			r, size := n.limit, n.share
 			for cell := c.from.cell; cell < c.until.cell; cell++ {
 				x.used[cell][r] += size
@@ -207,7 +208,7 @@ func (x *relaxation) cheapest(job int) (least float64, best *choice) {
 			break
 		}
 		paid, a, b := c.cost, c.from, c.until
-		for _, n := range x.needs[job] {
+		for _, n := range x.usages[job] {
 			r, size := n.limit, n.share
 			paid += size * (x.before[b.cell][r] + b.part*x.price[b.cell][r] - x.before[a.cell][r] - a.part*x.price[a.cell][r])
 		}
@@ -220,12 +221,13 @@ func (x *relaxation) cheapest(job int) (least float64, best *choice) {
 
 // reprice moves the prices far enough to gain so much, were the slope to hold.
 func (x *relaxation) reprice(gain float64) {
-	const memory = 0.7
+	// Keeping this share of the last direction damps the zigzag of subgradients.
+	const momentum = 0.7
 	norm := 0.0
 	for cell := range len(x.edges) - 1 {
 		for r, used := range x.used[cell] {
 			slope := &x.slope[cell][r]
-			if *slope = used - 1 + memory**slope; *slope < 0 && x.price[cell][r] == 0 {
+			if *slope = used - 1 + momentum**slope; *slope < 0 && x.price[cell][r] == 0 {
 				*slope = 0
 			}
 			norm += *slope * *slope

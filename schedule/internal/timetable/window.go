@@ -11,6 +11,7 @@ import (
 )
 
 // windowJobs is the fewest jobs that start in a window, but for a set's first and last.
+// A move scans its window, so larger ones are slower.
 const windowJobs = 128
 
 // window is the jobs that run wholly within a stretch of time, and must stay there.
