@@ -110,7 +110,7 @@ func load(t *testing.T, kind, path string) (err error) {
 		if s, err = site.Open(t.Context(), path, site.Options{}); err == nil { // It connects to nothing.
 			err = s.Close()
 		}
-	case "policy", "plan", "tasks", "jobs": // The page's commands read these.
+	case "policy", "plan", "tasks", "jobs", "hosts": // The page's commands read these.
 	default:
 		err = fmt.Errorf("%q is no kind of file", kind)
 	}

@@ -24,7 +24,8 @@ func newSchedule() *cobra.Command {
 	cmd.Long = cmd.Short + `, and report slowdown, waits and missed deadlines.
 
 JOBS is an SWF log, the output of Slurm's sacct, or a table with the columns id,
-submit, runtime and cpu and, optionally, memory, storage, deadline, expected and set.` + policyHelp(schedule.Policies())
+submit, runtime and cpu and, optionally, memory, storage, deadline, expected and set.
+With --hosts, it may also have gpu, gpu_models, resources.NAME and where.NAME.` + policyHelp(schedule.Policies())
 	var o app.ScheduleOptions
 	addJobFlags(cmd, &o.Jobs)
 	addSearchFlags(cmd, &o.Search, "scheduling", report.ScheduleFiles)
