@@ -93,6 +93,7 @@ func TestSawisIsNotOptimal(t *testing.T) {
 }
 
 func TestFcfsAgreesWithOneRequestAtATime(t *testing.T) {
+	testenv.Long(t)
 	rng := rand.New(rand.NewPCG(4, 3))
 	for round := range 20 {
 		p := mixedProblem(rng, 1+40*round, 1+rng.IntN(6), 60)

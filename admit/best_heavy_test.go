@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -29,7 +30,7 @@ func skewedProblem(seed uint64) *Problem {
 }
 
 func TestHeavyRequestsAreSearchedAlone(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range testenv.Rounds[uint64](3) {
 		p := skewedProblem(seed)
 		heavy := p.heaviest()
 		for i, r := range p.Requests {

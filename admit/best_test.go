@@ -11,6 +11,7 @@ import (
 	"github.com/tonnage/tonnage/admit/internal/relax"
 	"github.com/tonnage/tonnage/admit/internal/repack"
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -58,7 +59,7 @@ func bestByTrial(p *Problem, next int, held []cluster.Booking) float64 {
 
 func TestBestItsSearchAndItsBoundAgreeWithBruteForce(t *testing.T) {
 	rng, searchMisses := rand.New(rand.NewPCG(4, 4)), 0
-	for range 60 {
+	for range testenv.Rounds(60) {
 		p := awkwardProblem(rng, 7, 1+rng.IntN(2), 5)
 		want := bestByTrial(p, 0, nil)
 		if got := solved(t, p, best{1}); got.Weight != want || !got.Optimal {

@@ -84,6 +84,7 @@ func lpOptimum(t *testing.T, p *admit.Problem) float64 {
 }
 
 func TestLPHasTheTrueOptimum(t *testing.T) {
+	testenv.Long(t)
 	for seed := range uint64(20) {
 		p := lpCase(seed)
 		if got, want := lpOptimum(t, p), lpByTrial(p, 0, nil); math.Abs(got-want) > 1e-6 {

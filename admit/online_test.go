@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -44,6 +45,7 @@ func admitChecked(t *testing.T, p *Problem, policy Policy) ([]cluster.Slot, floa
 }
 
 func TestOnlineBeatsFirstComeWhenRoomIsScarce(t *testing.T) {
+	testenv.Long(t)
 	for seed := range uint64(8) {
 		p := bidStream(seed, 2000, 10, 1.5)
 		_, priced := admitChecked(t, p, online{})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -130,6 +131,7 @@ func firstRoom(p *Problem, slots []cluster.Slot, i int, latest time.Duration) cl
 }
 
 func TestRefusalsAreTrue(t *testing.T) {
+	testenv.Long(t)
 	rng, seen := rand.New(rand.NewPCG(4, 1)), map[Cause]int{}
 	for round := range 60 {
 		p := mixedProblem(rng, 10+5*round, 1+rng.IntN(4), 30)
@@ -173,6 +175,7 @@ func canKeepAll(p *Problem, slots []cluster.Slot) bool {
 }
 
 func TestPromisesAreKeptWheneverTheyCanBe(t *testing.T) {
+	testenv.Long(t)
 	rng, kept := rand.New(rand.NewPCG(4, 2)), 0
 	for round := range 1000 {
 		p := mixedProblem(rng, 16, 1+rng.IntN(3), 6)

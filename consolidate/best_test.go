@@ -38,6 +38,7 @@ func TestBestOnPlanetLab(t *testing.T) {
 }
 
 func TestRiskTradesEnergyForSafety(t *testing.T) {
+	testenv.Long(t)
 	s := loadDay(t, "20110303")
 	for risk, want := range map[float64]string{0.002: "179.223 / 0.0385 / 1668", 0.01: "160.718 / 0.1323 / 1586", 0.05: "147.209 / 0.4393 / 1433"} {
 		r := simulate(t, s, fmt.Sprint("best:risk=", risk))
@@ -51,6 +52,7 @@ func TestRiskTradesEnergyForSafety(t *testing.T) {
 }
 
 func TestBestBeatsTheBaselinesWhereMemoryBinds(t *testing.T) {
+	testenv.Long(t)
 	testenv.Shared(t, "data")
 	for _, name := range []string{"bitbrains", "google"} {
 		s, err := scenario.Load(t.Context(), filepath.Join("..", "examples", "traces", name+".yaml"), scenario.Options{})
@@ -116,6 +118,7 @@ func movesUntil(r sim.Result, at time.Duration) (moves []sim.MoveRecord) {
 }
 
 func TestNoPolicySeesTheFuture(t *testing.T) {
+	testenv.Long(t)
 	const change = 3 * time.Hour
 	for _, policy := range consolidate.Policies() {
 		if policy.Name == "bnb" {

@@ -6,9 +6,12 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
 func TestBnBPlansAreSafe(t *testing.T) {
+	testenv.Long(t)
 	for _, spec := range []string{"bnb", "bnb:k=5:n=8:lambda=5m:move=0", "bnb-cf:horizon=10m:move=1"} {
 		t.Run(spec, rapid.MakeCheck(func(t *rapid.T) {
 			policy, twin := mustNew(t, spec), mustNew(t, spec)

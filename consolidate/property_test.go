@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
 func oneOf[T any](random *rand.Rand, values ...T) T { return values[random.IntN(len(values))] }
@@ -89,6 +90,7 @@ func checkedPlan(t fataler, policy Policy, s *cluster.Snapshot) cluster.Plan {
 }
 
 func TestBaselinesDecideAsTheRulesSay(t *testing.T) {
+	testenv.Long(t)
 	// The odd safety keeps predictions off the exact boundary, where rounding decides.
 	specs := map[string]float64{"thr": 0, "iqr": 1.5, "mad": 2.5, "lr": 1.2000137, "lrr": 1.2000137}
 	for detector, safety := range specs {
@@ -127,6 +129,7 @@ func merged(all []placement) (once []placement) {
 }
 
 func TestPlansAreSafeAndLeaveNoEmptyHostOn(t *testing.T) {
+	testenv.Long(t)
 	for _, d := range Policies() {
 		if d.Source != baselineSource && d.Name != "best" {
 			continue

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
 // restrict adds rules, which the snapshot may well break, and every other limit on a plan.
@@ -36,6 +37,7 @@ func restrict(random *rand.Rand, s *cluster.Snapshot) {
 }
 
 func TestEveryPolicyObeysRules(t *testing.T) {
+	testenv.Long(t)
 	for _, name := range []string{"thr-mmt", "lr-mu", "mad-rs", "iqr-mc", "best", "bnb", "bnb-cf"} {
 		moves := 0
 		for seed := range uint64(1500) {

@@ -8,11 +8,13 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/testkit/oracle"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/plan"
 )
 
 // Every plan, of one round or of a loop, and under every policy, must pass a checker that shares no code with it.
 func TestPlansPassTheOracle(t *testing.T) {
+	testenv.Long(t)
 	moves, policies := 0, []string{"best", "thr-mmt", "lr-mmt", "bnb"}
 	for seed := range uint64(1500) {
 		random := rand.New(rand.NewPCG(seed, 13))

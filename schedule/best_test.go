@@ -13,6 +13,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -48,6 +49,7 @@ func leastOfSJFAndEDF(t testing.TB, p *Problem) float64 {
 }
 
 func TestBuiltInModelsBeatSJFAndEDFOnUnseenJobs(t *testing.T) {
+	testenv.Long(t)
 	for _, c := range []struct {
 		goal       Goal
 		logs, want float64

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -42,6 +43,7 @@ func sure[T any](v T, err error) T {
 }
 
 func TestDRLTCLearns(t *testing.T) {
+	testenv.Long(t)
 	training := sure(Train(t.Context(), drltcJobs(1, 50), TrainOptions{Policy: "drltc", Effort: 0.15, Seed: 1}))
 	curve := training.Curve
 	imitated := curve[slices.IndexFunc(curve, func(c CurvePoint) bool { return c.Phase == "policy gradient" })-1]

@@ -29,6 +29,24 @@ func lack(t testing.TB, provided, reason string) {
 	t.Skip(reason)
 }
 
+// Long skips a test under -short, which is how the race detector runs them. It is for
+// long tests that start no goroutines beyond those of shorter ones.
+func Long(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too long for -short")
+	}
+}
+
+// Rounds returns how often to repeat a long test that starts goroutines: n times, or a
+// tenth as often under -short.
+func Rounds[N int | uint64](n N) N {
+	if testing.Short() {
+		return max(n/10, 1)
+	}
+	return n
+}
+
 // Root returns the repository's top folder.
 func Root(t testing.TB) string {
 	t.Helper()
@@ -46,9 +64,10 @@ func Root(t testing.TB) string {
 }
 
 // Shared returns the path of a file in the folder of public traces and benchmark
-// inputs, "shared", which lies beside the repository.
+// inputs, "shared", which lies beside the repository. Such a test is [Long].
 func Shared(t testing.TB, name string) string {
 	t.Helper()
+	Long(t)
 	path := filepath.Join(Root(t), "..", "shared", filepath.FromSlash(name))
 	if _, err := os.Stat(path); err != nil {
 		lack(t, hasShared, "needs ../shared/"+name)
