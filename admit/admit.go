@@ -48,10 +48,6 @@ func (p *Problem) hasNeeds() bool {
 	return slices.ContainsFunc(p.Requests, func(r workload.Request) bool { return r.Needs != nil })
 }
 
-func refuseAll(requests int) []cluster.Slot {
-	return slices.Repeat([]cluster.Slot{{Host: cluster.NoHost}}, requests)
-}
-
 // Policy chooses among requests that are all known beforehand. It is given a valid
 // problem, and leaves it as it found it. If ctx is cancelled, it returns its best answer so far.
 type Policy interface {

@@ -11,6 +11,7 @@ import (
 	"github.com/tonnage/tonnage/admit/internal/relax"
 	"github.com/tonnage/tonnage/admit/internal/repack"
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/internal/plugin/registry"
 	"github.com/tonnage/tonnage/workload"
@@ -107,16 +108,16 @@ const baselines = 2
 // prove an answer, side by side. Only the last two give way to a time limit, so
 // that the answer is never worse than a baseline's.
 func (p *Problem) firstAnswers(ctx context.Context, pooled *Problem, options Options) (answers []Answer, relaxation relax.Relaxation, err error) {
-	hurried, effort := ctx, cmp.Or(options.Effort, 1)
+	limited, effort := ctx, cmp.Or(options.Effort, 1)
 	if options.Time > 0 {
 		var cancel context.CancelFunc
-		hurried, cancel = context.WithTimeout(ctx, options.Time/2)
+		limited, cancel = context.WithTimeout(ctx, options.Time/2)
 		defer cancel()
 		effort = max(options.Time.Seconds()/secondsPerEffort, leastEffort)
 	}
 	answers = make([]Answer, baselines+2)
 	prove := func(i int, solve func(context.Context, []cluster.Host, []workload.Request, float64) ([]cluster.Slot, bool)) {
-		answers[i].Slots, answers[i].Optimal = solve(hurried, pooled.Hosts, pooled.Requests, effort)
+		answers[i].Slots, answers[i].Optimal = solve(limited, pooled.Hosts, pooled.Requests, effort)
 	}
 	jobs := []func() error{
 		func() error { prove(baselines, exact.Solve); return nil },
@@ -134,14 +135,11 @@ func (p *Problem) repair(slots, promised []cluster.Slot) []cluster.Slot {
 	if _, err := p.checkSlots(slots); err == nil {
 		return slots
 	}
-	order := make([]int, len(slots))
-	for i := range order {
-		order[i] = i
-	}
+	order := booking.Which(len(slots), func(i int) bool { return slots[i].Host != cluster.NoHost })
 	if p.hasNeeds() {
 		// In order of start, whole devices are always found if their number is enough.
 		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(slots[a].Start, slots[b].Start) })
-		kept := p.keepFitting(refuseAll(len(slots)), slots, order)
+		kept := p.keepFitting(booking.RefuseAll(len(slots)), slots, order)
 		if _, err := p.checkSlots(kept); err == nil {
 			return kept
 		}
@@ -153,7 +151,7 @@ func (p *Problem) repair(slots, promised []cluster.Slot) []cluster.Slot {
 func (p *Problem) keepFitting(kept, slots []cluster.Slot, order []int) []cluster.Slot {
 	lines := p.calendars(kept)
 	for _, i := range order {
-		if r, slot := &p.Requests[i], slots[i]; kept[i].Host == cluster.NoHost && slot.Host != cluster.NoHost && lines[slot.Host].Fits(r, slot.Start) {
+		if r, slot := &p.Requests[i], slots[i]; kept[i].Host == cluster.NoHost && lines[slot.Host].Fits(r, slot.Start) {
 			kept[i] = lines.Book(r, slot.Host, slot.Start)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tonnage/tonnage/admit/internal/repack"
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -19,6 +20,8 @@ const (
 	heavyBudget = 0.4
 	// lightFill is how much of their cost the light requests earn in room that is left them.
 	lightFill = 0.7
+	// A heavy request keeps at least one part in leastKept of its weight, so that it is still worth room that is free.
+	leastKept = 1000
 )
 
 // heaviest returns the promised requests and the few that hold most of the weight,
@@ -27,11 +30,11 @@ func (p *Problem) heaviest() []int {
 	if len(p.Requests) < manyRequests {
 		return nil
 	}
-	order, total := make([]int, len(p.Requests)), 0.0
-	for i := range order {
-		order[i], total = i, total+p.Requests[i].Weight
+	total := 0.0
+	for i := range p.Requests {
+		total += p.Requests[i].Weight
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(p.Requests[b].Weight, p.Requests[a].Weight), a-b) })
+	order := booking.Order(len(p.Requests), func(a, b int) int { return cmp.Compare(p.Requests[b].Weight, p.Requests[a].Weight) })
 	count := 0
 	for held := 0.0; held < heavyWeight*total; count++ {
 		held += p.Requests[order[count]].Weight
@@ -50,10 +53,10 @@ func (b best) repackHeavy(ctx context.Context, p *Problem, heavy []int, slots []
 	fewSlots := make([]cluster.Slot, len(heavy))
 	for k, i := range heavy {
 		r := p.Requests[i]
-		r.Weight = max(r.Weight-lightFill*cost[i], r.Weight/1000)
+		r.Weight = max(r.Weight-lightFill*cost[i], r.Weight/leastKept)
 		few.Requests[k], few.Cost[k], few.Bound, fewSlots[k] = r, (1-lightFill)*cost[i], few.Bound+r.Weight, slots[i]
 	}
-	packed := refuseAll(len(slots))
+	packed := booking.RefuseAll(len(slots))
 	for k, slot := range repack.Improve(ctx, few, fewSlots, b.seed, budget) {
 		packed[heavy[k]] = slot
 	}

@@ -137,7 +137,7 @@ func Fewest(ctx context.Context, p *Problem, options Options) (Fleet, error) {
 		return Fleet{}, err
 	}
 	limit := newPackLimit(ctx, options)
-	fleet := Fleet{Slots: refuseAll(len(p.Requests))}
+	fleet := Fleet{Slots: booking.RefuseAll(len(p.Requests))}
 	fitting, empty := &Problem{Hosts: p.Hosts, Overcommit: p.Overcommit}, p.calendars(nil)
 	var indices []int
 	for i := range p.Requests {

@@ -14,8 +14,8 @@ import (
 // packingSlack keeps rounding in a sum of shares from raising a bound.
 const packingSlack = 1e-6
 
-// sureLoad is a request coming or going. It counts only while it runs whatever its delay.
-type sureLoad struct {
+// compulsoryPart is one end of the time for which a request runs whatever its delay.
+type compulsoryPart struct {
 	at      time.Duration
 	sign    int
 	request *workload.Request
@@ -25,17 +25,17 @@ type sureLoad struct {
 // leastMachines bounds the fleet that takes every request. All of them fit some host.
 func (p *Problem) leastMachines() int {
 	least, named := min(1, len(p.Requests)), booking.HostsByID(p.Hosts)
-	var loads []sureLoad
+	var loads []compulsoryPart
 	for i := range p.Requests {
 		r := &p.Requests[i]
 		if r.Host != "" {
 			least = max(least, named[r.Host]+1)
 		}
 		if r.MaxDelay < r.Duration() {
-			loads = append(loads, sureLoad{r.Start + r.MaxDelay, 1, r, 0}, sureLoad{r.Finish, -1, r, 0})
+			loads = append(loads, compulsoryPart{r.Start + r.MaxDelay, 1, r, 0}, compulsoryPart{r.Finish, -1, r, 0})
 		}
 	}
-	slices.SortFunc(loads, func(a, b sureLoad) int { return cmp.Or(cmp.Compare(a.at, b.at), a.sign-b.sign) })
+	slices.SortFunc(loads, func(a, b compulsoryPart) int { return cmp.Or(cmp.Compare(a.at, b.at), a.sign-b.sign) })
 	hosts := p.calendars(nil)
 	for _, r := range booking.Resources(p.Requests) {
 		mean, most := p.meanLoad(r), hosts.Most(r)
@@ -66,7 +66,7 @@ func (p *Problem) meanLoad(resource booking.Resource) float64 {
 	return work / (float64(last) - float64(first))
 }
 
-func peakLoad(loads []sureLoad, count func(amount int64) float64) float64 {
+func peakLoad(loads []compulsoryPart, count func(amount int64) float64) float64 {
 	load, peak := 0.0, 0.0
 	for _, l := range loads {
 		load += float64(l.sign) * count(l.amount)
@@ -77,7 +77,7 @@ func peakLoad(loads []sureLoad, count func(amount int64) float64) float64 {
 
 // packingBound recounts sizes by dual feasible functions, under which what fits one
 // machine still adds up to at most 1 (Fekete and Schepers, 2001), and takes the peak.
-func packingBound(loads []sureLoad, capacity int64) int {
+func packingBound(loads []compulsoryPart, capacity int64) int {
 	const maxParts, maxCutoffs = 10, 50
 	peak := 0.0
 	for k := range uint64(maxParts) {

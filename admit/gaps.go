@@ -53,7 +53,7 @@ func (p *Problem) sizeRange(group []*Refusal) (low, high cluster.Resources) {
 type gapIndex struct {
 	lines             booking.Calendars
 	gaps              []hostGap
-	finishes, lengths leapTree
+	finishes, lengths maxTree
 }
 
 type hostGap struct {
@@ -77,8 +77,8 @@ func (p *Problem) indexGaps(group []*Refusal, lines booking.Calendars) *gapIndex
 		}
 	}
 	slices.SortFunc(x.gaps, func(a, b hostGap) int { return cmp.Or(cmp.Compare(a.start, b.start), a.host-b.host) })
-	x.finishes = newLeapTree(x.gaps, func(g hostGap) time.Duration { return g.finish })
-	x.lengths = newLeapTree(x.gaps, func(g hostGap) time.Duration { return min(g.finish, g.start+booking.TimeLimit) - g.start })
+	x.finishes = newMaxTree(x.gaps, func(g hostGap) time.Duration { return g.finish })
+	x.lengths = newMaxTree(x.gaps, func(g hostGap) time.Duration { return min(g.finish, g.start+booking.TimeLimit) - g.start })
 	return x
 }
 
@@ -101,13 +101,13 @@ func (x *gapIndex) earliest(r *workload.Request) cluster.Slot {
 	return best
 }
 
-// leapTree is a binary tree of maxima in an array. Its spare leaves, of which there
+// maxTree is a binary tree of maxima in an array. Its spare leaves, of which there
 // is at least one, hold the largest value, so that every search ends.
-type leapTree []time.Duration
+type maxTree []time.Duration
 
-func newLeapTree(gaps []hostGap, value func(hostGap) time.Duration) leapTree {
+func newMaxTree(gaps []hostGap, value func(hostGap) time.Duration) maxTree {
 	leaves := 1 << bits.Len(uint(len(gaps)))
-	tree := slices.Repeat(leapTree{math.MaxInt64}, 2*leaves)
+	tree := slices.Repeat(maxTree{math.MaxInt64}, 2*leaves)
 	for n, g := range gaps {
 		tree[leaves+n] = value(g)
 	}
@@ -118,7 +118,7 @@ func newLeapTree(gaps []hostGap, value func(hostGap) time.Duration) leapTree {
 }
 
 // next returns the first leaf, from the given one on, that holds at least the value.
-func (t leapTree) next(from int, value time.Duration) int {
+func (t maxTree) next(from int, value time.Duration) int {
 	leaves := len(t) / 2
 	n := leaves + from
 	for t[n] < value {

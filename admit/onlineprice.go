@@ -22,11 +22,11 @@ const (
 	fleetParts = 1 << 40
 	// usableShare allows for the room that is lost in scraps on each host.
 	usableShare = 0.85
-	// doubt is how many standard deviations from its mean demand may fall. That is wider
+	// demandSpread is how many standard deviations from its mean demand may fall. That is wider
 	// than chance alone allows, since the mean is itself a guess.
-	doubt = 3.5
-	// company is how much a host that stays busy throughout counts against a tight fit.
-	company = 0.5
+	demandSpread = 3.5
+	// busyWeight is how much a host that stays busy throughout counts against a tight fit.
+	busyWeight = 0.5
 	// discount favours a sure request over a likely one, so that where all pay the
 	// same rate none is turned away.
 	discount = 0.85
@@ -146,10 +146,10 @@ func (m *market) clearingRate(ahead, window float64, room [len(cluster.Resources
 
 // overflowChance takes demand as spread evenly about a mean that leaves this much room.
 func overflowChance(room, variance float64) float64 {
-	if room > 0 && room*room >= doubt*doubt*variance {
+	if room > 0 && room*room >= demandSpread*demandSpread*variance {
 		return 0
 	}
-	return min(1, 0.5-room/(2*doubt*math.Sqrt(variance)))
+	return min(1, 0.5-room/(2*demandSpread*math.Sqrt(variance)))
 }
 
 // sampleOf returns the ith of the instants that stand for r's stay from start.
@@ -177,5 +177,5 @@ func (m *market) waste(line *timeline.Timeline, start time.Duration, r *workload
 			}
 		}
 	}
-	return most - least/2 - company*busy/max(terms, 1)
+	return most - least/2 - busyWeight*busy/max(terms, 1)
 }

@@ -17,15 +17,13 @@ import (
 // group of promises, since keeping them all is as hard as bin packing.
 const promiseSteps = 3_000_000
 
+// First fit tries three orders, and then up to roundsEach more for each promise of a group.
+const orders, roundsEach = 3, 10
+
 // promisedSlots places the promised requests of a valid problem. The others get NoHost.
 func (p *Problem) promisedSlots() ([]cluster.Slot, error) {
-	k := promiseKeeper{Problem: p, slots: refuseAll(len(p.Requests))}
-	var promised []int
-	for i := range p.Requests {
-		if p.Requests[i].Promised {
-			promised = append(promised, i)
-		}
-	}
+	k := promiseKeeper{Problem: p, slots: booking.RefuseAll(len(p.Requests))}
+	promised := booking.Which(len(p.Requests), func(i int) bool { return p.Requests[i].Promised })
 	if promised == nil {
 		return k.slots, nil
 	}
@@ -66,8 +64,8 @@ func (k *promiseKeeper) keep(group []int) error {
 		count, _ := k.Requests[i].Needs.Devices()
 		return count > 0
 	})
-	for round := 0; round < 3 || round < 10*len(group) && k.steps < promiseSteps; round++ {
-		if round < 3 {
+	for round := 0; round < orders || round < roundsEach*len(group) && k.steps < promiseSteps; round++ {
+		if round < orders {
 			order = k.ordered(group, round)
 		} else {
 			order = slices.Concat(order[failed:failed+1], order[:failed], order[failed+1:])

@@ -57,7 +57,7 @@ func (p *Problem) equalHosts() bool {
 // keepHeaviest refuses the requests on all but as many machines as there are hosts.
 // A machine that holds a promise stays, and stays on its host.
 func (p *Problem) keepHeaviest(slots []cluster.Slot, machines int) {
-	weights, order := make([]float64, machines), make([]int, machines)
+	weights := make([]float64, machines)
 	for i, slot := range slots {
 		if r := &p.Requests[i]; r.Promised {
 			weights[slot.Host] = math.Inf(1)
@@ -65,11 +65,8 @@ func (p *Problem) keepHeaviest(slots []cluster.Slot, machines int) {
 			weights[slot.Host] += r.Weight
 		}
 	}
-	for m := range order {
-		order[m] = m
-	}
-	hostOf := slices.Clone(order)
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
+	hostOf := booking.Order(machines, cmp.Compare)
+	order := booking.Order(machines, func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
 	var vacant []int
 	for _, m := range order[len(p.Hosts):] {
 		if hostOf[m] = cluster.NoHost; m < len(p.Hosts) {

@@ -21,13 +21,8 @@ func (wis) Admit(_ context.Context, p *Problem, _ Options) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	var open []int
 	lines := p.calendars(slots)
-	for i := range p.Requests {
-		if r := &p.Requests[i]; !r.Promised && lines[0].Fits(r, r.Start) {
-			open = append(open, i)
-		}
-	}
+	open := booking.Which(len(slots), func(i int) bool { return !p.Requests[i].Promised && lines[0].Fits(&p.Requests[i], p.Requests[i].Start) })
 	slices.SortStableFunc(open, func(a, b int) int { return cmp.Compare(p.Requests[a].Finish, p.Requests[b].Finish) })
 	// most[n] is the most that the first n earn; before[n] of them end in time for the next.
 	most, before := make([]float64, len(open)+1), make([]int, len(open))

@@ -16,6 +16,8 @@ const (
 	stepsPerRequest, mostSteps = 3000, 6_000_000
 	// Rounds are repeated until this many steps are spent, or mostRounds.
 	usualSteps, mostRounds = 6_000_000, 24
+	// shakes is how many shifts are made, whatever they cost, at the start of a round.
+	shakes = 32
 )
 
 // best starts from the best of several greedy answers, and improves it in rounds.
@@ -147,7 +149,7 @@ func improve(ctx context.Context, p *Problem, winner candidate, draws *rand.Rand
 	}
 	s := newSearch(c, draws)
 	if round > 0 {
-		s.run(ctx, min(len(p.Requests), 32), func(shift) bool { return true })
+		s.run(ctx, min(len(p.Requests), shakes), func(shift) bool { return true })
 	}
 	if round%2 == 0 {
 		s.trade(ctx, steps/2, winner.bound)

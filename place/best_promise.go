@@ -3,15 +3,15 @@ package place
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 )
 
 // keepPromises packs the promised requests by themselves, and the others around them.
 // Once the others fill the hosts, squeezing seldom finds room for one more promise.
 func keepPromises(ctx context.Context, p *Problem, winner candidate, draws *rand.Rand, attempts int) candidate {
-	promised := slices.DeleteFunc(indices(len(p.Requests)), func(i int) bool { return !p.Requests[i].Promised })
+	promised := booking.Which(len(p.Requests), func(i int) bool { return p.Requests[i].Promised })
 	alone := &Problem{Hosts: p.Hosts, Overcommit: p.Overcommit, Unit: p.Unit}
 	var part Answer
 	for n, i := range promised {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 )
 
 // search moves and swaps placed requests between hosts.
@@ -32,7 +33,7 @@ func (m shift) levels() bool {
 }
 
 func newSearch(c *calendar, draws *rand.Rand) *search {
-	placed := slices.DeleteFunc(indices(len(c.hostOf)), func(i int) bool { return c.hostOf[i] == cluster.NoHost })
+	placed := booking.Which(len(c.hostOf), func(i int) bool { return c.hostOf[i] != cluster.NoHost })
 	slices.SortFunc(placed, func(a, b int) int { return cmp.Or(cmp.Compare(c.loadOf[a], c.loadOf[b]), a-b) })
 	return &search{calendar: c, usage: newUsage(c.Problem, c.hostOf), draws: draws, byLoad: placed}
 }
@@ -53,7 +54,7 @@ func (s *search) run(ctx context.Context, steps int, accept func(shift) bool) {
 // starts low, so that large requests can find their hosts, and grows until the small
 // ones have levelled the loads.
 func (s *search) trade(ctx context.Context, steps int, bound float64) {
-	const stages, growth = 24, 2
+	const stages, growth = 24, 2 // By the last stage the penalty outweighs any imbalance.
 	excess := func(load float64) float64 { return square(max(load-bound, 0)) }
 	if bound == 0 {
 		return
@@ -70,7 +71,7 @@ func (s *search) trade(ctx context.Context, steps int, bound float64) {
 
 // propose favours swaps of like loads, which are all that level hosts can bear.
 func (s *search) propose() shift {
-	const near = 24
+	const near = 24 // places in the order of load
 	n := len(s.byLoad)
 	at := s.draws.IntN(n)
 	m := shift{request: s.byLoad[at], other: -1}

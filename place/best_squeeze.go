@@ -3,9 +3,9 @@ package place
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 )
 
 const (
@@ -15,6 +15,8 @@ const (
 	mostEvicted = 4
 	// mostTried is how many hosts, or requests on a host, one attempt looks at.
 	mostTried = 256
+	// One in smallerOdds of the attempts that leave out a smaller request is kept.
+	smallerOdds = 8
 )
 
 // fill places whatever fits as things stand.
@@ -30,9 +32,7 @@ func (c *calendar) fill(ctx context.Context) {
 
 // squeeze makes room for unplaced requests. It never leaves more of them out.
 func (c *calendar) squeeze(ctx context.Context, draws *rand.Rand, attempts int) {
-	waiting := slices.DeleteFunc(indices(len(c.hostOf)), func(i int) bool {
-		return c.hostOf[i] != cluster.NoHost || c.firstPermitted(i) == cluster.NoHost
-	})
+	waiting := booking.Which(len(c.hostOf), func(i int) bool { return c.hostOf[i] == cluster.NoHost && c.firstPermitted(i) != cluster.NoHost })
 	for ; attempts > 0 && len(waiting) > 0 && ctx.Err() == nil; attempts-- {
 		n, host := draws.IntN(len(waiting)), draws.IntN(len(c.Hosts))
 		if !c.permits(waiting[n], host) {
@@ -71,7 +71,7 @@ func (c *calendar) displace(request, host int, draws *rand.Rand) int {
 			return -1
 		}
 		// Leaving out a larger request frees room; now and then a smaller one opens a way.
-		if len(lost) == 1 && !c.Requests[lost[0]].Promised && (c.loadOf[lost[0]] >= c.loadOf[request] || draws.IntN(8) == 0) {
+		if len(lost) == 1 && !c.Requests[lost[0]].Promised && (c.loadOf[lost[0]] >= c.loadOf[request] || draws.IntN(smallerOdds) == 0) {
 			return lost[0]
 		}
 		c.release(request)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 )
 
 // greedy takes requests by rising rank, and never goes back on a choice.
@@ -42,7 +43,7 @@ func (g greedy) Place(ctx context.Context, p *Problem, _ Options) (Answer, error
 }
 
 func (g greedy) order(p *Problem) []int {
-	order, promise := indices(len(p.Requests)), make([]int8, len(p.Requests))
+	promise := make([]int8, len(p.Requests))
 	for i := range p.Requests {
 		if r := &p.Requests[i]; r.Host != "" {
 			promise[i] = -2
@@ -51,20 +52,11 @@ func (g greedy) order(p *Problem) []int {
 		}
 	}
 	compare := func(a, b int) int { return cmp.Compare(p.Requests[a].Start, p.Requests[b].Start) }
-	if g.rank != nil && len(order) > 1 {
+	if g.rank != nil && len(promise) > 1 {
 		rank := g.rank(p)
 		compare = func(a, b int) int { return cmp.Compare(rank[a], rank[b]) }
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(int(promise[a]-promise[b]), compare(a, b), a-b) })
-	return order
-}
-
-func indices(n int) []int {
-	all := make([]int, n)
-	for i := range all {
-		all[i] = i
-	}
-	return all
+	return booking.Order(len(promise), func(a, b int) int { return cmp.Or(int(promise[a]-promise[b]), compare(a, b)) })
 }
 
 func largestFirst(p *Problem) []float64 {

@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	// defaultEta minds time and price alike.
 	defaultEta = 0.5
 	// scaleFloor keeps a preference, which is a reciprocal, finite.
 	scaleFloor = 0.01

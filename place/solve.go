@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/booking"
@@ -82,9 +81,8 @@ func (p *Problem) check(answer *Answer) error {
 		}
 	}
 	if answer.GPUs == nil {
-		c, order := newCalendar(p), indices(len(p.Requests))
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.Requests[a].Start, p.Requests[b].Start) })
-		for _, i := range order {
+		c := newCalendar(p)
+		for _, i := range booking.Order(len(p.Requests), func(a, b int) int { return cmp.Compare(p.Requests[a].Start, p.Requests[b].Start) }) {
 			if answer.Hosts[i] != cluster.NoHost {
 				c.Take(i, answer.Hosts[i])
 			}

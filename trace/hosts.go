@@ -2,7 +2,6 @@ package trace
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
@@ -13,15 +12,6 @@ import (
 // Shares with nine decimals, thirds and ninths are whole numbers of it. Others are
 // rounded down, so what adds up to 1 on paper always fits.
 const WholeMachine int64 = 9e9
-
-// largestSize is the most that a host or a request may have, as package cluster allows.
-var largestSize = cluster.Resources{100_000 * cluster.Core, 1 << 53, 1 << 53}
-
-var (
-	cpuColumn     = table.Column{Name: "cpu", Aliases: []string{"cpus", "cores", "vcpu", "vcpus"}}
-	memoryColumn  = table.Column{Name: "memory", Aliases: []string{"mem", "ram"}}
-	storageColumn = table.Column{Name: "storage", Aliases: []string{"disk"}}
-)
 
 // The columns of a table of hosts.
 const (
@@ -48,11 +38,6 @@ var hostColumns = []table.Column{
 	hostGPUModel:    {Name: "gpu_model"},
 	hostLabels:      labelsColumn,
 	hostMaintenance: {Name: "maintenance"},
-}
-
-func required(column table.Column) table.Column {
-	column.Required = true
-	return column
 }
 
 // Machines returns m equal hosts, named 0 to m-1, for requests whose sizes are shares.
@@ -111,56 +96,4 @@ func readHost(r *table.Reader, seen idSet) cluster.Host {
 		r.Fail(hostGPUModel, "the host has a GPU model, but no gpus")
 	}
 	return host
-}
-
-// readYes takes an empty cell as no.
-func readYes(r *table.Reader, col int) bool {
-	switch strings.ToLower(r.Text(col)) {
-	case "yes", "y", "true", "t", "1", "1.0", "x":
-		return true
-	case "", "no", "n", "false", "f", "0", "0.0":
-	default:
-		r.Fail(col, "%.60q is neither yes nor no", r.Text(col))
-	}
-	return false
-}
-
-// readSize reads cpu from its column, and memory and storage from the two after it.
-func readSize(r *table.Reader, cpu int) (size cluster.Resources) {
-	memory, storage := cpu+int(cluster.Memory), cpu+int(cluster.Storage)
-	if r.Has(cpu) {
-		size[cluster.CPU] = r.Cores(cpu)
-	}
-	if r.Has(memory) {
-		size[cluster.Memory] = r.Bytes(memory)
-	}
-	if !r.Empty(storage) {
-		size[cluster.Storage] = r.Bytes(storage)
-	}
-	for i, limit := range largestSize {
-		if size[i] > limit {
-			r.Fail(cpu+i, "%.60q is above the limit of %s: check its unit", r.Text(cpu+i), cluster.Resource(i).Format(limit))
-		}
-	}
-	return size
-}
-
-// idSet holds the ids met so far.
-type idSet map[string]struct{}
-
-func (seen idSet) add(id string) (isNew bool) {
-	before := len(seen)
-	seen[id] = struct{}{}
-	return len(seen) > before
-}
-
-// read returns the id in a column, and refuses one that is empty or repeated.
-func (seen idSet) read(r *table.Reader, col int, noun string) string {
-	id := r.Text(col)
-	if id == "" {
-		r.Fail(col, "the cell is empty: give each %s an id", noun)
-	} else if !seen.add(id) {
-		r.Fail(col, "%.60q is also on line %d: give each %s its own id", id, r.FirstLine(col), noun)
-	}
-	return id
 }

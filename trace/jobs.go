@@ -29,7 +29,7 @@ const (
 
 var jobColumns = append([]table.Column{
 	jobID:       {Name: "id", Aliases: []string{"job", "job_id"}, Required: true},
-	jobSubmit:   {Name: "submit", Aliases: []string{"submit_time", "submitted", "arrival", "arrival_time"}, Required: true, Instant: true},
+	jobSubmit:   submitColumn,
 	jobRuntime:  {Name: "runtime", Aliases: []string{"duration"}, Required: true},
 	jobCPU:      required(cpuColumn),
 	jobMemory:   memoryColumn,
@@ -102,15 +102,8 @@ func (f *JobFile) read(path string) ([]string, error) {
 
 func (f *JobFile) readSWF(file source.File) ([]string, error) {
 	log, warnings, err := readSWF(file)
-	if f.Log = true; log.processors > 0 {
+	if f.Jobs, f.Log = log.jobs, true; log.processors > 0 {
 		f.Capacity = cluster.Resources{cluster.CPU: int64(log.processors) * cluster.Core}
-	}
-	f.Jobs = make([]workload.Job, len(log.jobs))
-	for i, j := range log.jobs {
-		f.Jobs[i] = workload.Job{
-			ID: j.id, Submit: j.submit, Runtime: j.run, Expected: j.requested,
-			Size: cluster.Resources{cluster.CPU: int64(j.processors) * cluster.Core},
-		}
 	}
 	return warnings, err
 }
@@ -161,10 +154,9 @@ func readJobTimes(r *table.Reader, j *workload.Job) {
 }
 
 func (f *JobFile) addDeadlines(slack float64) {
-	const longest = float64(100 * 365 * 24 * time.Hour)
 	for i := range f.Jobs {
 		if j := &f.Jobs[i]; j.Deadline == 0 {
-			allowed := time.Duration(min(math.Round(slack*float64(cmp.Or(j.Expected, j.Runtime))), longest))
+			allowed := time.Duration(min(math.Round(slack*float64(cmp.Or(j.Expected, j.Runtime))), float64(maxExtent)))
 			j.Deadline = j.Submit + min(allowed, math.MaxInt64-j.Submit)
 		}
 	}

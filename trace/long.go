@@ -76,10 +76,7 @@ func (t *longTable) add(file source.File) error {
 			s = &longSeries{name: strings.Clone(name), cpu: notationOf(r, longCPU), memory: notationOf(r, longMemory)}
 			t.byName[s.name], t.order = s, append(t.order, s)
 		}
-		row := longRow{at: r.Time(longTime), file: int32(len(t.files) - 1), line: int32(r.Line())}
-		if row.at < 0 {
-			r.Fail(longTime, "%.60q is before time 0", r.Text(longTime))
-		}
+		row := longRow{at: readTime(r, longTime), file: int32(len(t.files) - 1), line: int32(r.Line())}
 		row.cpu, row.memory = longValue(r, longCPU, s.cpu), longValue(r, longMemory, s.memory)
 		s.rows = append(s.rows, row)
 	}

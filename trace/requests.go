@@ -65,6 +65,9 @@ var requestColumns = append([]table.Column{
 // maxWeight keeps the sum of all weights finite, and each whole one exact.
 const maxWeight = 1e15
 
+// mostReserved is the most rows for which room is set aside, since empty lines count as rows too.
+const mostReserved = 1 << 21
+
 // RequestOptions says what a request with no weight earns: its price for as long
 // as it lasts. With no prices, a whole machine, or else a core, costs 1.
 type RequestOptions struct {
@@ -168,8 +171,7 @@ func (f *requestRows) readTable(r *table.Reader) error {
 		return err
 	}
 	f.Shares, f.warnings = r.Has(requestCapacity), r.Ignored()
-	// Empty lines count as rows here, so room is set aside only up to a point.
-	expected := min(r.Rows(), 1<<21)
+	expected := min(r.Rows(), mostReserved)
 	f.Requests = make([]workload.Request, 0, expected)
 	seen := make(idSet, expected)
 	needs := newNeedsReader(r, requestNeeds)
@@ -189,9 +191,7 @@ func (f *requestRows) readTable(r *table.Reader) error {
 			}
 			continue
 		}
-		if request.Weight = r.Number(requestWeight); request.Weight < 0 || request.Weight > maxWeight {
-			r.Fail(requestWeight, "%.60q is not from 0 to %g", r.Text(requestWeight), maxWeight)
-		}
+		request.Weight = readUpTo(r, requestWeight, maxWeight)
 		f.Requests = append(f.Requests, request)
 	}
 	return r.Err()
@@ -226,13 +226,9 @@ func readPromise(r *table.Reader, request *workload.Request) {
 func readUser(r *table.Reader, request *workload.Request) {
 	request.User = r.Text(requestUser)
 	if !r.Empty(requestPrice) {
-		if request.Price = new(r.Number(requestPrice)); *request.Price < 0 || *request.Price > maxWeight {
-			r.Fail(requestPrice, "%.60q is not from 0 to %g", r.Text(requestPrice), maxWeight)
-		}
+		request.Price = new(readUpTo(r, requestPrice, maxWeight))
 	}
 	if !r.Empty(requestEta) {
-		if request.Eta = new(r.Number(requestEta)); *request.Eta < 0 || *request.Eta > 1 {
-			r.Fail(requestEta, "%.60q is not from 0 to 1", r.Text(requestEta))
-		}
+		request.Eta = new(readUpTo(r, requestEta, 1))
 	}
 }

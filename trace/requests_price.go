@@ -59,10 +59,7 @@ func (p *priceList) readFile() ([]string, error) {
 	}
 	p.listed = map[offer]float64{}
 	for r.Next() {
-		amount := r.Number(price)
-		if amount < 0 || amount > maxWeight {
-			r.Fail(price, "%.60q is not from 0 to %g", r.Text(price), maxWeight)
-		}
+		amount := readUpTo(r, price, maxWeight)
 		var key offer
 		switch {
 		case !r.Empty(cpu):

@@ -76,9 +76,8 @@ func (f *requestRows) readSWF(file source.File) error {
 	f.warnings = warnings
 	seen := make(idSet, len(log.jobs))
 	for _, job := range log.jobs {
-		size := cluster.Resources{cluster.CPU: int64(job.processors) * cluster.Core}
-		if err := f.addLogged(workload.Request{ID: job.id, Start: job.submit, Finish: job.submit + job.run, Size: size}, seen); err != nil {
-			return fault.Inputf("%s: job %.60s: %w", file.Name, job.id, err)
+		if err := f.addLogged(workload.Request{ID: job.ID, Start: job.Submit, Finish: job.Submit + job.Runtime, Size: job.Size}, seen); err != nil {
+			return fault.Inputf("%s: job %.60s: %w", file.Name, job.ID, err)
 		}
 	}
 	return nil

@@ -27,11 +27,9 @@ func Signal(path string, start time.Time) (workload.Signal, []string, error) {
 	values := map[time.Duration]float64{}
 	span := newExtent()
 	for r.Next() {
-		t, x := r.Time(at), r.Number(value)
+		t, x := readTime(r, at), r.Number(value)
 		span.add(t, r.Text(at))
 		switch earlier, repeated := values[t]; {
-		case t < 0:
-			r.Fail(at, "%.60q is before time 0", r.Text(at))
 		case math.Abs(x) >= 1e15:
 			r.Fail(value, "%.60q is beyond the limit of 1e15", r.Text(value))
 		case repeated && earlier != x:

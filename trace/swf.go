@@ -32,18 +32,10 @@ const (
 type swfLog struct {
 	// processors is the machine's size, or 0 if the header does not give it.
 	processors int
-	jobs       []swfJob
+	jobs       []workload.Job
 	// leftOut counts the rows with no positive size and run time, of which
 	// cancelled have that status.
 	leftOut, cancelled int
-}
-
-type swfJob struct {
-	id          string
-	submit, run time.Duration
-	// requested is the run time that the user asked for, or 0.
-	requested  time.Duration
-	processors int
 }
 
 var swfMachine = regexp.MustCompile(`(?i)^;\s*Max(Procs|Nodes)\s*:\s*(\d{1,9})\b`)
@@ -59,7 +51,7 @@ func isSWF(file source.File) bool {
 // readSWF reads a log, with a warning about any rows that it leaves out.
 func readSWF(file source.File) (swfLog, []string, error) {
 	// A row takes at least two bytes a field, so empty lines set no room aside.
-	log := swfLog{jobs: make([]swfJob, 0, min(strings.Count(file.Text, "\n")+1, len(file.Text)/(2*swfFields)))}
+	log := swfLog{jobs: make([]workload.Job, 0, min(strings.Count(file.Text, "\n")+1, len(file.Text)/(2*swfFields)))}
 	number := 0
 	for line := range strings.Lines(file.Text) {
 		number++
@@ -117,8 +109,9 @@ func (log *swfLog) addRow(line string) error {
 		return fault.Inputf("the job ran, but its submit time is unknown")
 	}
 	seconds := func(i int) time.Duration { return time.Duration(math.Round(max(values[i], 0) * 1e9)) }
-	log.jobs = append(log.jobs, swfJob{
-		id: fields[0], submit: seconds(swfSubmit), run: seconds(swfRun), requested: seconds(swfRequested), processors: int(size),
+	log.jobs = append(log.jobs, workload.Job{
+		ID: fields[0], Submit: seconds(swfSubmit), Runtime: seconds(swfRun), Expected: seconds(swfRequested),
+		Size: cluster.Resources{cluster.CPU: int64(size) * cluster.Core},
 	})
 	return nil
 }
@@ -135,7 +128,7 @@ func swfTasks(file source.File) ([]workload.Task, []string, error) {
 	}
 	tasks := make([]workload.Task, len(log.jobs))
 	for i, job := range log.jobs {
-		tasks[i] = workload.Task{ID: job.id, Submit: job.submit, Length: job.run.Seconds() * cluster.DefaultSpeed, Cores: job.processors}
+		tasks[i] = workload.Task{ID: job.ID, Submit: job.Submit, Length: job.Runtime.Seconds() * cluster.DefaultSpeed, Cores: int(job.Size[cluster.CPU] / cluster.Core)}
 	}
 	return tasks, warnings, nil
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
@@ -31,8 +32,8 @@ func TestSWFCheckFigures(t *testing.T) {
 		}
 		got := [6]int{log.processors, len(log.jobs) + log.leftOut, len(log.jobs)}
 		for _, job := range log.jobs {
-			if got[3] += int(job.run.Seconds()) * job.processors; job.requested > 0 {
-				if got[4]++; job.run > job.requested {
+			if got[3] += int(job.Runtime.Seconds()) * int(job.Size[cluster.CPU]/cluster.Core); job.Expected > 0 {
+				if got[4]++; job.Runtime > job.Expected {
 					got[5]++
 				}
 			}
@@ -76,7 +77,7 @@ func FuzzSWF(f *testing.F) {
 			t.Fatalf("not an input error: %v", err)
 		}
 		for _, job := range log.jobs {
-			if job.submit < 0 || job.run < 0 || job.processors < 1 {
+			if job.Submit < 0 || job.Runtime < 0 || int(job.Size[cluster.CPU]/cluster.Core) < 1 {
 				t.Fatalf("malformed job %+v", job)
 			}
 		}

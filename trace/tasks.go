@@ -31,11 +31,11 @@ const (
 
 var taskColumns = [taskColumnCount]table.Column{
 	taskID:           {Name: "id", Aliases: []string{"task_id", "job_id", "cloudlet_id"}, Required: true},
-	taskSubmit:       {Name: "submit", Aliases: []string{"submit_time", "submitted", "arrival", "arrival_time"}, Required: true, Instant: true},
+	taskSubmit:       submitColumn,
 	taskLength:       {Name: "length", Units: []string{"MI", "million instructions"}, Required: true},
 	taskCPU:          {Name: "cpu", Aliases: []string{"cpus", "cores", "vcpu", "vcpus", "pes"}},
 	taskVM:           {Name: "vm", Aliases: []string{"vm_id"}},
-	taskMemory:       {Name: "memory", Aliases: []string{"mem", "ram"}},
+	taskMemory:       memoryColumn,
 	taskBandwidth:    {Name: "bandwidth", Aliases: []string{"bw"}},
 	taskCPUUse:       {Name: "cpu_use"},
 	taskMemoryUse:    {Name: "memory_use"},
@@ -88,14 +88,12 @@ func readTaskRows(r *table.Reader) []workload.Task {
 	var ids taskIDs
 	details := newTaskDetails(r)
 	for r.Next() {
-		task := workload.Task{ID: r.Text(taskID), Submit: r.Time(taskSubmit), Length: r.Number(taskLength), Cores: taskCores(r)}
+		task := workload.Task{ID: r.Text(taskID), Submit: readTime(r, taskSubmit), Length: r.Number(taskLength), Cores: taskCores(r)}
 		switch {
 		case task.ID == "":
 			r.Fail(taskID, "the cell is empty: give each task an id")
 		case ids.repeats(task.ID, tasks):
 			r.Fail(taskID, "%.60q is also on line %d: give each task its own id", task.ID, r.FirstLine(taskID))
-		case task.Submit < 0:
-			r.Fail(taskSubmit, "%.60q is before time 0", r.Text(taskSubmit))
 		case task.Length < 0:
 			r.Fail(taskLength, "%.60q is negative: it must be 0 or more", r.Text(taskLength))
 		}
@@ -121,7 +119,7 @@ func taskCores(r *table.Reader) int {
 
 // taskIDs finds repeated ids. It stays nil for as long as they rise, as most do,
 // which reads a million tasks in a third of the time and half the memory.
-type taskIDs map[string]struct{}
+type taskIDs idSet
 
 func (seen *taskIDs) repeats(id string, earlier []workload.Task) bool {
 	if *seen == nil {
@@ -136,9 +134,7 @@ func (seen *taskIDs) repeats(id string, earlier []workload.Task) bool {
 			(*seen)[task.ID] = struct{}{}
 		}
 	}
-	before := len(*seen)
-	(*seen)[id] = struct{}{}
-	return len(*seen) == before
+	return !idSet(*seen).add(id)
 }
 
 // startAtZero moves dates and timestamps so that the earliest is 0, and says so.

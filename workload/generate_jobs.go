@@ -13,6 +13,10 @@ import (
 // jobPool is how many cores, GiB of memory and GiB of storage JobMix sizes its jobs for.
 const jobPool = 20
 
+// longSet is how many jobs a long set has: enough for a queue to build up. About half of
+// the jobs that are not in logs are in such sets, and the rest in sets of 30 to 99.
+const longSet = 1000
+
 // JobMix generates independent sets of jobs with deadlines, of varied length and load.
 // Most sets are many short jobs and a few long ones that each lean on one resource,
 // as in the DeepRM experiments. The others are like the log of an HPC machine, with
@@ -34,11 +38,11 @@ func (m JobMix) Generate(seed uint64) ([]Job, error) {
 	var jobs []Job
 	var inLogs, inLongSets float64
 	for set := 0; len(jobs) < m.Jobs; set++ {
-		size, load, draw := 1000, 0.5+0.35*random.Float64(), deepRMJob
+		size, load, draw := longSet, 0.5+0.35*random.Float64(), deepRMJob
 		switch total := float64(len(jobs) + size); {
-		case inLogs+500 < m.Logs*total:
+		case inLogs+longSet/2 < m.Logs*total:
 			inLogs, load, draw = inLogs+float64(size), 0.3+0.6*random.Float64(), hpcJob(random)
-		case inLongSets+1000 < (total-inLogs)/2:
+		case inLongSets+longSet < (total-inLogs)/2:
 			inLongSets += float64(size)
 		default:
 			size, load = 30+random.IntN(70), 0.5+0.7*random.Float64()

@@ -1,6 +1,8 @@
 package booking_test
 
 import (
+	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -283,5 +285,45 @@ func TestFewestHostsAgainstBruteForce(t *testing.T) {
 		c.EachAnswer(func(slots []cluster.Slot) {
 			t.Fatalf("round %d: the bound is %d, but %v needs fewer", round, fleet.Bound, slots)
 		})
+	}
+}
+
+// hostsOnly is a user's policy that names no devices.
+type hostsOnly []int
+
+func (hosts hostsOnly) Place(context.Context, *place.Problem, place.Options) (place.Answer, error) {
+	return place.Answer{Hosts: hosts}, nil
+}
+
+func sharesOfTwoGPUs(count int) ([]cluster.Host, []workload.Request) {
+	requests := make([]workload.Request, count)
+	for i := range requests {
+		requests[i] = workload.Request{ID: fmt.Sprint("r", i), Finish: 9, Needs: &cluster.Needs{GPU: cluster.Whole * 6 / 10}}
+	}
+	return []cluster.Host{{ID: "h", Size: cluster.Resources{cluster.Core}, GPUs: 2}}, requests
+}
+
+func TestSolveChoosesDevicesForAPolicyThatNamesNone(t *testing.T) {
+	hosts, requests := sharesOfTwoGPUs(3)
+	p := &place.Problem{Hosts: hosts, Requests: requests}
+	if result, err := place.Solve(t.Context(), p, hostsOnly{0, cluster.NoHost, 0}, place.Options{}); err != nil || !slices.Equal(result.GPUs, []cluster.Devices{1, 0, 2}) {
+		t.Errorf("got %v, %v", result.GPUs, err)
+	}
+	if _, err := place.Solve(t.Context(), p, hostsOnly{0, 0, 0}, place.Options{}); err == nil {
+		t.Error("a share spans two devices")
+	}
+}
+
+func TestDeskFreesTheDeviceOfACancelledBooking(t *testing.T) {
+	hosts, requests := sharesOfTwoGPUs(3)
+	desk := must(admit.NewDesk(hosts, admit.FirstCome))
+	must(desk.Book(0, requests[0]))
+	second := must(desk.Book(0, requests[1]))
+	if third := must(desk.Book(0, requests[2])); third.Accepted() || third.Refusal.Why.What != booking.GPU {
+		t.Errorf("got %+v", third)
+	}
+	desk.Cancel(requests[1].ID)
+	if third := must(desk.Book(0, requests[2])); third.Slot != second.Slot {
+		t.Errorf("got %+v, want %+v", third.Slot, second.Slot)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -35,10 +36,7 @@ func Solve(ctx context.Context, hosts []cluster.Host, requests []workload.Reques
 	if work.waiting*narrowestBeam > work.left {
 		return nil, false
 	}
-	slots, proven = make([]cluster.Slot, len(requests)), true
-	for i := range slots {
-		slots[i] = cluster.Slot{Host: cluster.NoHost}
-	}
+	slots, proven = booking.RefuseAll(len(requests)), true
 	if len(parts) == 1 && len(parts[0].requests) <= tinyLimit {
 		work.left = max(work.left, tinySteps)
 	}
@@ -90,14 +88,14 @@ func (p *part) solve(work *budget) ([]cluster.Slot, bool) {
 	return p.sweep(work)
 }
 
+// allowed asks whether a host could take a request alone. Needs do not add up here.
 func allowed(q *workload.Request, h *cluster.Host) bool {
-	return q.Size.Within(h.Capacity()) && (!q.Promised || q.Host == "" || q.Host == h.ID) && (q.Needs == nil || suits(q, h))
-}
-
-// suits asks only whether a host could take the request alone: needs do not add up here.
-func suits(q *workload.Request, h *cluster.Host) bool {
-	room, d := cluster.NewRoom(h, cluster.Overcommit{}), cluster.NewDemand(q.Size, q.Needs)
-	return room.Fits(&d)
+	if q.Needs != nil {
+		if room, d := cluster.NewRoom(h, cluster.Overcommit{}), cluster.NewDemand(q.Size, q.Needs); !room.Fits(&d) {
+			return false
+		}
+	}
+	return q.Size.Within(h.Capacity()) && (!q.Promised || q.Host == "" || q.Host == h.ID)
 }
 
 // split cuts the requests that fit some host into parts, unless one is beyond solving.
@@ -162,10 +160,6 @@ func (p *part) alike(a, b int) bool {
 	return p.hosts[a].Capacity() == p.hosts[b].Capacity() && !slices.ContainsFunc(p.requests, func(q workload.Request) bool {
 		return allowed(&q, &p.hosts[a]) != allowed(&q, &p.hosts[b])
 	})
-}
-
-func (p *part) refuseAll() []cluster.Slot {
-	return slices.Repeat([]cluster.Slot{{Host: cluster.NoHost}}, len(p.requests))
 }
 
 func latestStart(q *workload.Request) time.Duration { return q.Start + q.MaxDelay }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 )
 
 const (
@@ -13,6 +14,8 @@ const (
 	narrowestBeam = 500
 	// widestBeam limits memory.
 	widestBeam = 300_000
+	// tidyEvery is how many choices, of 8 bytes each, may pile up beyond twice those in use.
+	tidyEvery = 1 << 18
 )
 
 // state is the best way found to reach a layout.
@@ -179,7 +182,7 @@ func (s *sweeper) mirrored(l layout, host int) bool {
 
 // tidy now and then drops the choices that lead to no state.
 func (s *sweeper) tidy() {
-	if len(s.choices) < s.tidyAt+1<<18 {
+	if len(s.choices) < s.tidyAt+tidyEvery {
 		return
 	}
 	moved := make([]int32, len(s.choices))
@@ -203,7 +206,7 @@ func (s *sweeper) tidy() {
 
 // replay follows a chain of choices forwards, to learn which real host each one meant.
 func (s *sweeper) replay(last int32) []cluster.Slot {
-	slots := s.refuseAll()
+	slots := booking.RefuseAll(len(s.requests))
 	for ; last != 0; last = s.choices[last].previous {
 		pick := int(s.choices[last].pick)
 		slots[pick/mostSweptHosts].Host = pick % mostSweptHosts

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 )
 
 const (
@@ -40,7 +41,7 @@ func (p *part) solveTiny(work *budget) []cluster.Slot {
 	if !found {
 		return nil
 	}
-	slots := p.refuseAll()
+	slots := booking.RefuseAll(len(p.requests))
 	for ; best != 0; best &^= held[best].share {
 		last := held[best]
 		starts := timetables[last.host].starts[last.share]

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// job is a request as an arc from one node of its class's time line to a later one.
-type job struct {
+// interval is a request as an arc from one node of its class's time line to a later one.
+type interval struct {
 	request  int
 	from, to int32
 	weight   int64
@@ -15,28 +15,28 @@ type job struct {
 }
 
 // flow finds the best use of 1, 2, 3... equal lanes. A lane is one unit of flow
-// along the time line, which either idles or runs a job.
+// along the time line, which either idles or runs an interval.
 type flow struct {
-	jobs     []job     // in order of start
-	touching [][]int32 // the jobs that start or end at each node
-	idle     []int32   // lanes that idle from each node to the next
+	intervals []interval // in order of start
+	touching  [][]int32  // the intervals that start or end at each node
+	idle      []int32    // lanes that idle from each node to the next
 	// price keeps the reduced cost of every open arc from being negative.
 	price, distance []int64
 	via             []int32
 	queue           queue
 	gains           []int64   // what each lane added, never rising
-	flipped         [][]int32 // the jobs that each lane took or gave up
+	flipped         [][]int32 // the intervals that each lane took or gave up
 	full            bool      // another lane would add nothing
 }
 
-// The ways into a node other than by a job.
+// The ways into a node other than by an interval.
 const (
 	fromEarlier = -1 - iota
 	fromLater
 )
 
-// newFlow takes jobs in order of start, and when each starts and finishes.
-func newFlow(jobs []job, starts, finishes []time.Duration) *flow {
+// newFlow takes intervals in order of start, and when each starts and finishes.
+func newFlow(intervals []interval, starts, finishes []time.Duration) *flow {
 	// Starts with no finish between them share a node.
 	ends := slices.Sorted(slices.Values(finishes))
 	var firsts []time.Duration
@@ -49,15 +49,15 @@ func newFlow(jobs []job, starts, finishes []time.Duration) *flow {
 		if i == 0 || ended > before {
 			firsts = append(firsts, start)
 		}
-		jobs[i].from = int32(len(firsts) - 1)
+		intervals[i].from = int32(len(firsts) - 1)
 	}
 	n := len(firsts) + 1
 	f := &flow{
-		jobs: jobs, touching: make([][]int32, n), idle: make([]int32, n),
+		intervals: intervals, touching: make([][]int32, n), idle: make([]int32, n),
 		price: make([]int64, n), distance: make([]int64, n), via: make([]int32, n),
 	}
-	for i := range jobs {
-		j := &jobs[i]
+	for i := range intervals {
+		j := &intervals[i]
 		to, _ := slices.BinarySearch(firsts, finishes[i])
 		j.to = int32(to)
 		f.touching[j.from] = append(f.touching[j.from], int32(i))
@@ -66,7 +66,7 @@ func newFlow(jobs []job, starts, finishes []time.Duration) *flow {
 	for node := 1; node < n; node++ {
 		f.price[node] = f.price[node-1]
 		for _, i := range f.touching[node] {
-			if j := &jobs[i]; int(j.to) == node {
+			if j := &intervals[i]; int(j.to) == node {
 				f.price[node] = min(f.price[node], f.price[j.from]-j.weight)
 			}
 		}
@@ -93,7 +93,7 @@ func (f *flow) addLane() {
 			f.idle[node]--
 			node++
 		default:
-			j := &f.jobs[via]
+			j := &f.intervals[via]
 			j.taken = !j.taken
 			flipped = append(flipped, via)
 			node = j.from + j.to - node
@@ -128,7 +128,7 @@ func (f *flow) reprice() {
 			reach(node-1, fromLater, cost)
 		}
 		for _, i := range f.touching[node] {
-			if j := &f.jobs[i]; !j.taken && j.from == node {
+			if j := &f.intervals[i]; !j.taken && j.from == node {
 				reach(j.to, i, cost-j.weight)
 			} else if j.taken && j.to == node {
 				reach(j.from, i, cost+j.weight)
@@ -140,22 +140,22 @@ func (f *flow) reprice() {
 	}
 }
 
-// assign gives each job chosen for that many lanes to one of them. It spends the flow.
+// assign gives each interval chosen for that many lanes to one of them. It spends the flow.
 func (f *flow) assign(lanes int, place func(request, lane int)) {
 	for _, flipped := range f.flipped[lanes:] {
 		for _, i := range flipped {
-			f.jobs[i].taken = !f.jobs[i].taken
+			f.intervals[i].taken = !f.intervals[i].taken
 		}
 	}
 	free := make([]int, lanes)
 	for i := range free {
 		free[i] = lanes - 1 - i
 	}
-	laneOf := make([]int, len(f.jobs))
+	laneOf := make([]int, len(f.intervals))
 	for node, touching := range f.touching {
 		// Jobs are in order of start, so those that end here come first.
 		for _, i := range touching {
-			if j := &f.jobs[i]; j.taken && int(j.to) == node {
+			if j := &f.intervals[i]; j.taken && int(j.to) == node {
 				free = append(free, laneOf[i])
 			} else if j.taken {
 				laneOf[i], free = free[len(free)-1], free[:len(free)-1]

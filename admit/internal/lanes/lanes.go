@@ -16,7 +16,7 @@ import (
 
 const (
 	maxClasses = 32
-	// flowSteps is the number of jobs times lanes that an effort of 1 plans for.
+	// flowSteps is the number of intervals times lanes that an effort of 1 plans for.
 	flowSteps = 30e6
 	// proofFactor allows more steps where they end in a proof.
 	proofFactor = 10
@@ -184,11 +184,11 @@ func buildFlows(classes []*class, requests []workload.Request) {
 	_, exponent := math.Frexp(total)
 	for _, c := range classes {
 		slices.SortFunc(c.requests, func(a, b int) int { return cmp.Or(cmp.Compare(requests[a].Start, requests[b].Start), a-b) })
-		jobs := make([]job, len(c.requests))
+		intervals := make([]interval, len(c.requests))
 		for k, i := range c.requests {
-			jobs[k] = job{request: i, weight: int64(math.Ceil(math.Ldexp(requests[i].Weight, 60-exponent)))}
+			intervals[k] = interval{request: i, weight: int64(math.Ceil(math.Ldexp(requests[i].Weight, 60-exponent)))}
 		}
 		starts, finishes := c.times(requests)
-		c.flow = newFlow(jobs, starts, finishes)
+		c.flow = newFlow(intervals, starts, finishes)
 	}
 }

@@ -11,8 +11,8 @@ const (
 	// An effort of 1 recuts each host this often, up to a limit for the fleet.
 	recutsPerHost = 2000
 	maxRecuts     = 150_000
-	// startHeat is the loss tolerated at first, as a share of what a host earns.
-	startHeat = 0.002
+	// startTemperature is the loss tolerated at first, as a share of what a host earns.
+	startTemperature = 0.002
 )
 
 // cut is how one host is divided.
@@ -47,7 +47,7 @@ func (s *split) nextGain(c *class) int64 {
 	if c.lanes == len(c.gains) && !c.full && !s.cutShort {
 		if s.cutShort = s.budget < 0 || s.ctx.Err() != nil; !s.cutShort {
 			c.addLane()
-			s.budget -= float64(len(c.jobs))
+			s.budget -= float64(len(c.intervals))
 		}
 	}
 	if c.lanes == len(c.gains) {
@@ -63,19 +63,19 @@ func (s *split) fill(host *cut, noise float64) {
 	for r, capacity := range host.capacity {
 		scarcity[r] = (1 - float64(noise*s.random.Float64())) / float64(max(capacity, 1))
 	}
-	var appeal [maxClasses]float64
+	var density [maxClasses]float64
 	for c, class := range s.classes {
 		share := 1e-12
 		for r, amount := range class.size {
 			share += float64(float64(amount) * scarcity[r])
 		}
-		appeal[c] = (1 + float64(noise*noise*s.random.Float64())) / share
+		density[c] = (1 + float64(noise*noise*s.random.Float64())) / share
 	}
 	for {
 		best, bestScore := -1, 0.0
 		for c, class := range s.classes {
 			if class.size.Within(host.left) {
-				if score := float64(s.nextGain(class)) * appeal[c]; score > bestScore {
+				if score := float64(s.nextGain(class)) * density[c]; score > bestScore {
 					best, bestScore = c, score
 				}
 			}
@@ -111,7 +111,7 @@ func (s *split) thinOut(host *cut) {
 // improve recuts two hosts at a time, and tolerates less and less of a loss.
 func (s *split) improve(effort float64) {
 	recuts := int(min(effort, 1e3) * float64(min(recutsPerHost*len(s.hosts), maxRecuts)))
-	heat := startHeat * float64(s.value) / float64(len(s.hosts))
+	temperature := startTemperature * float64(s.value) / float64(len(s.hosts))
 	for step := range recuts {
 		if step%64 == 0 && s.ctx.Err() != nil {
 			return
@@ -123,7 +123,7 @@ func (s *split) improve(effort float64) {
 		s.fill(a, s.random.Float64())
 		s.fill(b, s.random.Float64())
 		cooling := max(0, 1-1.1*float64(step)/float64(recuts))
-		if float64(oldValue-s.value) > heat*cooling*cooling*s.random.Float64() {
+		if float64(oldValue-s.value) > temperature*cooling*cooling*s.random.Float64() {
 			s.restore(a, &oldA)
 			s.restore(b, &oldB)
 			s.value = oldValue

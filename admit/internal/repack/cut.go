@@ -9,6 +9,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 )
 
+// A part this small stays in one core's cache, and still has room for exchanges.
 const (
 	hostsPerPart    = 12
 	requestsPerPart = 500
