@@ -185,10 +185,9 @@ func (v view) keepsOn(host string) error {
 	if v.Hosts[v.hosts[host]].KeepOn {
 		return errors.New("it is not allowed to sleep")
 	}
-	for _, other := range v.Hosts {
-		if other.State == cluster.Unknown && !other.Fenced {
-			return fmt.Errorf("no host sleeps while %s cannot be reached", other.ID)
-		}
+	if doubted := v.Doubted(); doubted != nil && doubted[v.hosts[host]] != cluster.NoHost {
+		other := &v.Hosts[doubted[v.hosts[host]]]
+		return fmt.Errorf("no host sleeps while %s %s", other.ID, other.Doubt())
 	}
 	return nil
 }

@@ -26,10 +26,14 @@ func (l *Ledger) Replay(p Plan) error {
 	if err != nil {
 		return err
 	}
-	if l.snapshot.tooManyOff(p) > 0 {
-		return fmt.Errorf("the plan powers off too many hosts: %d must stay on", l.snapshot.MinHostsOn)
+	s, spares := l.snapshot, l.snapshot.HardSpares()
+	if len(p.PowerOff) > 0 && s.lacksQuorum(p, spares) {
+		if len(spares) > 0 {
+			return fmt.Errorf("the plan powers off too many hosts: %d must stay on after a failure", s.MinHostsOn)
+		}
+		return fmt.Errorf("the plan powers off too many hosts: %d must stay on", s.MinHostsOn)
 	}
-	return l.checkSpares(awake, l.snapshot.HardSpares())
+	return l.checkSpares(awake, spares)
 }
 
 // Apply returns the snapshot as it will be when a plan, and the moves under way,
@@ -104,6 +108,9 @@ func (l *Ledger) replaySteps(p Plan) ([]bool, error) {
 		}
 		if s.Hosts[host].KeepOn {
 			return nil, fmt.Errorf("power off %s: it is not allowed to sleep", s.Hosts[host].ID)
+		}
+		if h := &s.Hosts[host]; h.UnknownLoad != "" {
+			return nil, fmt.Errorf("power off %s: it %s", h.ID, h.Doubt())
 		}
 		if held := l.Held(host); held > 0 {
 			return nil, fmt.Errorf("power off %s: %d of its VMs would still be there", s.Hosts[host].ID, held)

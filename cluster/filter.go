@@ -54,6 +54,8 @@ func byState(r *Room, _ *Demand) Reason {
 		return Reason{}
 	case r.host.Maintenance:
 		return Reason{Cause: InMaintenance}
+	case r.host.UnknownLoad != "":
+		return Reason{Cause: UnknownLoad}
 	}
 	return Reason{Cause: Unreachable}
 }
@@ -69,7 +71,7 @@ func byLabels(r *Room, d *Demand) Reason {
 
 // byCores holds under any overcommit, since a vCPU cannot share a core with its own VM.
 func byCores(r *Room, d *Demand) Reason {
-	return short(TooFewCores, CPU.String(), d.cores, r.host.Size[CPU])
+	return short(TooFewCores, CPU.String(), d.cores, r.host.mostCores())
 }
 
 func byModel(r *Room, d *Demand) Reason {

@@ -25,6 +25,10 @@ const (
 	StrandedVMs         FindingKind = "stranded"
 	UnreachableHost     FindingKind = "unreachable"
 	UnsurvivableFailure FindingKind = "unsurvivable"
+	// UnknownHostLoad is a host that may run more than is listed, and UnknownName a rule's
+	// name that matches no VM.
+	UnknownHostLoad FindingKind = "unknown-load"
+	UnknownName     FindingKind = "unknown-name"
 	// Note is no fault, such as a preference that is not met.
 	Note FindingKind = "note"
 )
@@ -41,13 +45,16 @@ func Findings(s *Snapshot) []Finding {
 		}
 	}
 	var findings []Finding
+	for _, text := range s.Unmatched {
+		findings = append(findings, Finding{Kind: UnknownName, Text: text})
+	}
 	for rule := range s.Rules {
 		findings = append(findings, l.ruleFindings(rule)...)
 	}
 	for host, vms := range held {
 		findings = append(findings, l.hostFindings(host, vms)...)
 	}
-	return append(findings, l.spareFindings(held)...)
+	return slices.Concat(findings, l.spareFindings(held), s.quorumFindings())
 }
 
 // fault returns a kind of finding, or Note for what is only a preference.
@@ -86,6 +93,9 @@ func (l *Ledger) hostFindings(host int, vms []int) (findings []Finding) {
 	s, h := l.snapshot, &l.snapshot.Hosts[host]
 	add := func(kind FindingKind, format string, args ...any) {
 		findings = append(findings, Finding{kind, h.ID + " " + fmt.Sprintf(format, args...), []int{host}, vms})
+	}
+	if h.UnknownLoad != "" {
+		add(UnknownHostLoad, "%s", h.Doubt())
 	}
 	switch {
 	case h.State == Unknown:

@@ -13,12 +13,22 @@ type Host struct {
 	// GPUs is how many devices it has, all of the model GPUModel.
 	GPUs     int
 	GPUModel string
+	// Threads, if it is above the number of cores, is how many vCPUs one VM may have.
+	Threads int
 	// Speed is the MIPS of one core; zero means DefaultSpeed.
 	Speed float64
 	Power Power
 	State State
-	// Reserved is the memory, in bytes, that the host keeps for itself.
+	// Reserved is the memory, in bytes, that the host keeps for itself. If it is 0, measured
+	// use still leaves the host a margin, unless NoMargin is set.
 	Reserved int64
+	NoMargin bool
+	// OwnCPU and OwnMemory are what the host was measured to use beside its VMs, in
+	// millionths of a core and in bytes.
+	OwnCPU, OwnMemory int64
+	// UnknownLoad says why the host may run more than the snapshot lists, such as a VM whose
+	// size could not be read. Such a host takes nothing, and is never taken to be empty.
+	UnknownLoad string
 	// Maintenance says that the host takes no VMs, and that those on it should leave.
 	Maintenance bool
 	// KeepOn forbids powering the host off, even when it is empty.
@@ -33,7 +43,10 @@ type Host struct {
 }
 
 // Usable reports whether the host may take VMs, once it is awake.
-func (h *Host) Usable() bool { return !h.Maintenance && h.State != Unknown }
+func (h *Host) Usable() bool { return !h.Maintenance && h.State != Unknown && h.UnknownLoad == "" }
+
+// mostCores returns the most vCPUs of one VM, in millionths.
+func (h *Host) mostCores() int64 { return max(h.Size[CPU], int64(h.Threads)*Core) }
 
 // Capacity returns what a host can allocate at one time, before any overcommit: its size, with no
 // bound on storage or bandwidth that it does not track.
@@ -55,10 +68,15 @@ const leastReserve, reservePart = 2 * GiB, 8
 // usable returns how far the measured use of a host's VMs may be raised.
 func (h *Host) usable(o Overcommit) measured {
 	reserve := h.Reserved
-	if reserve == 0 {
+	if reserve == 0 && !h.NoMargin {
 		reserve = min(leastReserve, h.Size[Memory]/reservePart)
 	}
-	return measured{withRounding(timesOver(Instructions(h.Size[CPU], h.CoreSpeed()), o.CPUUsed)), withRounding(h.Size[Memory] - reserve)}
+	return measured{withRounding(h.cpuBeside(o.CPUUsed)), withRounding(h.Size[Memory] - max(reserve, h.OwnMemory))}
+}
+
+// cpuBeside returns a multiple of the host's instructions a second, less those that it uses itself.
+func (h *Host) cpuBeside(times float64) int64 {
+	return max(timesOver(Instructions(h.Size[CPU], h.CoreSpeed()), times)-Instructions(h.OwnCPU, h.CoreSpeed()), 0)
 }
 
 // withRounding adds a millionth, since samples are float32 and those of a host that

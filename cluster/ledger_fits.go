@@ -129,7 +129,7 @@ func (l *Ledger) Excesses(host int) (found []Reason) {
 	}
 	// A host is overfull only past all that it has, though arrivals must leave it a margin.
 	usable := a.host.usable(l.snapshot.Overcommit)
-	for r, has := range (measured{timesOver(Instructions(a.host.Size[CPU], a.perCore), max(l.snapshot.Overcommit.CPUUsed, 1)), a.host.Capacity()[Memory]}) {
+	for r, has := range (measured{a.host.cpuBeside(max(l.snapshot.Overcommit.CPUUsed, 1)), a.host.Size[Memory] - max(a.host.Reserved, a.host.OwnMemory)}) {
 		if used := usable[r] - a.unused[r]; used > withRounding(has) {
 			note(InUse, Resource(r).String(), has, has-used, a.perCore)
 		}

@@ -23,6 +23,7 @@ type Cause uint8
 const (
 	InMaintenance Cause = iota + 1
 	Unreachable
+	UnknownLoad
 	LacksLabel
 	TooFewCores
 	WrongModel
@@ -55,12 +56,17 @@ func (r Reason) inCores(perCore float64) Reason {
 
 // Text words a reason that a [Room] of the host gave for some work, such as "the VM".
 func (r Reason) Text(h *Host, work string) string {
+	if r.Cause == InUse && r.What == Memory.String() && r.Needed >= MiB {
+		r.Left -= r.Left % MiB // which is the allowance for rounding
+	}
 	needed, left := FormatAmount(r.What, r.Needed), FormatAmount(r.What, max(r.Left, 0))
 	switch r.Cause {
 	case InMaintenance:
 		return h.ID + " is in maintenance"
 	case Unreachable:
 		return h.ID + " cannot be reached"
+	case UnknownLoad:
+		return h.ID + " " + h.Doubt()
 	case LacksLabel:
 		return fmt.Sprintf("%s has no label %s", h.ID, r.What)
 	case TooFewCores:

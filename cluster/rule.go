@@ -121,7 +121,7 @@ func (s *Snapshot) listHosts(hosts []int) string {
 }
 
 func (s *Snapshot) listVMs(vms []int) string {
-	return listOf(vms, func(i int) string { return s.VMs[i].ID })
+	return listOf(vms, func(i int) string { return s.VMs[i].Title() })
 }
 
 func listOf[T any](members []T, id func(T) string) string {

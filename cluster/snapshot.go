@@ -13,9 +13,10 @@ type Snapshot struct {
 	// simulation or from the Unix epoch.
 	Time time.Duration
 	// Step is the time between the samples of each VM's history.
-	Step  time.Duration
-	Hosts []Host
-	VMs   []VM
+	Step    time.Duration
+	Hosts   []Host
+	VMs     []VM
+	Stopped []StoppedVM
 	// Moving lists the moves under way. Their VMs hold room on both hosts and
 	// cannot be moved again until they land.
 	Moving     []Move
@@ -24,10 +25,12 @@ type Snapshot struct {
 	Rules      []Rule
 	// Spares lists the failures that must be survived (N+1).
 	Spares []Spare
-	// MinHostsOn is how many hosts a power-off must leave awake, such as for quorum.
+	// MinHostsOn is the quorum: how many hosts must stay awake, also after a failure of Spares.
 	MinHostsOn int
 	// Source says where the snapshot was taken. It never holds a secret.
 	Source string
+	// Unmatched tells of the VMs that rules name, and that are not known to exist.
+	Unmatched []string
 	// Warnings lists what its source left out or left in doubt.
 	Warnings []string
 }

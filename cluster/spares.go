@@ -42,15 +42,15 @@ func (l *Ledger) checkSpares(awake []bool, spares []Spare) error {
 // survived, no host that could take one of its VMs is powered off. If the checker would still refuse the
 // plan, it drops moves from the end. It also drops the moves that only empty a host
 // which then stays on. A plan that is unsafe for another reason comes back as it is.
-// It keeps [Snapshot.MinHostsOn] likewise, but wakes no host for that. The snapshot must be valid.
+// It keeps [Snapshot.MinHostsOn] likewise. The snapshot must be valid.
 func KeepSpares(s *Snapshot, p Plan) Plan {
-	if len(s.Spares) == 0 && s.tooManyOff(p) == 0 {
+	if len(s.Spares) == 0 && !s.lacksQuorum(p, nil) {
 		return p
 	}
-	kept := keepEnoughOn(s, p)
+	kept := keepQuorum(s, p)
 	if len(s.Spares) > 0 {
 		// Dropping moves may drop a power-on that was counted on.
-		kept = keepEnoughOn(s, fitSpares(s, kept))
+		kept = keepQuorum(s, fitSpares(s, kept))
 	}
 	for _, host := range p.PowerOff {
 		leaves := func(move Move) bool { return move.From == host }
@@ -79,41 +79,6 @@ func KeepSpares(s *Snapshot, p Plan) Plan {
 		kept = calmer
 	}
 	return kept
-}
-
-// tooManyOff returns how many of a plan's power-offs go below MinHostsOn.
-func (s *Snapshot) tooManyOff(p Plan) int {
-	if s.MinHostsOn == 0 {
-		return 0
-	}
-	left := len(p.PowerOn) - len(p.PowerOff)
-	for i := range s.Hosts {
-		if s.Hosts[i].State.Awake() {
-			left++
-		}
-	}
-	return min(max(s.MinHostsOn-left, 0), len(p.PowerOff))
-}
-
-// keepEnoughOn drops the power-offs that go below MinHostsOn: first those of
-// usable hosts, and of these the ones that take the most moves.
-func keepEnoughOn(s *Snapshot, p Plan) Plan {
-	extra := s.tooManyOff(p)
-	if extra == 0 {
-		return p
-	}
-	cost := make(map[int]int)
-	for _, move := range p.Moves {
-		cost[move.From]++
-	}
-	for host := range s.Hosts {
-		if !s.Hosts[host].Usable() {
-			cost[host] = -1
-		}
-	}
-	stay := slices.SortedStableFunc(slices.Values(p.PowerOff), func(a, b int) int { return cost[b] - cost[a] })[:extra]
-	p.PowerOff = slices.DeleteFunc(slices.Clone(p.PowerOff), func(host int) bool { return slices.Contains(stay, host) })
-	return p
 }
 
 // asGood reports whether a plan is safe and leaves no fault that another would not.

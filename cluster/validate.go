@@ -63,6 +63,9 @@ func (s *Snapshot) Validate() error {
 	if max(slices.Max(total[:]), totalNamed) >= boundless {
 		return errors.New("the VMs' sizes together are too large to add up")
 	}
+	if slices.ContainsFunc(s.Stopped, func(vm StoppedVM) bool { return vm.ID == "" || vm.Host != NoHost && !s.hasHost(vm.Host) }) {
+		return errors.New("a stopped VM needs an id, and a host that exists or none")
+	}
 	if err := s.validateMoving(); err != nil {
 		return err
 	}
@@ -110,6 +113,12 @@ func (h *Host) validate() error {
 	}
 	if h.Reserved < 0 || h.Reserved > h.Size[Memory] {
 		return errors.New("its reserved memory must be from 0 to its memory")
+	}
+	if h.OwnMemory < 0 || h.OwnMemory > h.Size[Memory] || h.OwnCPU < 0 || h.OwnCPU > h.Size[CPU] {
+		return errors.New("its own use must be from 0 to its size")
+	}
+	if h.Threads < 0 || h.Threads > maxCores {
+		return fmt.Errorf("threads must be from 0 to %d", maxCores)
 	}
 	if h.GPUs < 0 || h.GPUs > MaxGPUs {
 		return fmt.Errorf("gpus must be from 0 to %d", MaxGPUs)

@@ -11,6 +11,8 @@ const NoHost = -1
 // VM is one virtual machine.
 type VM struct {
 	ID string
+	// Name is what people call it, where the id is a number or the like. It need not be unique.
+	Name string
 	// Host is the index of the host that runs the VM, or NoHost. A VM that is
 	// moving runs on its source until the move ends.
 	Host int
@@ -28,6 +30,21 @@ type VM struct {
 	MovedAt time.Duration
 	// Labels holds what rules may select it by, and what a driver knows of it.
 	Labels Labels
+}
+
+// StoppedVM is a VM or a template that does not run. It takes no room, but it stays on its
+// Host, which may be NoHost, when that is drained.
+type StoppedVM struct {
+	ID, Name string
+	Host     int
+}
+
+// Title returns the VM's id, and its name if that says more, as in "101 (db-1)".
+func (v *VM) Title() string {
+	if v.Name == "" || v.Name == v.ID {
+		return v.ID
+	}
+	return v.ID + " (" + v.Name + ")"
 }
 
 // History is a VM's measured demand, as shares of its size, oldest first.

@@ -64,7 +64,7 @@ func withPower(s *cluster.Snapshot, moves []cluster.Move) cluster.Plan {
 		}
 	}
 	for i, count := range vms {
-		if h := &s.Hosts[i]; count == 0 && h.State.Awake() && !h.KeepOn {
+		if h := &s.Hosts[i]; count == 0 && h.State.Awake() && !h.KeepOn && h.UnknownLoad == "" {
 			plan.PowerOff = append(plan.PowerOff, i)
 		}
 	}

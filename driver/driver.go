@@ -36,6 +36,18 @@ type Cluster interface {
 	Locate(ctx context.Context, vm string) (Location, error)
 }
 
+// Checker is a cluster that can tell beforehand that a move would fail.
+type Checker interface {
+	// CanMove changes nothing. The VM runs on from; to may be asleep, and is then not judged.
+	CanMove(ctx context.Context, vm, from, to string) error
+}
+
+// Canceller is a cluster that can call a migration off.
+type Canceller interface {
+	// CancelMove asks for the VM to stay where it runs. Ask Locate whether it did.
+	CancelMove(ctx context.Context, vm string) error
+}
+
 // Location is where a VM is.
 type Location struct {
 	// Host is empty if the VM runs on no host that answered.

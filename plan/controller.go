@@ -96,6 +96,7 @@ func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, er
 	}
 	result.Plan = cluster.Order(basis, plan)
 	result.After, result.ImbalanceAfter, result.OutOfMoves, result.Notes = p.uses(), p.moments().variance(), p.outOfMoves, p.notes()
+	result.Unfinished = p.unfinished(&result)
 	return result, nil
 }
 
@@ -116,12 +117,12 @@ func (c *Controller) Decide(ctx context.Context, s *cluster.Snapshot) (cluster.P
 // would only be refused, or fail again.
 func (c *Controller) basis(s *cluster.Snapshot) (*cluster.Snapshot, error) {
 	basis := *s
-	keepOn := slices.ContainsFunc(s.Hosts, silent)
-	if keepOn || len(c.options.Drain) > 0 {
+	doubted := s.Doubted()
+	if doubted != nil || len(c.options.Drain) > 0 {
 		basis.Hosts = slices.Clone(s.Hosts)
-		for i := range basis.Hosts {
-			basis.Hosts[i].KeepOn = basis.Hosts[i].KeepOn || keepOn
-		}
+	}
+	for host, other := range doubted {
+		basis.Hosts[host].KeepOn = basis.Hosts[host].KeepOn || other != cluster.NoHost
 	}
 	for id, at := range c.failed {
 		if s.Time-at >= max(c.options.Cooldown, retryAfter) {
@@ -133,9 +134,6 @@ func (c *Controller) basis(s *cluster.Snapshot) (*cluster.Snapshot, error) {
 	}
 	return &basis, drain(basis.Hosts, c.options.Drain)
 }
-
-// silent reports whether a host may hold VMs that are not known, and may yet need the room of any other.
-func silent(h cluster.Host) bool { return h.State == cluster.Unknown && !h.Fenced }
 
 // fixing returns a copy of some VMs in which those that pass a test must not move.
 func fixing(vms []cluster.VM, why string, test func(*cluster.VM) bool) []cluster.VM {

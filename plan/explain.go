@@ -85,26 +85,60 @@ func (p *planner) failures() []cluster.Failure {
 
 func (p *planner) moved(vm int) bool { return p.ledger.Host(vm) != p.basis.VMs[vm].Host }
 
-func (p *planner) notes() (notes []string) {
-	if len(p.basis.Spares) > 0 {
-		now := p.current()
-		now.Spares = slices.Clone(p.basis.Spares)
+// unfinished also adds the causes to a result's notes.
+func (p *planner) unfinished(r *Result) (left []string) {
+	for i := range p.basis.Hosts {
+		if h := &p.basis.Hosts[i]; h.Maintenance && h.Doubt() != "" {
+			left = append(left, fmt.Sprintf("%s %s, so what it holds is unknown.", h.ID, h.Doubt()))
+		}
+	}
+	if len(p.basis.Unmatched) > 0 {
+		left = append(left, "A rule names a VM that is not known, and so is not applied to it.")
+		r.Notes = append(r.Notes, p.basis.Unmatched...)
+	}
+	now := p.current()
+	for _, spares := range [][]cluster.Spare{p.basis.HardSpares(), p.basis.Spares} {
+		if now.Spares = slices.Clone(spares); len(spares) == 0 {
+			continue
+		}
 		for i := range now.Spares {
 			now.Spares[i].Prefer = false // so that a preference is found too
 		}
 		findings := cluster.Findings(now)
 		if i := slices.IndexFunc(findings, func(f cluster.Finding) bool { return f.Kind == cluster.UnsurvivableFailure }); i >= 0 {
 			_, cause, _ := strings.Cut(findings[i].Text, ": ")
-			notes = append(notes, "After the plan the cluster lacks its spare hosts: "+cause+".")
+			r.Notes = slices.Insert(r.Notes, 0, "After the plan the cluster lacks its spare hosts: "+cause+".")
+			if !slices.ContainsFunc(spares, func(spare cluster.Spare) bool { return spare.Prefer }) {
+				left = append(left, "The cluster lacks its spare hosts.")
+			}
+			break
 		}
+		if len(spares) == len(p.basis.Spares) {
+			break
+		}
+	}
+	return left
+}
+
+func (p *planner) notes() (notes []string) {
+	stopped := map[int][]string{}
+	for _, vm := range p.basis.Stopped {
+		if vm.Host != cluster.NoHost && p.basis.Hosts[vm.Host].Maintenance {
+			stopped[vm.Host] = append(stopped[vm.Host], (&cluster.VM{ID: vm.ID, Name: vm.Name}).Title())
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(stopped)) {
+		notes = append(notes, fmt.Sprintf("These stopped guests stay on %s: %s.", p.basis.Hosts[host].ID, strings.Join(stopped[host], ", ")))
 	}
 	for i, rule := range p.basis.Rules {
 		if rule.Prefer && p.ledger.Broken(i) > 0 {
 			notes = append(notes, fmt.Sprintf("After the plan the preference %s is not met.", p.basis.Describe(i)))
 		}
 	}
-	if i := slices.IndexFunc(p.basis.Hosts, silent); i >= 0 && p.Goal == Energy {
-		notes = append(notes, fmt.Sprintf("No host sleeps while %s cannot be reached.", p.basis.Hosts[i].ID))
+	for i := range p.basis.Hosts {
+		if h := &p.basis.Hosts[i]; h.Doubt() != "" && p.Goal == Energy {
+			notes = append(notes, fmt.Sprintf("No host that shares VMs with %s sleeps while it %s.", h.ID, h.Doubt()))
+		}
 	}
 	var unmeasured, cooling int
 	if p.Goal == Repair {

@@ -74,6 +74,9 @@ type Result struct {
 	ImbalanceBefore, ImbalanceAfter float64
 	// OutOfMoves says that the budget kept something from being done.
 	OutOfMoves bool
+	// Unfinished says, in a sentence each, what else than the blocked VMs was asked for and
+	// is not done.
+	Unfinished []string
 	// Notes tell of what a reader of the plan should know.
 	Notes []string
 }

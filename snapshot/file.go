@@ -23,19 +23,31 @@ type file struct {
 	MinHostsOn int               `yaml:"min_hosts_on"`
 	Hosts      []hostKeys        `yaml:"hosts,required"`
 	VMs        []vmKeys          `yaml:"vms"`
+	Stopped    []stoppedKeys     `yaml:"stopped"`
+	Unmatched  []string          `yaml:"unmatched"`
 	Moving     []moveKeys        `yaml:"moving"`
 	Rules      []form.Rule       `yaml:"rules"`
 }
 
 type hostKeys struct {
-	ID        string `yaml:"id,required"`
-	form.Host `require:"cpu,memory"`
-	State     string `yaml:"state" enum:"on,off,booting,shutting-down,unknown"`
-	Fenced    bool   `yaml:"fenced"`
+	ID          string `yaml:"id,required"`
+	form.Host   `require:"cpu,memory"`
+	State       string         `yaml:"state" enum:"on,off,booting,shutting-down,unknown"`
+	Fenced      bool           `yaml:"fenced"`
+	UnknownLoad string         `yaml:"unknown_load"`
+	OwnCPU      yamlfile.Cores `yaml:"own_cpu"`
+	OwnMemory   yamlfile.Bytes `yaml:"own_memory"`
+}
+
+type stoppedKeys struct {
+	ID   string `yaml:"id,required"`
+	Name string `yaml:"name"`
+	Host string `yaml:"host"`
 }
 
 type vmKeys struct {
 	ID         string `yaml:"id,required"`
+	Name       string `yaml:"name"`
 	form.VM    `require:"cpu,memory"`
 	GPUs       []int   `yaml:"gpu_devices"`
 	Host       string  `yaml:"host,required"`
@@ -50,7 +62,9 @@ type vmKeys struct {
 }
 
 type moveKeys struct {
-	VM     string `yaml:"vm,required"`
+	VM string `yaml:"vm,required"`
+	// Name is only for the reader.
+	Name   string `yaml:"name"`
 	From   string `yaml:"from"`
 	To     string `yaml:"to,required"`
 	GPUs   []int  `yaml:"gpu_devices"`

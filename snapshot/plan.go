@@ -25,8 +25,13 @@ type Plan struct {
 	Before, After *Figures
 	// OutOfMoves says that the budget of moves cut the plan short.
 	OutOfMoves bool
+	// Unfinished says what else than the blocked VMs was asked for and is not done.
+	Unfinished []string
 	Notes      []string
 }
+
+// Finished reports whether the plan does all the drains and repairs that were asked of it.
+func (p *Plan) Finished() bool { return len(p.Blocked)+len(p.Unfinished) == 0 }
 
 // Figures describes a cluster before or after a plan.
 type Figures struct {
@@ -57,6 +62,7 @@ type planFile struct {
 		Reason string `yaml:"reason"`
 	} `yaml:"blocked"`
 	OutOfMoves bool     `yaml:"out_of_moves"`
+	Unfinished []string `yaml:"unfinished"`
 	Notes      []string `yaml:"notes"`
 	Before     *Figures `yaml:"before"`
 	After      *Figures `yaml:"after"`
@@ -95,6 +101,7 @@ func WritePlan(w io.Writer, p *Plan) error {
 		{"power_on", hostIDs(s, p.PowerOn)}, {"moves", moveRows(s, p.Moves)}, {"power_off", hostIDs(s, p.PowerOff)},
 		{"in_turn", p.InTurn}, {"blocked", blocked}, {"out_of_moves", p.OutOfMoves}, {"notes", p.Notes},
 	}
+	o.addIf(len(p.Unfinished) > 0, "unfinished", p.Unfinished)
 	o.addFigures("before", p.Before)
 	o.addFigures("after", p.After)
 	return writePage(w, page(append(o, member{"basis", snapshotPage(s, false)})))
@@ -143,7 +150,7 @@ func parsePlan(name, text string, s *cluster.Snapshot) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Goal: f.Goal, Before: f.Before, After: f.After, OutOfMoves: f.OutOfMoves, Notes: f.Notes}
+	p := &Plan{Goal: f.Goal, Before: f.Before, After: f.After, OutOfMoves: f.OutOfMoves, Unfinished: f.Unfinished, Notes: f.Notes}
 	if f.Basis != nil {
 		r := reader{doc: doc, root: "basis."}
 		r.read(f.Basis)

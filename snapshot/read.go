@@ -45,7 +45,7 @@ func parse(name, text string) (*cluster.Snapshot, []string, error) {
 	if err := doc.Err(); err != nil {
 		return nil, nil, err
 	}
-	return r.s, slices.Concat(r.s.Warnings, r.warnings), nil
+	return r.s, slices.Concat(r.s.Warnings, r.s.Unmatched, r.warnings), nil
 }
 
 func decode(name, text string, out any) (*yamlfile.Document, error) {
@@ -80,7 +80,7 @@ func (r *reader) warn(path, format string, args ...any) {
 func (r *reader) read(f *file) {
 	r.warned = map[string]bool{}
 	s := &cluster.Snapshot{
-		Source: f.Source, Warnings: f.Warnings, Time: time.Duration(f.Time), Step: time.Duration(f.Step),
+		Source: f.Source, Warnings: f.Warnings, Unmatched: f.Unmatched, Time: time.Duration(f.Time), Step: time.Duration(f.Step),
 		Overcommit: f.Overcommit.Model(), Migration: f.Migration.Model(r.doc, r.root+"migration"), MinHostsOn: f.MinHostsOn,
 	}
 	r.s = s
@@ -99,6 +99,12 @@ func (r *reader) read(f *file) {
 	for i := range f.VMs {
 		s.VMs = append(s.VMs, r.vm(&f.VMs[i], form.Item(r.root+"vms", i), hosts))
 	}
+	for i, k := range f.Stopped {
+		s.Stopped = append(s.Stopped, cluster.StoppedVM{ID: k.ID, Name: k.Name, Host: cluster.NoHost})
+		if k.Host != "" {
+			s.Stopped[i].Host = hosts.Find(form.Item(r.root+"stopped", i)+".host", k.Host)
+		}
+	}
 	vms := form.VMs(r.doc, s)
 	vms.CheckUnique(r.root + "vms")
 	s.Moving = readMoves(r.doc, r.root+"moving", f.Moving, s)
@@ -110,8 +116,9 @@ func (r *reader) read(f *file) {
 
 func (r *reader) host(k *hostKeys, path string) cluster.Host {
 	r.warnings = append(r.warnings, k.Check(r.doc, path)...)
-	h := cluster.Host{ID: k.ID, Fenced: k.Fenced}
+	h := cluster.Host{ID: k.ID, Fenced: k.Fenced, UnknownLoad: k.UnknownLoad}
 	k.Apply(&h)
+	h.OwnCPU, h.OwnMemory = int64(k.OwnCPU), int64(k.OwnMemory)
 	for state := range cluster.Unknown + 1 {
 		if state.String() == k.State {
 			h.State = state
@@ -123,7 +130,7 @@ func (r *reader) host(k *hostKeys, path string) cluster.Host {
 
 func (r *reader) vm(k *vmKeys, path string, hosts *form.Names) cluster.VM {
 	vm := k.Model(r.doc, path, k.ID)
-	vm.Fixed, vm.MovedAt, vm.GPUs = fixedReason(k.Fixed), time.Duration(k.MovedAt), readDevices(r.doc, path, k.GPUs)
+	vm.Name, vm.Fixed, vm.MovedAt, vm.GPUs = k.Name, fixedReason(k.Fixed), time.Duration(k.MovedAt), readDevices(r.doc, path, k.GPUs)
 	if k.Host != "" {
 		vm.Host = hosts.Find(path+".host", k.Host)
 	}

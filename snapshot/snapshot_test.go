@@ -43,7 +43,8 @@ func randomSnapshot(seed uint64, vms, samples int) *cluster.Snapshot {
 		return cluster.Resources{1 + rng.Int64N(1e11), 1<<30 + rng.Int64N(1<<20)<<rng.IntN(31), rng.Int64N(1 << 44), rng.Int64N(1e4) * []int64{1, 1e6}[rng.IntN(2)]}
 	}
 	s := &cluster.Snapshot{
-		Source: "cpu: [0.5, null] \"é😀\\\x7f\u0085\n", Warnings: []string{"null"}, Time: time.Duration(rng.Int64()), Step: 1 + time.Duration(rng.Int64N(1e12)),
+		Source: "cpu: [0.5, null] \"é😀\\\x7f\u0085\n", Warnings: []string{"null"}, Unmatched: []string{"x"},
+		Stopped: []cluster.StoppedVM{{ID: "old", Name: "template", Host: 1}, {ID: "lost", Host: cluster.NoHost}}, Time: time.Duration(rng.Int64()), Step: 1 + time.Duration(rng.Int64N(1e12)),
 		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited(), Memory: rng.Float64(), CPUUsed: 0.8}, MinHostsOn: 2,
 		Spares:    []cluster.Spare{{Count: 2}, {Count: 1, Across: "uri", Prefer: true}},
 		Migration: []cluster.Migration{{}, cluster.LiveMigration(), {LinkShare: rng.Float64(), Parallel: 2}}[seed%3],
@@ -59,8 +60,10 @@ func randomSnapshot(seed uint64, vms, samples int) *cluster.Snapshot {
 			Power: cluster.Power{Curve: []float64{rng.Float64(), 1e9}, OffWatts: rng.Float64(), Boot: cluster.Transition{Time: 1}, Shutdown: cluster.Transition{Watts: 3}},
 		})
 	}
+	h := &s.Hosts[2]
+	h.Threads, h.Reserved, h.NoMargin, h.OwnCPU, h.OwnMemory, h.UnknownLoad = 7, 0, true, 1, 3, "a cell is empty"
 	for i := range vms {
-		vm := cluster.VM{ID: fmt.Sprint("vm", i), Host: i%6 - 1, Size: size(), Speed: float64(i%2) * 700, Fixed: "local disk", MovedAt: s.Time / 2, Labels: map[string]string{"kind": "lxc"}}
+		vm := cluster.VM{ID: fmt.Sprint("vm", i), Name: "web", Host: i%6 - 1, Size: size(), Speed: float64(i%2) * 700, Fixed: "local disk", MovedAt: s.Time / 2, Labels: map[string]string{"kind": "lxc"}}
 		if vm.Host != cluster.NoHost {
 			vm.GPUs, vm.Needs = 0b1010, &cluster.Needs{GPU: 2 * cluster.Whole, GPUModels: []string{"T4"}, Where: cluster.Labels{"x": "y"}, Named: cluster.Amounts{{Name: "licence", Amount: 1}}}
 		}

@@ -69,6 +69,7 @@ func snapshotPage(s *cluster.Snapshot, withHistory bool) page {
 	o := object{{"version", version}}
 	optional(&o, "source", s.Source)
 	o.addIf(len(s.Warnings) > 0, "warnings", s.Warnings)
+	o.addIf(len(s.Unmatched) > 0, "unmatched", s.Unmatched)
 	o.addIf(s.Time != 0, "time", date(s.Time))
 	o.addIf(s.Step != 0, "step", seconds(s.Step))
 	optional(&o, "min_hosts_on", s.MinHostsOn)
@@ -86,6 +87,15 @@ func snapshotPage(s *cluster.Snapshot, withHistory bool) page {
 		vms[i] = vmObject(s, &s.VMs[i], withHistory)
 	}
 	o = append(o, member{"hosts", hosts}, member{"vms", vms})
+	stopped := make(rows, len(s.Stopped))
+	for i, vm := range s.Stopped {
+		row := object{{"id", vm.ID}}
+		if optional(&row, "name", vm.Name); vm.Host != cluster.NoHost {
+			optional(&row, "host", s.Hosts[vm.Host].ID)
+		}
+		stopped[i] = row
+	}
+	o.addIf(len(stopped) > 0, "stopped", stopped)
 	o.addIf(len(s.Moving) > 0, "moving", moveRows(s, s.Moving))
 	rules := ruleRows(s)
 	o.addIf(len(rules) > 0, "rules", rules)
@@ -122,7 +132,11 @@ func hostObject(h *cluster.Host) object {
 	optional(&o, "speed", h.Speed)
 	o.addIf(h.State != cluster.On, "state", h.State.String())
 	optional(&o, "fenced", h.Fenced)
-	o.addIf(h.Reserved != 0, "reserved_memory", byteSize(h.Reserved))
+	optional(&o, "threads", h.Threads)
+	o.addIf(h.Reserved != 0 || h.NoMargin, "reserved_memory", byteSize(h.Reserved))
+	o.addIf(h.OwnCPU != 0, "own_cpu", millionths(h.OwnCPU))
+	o.addIf(h.OwnMemory != 0, "own_memory", byteSize(h.OwnMemory))
+	optional(&o, "unknown_load", h.UnknownLoad)
 	optional(&o, "maintenance", h.Maintenance)
 	o = append(o, member{"may_sleep", !h.KeepOn})
 	optional(&o, "failure_rate", h.FailureRate)
@@ -147,6 +161,7 @@ func vmObject(s *cluster.Snapshot, vm *cluster.VM, withHistory bool) object {
 		host = s.Hosts[vm.Host]
 	}
 	o := object{{"id", vm.ID}, {"host", host.ID}}
+	optional(&o, "name", vm.Name)
 	needs := *cmp.Or(vm.Needs, &cluster.Needs{})
 	o.addMachine(vm.Size, needs.Named, vm.Labels)
 	o.addIf(needs.GPU != 0, "gpu", millionths(needs.GPU))
@@ -170,6 +185,7 @@ func moveRows(s *cluster.Snapshot, moves []cluster.Move) (out rows) {
 			after[i] = earlier + 1
 		}
 		o := object{{"vm", s.VMs[m.VM].ID}, {"from", s.Hosts[m.From].ID}, {"to", s.Hosts[m.To].ID}}
+		optional(&o, "name", s.VMs[m.VM].Name)
 		o.addIf(m.GPUs != 0, "gpu_devices", m.GPUs.Indices())
 		out = append(out, append(o, member{"reason", m.Reason}, member{"after", after}))
 	}

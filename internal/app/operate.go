@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,6 +58,7 @@ func (from Source) open(ctx context.Context, folder *string, front Front) (s *si
 		return nil, nil, errors.Join(err, s.Close())
 	}
 	*folder = cmp.Or(*folder, temporary, string(own))
+	s.State = state.Folder(*folder)
 	// The work is over by then, so errors are of no use.
 	return s, func() { _, _ = os.RemoveAll(temporary), interrupt.Do(ctx, s.Close) }, nil
 }
@@ -81,7 +83,7 @@ func Snapshot(ctx context.Context, o SnapshotOptions, front Front) (*cluster.Sna
 	if err != nil {
 		return nil, err
 	}
-	front.Warn(now.Warnings...)
+	front.Warn(slices.Concat(now.Warnings, now.Unmatched)...)
 	return now, nil
 }
 

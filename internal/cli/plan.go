@@ -32,7 +32,7 @@ Goals, each of which first repairs broken rules and overfull hosts:
 	return performs(cmd, app.Plan, &o, func(p *snapshot.Plan) output {
 		stored := func(w io.Writer) error { return snapshot.WritePlan(w, p) }
 		text := func(w io.Writer) error { return report.PlanText(w, p) }
-		return output{text: text, json: stored, file: stored, page: func() page.Page { return report.PlanPage(p) }}
+		return output{text: text, json: stored, file: stored, findings: !p.Finished(), page: func() page.Page { return report.PlanPage(p) }}
 	}, &o.Snapshot)
 }
 

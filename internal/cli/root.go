@@ -69,7 +69,7 @@ func Main() int {
 }
 
 // Run runs one command line and returns its exit code: 0 when it did its job, 2
-// for bad input or usage, 3 when check has findings, and 1 for any other failure.
+// for bad input or usage, 3 for findings or an unfinished plan, and 1 for any other failure.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRoot()
 	root.SilenceErrors, root.SilenceUsage = true, true

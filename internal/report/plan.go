@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ func StoredPlan(s *cluster.Snapshot, options plan.Options, r plan.Result) *snaps
 		return f
 	}
 	p := &snapshot.Plan{
-		Plan: r.Plan, Goal: string(options.Goal), Basis: s, OutOfMoves: r.OutOfMoves, Notes: r.Notes,
+		Plan: r.Plan, Goal: string(options.Goal), Basis: s, OutOfMoves: r.OutOfMoves, Unfinished: r.Unfinished, Notes: r.Notes,
 		Before: figures(r.ImbalanceBefore, r.Before), After: figures(r.ImbalanceAfter, r.After),
 	}
 	for i := range s.Hosts {
@@ -53,14 +54,38 @@ func PlanText(w io.Writer, p *snapshot.Plan) error {
 	return nil
 }
 
+var figure = regexp.MustCompile(`[\d.]+`)
+
+// planBlocked gives one row to the VMs of a host whose reasons differ only in their figures.
 func planBlocked(p *snapshot.Plan) Table {
-	blocked := Table{Header: []string{"Blocked", "On", "Reason"}}
+	const shown = 4 // what a cell has room for
+	var causes [][2]string
+	groups := map[[2]string][]cluster.Blocked{}
 	for _, b := range p.Blocked {
-		vm, host := &p.Basis.VMs[b.VM], "-"
-		if vm.Host != cluster.NoHost {
-			host = p.Basis.Hosts[vm.Host].ID
+		cause := [2]string{"-", figure.ReplaceAllString(b.Reason, "")}
+		if host := p.Basis.VMs[b.VM].Host; host != cluster.NoHost {
+			cause[0] = p.Basis.Hosts[host].ID
 		}
-		blocked.Rows = append(blocked.Rows, []string{vm.ID, host, b.Reason})
+		if groups[cause] = append(groups[cause], b); len(groups[cause]) == 1 {
+			causes = append(causes, cause)
+		}
+	}
+	blocked := Table{Header: []string{"Blocked", "On", "Reason"}}
+	for _, cause := range causes {
+		group := groups[cause]
+		var titles []string
+		for _, b := range group[:min(len(group), shown)] {
+			titles = append(titles, p.Basis.VMs[b.VM].Title())
+		}
+		who, reason := strings.Join(titles, ", "), group[0].Reason
+		if len(group) > shown {
+			who += fmt.Sprintf(" and %d more", len(group)-shown)
+			blocked.Notes = []string{"--json has every blocked VM, each with its own reason."}
+		}
+		if slices.ContainsFunc(group, func(b cluster.Blocked) bool { return b.Reason != reason }) {
+			reason = "like " + titles[0] + ": " + reason
+		}
+		blocked.Rows = append(blocked.Rows, []string{who, cause[0], reason})
 	}
 	return blocked
 }
@@ -76,16 +101,23 @@ func planAnswer(p *snapshot.Plan) string {
 			answer = append(answer, fmt.Sprintf(format, args...))
 		}
 	}
-	moves, stuck := len(p.Moves) > 0, len(p.Blocked) > 0 || p.OutOfMoves
+	moves, stuck := len(p.Moves) > 0, !p.Finished() || p.OutOfMoves
 	say(moves, "%s, with %s of memory to copy.", numberOf(len(p.Moves), "move"), cluster.Memory.Format(copied))
 	say(!moves && !stuck, "Nothing is worth moving.")
 	say(!moves && stuck, "No move is planned.")
 	say(len(p.Blocked) > 0, "%s should move and cannot.", numberOf(len(p.Blocked), "VM"))
 	for _, host := range p.Drain {
-		left := p.After.Hosts[host].VMs
-		say(left == 0, "%s ends empty.", p.Basis.Hosts[host].ID)
-		say(left > 0, "%s still holds %s.", p.Basis.Hosts[host].ID, numberOf(left, "VM"))
+		h, left, stopped := &p.Basis.Hosts[host], p.After.Hosts[host].VMs, 0
+		for _, vm := range p.Basis.Stopped {
+			if vm.Host == host {
+				stopped++
+			}
+		}
+		say(left == 0 && h.Doubt() == "" && stopped == 0, "%s ends empty.", h.ID)
+		say(left == 0 && h.Doubt() == "" && stopped > 0, "%s ends with nothing running, and keeps %s.", h.ID, numberOf(stopped, "stopped guest"))
+		say(left > 0, "%s still holds %s.", h.ID, numberOf(left, "VM"))
 	}
+	answer = append(answer, p.Unfinished...)
 	say(len(p.PowerOff) > 0, "%s can then sleep.", numberOf(len(p.PowerOff), "host"))
 	say(moves && p.Goal == string(plan.Balance), "The imbalance goes from %s to %s.", Figure(p.Before.Imbalance), Figure(p.After.Imbalance))
 	say(p.OutOfMoves, "The budget of moves ran out.")
@@ -109,7 +141,7 @@ func planMoves(p *snapshot.Plan) Table {
 		t.Notes = []string{"Then power off " + strings.Join(hostIDs(s, p.PowerOff), ", ") + "."}
 	}
 	if len(p.Moves) > 0 {
-		t.Header, t.Figures = []string{"#", "VM", "Memory", "From", "To", "After", "Reason"}, []int{0, 2}
+		t.Header, t.Figures = []string{"#", "VM", "To copy", "From", "To", "After", "Reason"}, []int{0, 2}
 	}
 	for i, m := range p.Moves {
 		var after []string
@@ -118,7 +150,7 @@ func planMoves(p *snapshot.Plan) Table {
 		}
 		vm := &s.VMs[m.VM]
 		t.Rows = append(t.Rows, []string{
-			strconv.Itoa(i + 1), vm.ID, cluster.Memory.Format(vm.Size[cluster.Memory]),
+			strconv.Itoa(i + 1), vm.Title(), cluster.Memory.Format(vm.Size[cluster.Memory]),
 			s.Hosts[m.From].ID, s.Hosts[m.To].ID, strings.Join(after, ","), m.Reason,
 		})
 	}
@@ -135,7 +167,7 @@ func hostIDs(s *cluster.Snapshot, hosts []int) []string {
 
 func planHosts(p *snapshot.Plan) Table {
 	t := Table{
-		Header:  []string{"Host", "VMs", "After", "CPU", "After", "Memory", "After", "State"},
+		Header:  []string{"Host", "VMs", "After", "CPU used", "After", "Memory used", "After", "State"},
 		Figures: []int{1, 2, 3, 4, 5, 6}, Notes: p.Notes,
 	}
 	for i, before := range p.Before.Hosts {

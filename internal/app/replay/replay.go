@@ -68,6 +68,9 @@ func assumePower(hosts []cluster.Host, curve []float64) []string {
 			power.Boot.Time, power.Shutdown.Time, noBoot = usualBoot, usualShutdown, noBoot+1
 		}
 		power.Boot.Watts, power.Shutdown.Watts = cmp.Or(power.Boot.Watts, power.Curve[0]), cmp.Or(power.Shutdown.Watts, power.Curve[0])
+		if hosts[i].UnknownLoad != "" {
+			hosts[i].State, hosts[i].UnknownLoad = cluster.Unknown, ""
+		}
 		if hosts[i].State == cluster.Unknown {
 			*power, hosts[i].Fenced = cluster.Power{}, true // Its VMs are left out.
 		}
@@ -106,7 +109,7 @@ func addVMs(config *sim.Config, s *cluster.Snapshot, samples int) (notes []strin
 	index := make([]int, len(s.VMs))
 	for i := range s.VMs {
 		vm := &s.VMs[i]
-		if index[i] = -1; vm.Host == cluster.NoHost || s.Hosts[vm.Host].State == cluster.Unknown || vm.Size[cluster.CPU] == 0 {
+		if index[i] = -1; vm.Host == cluster.NoHost || config.Hosts[vm.Host].State == cluster.Unknown || vm.Size[cluster.CPU] == 0 {
 			leftOut++
 			continue
 		}

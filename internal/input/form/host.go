@@ -53,6 +53,7 @@ func (t *Tags) apply(named *cluster.Amounts, labels *cluster.Labels) {
 // Host is the one form of a host, in snapshots, scenarios and site files. Embed it.
 type Host struct {
 	Machine
+	Threads     *int               `yaml:"threads"`
 	GPUs        *int               `yaml:"gpus"`
 	GPUModel    string             `yaml:"gpu_model"`
 	Curve       *curve             `yaml:"power"`
@@ -87,7 +88,12 @@ func (k *Host) Apply(h *cluster.Host) {
 	k.apply(&h.Size, &h.Speed)
 	k.Tags.apply(&h.Named, &h.Labels)
 	Assign(&h.GPUs, k.GPUs)
-	Assign(&h.Reserved, k.Reserved)
+	Assign(&h.Threads, k.Threads)
+	if Assign(&h.Reserved, k.Reserved); k.Reserved != nil {
+		h.NoMargin = h.Reserved == 0
+	}
+	// A size that replaces the cluster's may be the smaller.
+	h.OwnCPU, h.OwnMemory = min(h.OwnCPU, h.Size[cluster.CPU]), min(h.OwnMemory, h.Size[cluster.Memory])
 	h.GPUModel, h.Maintenance, h.FailureRate = cmp.Or(k.GPUModel, h.GPUModel), h.Maintenance || k.Maintenance, cmp.Or(k.FailureRate, h.FailureRate)
 	if k.MaySleep != nil {
 		h.KeepOn = !*k.MaySleep

@@ -2,6 +2,7 @@ package site
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/tonnage/tonnage/driver"
@@ -32,6 +33,22 @@ func (s *Site) Cluster(power bool) (driver.Cluster, error) {
 type movable struct {
 	*Site
 	mover
+}
+
+// CanMove implements [driver.Checker].
+func (m movable) CanMove(ctx context.Context, vm, from, to string) error {
+	if own, ok := m.driver.(driver.Checker); ok {
+		return own.CanMove(ctx, vm, from, to)
+	}
+	return nil
+}
+
+// CancelMove implements [driver.Canceller].
+func (m movable) CancelMove(ctx context.Context, vm string) error {
+	if own, ok := m.driver.(driver.Canceller); ok {
+		return own.CancelMove(ctx, vm)
+	}
+	return errors.ErrUnsupported
 }
 
 type mover interface {

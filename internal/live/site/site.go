@@ -17,6 +17,7 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
+	"github.com/tonnage/tonnage/internal/live/state"
 )
 
 // prometheusTokenVariable holds the token where the site file names no file for it.
@@ -38,6 +39,12 @@ type Options struct {
 type Site struct {
 	// Key is the same for every way of naming one cluster's address, and holds no secret.
 	Key string
+	// State, if set, is where the names of the VMs that have been seen are kept.
+	State state.Folder
+
+	// name and flags are what it was opened with, and path is its site file, if it has one.
+	name, path string
+	flags      Options
 
 	kind   driver.Driver
 	driver driver.Source
@@ -64,7 +71,7 @@ func Open(ctx context.Context, name string, options Options) (*Site, error) {
 		}
 		path = name
 	}
-	s := &Site{text: source.File{Name: "the source", Text: "version: 1"}}
+	s := &Site{name: name, path: path, flags: options, text: source.File{Name: "the source", Text: "version: 1"}}
 	if err := s.read(path); err != nil {
 		return nil, err
 	}

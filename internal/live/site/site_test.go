@@ -16,6 +16,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver/proxmox"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
@@ -26,8 +27,9 @@ func (twoHosts) Close() error { return nil }
 func (twoHosts) Snapshot(context.Context, time.Duration) (*cluster.Snapshot, error) {
 	size := cluster.Resources{4 * cluster.Core, 8 * cluster.GiB}
 	return &cluster.Snapshot{
-		Hosts: []cluster.Host{{ID: "a", Size: size, KeepOn: true}, {ID: "b; c", Size: size, KeepOn: true}},
-		VMs:   []cluster.VM{{ID: "x", Size: size}, {ID: "y", Size: size}},
+		Hosts:   []cluster.Host{{ID: "a", Size: size, KeepOn: true}, {ID: "b; c", Size: size, KeepOn: true}},
+		VMs:     []cluster.VM{{ID: "x", Name: "db-01", Size: size}, {ID: "y", Name: "web", Size: size}},
+		Stopped: []cluster.StoppedVM{{ID: "stopped"}},
 	}, nil
 }
 
@@ -62,11 +64,46 @@ rules: [{spare_hosts: 1}, {apart: [x, y, stopped]}, {together: [x, gone]}]`).Sna
 	if a.KeepOn || !b.KeepOn || a.Size[cluster.Memory] != 64*cluster.GiB || b.Reserved != cluster.GiB || b.Power.Watts(1) != 200 {
 		t.Errorf("hosts are %+v", s.Hosts)
 	}
-	if len(s.Rules) != 1 || !slices.Equal(s.Rules[0].VMs, []int{0, 1}) || !slices.Equal(s.Spares, cluster.SpareHosts(1)) || len(s.Warnings) != 2 {
+	if len(s.Rules) != 1 || !slices.Equal(s.Rules[0].VMs, []int{0, 1}) || !slices.Equal(s.Spares, cluster.SpareHosts(1)) || len(s.Warnings) != 0 || len(s.Unmatched) != 1 {
 		t.Errorf("rules %+v, %d spare, warnings %q", s.Rules, len(s.Spares), s.Warnings)
 	}
 	if _, err := overTwoHosts(t, "hosts: [{id: aa}]").Snapshot(t.Context(), 0); !fault.IsInput(err) || !strings.Contains(err.Error(), "site.yaml:2") {
 		t.Errorf("an unknown host gives %v", err)
+	}
+}
+
+func TestNamesInRules(t *testing.T) {
+	folder := state.Folder(t.TempDir())
+	folder.See(nil, []string{"db-02", "app=old"}, time.Now())
+	for names, want := range map[string]string{
+		"[db-01]":    "fixed",
+		"[stopped]":  "",
+		"[db-02]":    "",
+		"{app: old}": "",
+		"[db01]":     `error: there is no VM "db01"; did you mean "db-01"?`,
+		"[WEB]":      `error: there is no VM "WEB"; did you mean "web"?`,
+		"[stoped]":   `error: there is no VM "stoped"; did you mean "stopped"?`,
+		"[ledger]":   `unknown-name: there is no VM "ledger", and none was seen before`,
+		"{app: new}": "unknown-name: no VM has the labels app=new, and none was seen before",
+	} {
+		site, got := overTwoHosts(t, "rules: [never_move: "+names+"]\novercommit: {cpu: 2, memory: 2}"), ""
+		site.State = folder
+		last := func(text string) string { return text[strings.LastIndex(text, ": "):] }
+		if s, err := site.Snapshot(t.Context(), 0); fault.IsInput(err) {
+			got = "error" + last(err.Error())
+		} else if err != nil {
+			t.Fatal(err)
+		} else if found := cluster.Findings(s); len(found) > 0 {
+			got = string(found[0].Kind) + last(found[0].Text)
+		} else if s.VMs[0].Fixed != "" {
+			got = "fixed"
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", names, got, want)
+		}
+	}
+	if _, seen := folder.Seen()["web"]; !seen {
+		t.Error("a VM that was there is not remembered")
 	}
 }
 

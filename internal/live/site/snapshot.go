@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
+	"github.com/tonnage/tonnage/internal/live/state"
 )
 
 const usualStep = 5 * time.Minute
@@ -67,12 +69,20 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 			form.Validate(doc, path, &cluster.Snapshot{Hosts: snapshot.Hosts[host : host+1]})
 		}
 	}
-	// A VM that is stopped for the night must not stop every plan.
-	vms.Absent = func(path, what string) {
-		snapshot.Warnings = append(snapshot.Warnings, fmt.Sprintf("%s: no %s is running; is it stopped, or misspelt?", doc.Where(path), what))
+	var seen state.Seen
+	var stillNamed []string
+	if s.State != "" {
+		seen = s.State.Seen()
+	}
+	vms.Gone = func(name string) bool {
+		_, gone := seen[name]
+		if gone {
+			stillNamed = append(stillNamed, name)
+		}
+		return gone
 	}
 	for i, keys := range s.file.VMs {
-		if vm := vms.Find(form.Item("vms", i)+".id", keys.ID); vm >= 0 {
+		if vm := vms.Match(form.Item("vms", i)+".id", keys.ID); vm >= 0 {
 			keys.Apply(&keys.Tags, &snapshot.VMs[vm])
 			if err := snapshot.VMs[vm].Needs.Validate(); err != nil {
 				doc.Errorf(form.Item("vms", i), "%w", err)
@@ -89,6 +99,9 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 	ratios.CPU, ratios.Memory = cmp.Or(given.CPU, ratios.CPU), cmp.Or(given.Memory, ratios.Memory)
 	ratios.CPUUsed = cmp.Or(given.CPUUsed, ratios.CPUUsed)
 	form.AddRules("rules", s.file.Rules, snapshot, hosts, vms)
+	if snapshot.Unmatched = vms.Unmatched; s.State != "" && s.path != "" {
+		s.State.See(seen, slices.Concat(vms.Known(), vms.Selected, stillNamed), s.Clock().Now())
+	}
 	return doc.Err()
 }
 

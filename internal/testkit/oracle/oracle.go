@@ -57,7 +57,8 @@ func latest(series []float32) float64 {
 func (w World) Holds(index int) bool {
 	seat, vm := w.Seats[index], &w.VMs[index]
 	h, n := &w.Hosts[seat.Host], needs(vm)
-	ok := !h.Maintenance && h.State != cluster.Unknown && vm.Size[cluster.CPU] <= h.Size[cluster.CPU] &&
+	ok := !h.Maintenance && h.State != cluster.Unknown && h.UnknownLoad == "" &&
+		vm.Size[cluster.CPU] <= max(h.Size[cluster.CPU], int64(h.Threads)*cluster.Core) &&
 		(len(n.GPUModels) == 0 || slices.Contains(n.GPUModels, h.GPUModel)) && has(h, n.Where)
 	within := func(limit float64, amount func(*cluster.VM) float64) {
 		ok = ok && w.sum(seat.Host, func(vm *cluster.VM, _ cluster.Devices) float64 { return amount(vm) }) <= limit
@@ -69,11 +70,12 @@ func (w World) Holds(index int) bool {
 		within(float64(h.Size[cluster.Storage]), func(vm *cluster.VM) float64 { return float64(vm.Size[cluster.Storage]) })
 	}
 	if latest(vm.History.CPU) > 0 {
-		within(h.MIPS(), func(vm *cluster.VM) float64 { return latest(vm.History.CPU) * vm.MIPS() })
+		within(h.MIPS()*(1-float64(h.OwnCPU)/float64(h.Size[cluster.CPU])), func(vm *cluster.VM) float64 { return latest(vm.History.CPU) * vm.MIPS() })
 	}
-	if h.Reserved == 0 {
+	if h.Reserved == 0 && !h.NoMargin {
 		memory -= min(2*float64(cluster.GiB), memory/8)
 	}
+	memory = min(memory, float64(h.Size[cluster.Memory]-h.OwnMemory))
 	if latest(vm.History.Memory) > 0 {
 		within(memory, func(vm *cluster.VM) float64 { return latest(vm.History.Memory) * float64(vm.Size[cluster.Memory]) })
 	}

@@ -78,6 +78,16 @@ func Snapshot(random *rand.Rand) *cluster.Snapshot {
 			vm.Fixed = "it has a tape drive"
 		}
 	}
+	for i := range s.Hosts {
+		switch h := &s.Hosts[i]; random.IntN(16) {
+		case 0:
+			h.UnknownLoad = "a size could not be read"
+		case 1, 2:
+			h.OwnCPU, h.OwnMemory = cluster.Core, 5*cluster.GiB
+		case 3, 4:
+			h.Threads, h.NoMargin = 16, h.Reserved == 0
+		}
+	}
 	for range min(random.IntN(4), len(s.VMs)/2) {
 		s.Rules = append(s.Rules, rule(random, s))
 	}
