@@ -30,7 +30,7 @@ func skewedProblem(seed uint64) *Problem {
 }
 
 func TestHeavyRequestsAreSearchedAlone(t *testing.T) {
-	for seed := range testenv.Rounds[uint64](3) {
+	for seed := range testenv.Scaled[uint64](3) {
 		p := skewedProblem(seed)
 		heavy := p.heaviest()
 		for i, r := range p.Requests {

@@ -59,7 +59,7 @@ func bestByTrial(p *Problem, next int, held []cluster.Booking) float64 {
 
 func TestBestItsSearchAndItsBoundAgreeWithBruteForce(t *testing.T) {
 	rng, searchMisses := rand.New(rand.NewPCG(4, 4)), 0
-	for range testenv.Rounds(60) {
+	for range testenv.Scaled(60) {
 		p := awkwardProblem(rng, 7, 1+rng.IntN(2), 5)
 		want := bestByTrial(p, 0, nil)
 		if got := solved(t, p, best{1}); got.Weight != want || !got.Optimal {
@@ -85,7 +85,7 @@ func TestBestBeatsTheBaselinesTheSameOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for i, want := range []float64{10_194, 18_033, 24_077} {
 		seed := uint64(i)
-		p := awkwardProblem(rand.New(rand.NewPCG(seed, 5)), 1500, 3+7*int(seed), 80)
+		p := awkwardProblem(rand.New(rand.NewPCG(seed, 5)), testenv.Scaled(1500), 3+7*int(seed), 80)
 		var results [2]Result
 		for i, cores := range []int{1, 3} {
 			runtime.GOMAXPROCS(cores)
@@ -95,14 +95,15 @@ func TestBestBeatsTheBaselinesTheSameOnAnyNumberOfCores(t *testing.T) {
 			}
 		}
 		baseline := max(solved(t, p, sawis{}).Weight, solved(t, p, fcfs{}).Weight)
-		if results[0].Weight != want || want < 1.05*baseline || !slices.Equal(results[0].Slots, results[1].Slots) {
+		// The weights are those of the full problem.
+		if !testing.Short() && (results[0].Weight != want || want < 1.05*baseline) || !slices.Equal(results[0].Slots, results[1].Slots) {
 			t.Errorf("seed %d: %v on one core and %v on three, want %v against %v", seed, results[0].Weight, results[1].Weight, want, baseline)
 		}
 	}
 }
 
 func TestBestAnswersWhenInterrupted(t *testing.T) {
-	p := awkwardProblem(rand.New(rand.NewPCG(1, 6)), 1000, 5, 80)
+	p := awkwardProblem(rand.New(rand.NewPCG(1, 6)), testenv.Scaled(1000), 5, 80)
 	ctx, interrupt := context.WithCancel(t.Context())
 	result, err := Solve(ctx, p, best{1}, Options{Time: time.Hour, Progress: func(float64) { interrupt() }})
 	if err != nil || result.Weight < solved(t, p, sawis{}).Weight {

@@ -94,6 +94,7 @@ func TestLPHasTheTrueOptimum(t *testing.T) {
 }
 
 func TestLPWithNeedsIsRightOrRefused(t *testing.T) {
+	testenv.Long(t)
 	random, solved, refused := rand.New(rand.NewPCG(13, 0)), 0, 0
 	for round := range 60 {
 		c := oracle.NewCalendar(random, 1+round%2, 6)

@@ -151,7 +151,7 @@ func randomCluster(rng *rand.Rand, withRules bool) *cluster.Snapshot {
 
 func TestLawsOnRandomClusters(t *testing.T) {
 	moves, unsettled := 0, 0
-	for seed := range testenv.Rounds[uint64](600) {
+	for seed := range testenv.Scaled[uint64](600) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		s, o := randomCluster(rng, true), options([]plan.Goal{plan.Balance, plan.Energy, plan.Repair}[seed%3])
 		if o.MinGain *= float64(rng.IntN(2)); rng.IntN(3) == 0 {
@@ -211,7 +211,7 @@ func TestLawsOnRandomClusters(t *testing.T) {
 	if unsettled > 1 {
 		t.Errorf("a second plan finds more in %d clusters that lack their spare hosts; it should be rare", unsettled)
 	}
-	if moves < testenv.Rounds(600) {
+	if moves < testenv.Scaled(600) {
 		t.Errorf("only %d moves were made", moves)
 	}
 }

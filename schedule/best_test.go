@@ -85,7 +85,7 @@ func TestTrainingLearnsTheSameOnAnyNumberOfCores(t *testing.T) {
 	var models [2]*Model
 	for i, cores := range []int{1, 3} {
 		runtime.GOMAXPROCS(cores)
-		training, err := Train(t.Context(), p, TrainOptions{Effort: 0.025, Seed: 1})
+		training, err := Train(t.Context(), p, TrainOptions{Effort: float64(testenv.Scaled(25)) / 1000, Seed: 1})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -94,6 +94,9 @@ func TestTrainingLearnsTheSameOnAnyNumberOfCores(t *testing.T) {
 	policy, err := models[0].New()
 	if err != nil || !reflect.DeepEqual(models[0], models[1]) {
 		t.Fatalf("the models differ, or do not load: %v", err)
+	}
+	if testing.Short() { // It has not trained for long enough to be good.
+		return
 	}
 	unseen := generatedProblem(t, 2, 10_000, 0, Deadlines)
 	if got, baseline := lossUnder(t, unseen, policy), leastOfSJFAndEDF(t, unseen); got > 0.57*baseline {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/testkit/oracle"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -35,6 +36,7 @@ func fitsSomewhere(c oracle.Calendar, slots []cluster.Slot, job int, start time.
 }
 
 func TestEveryPolicyPassesTheOracle(t *testing.T) {
+	testenv.Long(t)
 	seen := map[Outcome]int{}
 	for seed := range uint64(40) {
 		p, c := oracleProblem(seed, 24)

@@ -98,7 +98,7 @@ func mustOffline(ctx context.Context, t *testing.T, p *schedule.Problem, options
 }
 
 func TestOfflineAgreesWithBruteForce(t *testing.T) {
-	cases := testenv.Rounds(120)
+	cases := testenv.Scaled(120)
 	proved := 0
 	for seed := range uint64(cases) {
 		p := offlineCase(seed, 5, 5)
@@ -123,7 +123,7 @@ func TestOfflineBeatsBaselinesInWindowsOnAnyCores(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for seed := range testenv.Rounds[uint64](4) {
+	for seed := range testenv.Scaled[uint64](4) {
 		p, options := offlineCase(seed, 600, 2000/int(1+seed/2)), schedule.OfflineOptions{Effort: 0.02, Seed: seed}
 		runtime.GOMAXPROCS(4)
 		table, stopped := mustOffline(t.Context(), t, p, options), mustOffline(cancelled, t, p, options)

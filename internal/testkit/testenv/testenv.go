@@ -38,9 +38,9 @@ func Long(t testing.TB) {
 	}
 }
 
-// Rounds returns how often to repeat a long test that starts goroutines: n times, or a
-// tenth as often under -short.
-func Rounds[N int | uint64](n N) N {
+// Scaled returns the rounds or the size for a long test that starts goroutines: n, or a
+// tenth of it under -short.
+func Scaled[N int | uint64](n N) N {
 	if testing.Short() {
 		return max(n/10, 1)
 	}
