@@ -88,23 +88,19 @@ func (f Refusal) Reason(format func(time.Duration) string) string {
 
 // refusals explains each request that valid slots leave out.
 func (p *Problem) refusals(slots []cluster.Slot) []Refusal {
-	var refusals []Refusal
-	for i, slot := range slots {
-		if slot.Host == cluster.NoHost {
-			refusals = append(refusals, Refusal{Request: i, EarliestHost: cluster.NoHost, problem: p})
-		}
-	}
-	if refusals == nil {
+	refused := booking.Which(len(slots), func(i int) bool { return slots[i].Host == cluster.NoHost })
+	if refused == nil {
 		return nil
 	}
+	refusals, crowded := make([]Refusal, len(refused)), make([]*Refusal, 0, len(refused))
 	lines, largest := p.calendars(slots), p.largestHost()
-	var crowded []*Refusal
-	for n := range refusals {
+	for n, i := range refused {
+		refusals[n] = Refusal{Request: i, EarliestHost: cluster.NoHost, problem: p}
 		if f := &refusals[n]; !f.setUnsuited(lines, largest, &p.Requests[f.Request]) {
 			crowded = append(crowded, f)
 		}
 	}
-	if crowded != nil {
+	if len(crowded) > 0 {
 		groups := p.groupBySize(crowded, p.mostOfEach(), sizeSplits)
 		_ = parallel.Each(len(groups), func(g int) error { // no job fails
 			p.explainGroup(groups[g], lines)

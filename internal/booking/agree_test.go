@@ -187,6 +187,24 @@ func TestEveryAdmissionPassesTheOracle(t *testing.T) {
 	}
 }
 
+// Large problems are cut into parts, and their few heavy requests are searched alone.
+func TestLargeAdmissionsPassTheChecker(t *testing.T) {
+	random := rand.New(rand.NewPCG(13, 8))
+	for round := range 4 {
+		c := oracle.NewCalendar(random, 5, 2000)
+		for i := range c.Requests {
+			r := &c.Requests[i]
+			if r.Start, r.Finish = r.Start/8, r.Start/8+r.Duration(); round%2 == 0 && i%20 == 0 {
+				r.Weight *= 1000
+			}
+		}
+		baseline, best := must(admitBy(t, c, "sawis")), must(admitBy(t, c, "best"))
+		if !checked(c, best.Slots) || best.Weight <= baseline.Weight || baseline.Bound < best.Weight {
+			t.Errorf("round %d: best earns %g, and sawis %g with the bound %g", round, best.Weight, baseline.Weight, baseline.Bound)
+		}
+	}
+}
+
 func TestEveryPlacementPassesTheOracle(t *testing.T) {
 	random := rand.New(rand.NewPCG(13, 4))
 	for round := range 30 {
