@@ -25,8 +25,10 @@ type Queue struct {
 	firstDrop time.Duration
 	overdue   overdue
 	// Of the first scanned jobs in Waiting, only those in Startable may fit, as no room has
-	// grown since. Startable counts in the job that was at the place started, if it has left.
+	// grown since. If started is among them, that job has left and Startable is not yet renumbered.
 	scanned, started int
+	// shrunk says that some of Startable may no longer fit where they did.
+	shrunk bool
 }
 
 // NewQueue returns the empty queue of a valid problem. It calls settled with the index
@@ -76,7 +78,7 @@ func (q *Queue) SetRoom(host int, room cluster.Room) {
 			q.Capacity[r], q.Free[r] = q.Capacity[r]+change, q.Free[r]+change
 		}
 	}
-	q.Rooms[host] = room
+	q.Rooms[host], q.shrunk = room, true
 }
 
 // Submit queues a job that arrives now, or rejects it if no host could ever run it.
@@ -178,26 +180,10 @@ func (q *Queue) findStartable() bool {
 	if q.problem.MaxWait > 0 {
 		q.startOverdue()
 	}
-	waiting, startable, reserved := q.Waiting, q.Startable[:0], &q.overdue.Reservation
-	if q.scanned > 0 {
-		for _, a := range q.Startable {
-			if a.Job == q.started {
-				continue
-			}
-			if a.Job > q.started {
-				a.Job--
-			}
-			if a.Host = q.Beside(a.Job, reserved); a.Host != cluster.NoHost {
-				startable = append(startable, a)
-			}
-		}
-	}
-	if len(q.Rooms) == 1 && q.demands == nil && reserved.Host == cluster.NoHost {
-		// This is the innermost loop of a replay with a long queue.
-		for i, room := q.scanned, &q.Rooms[0]; i < len(waiting); i++ {
-			if room.FitsSize(&waiting[i].Size) {
-				startable = append(startable, Action{i, 0})
-			}
+	waiting, startable, reserved := q.Waiting, q.stillStartable(), &q.overdue.Reservation
+	if len(q.Rooms) == 1 && q.demands == nil {
+		if startable = appendFitting(startable, waiting, q.scanned, &q.Rooms[0]); reserved.Host == 0 {
+			startable = slices.DeleteFunc(startable, func(a Action) bool { return q.delays(&waiting[a.Job], reserved) })
 		}
 	} else {
 		for i := q.scanned; i < len(waiting); i++ {
@@ -206,12 +192,46 @@ func (q *Queue) findStartable() bool {
 			}
 		}
 	}
-	q.Startable, q.scanned, q.started = startable, len(waiting), len(waiting)
-	// A scan from the start is quicker than going through most of the queue again.
-	if 2*len(startable) > len(waiting) || reserved.Host != cluster.NoHost {
+	q.Startable, q.scanned, q.started, q.shrunk = startable, len(waiting), len(waiting), q.asleep != nil
+	if reserved.Host != cluster.NoHost {
 		q.scanned = 0
 	}
 	return len(startable) > 0
+}
+
+// stillStartable returns the actions for the scanned jobs, or has them all scanned again
+// where that is quicker than going through most of them one by one.
+func (q *Queue) stillStartable() []Action {
+	kept := q.Startable[:0]
+	switch {
+	case q.scanned > 0 && !q.shrunk:
+		return q.Startable
+	case 2*len(q.Startable) > q.scanned:
+		q.scanned = 0
+		return kept
+	}
+	for _, a := range q.Startable {
+		if a.Job == q.started {
+			continue
+		}
+		if a.Job > q.started {
+			a.Job--
+		}
+		if a.Host = q.Beside(a.Job, &q.overdue.Reservation); a.Host != cluster.NoHost {
+			kept = append(kept, a)
+		}
+	}
+	return kept
+}
+
+// appendFitting is the innermost loop of a replay with a long queue on one pool.
+func appendFitting(startable []Action, waiting []WaitingJob, from int, pool *cluster.Room) []Action {
+	for i := from; i < len(waiting); i++ {
+		if pool.FitsSize(&waiting[i].Size) {
+			startable = append(startable, Action{i, 0})
+		}
+	}
+	return startable
 }
 
 var errAction = errors.New("the action does not start a waiting job on a host where it may start now")
@@ -225,7 +245,7 @@ func (q *Queue) take(a Action) error {
 		return errAction
 	}
 	q.start(a)
-	q.scanned, q.started = max(q.scanned-1, 0), a.Job
+	q.scanned, q.started, q.shrunk = max(q.scanned-1, 0), a.Job, true
 	return nil
 }
 
