@@ -27,10 +27,10 @@ linters:
             - {pkg: github.com/tonnage/tonnage, desc: the timeline builds on cluster alone}
         models:
           list-mode: lax
-          files: ["**/forecast/*.go", "**/workload/*.go", "**/driver/**/*.go", "!$test"]
+          files: ["**/forecast/*.go", "**/workload/*.go", "**/driver/**/*.go", "!**/driver/simulated/*.go", "!$test"]
           allow: [github.com/tonnage/tonnage/cluster, github.com/tonnage/tonnage/driver, github.com/tonnage/tonnage/internal]
           deny:
-            - {pkg: github.com/tonnage/tonnage, desc: models and drivers build on cluster alone}
+            - {pkg: github.com/tonnage/tonnage, desc: models and the drivers of real clusters build on cluster alone}
         executor:
           list-mode: lax
           files: ["**/apply/*.go", "!$test"]
