@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -26,8 +27,11 @@ const (
 const (
 	pollInterval = time.Second
 	// grace is how long a cluster may take to show a request that it has taken.
-	grace        = 10 * time.Second
-	powerTimeout = 15 * time.Minute
+	grace = 10 * time.Second
+	// cancelTimeout is how long it may take to give a move up, and powerTimeout to boot: a
+	// large server tests its memory for ten minutes.
+	cancelTimeout = time.Minute
+	powerTimeout  = 15 * time.Minute
 )
 
 // Options says how to carry a plan out.
@@ -40,17 +44,18 @@ type Options struct {
 	Parallel int
 	// MoveTimeout is how long a VM may take to be seen on its target.
 	MoveTimeout time.Duration
-	// MayStart, if set, is asked before each step; false defers it.
+	// MayStart, if set, is asked before each move and power-off; false defers it. Hosts always wake.
 	MayStart func() bool
 	// Progress, if set, is told of each step that starts or ends, one call at a time.
 	Progress func(Step)
 }
 
-// ErrChanged is wrapped by Run's error when the cluster is not the one that was planned for.
-var ErrChanged = errors.New("the cluster has changed since the plan was made")
+// ErrUnfinished is wrapped by Run's error when every step went well, and yet a drain or a repair is not done.
+var ErrUnfinished = errors.New("a drain or a repair is left unfinished")
 
 // Run wakes the plan's hosts, moves its VMs, and powers its hosts off, leaving out
-// what is done already. Power needs a cluster that is also a [driver.Switch].
+// what is done already
+// and refusing what is no longer safe. The hosts that the plan drains stay in maintenance. Power needs a cluster that is also a [driver.Switch].
 //
 // It returns no steps if it refuses the whole plan. Otherwise it returns them all,
 // with an error if any failed, was refused or was interrupted. Moves under way when
@@ -79,15 +84,22 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 	if err != nil {
 		return nil, err
 	}
+	after := r.review(now)
 	if r.Act {
 		err = r.act(ctx)
 	} else {
-		r.preview(ctx, now)
+		r.preview(ctx, now, after)
 	}
 	if ctx.Err() != nil {
 		return r.steps, fmt.Errorf("interrupted (%w); moves under way may go on, and the same command finishes the rest", context.Cause(ctx))
 	}
-	return r.steps, errors.Join(err, failures(r.steps))
+	if err = errors.Join(err, failures(r.steps)); err == nil && r.Act && len(p.Drain) > 0 {
+		after, err = r.look(ctx)
+	}
+	if err == nil {
+		err = r.unfinished(after)
+	}
+	return r.steps, err
 }
 
 // validate returns the digest by which the journal knows a sound plan.
@@ -99,7 +111,9 @@ func validate(p *snapshot.Plan, options Options) (string, error) {
 	if err := snapshot.WritePlan(digest, p); err != nil {
 		return "", err
 	}
+	// A stored basis has no measured use, so the spare hosts are judged on the cluster itself.
 	basis := p.Drained(p.Basis)
+	basis.Spares = nil
 	err := cluster.Check(basis, p.Plan)
 	if err == nil {
 		err = cluster.CheckOrder(basis, p.Plan)
@@ -126,6 +140,16 @@ type run struct {
 }
 
 func (r *run) act(ctx context.Context) error {
+	if len(r.plan.Drain) > 0 {
+		err := r.folder.Update(func(m *state.Memory) {
+			for _, host := range r.plan.Drain {
+				m.Cordon(r.plan.Basis.Hosts[host].ID, true, r.clock.Now())
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
 	for i := range r.steps {
 		// What is found done must be on record before a later step hides the evidence.
 		if r.steps[i].Status == DoneBefore && r.journal.Last[i].Stage != state.Done {
@@ -142,27 +166,6 @@ func (r *run) act(ctx context.Context) error {
 	return nil
 }
 
-// preview marks the steps that a run would refuse as things stand.
-func (r *run) preview(ctx context.Context, now view) {
-	for i, step := range r.steps {
-		if step.Status != Planned {
-			continue
-		}
-		var err error
-		if step.Action == PowerOff {
-			// The plan's own moves have yet to empty the host.
-			if err = cmp.Or(now.keepsOn(step.Host), r.canSleep(ctx, step.Host)); errors.Is(err, driver.ErrInUse) {
-				continue
-			}
-		} else if _, ok := r.cluster.(driver.Switch); !ok && step.Action == PowerOn {
-			err = errNoSwitch
-		}
-		if err != nil {
-			r.set(i, Refused, err.Error())
-		}
-	}
-}
-
 func (r *run) set(i int, status Status, cause string) {
 	r.steps[i].Status, r.steps[i].Cause = status, cause
 	if r.Act && r.Progress != nil {
@@ -172,8 +175,13 @@ func (r *run) set(i int, status Status, cause string) {
 
 func (r *run) record(i int, stage state.Stage) error {
 	step := r.steps[i]
-	if stage == state.Done && step.Action == Move {
-		if err := r.folder.Update(func(m state.Memory) { m.Moved[step.VM] = r.clock.Now().UTC() }); err != nil {
+	if step.Action == Move && stage != state.Asked {
+		err := r.folder.Update(func(m *state.Memory) {
+			if m.Moving[step.VM] = (state.Flight{From: step.From, To: step.Host, Until: r.clock.Now().Add(r.MoveTimeout).UTC()}); stage == state.Done {
+				m.Land(step.VM, r.clock.Now())
+			}
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -197,6 +205,37 @@ func (r *run) end(ctx context.Context, i int, cause error) error {
 	}
 	r.set(i, Failed, cause.Error())
 	return r.note(i, state.Failed, r.steps[i].String()+": "+cause.Error())
+}
+
+func (r *run) moveOf(i int) cluster.Move { return r.plan.Moves[i-len(r.plan.PowerOn)] }
+
+// heldBack marks a step that needs one which this run has given up.
+func (r *run) heldBack(i int) bool {
+	needs := r.needs(i)
+	j := slices.IndexFunc(needs, func(j int) bool { return r.steps[j].stopped() })
+	if j >= 0 {
+		r.set(i, Held, fmt.Sprintf("it needs the step %q, which is not done", r.steps[needs[j]]))
+	}
+	return j >= 0
+}
+
+// needs returns the steps that must be done before one may start.
+func (r *run) needs(i int) (needs []int) {
+	step, first := r.steps[i], len(r.plan.PowerOn)
+	if step.Action == Move {
+		for _, earlier := range r.moveOf(i).After {
+			needs = append(needs, first+earlier)
+		}
+	} else if step.Action == PowerOff {
+		first = i
+	}
+	for j, other := range r.steps[:min(first, i)] {
+		// A host that fails to switch leaves the count of those that are on in doubt.
+		if step.Action == Move && other.Host == step.Host || step.Action == PowerOff && (other.From == step.Host || other.Action != Move && other.Status == Failed) {
+			needs = append(needs, j)
+		}
+	}
+	return needs
 }
 
 // deferred marks a step that may not start now.

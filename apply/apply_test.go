@@ -201,26 +201,100 @@ func TestWindow(t *testing.T) {
 	})
 }
 
-func TestChangedCluster(t *testing.T) {
-	for words, change := range map[string]func(s *cluster.Snapshot){
-		"":                          func(s *cluster.Snapshot) { s.VMs[0].History.CPU = []float32{0.9} },
-		"the VM c is on 0, not 3":   func(s *cluster.Snapshot) { s.VMs[2].Host = 0 },
-		"the VM c is not running":   func(s *cluster.Snapshot) { s.VMs = s.VMs[:2] },
-		"the VM z is new":           func(s *cluster.Snapshot) { s.VMs = append(s.VMs, cluster.VM{ID: "z"}) },
-		"the memory of the VM a":    func(s *cluster.Snapshot) { s.VMs[0].Size[cluster.Memory] /= 2 },
-		"the host 2 is unknown":     func(s *cluster.Snapshot) { s.Hosts[2].State = cluster.Off },
-		"has gone into maintenance": func(s *cluster.Snapshot) { s.Hosts[2].Maintenance = true },
-		"rule apart (a, c) is new":  func(s *cluster.Snapshot) { s.Rules = []cluster.Rule{{Kind: cluster.Apart, VMs: []int{2, 0}}} },
-		"the VM a may run on [1], n": func(s *cluster.Snapshot) {
-			s.Rules = []cluster.Rule{{Kind: cluster.Pin, VMs: []int{0}, Hosts: []int{1}}}
-		},
+func TestOnlyStepsThatAreNoLongerSafeAreRefused(t *testing.T) {
+	const done, refused, held = apply.Done, apply.Refused, apply.Held
+	rule := func(r cluster.Rule) func(*cluster.Snapshot) {
+		return func(s *cluster.Snapshot) { s.Rules = []cluster.Rule{r} }
+	}
+	for name, c := range map[string]struct {
+		words  string
+		want   []apply.Status
+		change func(s *cluster.Snapshot)
+	}{
+		"load":     {"", []apply.Status{done, done, done}, func(s *cluster.Snapshot) { s.VMs[0].History.CPU = []float32{0.9} }},
+		"a new VM": {"", []apply.Status{done, done, done}, func(s *cluster.Snapshot) { s.VMs = append(s.VMs, cluster.VM{ID: "z"}) }},
+		"shrunk":   {"", []apply.Status{done, done, done}, func(s *cluster.Snapshot) { s.VMs[0].Size[cluster.Memory] /= 2 }},
+		"grown":    {"2 has 4 GiB of memory left", []apply.Status{done, done, refused}, func(s *cluster.Snapshot) { s.VMs[2].Size[cluster.Memory] *= 5 }},
+		"moved":    {"no longer runs on 3", []apply.Status{done, done, refused}, func(s *cluster.Snapshot) { s.VMs[2].Host = 0 }},
+		"stopped":  {"no longer runs on 3", []apply.Status{done, done, refused}, func(s *cluster.Snapshot) { s.VMs = s.VMs[:2] }},
+		"another":  {`named "x"`, []apply.Status{done, done, refused}, func(s *cluster.Snapshot) { s.VMs[2].Name = "x" }},
+		"silent":   {"the host 2 is unknown", []apply.Status{refused, held, refused}, func(s *cluster.Snapshot) { s.Hosts[2].State = cluster.Off }},
+		"drained":  {"2 is in maintenance", []apply.Status{refused, held, refused}, func(s *cluster.Snapshot) { s.Hosts[2].Maintenance = true }},
+		"apart":    {"break the rule apart", []apply.Status{done, done, refused}, rule(cluster.Rule{Kind: cluster.Apart, VMs: []int{2, 0}})},
+		"pinned":   {"break the rule pin", []apply.Status{refused, held, done}, rule(cluster.Rule{Kind: cluster.Pin, VMs: []int{0}, Hosts: []int{1}})},
+		"elsewhere": {"the plan is for another", nil, func(s *cluster.Snapshot) {
+			*s = cluster.Snapshot{Hosts: []cluster.Host{{ID: "x", Size: s.Hosts[0].Size}}}
+		}},
+		"together": {"break the rule together", []apply.Status{done, done, refused}, func(s *cluster.Snapshot) {
+			s.VMs, s.Rules = append(s.VMs, cluster.VM{ID: "z", Host: 3}), []cluster.Rule{{Kind: cluster.Together, VMs: []int{2, 3}}}
+		}},
 	} {
+		for _, act := range []bool{false, true} {
+			fake, steps := chain()
+			fake.Truth.VMs[2].Name = "mail"
+			bubble(t, fmt.Sprint(name, act), fake, func(r *rig) {
+				p, want := r.plan(steps), slices.Clone(c.want)
+				c.change(fake.Truth)
+				for i := range want {
+					if r.options.Act = act; !act && want[i] == done {
+						want[i] = apply.Planned
+					}
+				}
+				if r.run(p, c.words, want...); !act {
+					r.asked()
+				}
+			})
+		}
+	}
+}
+
+func TestAMoveThatNowCostsTheSpareIsRefused(t *testing.T) {
+	// a can restart only on host 1, and only until b is there.
+	c := fakecluster.New(3, [2]int{0, 7}, [2]int{2, 4}, [2]int{2, 1})
+	bubble(t, "", c, func(r *rig) {
+		p := r.plan(moves([3]int{2, 2, 1}, [3]int{1, 2, 1}))
+		c.Truth.Spares, c.Truth.Rules = cluster.SpareHosts(1), []cluster.Rule{{Kind: cluster.Pin, VMs: []int{0}, Hosts: []int{0, 1}}}
+		r.run(p, "too little spare room", apply.Done, apply.Refused)
+	})
+}
+
+func TestADrainHoldsAndMustEndEmpty(t *testing.T) {
+	c := fakecluster.New(2, [2]int{0, 1})
+	bubble(t, "", c, func(r *rig) {
+		p := r.plan(moves([3]int{0, 0, 1}))
+		p.Drain, c.Truth.VMs = []int{0}, append(c.Truth.VMs, cluster.VM{ID: "newcomer"})
+		if _, err := apply.Run(r.Context(), c, p, r.options); !errors.Is(err, apply.ErrUnfinished) || !r.plan(cluster.Plan{}).Basis.Hosts[0].Maintenance {
+			r.Errorf("the error is %v, or the drain is forgotten", err)
+		}
+	})
+}
+
+// careful can judge and cancel a move.
+type careful struct{ *fakecluster.Cluster }
+
+func (careful) CanMove(_ context.Context, vm, _, _ string) error {
+	if vm == "c" {
+		return errors.New("its bridge is missing")
+	}
+	return nil
+}
+
+func (c careful) CancelMove(_ context.Context, vm string) error { return c.Hook("cancel " + vm) }
+
+func TestTheClusterIsAskedFirstAndToCancel(t *testing.T) {
+	for act, want := range map[bool]string{false: "[planned planned refused] 0", true: "[failed held back refused] 1"} {
 		c, steps := chain()
-		bubble(t, words, c, func(r *rig) {
-			p := r.plan(steps)
-			change(c.Truth)
-			if r.run(p, words); words != "" {
-				r.asked()
+		bubble(t, fmt.Sprint(act), c, func(r *rig) {
+			cancelled := 0
+			c.Stuck, r.options.Act, c.Hook = "a", act, func(call string) error {
+				if call == "cancel a" {
+					cancelled++
+				}
+				return nil
+			}
+			done, err := apply.Run(r.Context(), careful{c}, r.plan(steps), r.options)
+			if got := fmt.Sprint([]apply.Status{done[0].Status, done[1].Status, done[2].Status}, cancelled); got != want || act != strings.Contains(err.Error(), "was cancelled") {
+				r.Errorf("got %s, %v", got, err)
 			}
 		})
 	}
@@ -316,17 +390,17 @@ func TestPowerOffKeepsTheHostsThatMustNowStayOn(t *testing.T) {
 	bubble(t, "raised", fakecluster.New(3, [2]int{0, 1}), func(r *rig) {
 		p := r.plan(cluster.Plan{PowerOff: []int{1, 2}})
 		r.Truth.MinHostsOn = 2
-		r.run(p, "2 hosts must stay on", apply.Done, apply.Refused)
+		r.run(p, "2 must stay on", apply.Done, apply.Refused)
 	})
 }
 
-func TestNoHostWakesOutsideTheHours(t *testing.T) {
+func TestOnlyWakingIsAllowedOutsideTheHours(t *testing.T) {
 	bubble(t, "closed", fakecluster.New(2, [2]int{0, 1}), func(r *rig) {
 		r.run(r.plan(cluster.Plan{PowerOff: []int{1}}), "", apply.Done)
 		r.Changes, r.options.MayStart = nil, func() bool { return false }
 		steps := moves([3]int{0, 0, 1})
 		steps.PowerOn = []int{1}
-		r.run(r.plan(steps), "", apply.Deferred, apply.Held)
-		r.asked()
+		r.run(r.plan(steps), "", apply.Done, apply.Deferred)
+		r.asked("on 1")
 	})
 }

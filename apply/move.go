@@ -37,6 +37,32 @@ func (r *run) move(ctx context.Context, i int, step Step) error {
 	return r.follow(ctx, step, nil, 0)
 }
 
+// callOff cancels a move that has timed out, where the cluster can, and returns how it then ends.
+func (r *run) callOff(ctx context.Context, step Step, cause error) error {
+	canceller, ok := r.cluster.(driver.Canceller)
+	if !ok || !errors.Is(cause, errUnseen) || ctx.Err() != nil {
+		return cause
+	}
+	ctx, cancel := context.WithTimeout(ctx, cancelTimeout)
+	defer cancel()
+	if err := canceller.CancelMove(ctx, step.VM); errors.Is(err, errors.ErrUnsupported) {
+		return cause
+	} else if err != nil {
+		return fmt.Errorf("%w; it could not be cancelled: %w", cause, err)
+	}
+	r.poll(ctx, cancelTimeout, func() bool {
+		switch at, err := r.cluster.Locate(ctx, step.VM); {
+		case err != nil || at.Moving:
+		case at.Host == step.Host:
+			cause = nil
+		case at.Host == step.From:
+			cause = fmt.Errorf("it was cancelled after %s, and the VM is still on %s", r.MoveTimeout, step.From)
+		}
+		return !errors.Is(cause, errUnseen)
+	})
+	return cause
+}
+
 // rejoin follows a move that an earlier run started.
 func (r *run) rejoin(ctx context.Context, i int, step Step) error {
 	ctx, cancel := context.WithTimeout(ctx, r.MoveTimeout)

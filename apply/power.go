@@ -31,7 +31,7 @@ func (r *run) await(ctx context.Context, host string, goal cluster.State, limit 
 // wakeHosts asks all the hosts before it waits for any, so they boot side by side.
 func (r *run) wakeHosts(ctx context.Context) error {
 	for i := range r.plan.PowerOn {
-		if r.steps[i].done() {
+		if r.steps[i].done() || r.steps[i].stopped() {
 			continue
 		}
 		if err := r.wake(ctx, i); err != nil {
@@ -52,9 +52,6 @@ func (r *run) wake(ctx context.Context, i int) error {
 	power, ok := r.cluster.(driver.Switch)
 	if !ok {
 		r.set(i, Refused, errNoSwitch.Error())
-		return nil
-	}
-	if r.deferred(i) {
 		return nil
 	}
 	host := r.steps[i].Host
@@ -92,15 +89,10 @@ func (r *run) patience(i int) time.Duration {
 // sleepHosts lets each host go down before it judges the next, as quorum needs.
 func (r *run) sleepHosts(ctx context.Context) error {
 	for i, step := range r.steps {
-		if step.Action != PowerOff || step.done() || ctx.Err() != nil {
+		if step.Action != PowerOff || step.done() || ctx.Err() != nil || step.Status == Planned && r.heldBack(i) {
 			continue
 		}
-		needed := slices.IndexFunc(r.steps[:i], func(other Step) bool {
-			return other.From == step.Host && !other.done() || other.Action != Move && other.Status == Failed
-		})
-		if needed >= 0 && step.Status == Planned {
-			r.set(i, Held, fmt.Sprintf("it needs the step %q, which is not done", r.steps[needed]))
-		} else if err := r.sleep(ctx, i); err != nil {
+		if err := r.sleep(ctx, i); err != nil {
 			return err
 		}
 	}
@@ -109,7 +101,7 @@ func (r *run) sleepHosts(ctx context.Context) error {
 
 func (r *run) sleep(ctx context.Context, i int) error {
 	host := r.steps[i].Host
-	forget := func(m state.Memory) { delete(m.Asleep, host) }
+	forget := func(m *state.Memory) { delete(m.Asleep, host) }
 	if r.pending(i) {
 		if err := r.await(ctx, host, cluster.Off, r.patience(i)); err == nil || ctx.Err() != nil {
 			return r.end(ctx, i, err)
@@ -122,7 +114,7 @@ func (r *run) sleep(ctx context.Context, i int) error {
 	means := r.canSleep(ctx, host)
 	now, err := r.lookAhead(ctx)
 	if err == nil {
-		err = cmp.Or(now.keepsOn(host), now.needs(host), means)
+		err = cmp.Or(now.staysOn(host), means)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -137,7 +129,7 @@ func (r *run) sleep(ctx context.Context, i int) error {
 		return err
 	}
 	sleeper := state.Sleeper{Since: r.clock.Now().UTC(), Size: h.Size, Speed: h.Speed, Reserved: h.Reserved}
-	if err := r.folder.Update(func(m state.Memory) { m.Asleep[host] = sleeper }); err != nil {
+	if err := r.folder.Update(func(m *state.Memory) { m.Asleep[host] = sleeper }); err != nil {
 		return err
 	}
 	r.set(i, UnderWay, "")
@@ -177,8 +169,8 @@ func (r *run) canSleep(ctx context.Context, host string) error {
 	return cmp.Or(power.CanWake(ctx, host), err)
 }
 
-// keepsOn returns why a host must stay on even when it is empty.
-func (v view) keepsOn(host string) error {
+// staysOn returns why a host may not be powered off.
+func (v view) staysOn(host string) error {
 	if v.state(host) != cluster.On {
 		return fmt.Errorf("the host is %s", v.state(host))
 	}
@@ -189,7 +181,7 @@ func (v view) keepsOn(host string) error {
 		other := &v.Hosts[doubted[v.hosts[host]]]
 		return fmt.Errorf("no host sleeps while %s %s", other.ID, other.Doubt())
 	}
-	return nil
+	return v.needs(host)
 }
 
 // needs returns why the cluster needs a host.
@@ -198,20 +190,28 @@ func (v view) needs(id string) error {
 	if held := ledger.Held(host); held > 0 {
 		return fmt.Errorf("it is not empty: the number of VMs on it is %d", held)
 	}
-	awake, left := make([]bool, len(v.Hosts)), 0
+	// One that is still booting may never come up.
+	settled := *v.Snapshot
+	settled.Hosts = slices.Clone(v.Hosts)
+	awake := make([]bool, len(v.Hosts))
 	for i := range awake {
-		if awake[i] = i != host && v.Hosts[i].State == cluster.On; awake[i] {
-			left++
+		if awake[i] = i != host && v.Hosts[i].State == cluster.On; v.Hosts[i].State == cluster.Booting {
+			settled.Hosts[i].State = cluster.Off
 		}
 	}
-	if left < v.MinHostsOn {
-		return fmt.Errorf("%d hosts must stay on, and %d would be left", v.MinHostsOn, left)
+	if err := cluster.Check(&settled, cluster.Plan{PowerOff: []int{host}}); err != nil && !errors.Is(err, cluster.ErrNoSpare) {
+		return err
 	}
 	if !v.Hosts[host].Usable() {
 		return nil
 	}
-	if failures := ledger.Unsurvivable(v.HardSpares(), awake); len(failures) > 0 {
-		return fmt.Errorf("it is needed as a spare: without it, losing %s would not be survived", v.Hosts[failures[0].Hosts[0]].ID)
+	for _, f := range ledger.Unsurvivable(v.HardSpares(), awake) {
+		// A failure in another group of hosts is no reason to keep this one.
+		for vm := range v.VMs {
+			if slices.Contains(f.Hosts, ledger.Destination(vm)) && !ledger.Misfit(vm, host).Refused() {
+				return fmt.Errorf("it is needed as a spare: without it, losing %s would not be survived", v.Hosts[f.Hosts[0]].ID)
+			}
+		}
 	}
 	return nil
 }

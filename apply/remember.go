@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,17 +12,20 @@ import (
 	"github.com/tonnage/tonnage/internal/live/state"
 )
 
-// Remember adds to a source's snapshots what [Run] noted in a state folder: when
-// each VM last moved, and that a host which it put to sleep is Off, with its last
-// known size, and not Unknown. A sleeper that is seen awake again is forgotten.
+// Remember adds to a source's snapshots what [Run] noted in a state folder: when each VM last
+// moved, the moves that were asked for and not seen to end, the hosts that are drained or
+// cordoned, and that a host which it put to sleep is Off, with its last known size, and not
+// Unknown. A sleeper that is seen awake again is forgotten.
 func Remember(source driver.Source, folder string) driver.Source {
-	return remembering{source, driver.ClockOf(source), state.Folder(folder)}
+	return remembering{Source: source, clock: driver.ClockOf(source), folder: state.Folder(folder)}
 }
 
 type remembering struct {
 	driver.Source
 	clock  driver.Clock
 	folder state.Folder
+	// follows, if set, reports whether the caller is itself following a VM's move.
+	follows func(vm string) bool
 }
 
 func (r remembering) Snapshot(ctx context.Context, history time.Duration) (*cluster.Snapshot, error) {
@@ -40,13 +44,54 @@ func (r remembering) Snapshot(ctx context.Context, history time.Duration) (*clus
 		}
 	}
 	for i := range s.Hosts {
-		if sleeper, asleep := memory.Asleep[s.Hosts[i].ID]; asleep {
+		h := &s.Hosts[i]
+		if cordon, cordoned := memory.Cordoned[h.ID]; cordoned {
+			h.Cordoned, h.Maintenance = true, h.Maintenance || cordon.Drain
+			s.Warnings = append(s.Warnings, fmt.Sprintf("%s has taken no VMs since %s; tonnage uncordon lifts that", h.ID, cordon.Since.Format(time.RFC3339)))
+		}
+		if sleeper, asleep := memory.Asleep[h.ID]; asleep {
 			if err := r.recall(s, i, sleeper); err != nil {
 				return nil, err
 			}
 		}
 	}
+	for _, vm := range slices.Sorted(maps.Keys(memory.Moving)) {
+		if r.follows == nil || !r.follows(vm) {
+			if err := r.holdRoom(ctx, s, vm, memory.Moving[vm]); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return s, nil
+}
+
+// holdRoom shows a move that may yet land as under way, and forgets one that cannot.
+func (r remembering) holdRoom(ctx context.Context, s *cluster.Snapshot, id string, f state.Flight) error {
+	v := newView(s)
+	vm, runs := v.vms[id]
+	to, exists := v.hosts[f.To]
+	flying := exists && (!runs || v.place(id) == f.From)
+	if flying && r.clock.Now().After(f.Until) {
+		c, canLocate := r.Source.(driver.Cluster)
+		if !canLocate {
+			return nil
+		}
+		at, err := c.Locate(ctx, id)
+		flying = at.Moving || err != nil && runs
+	}
+	switch {
+	case !flying:
+		return r.folder.Update(func(m *state.Memory) {
+			if m.Moving[id].Until.Equal(f.Until) {
+				delete(m.Moving, id)
+			}
+		})
+	case !runs:
+		s.Hosts[to].UnknownLoad = id + " may be on its way there"
+	case !slices.ContainsFunc(s.Moving, func(m cluster.Move) bool { return m.VM == vm }):
+		s.Moving = append(s.Moving, cluster.Move{VM: vm, From: v.hosts[f.From], To: to, Reason: "an earlier run asked for it"})
+	}
+	return nil
 }
 
 func (r remembering) recall(s *cluster.Snapshot, host int, sleeper state.Sleeper) error {
@@ -66,7 +111,7 @@ func (r remembering) recall(s *cluster.Snapshot, host int, sleeper state.Sleeper
 		h.State = cluster.ShuttingDown
 		return nil
 	}
-	return r.folder.Update(func(m state.Memory) {
+	return r.folder.Update(func(m *state.Memory) {
 		if !m.Asleep[h.ID].Since.Equal(sleeper.Since) {
 			return
 		}

@@ -2,11 +2,13 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/live/state"
 )
 
@@ -43,7 +45,10 @@ func (v view) place(vm string) string {
 }
 
 func (r *run) look(ctx context.Context) (view, error) {
-	s, err := Remember(r.cluster, r.State).Snapshot(ctx, 0)
+	follows := func(vm string) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(r.holding)), func(i int) bool { return r.steps[i].VM == vm })
+	}
+	s, err := remembering{r.cluster, r.clock, r.folder, follows}.Snapshot(ctx, 0)
 	if err == nil {
 		err = s.Validate()
 	}
@@ -59,41 +64,37 @@ func (r *run) pending(i int) bool {
 	return stage == state.Begun || stage == state.Asked
 }
 
-// resume finds how far the plan has come, and refuses it if anything else has changed.
+// resume finds how far the plan has come, and returns the cluster as it is.
 func (r *run) resume(ctx context.Context) (view, error) {
 	now, err := r.look(ctx)
 	if err != nil {
 		return now, err
 	}
-	c := comparison{then: newView(r.plan.Basis), now: now, switched: make(map[string]bool), routes: make(map[string]route)}
+	if !slices.ContainsFunc(r.plan.Basis.Hosts, func(h cluster.Host) bool { _, exists := now.hosts[h.ID]; return exists }) {
+		return now, errors.New("the cluster has none of the plan's hosts, so the plan is for another")
+	}
 	moves := make(map[string][]int)
 	for i, step := range r.steps {
 		if step.Action == Move {
 			moves[step.VM] = append(moves[step.VM], i)
-		} else if r.resumePower(i, now.state(step.Host)) {
-			c.switched[step.Host] = true
+		} else {
+			r.resumePower(i, now.state(step.Host))
 		}
 	}
 	for i, step := range r.steps {
 		if step.Action == Move && moves[step.VM][0] == i {
-			if c.routes[step.VM], err = r.resumeRoute(ctx, now, moves[step.VM]); err != nil {
+			if err := r.resumeRoute(ctx, now, moves[step.VM]); err != nil {
 				return now, err
 			}
 		}
 	}
-	const shown = 10
-	changes := c.changes()
-	if len(changes) > shown {
-		changes = append(changes[:shown], fmt.Sprintf("and %d more", len(changes)-shown))
+	if len(r.holding) > 0 {
+		return r.lookAhead(ctx)
 	}
-	if len(changes) > 0 {
-		return now, fmt.Errorf("%w, so plan again:\n  %s", ErrChanged, strings.Join(changes, "\n  "))
-	}
-	return now, nil
+	return r.drained(now), nil
 }
 
-// resumePower reports whether the plan accounts for a change in the host's state.
-func (r *run) resumePower(i int, now cluster.State) bool {
+func (r *run) resumePower(i int, now cluster.State) {
 	step, goal, onTheWay := &r.steps[i], cluster.On, cluster.Booting
 	if step.Action == PowerOff {
 		goal, onTheWay = cluster.Off, cluster.ShuttingDown
@@ -103,21 +104,12 @@ func (r *run) resumePower(i int, now cluster.State) bool {
 		step.Status = DoneBefore
 	case now == onTheWay, r.pending(i) && now != cluster.Unknown:
 		step.Status = UnderWay
-	default:
-		return step.Action == PowerOn && now == cluster.Off
 	}
-	return true
-}
-
-// route is where the plan expects one of its VMs.
-type route struct {
-	host            string
-	started, moving bool
 }
 
 // resumeRoute finds which of one VM's moves are done. Its place alone cannot tell,
 // since a VM that is parked may come back; the journal says where to start looking.
-func (r *run) resumeRoute(ctx context.Context, now view, moves []int) (route, error) {
+func (r *run) resumeRoute(ctx context.Context, now view, moves []int) error {
 	next := 0
 	for n, i := range moves {
 		if last, ok := r.journal.Last[i]; last.Stage == state.Done {
@@ -131,8 +123,8 @@ func (r *run) resumeRoute(ctx context.Context, now view, moves []int) (route, er
 	if next < len(moves) {
 		if _, tried := r.journal.Last[moves[next]]; tried {
 			at, err := r.cluster.Locate(ctx, vm)
-			if err != nil {
-				return route{}, fmt.Errorf("cannot find %s, which an earlier run was moving: %w", vm, err)
+			if err != nil && !errors.Is(err, driver.ErrMissing) {
+				return fmt.Errorf("cannot find %s, which an earlier run was moving: %w", vm, err)
 			}
 			step := r.steps[moves[next]]
 			// Even a VM that has arrived is left to be seen by the usual wait.
@@ -144,9 +136,8 @@ func (r *run) resumeRoute(ctx context.Context, now view, moves []int) (route, er
 	} else if next < len(moves) && place != r.steps[moves[next]].From {
 		next += 1 + slices.IndexFunc(moves[next:], func(i int) bool { return r.steps[i].Host == place })
 	}
-	expected := route{host: r.steps[moves[0]].From, started: moving || next > 0, moving: moving}
 	for _, i := range moves[:next] {
-		r.steps[i].Status, expected.host = DoneBefore, r.steps[i].Host
+		r.steps[i].Status = DoneBefore
 	}
-	return expected, nil
+	return nil
 }

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/live/state"
 )
+
+// triesOfATarget is how many moves to one host may fail in a run: one may be its VM's fault.
+const triesOfATarget = 2
 
 type landing struct {
 	step int
@@ -46,13 +50,15 @@ func (r *run) moveVMs(ctx context.Context) (err error) {
 		r.clock.Busy(-1) // The move that lands hands its count over.
 		l := <-w.landed
 		w.flying--
-		if errors.Is(l.err, errNeverAsked) {
-			delete(r.holding, l.step)
-			r.steps[l.step].Status = Planned
-			continue
-		}
 		if !errors.Is(l.err, errUnseen) {
 			delete(r.holding, l.step)
+			if l.err != nil && ctx.Err() == nil {
+				err = errors.Join(err, r.folder.Update(func(m *state.Memory) { delete(m.Moving, r.steps[l.step].VM) }))
+			}
+		}
+		if errors.Is(l.err, errNeverAsked) {
+			r.steps[l.step].Status = Planned
+			continue
 		}
 		err = errors.Join(err, r.end(ctx, l.step, l.err))
 	}
@@ -63,7 +69,7 @@ func (w *window) launch(ctx context.Context, i int, follow func(context.Context,
 	w.holding[i] = true
 	w.set(i, UnderWay, "")
 	w.clock.Busy(+1)
-	go func(step Step) { w.landed <- landing{i, follow(ctx, i, step)} }(w.steps[i])
+	go func(step Step) { w.landed <- landing{i, w.callOff(ctx, step, follow(ctx, i, step))} }(w.steps[i])
 }
 
 // fill starts the moves that are ready, in the plan's order, while there is room.
@@ -77,7 +83,7 @@ func (w *window) fill(ctx context.Context) error {
 			w.launch(ctx, i, w.rejoin)
 			continue
 		}
-		if err := w.check(ctx, w.steps[i]); ctx.Err() != nil {
+		if err := w.check(ctx, i); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			w.set(i, Refused, err.Error())
@@ -106,24 +112,21 @@ func (w *window) takenAlong(ctx context.Context, step Step) bool {
 
 // ready reports whether a move has nothing to wait for, and holds back one that would wait in vain.
 func (w *window) ready(i int) bool {
-	step, first := w.steps[i], len(w.plan.PowerOn)
-	var needs []int
-	for _, earlier := range w.plan.Moves[i-first].After {
-		needs = append(needs, first+earlier)
-	}
-	for j, wake := range w.steps[:first] {
-		if wake.Host == step.Host {
-			needs = append(needs, j)
+	step, failed := w.steps[i], 0
+	for _, other := range w.steps {
+		if other.Action == Move && other.Status == Failed && other.Host == step.Host {
+			failed++
 		}
 	}
-	ready := true
-	for _, j := range append(needs, w.stuckMates(i)...) {
-		if w.steps[j].stopped() {
-			w.set(i, Held, fmt.Sprintf("it needs the step %q, which is not done", w.steps[j]))
-			return false
-		}
-		ready = ready && w.steps[j].done()
+	if failed >= triesOfATarget {
+		w.set(i, Held, fmt.Sprintf("%d moves to %s have failed", failed, step.Host))
+		return false
 	}
+	if stuck := w.stuckMates(i); len(stuck) > 0 {
+		w.set(i, Held, fmt.Sprintf("it needs the step %q, which is not done", w.steps[stuck[0]]))
+		return false
+	}
+	ready := !w.heldBack(i) && !slices.ContainsFunc(w.needs(i), func(j int) bool { return !w.steps[j].done() })
 	return ready && !(w.plan.InTurn && slices.ContainsFunc(w.steps, func(other Step) bool {
 		return other.Action == Move && other.Status == UnderWay &&
 			(other.From == step.From || other.From == step.Host || other.Host == step.From || other.Host == step.Host)
@@ -150,30 +153,25 @@ func (w *window) stuckMates(i int) (stuck []int) {
 }
 
 // check judges a move against the cluster as it is now.
-func (r *run) check(ctx context.Context, step Step) error {
+func (r *run) check(ctx context.Context, i int) error {
 	now, err := r.lookAhead(ctx)
+	if err == nil {
+		_, err = r.judge(now, cluster.NewLedger(now.Snapshot), i)
+	}
 	if err != nil {
 		return err
 	}
-	for _, host := range []string{step.From, step.Host} {
-		if now.state(host) != cluster.On {
-			return fmt.Errorf("the host %s is %s", host, now.state(host))
+	return r.canMove(ctx, r.steps[i])
+}
+
+// drained puts the plan's drained hosts in maintenance.
+func (r *run) drained(now view) view {
+	for _, host := range r.plan.Drain {
+		if i, ok := now.hosts[r.plan.Basis.Hosts[host].ID]; ok {
+			now.Hosts[i].Maintenance = true
 		}
 	}
-	if now.place(step.VM) != step.From {
-		return fmt.Errorf("the VM no longer runs on %s", step.From)
-	}
-	at, err := r.cluster.Locate(ctx, step.VM)
-	ledger, vm, to := cluster.NewLedger(now.Snapshot), now.vms[step.VM], now.hosts[step.Host]
-	switch {
-	case err != nil:
-		return err
-	case at.Moving || at.Host != step.From || ledger.Target(vm) != cluster.NoHost:
-		return errors.New("something else is moving the VM")
-	case !ledger.FitsWith(vm, to, cluster.Checked):
-		return errors.New(ledger.Obstacle(vm, to, cluster.Checked))
-	}
-	return nil
+	return now
 }
 
 // lookAhead returns a fresh snapshot in which the drained hosts are in maintenance
@@ -183,13 +181,7 @@ func (r *run) lookAhead(ctx context.Context) (view, error) {
 	if err != nil {
 		return now, err
 	}
-	basis := r.plan.Basis
-	for _, host := range r.plan.Drain {
-		if i, ok := now.hosts[basis.Hosts[host].ID]; ok {
-			now.Hosts[i].Maintenance = true
-		}
-	}
-	for i := range r.holding {
+	for _, i := range slices.Sorted(maps.Keys(r.holding)) {
 		step := r.steps[i]
 		from, hasFrom := now.hosts[step.From]
 		to, hasTo := now.hosts[step.Host]
@@ -198,10 +190,10 @@ func (r *run) lookAhead(ctx context.Context) (view, error) {
 		}
 		vm, ok := now.vms[step.VM]
 		if !ok { // Hosts are not all read at one instant, so it can slip between them.
-			vm, now.VMs = len(now.VMs), append(now.VMs, basis.VMs[r.plan.Moves[i-len(r.plan.PowerOn)].VM])
+			vm, now.VMs = len(now.VMs), append(now.VMs, r.plan.Basis.VMs[r.moveOf(i).VM])
 		}
-		now.VMs[vm].Host = from
+		now.VMs[vm].Host, now.VMs[vm].GPUs = from, 0
 		now.Moving = append(slices.DeleteFunc(now.Moving, func(m cluster.Move) bool { return m.VM == vm }), cluster.Move{VM: vm, From: from, To: to})
 	}
-	return now, nil
+	return r.drained(now), nil
 }

@@ -54,6 +54,8 @@ func byState(r *Room, _ *Demand) Reason {
 		return Reason{}
 	case r.host.Maintenance:
 		return Reason{Cause: InMaintenance}
+	case r.host.Cordoned:
+		return Reason{Cause: Cordoned}
 	case r.host.UnknownLoad != "":
 		return Reason{Cause: UnknownLoad}
 	}

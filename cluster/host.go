@@ -31,6 +31,8 @@ type Host struct {
 	UnknownLoad string
 	// Maintenance says that the host takes no VMs, and that those on it should leave.
 	Maintenance bool
+	// Cordoned says that it takes no VMs, though those on it may stay.
+	Cordoned bool
 	// KeepOn forbids powering the host off, even when it is empty.
 	KeepOn bool
 	// Fenced says that a host which cannot be reached is known to run nothing.
@@ -43,7 +45,9 @@ type Host struct {
 }
 
 // Usable reports whether the host may take VMs, once it is awake.
-func (h *Host) Usable() bool { return !h.Maintenance && h.State != Unknown && h.UnknownLoad == "" }
+func (h *Host) Usable() bool {
+	return !h.Maintenance && !h.Cordoned && h.State != Unknown && h.UnknownLoad == ""
+}
 
 // mostCores returns the most vCPUs of one VM, in millionths.
 func (h *Host) mostCores() int64 { return max(h.Size[CPU], int64(h.Threads)*Core) }

@@ -22,6 +22,7 @@ type Cause uint8
 // The causes.
 const (
 	InMaintenance Cause = iota + 1
+	Cordoned
 	Unreachable
 	UnknownLoad
 	LacksLabel
@@ -63,6 +64,8 @@ func (r Reason) Text(h *Host, work string) string {
 	switch r.Cause {
 	case InMaintenance:
 		return h.ID + " is in maintenance"
+	case Cordoned:
+		return h.ID + " is cordoned"
 	case Unreachable:
 		return h.ID + " cannot be reached"
 	case UnknownLoad:

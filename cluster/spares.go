@@ -2,10 +2,14 @@ package cluster
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
 )
+
+// ErrNoSpare is wrapped by the error of [Check] for a plan that costs the spare hosts.
+var ErrNoSpare = errors.New("the plan leaves too little spare room")
 
 // checkSpares judges a ledger on which a plan has been replayed.
 func (l *Ledger) checkSpares(awake []bool, spares []Spare) error {
@@ -33,7 +37,7 @@ func (l *Ledger) checkSpares(awake []bool, spares []Spare) error {
 	added := after[max(0, slices.IndexFunc(after, func(f Failure) bool {
 		return !slices.ContainsFunc(before, func(old Failure) bool { return subset(old.Hosts, f.Hosts) })
 	}))]
-	return fmt.Errorf("the plan leaves too little spare room: %s", s.describeFailure(added))
+	return fmt.Errorf("%w: %s", ErrNoSpare, s.describeFailure(added))
 }
 
 // KeepSpares fits a plan that was made without regard to [Snapshot.Spares] to
@@ -128,7 +132,7 @@ func fitSpares(s *Snapshot, p Plan) Plan {
 			return Plan{InTurn: p.InTurn, Blocked: p.Blocked}
 		}
 		drop = min(drop+1+drop/4, len(p.Moves))
-		shorter = p.firstMoves(len(p.Moves) - drop)
+		shorter = p.FirstMoves(len(p.Moves) - drop)
 	}
 }
 
@@ -148,8 +152,8 @@ func (l *Ledger) exposed(failures []Failure) (vms []int) {
 	return vms
 }
 
-// firstMoves cuts a plan short, and switches no host for the sake of a dropped move.
-func (p Plan) firstMoves(n int) Plan {
+// FirstMoves cuts a plan short, and switches no host for the sake of a dropped move.
+func (p Plan) FirstMoves(n int) Plan {
 	sources, targets := make(map[int]bool), make(map[int]bool)
 	for _, move := range p.Moves[n:] {
 		sources[move.From], targets[move.To] = true, true

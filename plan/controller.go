@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,9 +15,6 @@ import (
 const (
 	// maxPasses bounds how often the planner goes over its own result.
 	maxPasses = 12
-	// retryAfter is the least that a VM whose move failed is left alone: as long as the
-	// usual cooldown, in which a passing fault of a network or a store has time to end.
-	retryAfter = 30 * time.Minute
 	// spareRepairEvery is how often a loop under the goal Energy looks for moves that would
 	// restore its spare hosts, which costs more than all else in a round. Sleeping hosts
 	// are woken for that in every round.
@@ -27,13 +25,14 @@ const (
 // goal, keeps the spare hosts, and checks the plan. The simulator, replay and watch each
 // keep one for a whole run, so its policy keeps its forecasts. It serves one goroutine.
 type Controller struct {
+	// Memory is for whoever carries the plans out to keep up to date.
+	Memory Memory
+
 	options Options
 	policy  consolidate.Policy
 	// settles says that no round follows, so the policy is asked until it has nothing to add.
-	settles bool
-	ledger  cluster.Ledger
-	// failed holds when each VM's move last failed, by id.
-	failed         map[string]time.Duration
+	settles        bool
+	ledger         cluster.Ledger
 	spareRepairDue time.Duration
 }
 
@@ -47,7 +46,7 @@ func NewController(options Options, policy consolidate.Policy) (*Controller, err
 	if err != nil {
 		return nil, fault.Input(err)
 	}
-	return &Controller{options: options, policy: policy, failed: map[string]time.Duration{}}, nil
+	return &Controller{options: options, policy: policy}, nil
 }
 
 // Make is [Controller.Settle] on a new controller.
@@ -69,9 +68,6 @@ func (c *Controller) Settle(ctx context.Context, s *cluster.Snapshot) (Result, e
 	return c.Round(ctx, s)
 }
 
-// Failed tells the controller that a VM's move failed, at a time on the snapshots' clock.
-func (c *Controller) Failed(vm string, at time.Duration) { c.failed[vm] = at }
-
 // Round returns the next round's plan in the order that a cluster needs, and what it changes.
 func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, error) {
 	if err := s.Validate(); err != nil {
@@ -85,7 +81,7 @@ func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, er
 	result := Result{Basis: basis, Before: p.uses(), ImbalanceBefore: p.moments().variance()}
 	var plan cluster.Plan
 	if c.onlyConsolidates(basis) {
-		if plan, err = c.consolidate(basis); err == nil {
+		if plan, p.outOfMoves, err = c.consolidate(basis, p.MaxMoves); err == nil {
 			p.adopt(plan)
 		}
 	} else {
@@ -108,7 +104,8 @@ func (c *Controller) Decide(ctx context.Context, s *cluster.Snapshot) (cluster.P
 	case err != nil:
 		return cluster.Plan{}, fault.Input(err)
 	case c.onlyConsolidates(basis):
-		return c.consolidate(basis)
+		plan, _, err := c.consolidate(basis, c.budget(basis))
+		return plan, err
 	}
 	return c.newPlanner(basis).search(ctx)
 }
@@ -124,14 +121,7 @@ func (c *Controller) basis(s *cluster.Snapshot) (*cluster.Snapshot, error) {
 	for host, other := range doubted {
 		basis.Hosts[host].KeepOn = basis.Hosts[host].KeepOn || other != cluster.NoHost
 	}
-	for id, at := range c.failed {
-		if s.Time-at >= max(c.options.Cooldown, retryAfter) {
-			delete(c.failed, id)
-		}
-	}
-	if len(c.failed) > 0 {
-		basis.VMs = fixing(s.VMs, "its last move failed", func(vm *cluster.VM) bool { _, failed := c.failed[vm.ID]; return failed })
-	}
+	c.Memory.restrain(&basis)
 	return &basis, drain(basis.Hosts, c.options.Drain)
 }
 
@@ -149,7 +139,7 @@ func fixing(vms []cluster.VM, why string, test func(*cluster.VM) bool) []cluster
 // onlyConsolidates reports whether a round is the policy's alone, as most of a loop's are.
 // If so, it leaves the ledger fresh from the snapshot.
 func (c *Controller) onlyConsolidates(s *cluster.Snapshot) bool {
-	if c.settles || c.options.Goal != Energy || c.options.MaxMoves >= 0 {
+	if c.settles || c.options.Goal != Energy {
 		return false
 	}
 	c.ledger.Reset(s)
@@ -171,7 +161,8 @@ func (c *Controller) onlyConsolidates(s *cluster.Snapshot) bool {
 }
 
 // consolidate asks the policy, and checks its plan on the ledger, which must be fresh from s.
-func (c *Controller) consolidate(s *cluster.Snapshot) (cluster.Plan, error) {
+// It also reports whether the budget cut the plan short.
+func (c *Controller) consolidate(s *cluster.Snapshot, budget int) (plan cluster.Plan, cut bool, err error) {
 	shown := *s
 	if c.options.Cooldown > 0 || c.settles {
 		shown.VMs = fixing(s.VMs, "it moved a short while ago", func(vm *cluster.VM) bool { return c.options.coolingDown(vm, s.Time) })
@@ -184,22 +175,42 @@ func (c *Controller) consolidate(s *cluster.Snapshot) (cluster.Plan, error) {
 			shown.VMs[i].MovedAt = 0
 		}
 	}
-	plan, err := policy.Plan(&shown)
-	if err != nil {
-		return plan, fmt.Errorf("the policy failed: %w", err)
+	if plan, err = policy.Plan(&shown); err != nil {
+		return plan, false, fmt.Errorf("the policy failed: %w", err)
 	}
-	// Someone is about to work on a host in maintenance.
+	// Someone is about to work on a host that is drained or cordoned.
 	plan.PowerOff = slices.DeleteFunc(slices.Clone(plan.PowerOff), func(host int) bool {
-		return host >= 0 && host < len(s.Hosts) && s.Hosts[host].Maintenance
+		return host >= 0 && host < len(s.Hosts) && (s.Hosts[host].Maintenance || s.Hosts[host].Cordoned)
 	})
-	if plan = cluster.KeepSpares(&shown, plan); plan.Empty() {
-		return plan, nil
+	if plan = cluster.KeepSpares(&shown, plan); len(plan.Moves) > budget {
+		// Half of a host's moves would save nothing, unless later rounds make the rest.
+		keep := budget
+		for keep > 0 && plan.Moves[keep].From == plan.Moves[keep-1].From {
+			keep--
+		}
+		if keep == 0 && !c.settles {
+			keep = budget
+		}
+		plan, cut = cluster.KeepSpares(&shown, withoutHalfGroups(&shown, plan, keep)), true
+	}
+	if plan.Empty() {
+		return plan, cut, nil
 	}
 	if c.options.Cooldown > 0 {
 		c.ledger.Reset(&shown)
 	}
 	if err := c.ledger.Replay(plan); err != nil {
-		return plan, fmt.Errorf("the policy's plan is not safe: %w", err)
+		return plan, cut, fmt.Errorf("the policy's plan is not safe: %w", err)
 	}
-	return plan, nil
+	return plan, cut, nil
+}
+
+// withoutHalfGroups returns at most some of a plan's first moves, ending where no rule is half mended.
+func withoutHalfGroups(s *cluster.Snapshot, plan cluster.Plan, keep int) cluster.Plan {
+	for ; keep > 0 && len(s.Rules) > 0; keep-- {
+		if err := cluster.NewLedger(s).Replay(plan.FirstMoves(keep)); err == nil || errors.Is(err, cluster.ErrNoSpare) {
+			break
+		}
+	}
+	return plan.FirstMoves(keep)
 }

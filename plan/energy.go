@@ -13,32 +13,12 @@ func (p *planner) consolidate() error {
 		now.VMs[p.moves[i].VM].Fixed = "it is being moved for a repair"
 	}
 	p.controller.ledger.Reset(now)
-	round, err := p.controller.consolidate(now)
-	if err != nil {
-		return err
+	round, cut, err := p.controller.consolidate(now, p.MaxMoves-len(p.moves))
+	if err == nil {
+		p.inTurn, p.outOfMoves = round.InTurn && p.leavesLoad, p.outOfMoves || cut
+		p.adopt(round)
 	}
-	p.inTurn = round.InTurn && p.leavesLoad
-	mark := len(p.moves)
-	p.redo(round.Moves...)
-	// Half of a host's moves would save nothing, so the budget cuts between hosts.
-	if keep := p.MaxMoves - mark; keep < len(round.Moves) {
-		for keep > 0 && round.Moves[keep].From == round.Moves[keep-1].From {
-			keep--
-		}
-		p.rollBack(mark + keep)
-		p.outOfMoves = true
-	} else {
-		for _, host := range round.PowerOn {
-			p.awake[host] = true
-		}
-	}
-	p.wakeTargets(mark)
-	for _, host := range round.PowerOff {
-		if p.ledger.Held(host) == 0 {
-			p.awake[host] = false
-		}
-	}
-	return nil
+	return err
 }
 
 // adopt makes a whole plan that has passed the checker the planner's own.

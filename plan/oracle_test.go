@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -74,19 +75,45 @@ func TestPreferredSparesGiveWayOnlyToRepairs(t *testing.T) {
 	}
 }
 
-func TestAFailedMoveRests(t *testing.T) {
-	s := layout([]int64{100, 30}, []int64{100})
+func TestFailuresBackOff(t *testing.T) {
+	s := layout([]int64{100, 30}, []int64{100}, []int64{100, 10})
 	o := plan.LoopOptions(plan.Repair)
 	o.Drain = []string{"A"}
 	c, err := plan.NewController(o, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	c.Failed("a1", time.Hour)
-	for _, want := range []string{"a1!", "a1>B"} {
-		s.Time = max(s.Time, time.Hour) + 15*time.Minute
-		if r, err := c.Round(t.Context(), s); err != nil || brief(s, r) != want {
-			t.Errorf("at %v: got %q, %v, want %q", s.Time, brief(s, r), err, want)
+	var tries []string
+	for s.Time = time.Hour; s.Time < 5*time.Hour; s.Time += 10 * time.Minute {
+		r, err := c.Round(t.Context(), s)
+		if err != nil {
+			t.Fatal(err)
 		}
+		for _, m := range r.Moves {
+			tries = append(tries, fmt.Sprint(s.Time-time.Hour, " ", s.Hosts[m.To].ID))
+			c.Memory.Moved(s.VMs[m.VM].ID, s.Hosts[m.To].ID, s.Time, false)
+		}
+	}
+	if want := []string{"0s B", "10m0s C", "40m0s B", "1h40m0s B", "3h40m0s B"}; !slices.Equal(tries, want) {
+		t.Errorf("got %q, want %q", tries, want)
+	}
+}
+
+func TestTheBudgetOfAnHour(t *testing.T) {
+	s := layout(append([]int64{100}, slices.Repeat([]int64{1}, 50)...), []int64{100})
+	o := plan.LoopOptions(plan.Repair)
+	o.Drain, o.MovesPerHour = []string{"A"}, plan.ByFleet
+	c, err := plan.NewController(o, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []int{30, 0, 20} {
+		s.Time += 30 * time.Minute
+		r, err := c.Round(t.Context(), s)
+		if err != nil || len(r.Moves) != want {
+			t.Fatalf("at %v: %d moves, want %d: %v", s.Time, len(r.Moves), want, err)
+		}
+		c.Memory.Spend(s.Time, len(r.Moves))
+		s, _ = cluster.Apply(s, r.Plan)
 	}
 }

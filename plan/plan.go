@@ -34,6 +34,9 @@ type Options struct {
 	Drain []string
 	// MaxMoves is the budget of moves; a negative one means any number.
 	MaxMoves int
+	// MovesPerHour is a further budget, for the moves in [Controller.Memory] and those of a
+	// round together. Zero means any number, and [ByFleet] a modest one.
+	MovesPerHour int
 	// MinGain is the least that a move must lower the imbalance times the number of
 	// hosts. It is asked once more for each 32 GiB that the move copies.
 	MinGain float64
@@ -93,8 +96,8 @@ func (o *Options) validate() error {
 	if o.Goal != Balance && o.Goal != Energy && o.Goal != Repair {
 		return fmt.Errorf("unknown goal %q; choose from balance, energy, repair", o.Goal)
 	}
-	if !(o.MinGain >= 0 && o.MinGain < 1e9 && o.Effort >= 0 && o.Effort <= 1e6) || o.Cooldown < 0 {
-		return errors.New("the least gain, the cooldown and the effort cannot be negative or endless")
+	if !(o.MinGain >= 0 && o.MinGain < 1e9 && o.Effort >= 0 && o.Effort <= 1e6) || o.Cooldown < 0 || o.MovesPerHour < ByFleet {
+		return errors.New("the least gain, the cooldown, the budget and the effort cannot be negative or endless")
 	}
 	return nil
 }

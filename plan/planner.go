@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -68,9 +67,7 @@ func (c *Controller) newPlanner(s *cluster.Snapshot) *planner {
 		Options: c.options, controller: c, leavesLoad: c.options.Goal == Energy && !c.settles,
 		basis: s, leeway: cluster.InGroup, ledger: cluster.NewLedger(s), demands: make([]demand, len(s.Hosts)),
 	}
-	if p.MaxMoves < 0 {
-		p.MaxMoves = math.MaxInt
-	}
+	p.MaxMoves = c.budget(s)
 	p.prefers = slices.ContainsFunc(s.Rules, func(r cluster.Rule) bool { return r.Prefer })
 	var mean load
 	for i := range s.Hosts {

@@ -20,6 +20,7 @@ type controller struct {
 	Policy   string             `yaml:"policy" default:"best"`
 	Cooldown *yamlfile.Duration `yaml:"cooldown"`
 	MaxMoves *int               `yaml:"max_moves"`
+	Hourly   int                `yaml:"moves_per_hour"`
 	MinGain  *yamlfile.Share    `yaml:"min_gain"`
 	Drains   []drain            `yaml:"drain"`
 }
@@ -37,7 +38,8 @@ func (l *loader) readController() *plan.Options {
 	form.Assign(&o.Cooldown, f.Cooldown)
 	form.Assign(&o.MaxMoves, f.MaxMoves)
 	form.Assign(&o.MinGain, f.MinGain)
-	o.Policy, o.Seed = f.Policy, l.options.Seed
+	o.Policy, o.Seed, o.MovesPerHour = f.Policy, l.options.Seed, f.Hourly
+	l.require(f.Hourly >= 0, "moves_per_hour", "it cannot be negative; 0 means any number")
 	l.require(f.MaxMoves == nil || *f.MaxMoves >= 0, "max_moves", "it cannot be negative; leave it out for any number")
 	l.require(f.MinGain == nil || o.Goal == plan.Balance, "min_gain", "it needs goal: balance")
 	if policy, err := PolicyFor(o.Goal, f.Policy, 0); err != nil && l.doc.Err() == nil {

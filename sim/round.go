@@ -106,6 +106,9 @@ func (s *Simulation) runRound() {
 		s.fail(fmt.Errorf("at %v, %w", now, err))
 		return
 	}
+	if s.config.Controller.MovesPerHour != 0 {
+		r.controller.Memory.Spend(now, len(steps.Moves))
+	}
 	s.carryOut(steps)
 }
 

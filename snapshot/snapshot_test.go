@@ -56,7 +56,7 @@ func randomSnapshot(seed uint64, vms, samples int) *cluster.Snapshot {
 		s.Hosts = append(s.Hosts, cluster.Host{
 			ID: fmt.Sprint("0", i), Size: size(), Speed: float64(i) * 1e3 / 3, State: cluster.State(i), Reserved: rng.Int64N(1 << 30),
 			Named: cluster.Amounts{{Name: "a\"b", Amount: rng.Int64N(1e15)}}, GPUs: 4, GPUModel: "T4", Fenced: i == 2,
-			Maintenance: i == 1, KeepOn: i == 2, FailureRate: rng.Float64(), Labels: map[string]string{"uri": "a=b", "": ""},
+			Maintenance: i == 1, Cordoned: i == 2, KeepOn: i == 2, FailureRate: rng.Float64(), Labels: map[string]string{"uri": "a=b", "": ""},
 			Power: cluster.Power{Curve: []float64{rng.Float64(), 1e9}, OffWatts: rng.Float64(), Boot: cluster.Transition{Time: 1}, Shutdown: cluster.Transition{Watts: 3}},
 		})
 	}

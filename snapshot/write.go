@@ -138,6 +138,7 @@ func hostObject(h *cluster.Host) object {
 	o.addIf(h.OwnMemory != 0, "own_memory", byteSize(h.OwnMemory))
 	optional(&o, "unknown_load", h.UnknownLoad)
 	optional(&o, "maintenance", h.Maintenance)
+	optional(&o, "cordoned", h.Cordoned)
 	o = append(o, member{"may_sleep", !h.KeepOn})
 	optional(&o, "failure_rate", h.FailureRate)
 	curve := h.Power.Curve

@@ -120,7 +120,7 @@ func TestReplayPredictsWatch(t *testing.T) {
 		must(t, err)
 
 		must(t, os.WriteFile(path, append(text, "duration: 12h"...), 0o600))
-		c.control.Policy = c.policy
+		c.control.Policy, c.control.MovesPerHour = c.policy, new(30)
 		moves, kWh := watched(t, path, c.control)
 		agree(t, replayed.Runs[1].Result, moves, kWh)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/input/named"
+	"github.com/tonnage/tonnage/internal/input/suggest"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/live/site"
 	"github.com/tonnage/tonnage/internal/live/state"
@@ -121,6 +123,53 @@ func Apply(ctx context.Context, o ApplyOptions, front Front) (*report.Applied, e
 	return result, err
 }
 
+// CordonOptions says which hosts of a cluster to cordon, or to uncordon.
+type CordonOptions struct {
+	Source Source
+	State  string
+	Hosts  []string
+	// Drain also asks for their VMs to leave, and Lift ends both.
+	Drain, Lift bool
+}
+
+// Cordon changes which hosts tonnage keeps VMs off. It notes that in the state folder, and
+// changes nothing in the cluster.
+func Cordon(ctx context.Context, o CordonOptions, front Front) (*report.Cordons, error) {
+	s, hangUp, err := o.Source.open(ctx, &o.State, front)
+	if err != nil {
+		return nil, err
+	}
+	defer hangUp()
+	now, err := interrupt.Await(ctx, func() (*cluster.Snapshot, error) { return s.Snapshot(ctx, 0) })
+	if err != nil {
+		return nil, err
+	}
+	memory, err := s.State.Memory()
+	if err != nil {
+		return nil, err
+	}
+	known := slices.Sorted(maps.Keys(memory.Cordoned))
+	for _, h := range now.Hosts {
+		if known = append(known, h.ID); o.Lift && (h.Maintenance || h.Cordoned) && slices.Contains(o.Hosts, h.ID) {
+			front.Warn(h.ID + " still takes no VMs, since the cluster or the site file says so")
+		}
+	}
+	for _, host := range o.Hosts {
+		if !slices.Contains(known, host) {
+			return nil, suggest.Unknown("host", host, known)
+		}
+	}
+	result := &report.Cordons{Version: 1}
+	return result, s.State.Update(func(m *state.Memory) {
+		for _, host := range o.Hosts {
+			if m.Cordon(host, o.Drain, s.Clock().Now()); o.Lift {
+				delete(m.Cordoned, host)
+			}
+		}
+		result.Hosts = m.Cordoned
+	})
+}
+
 // WatchOptions says which cluster to watch. Nothing changes unless Apply.Act is set.
 type WatchOptions struct {
 	Source  Source
@@ -146,12 +195,13 @@ func (o WatchOptions) run(ctx context.Context, front Front) error {
 		return err
 	}
 	defer hangUp()
-	defaults := plan.LoopOptions
+	defaults := watchOptions
 	if o.Once {
-		defaults = settleOptions
+		defaults = func(goal plan.Goal) plan.Options { return withBudget(settleOptions(goal)) }
 	}
 	usual, every := defaults(plan.Balance), 5*time.Minute
 	simulation := s.Simulation()
+	o.Reload = s.Reload
 	if simulation != nil {
 		usual, every = simulation.Options, simulation.Interval()
 		o.Apply.Parallel = cmp.Or(o.Apply.Parallel, math.MaxInt) // The scenario limits each host's.

@@ -108,7 +108,7 @@ func Replay(ctx context.Context, o ReplayOptions, front Front) (*report.Replay, 
 	if o.Price < 0 || o.Price > 1e15 {
 		return nil, fault.Inputf("--energy-price must be from 0 to 1e15")
 	}
-	controller, err := o.Control.options(plan.LoopOptions(plan.Energy), plan.LoopOptions)
+	controller, err := o.Control.options(watchOptions(plan.Energy), watchOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
 )
@@ -45,7 +46,7 @@ func newRoot() *cobra.Command {
 	section("Start", newInit(), newPolicies(), newGenerate())
 	section("Simulate", newSimulate(), newCompare(), newSweep(), newSweepWorker())
 	section("Decide", newAdmit(), newPlace(), newSchedule())
-	section("Operate a cluster", newSnapshot(), newReplay(), newPlan(), newCheck(), newApply(), newWatch(), newDrivers())
+	section("Operate a cluster", newSnapshot(), newReplay(), newPlan(), newCheck(), newApply(), newWatch(), newCordon(false), newCordon(true), newDrivers())
 	section("Learn from history", newTrain(), newForecast(), newRate())
 	root.AddCommand(newSchema(), newVersion())
 	return root
@@ -95,6 +96,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		fmt.Fprintln(stderr, "tonnage:", line)
+	}
+	if errors.Is(err, apply.ErrUnfinished) {
+		return exitFindings
 	}
 	if !parsed {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())

@@ -83,12 +83,14 @@ func newReplay() *cobra.Command {
 	o, flags := app.ReplayOptions{Price: 0.25}, cmd.Flags()
 	addListFlag(cmd, &o.Policies, "policy", "", "`policies` to set beside none, with commas between (default best,thr-mmt,lr-mmt)")
 	settle := addControlFlags(cmd, &o.Control, "energy")
+	settleBudget := addBudgetFlag(cmd, &o.Control)
 	curve := flags.StringSlice("power", nil, "`watts` of every host at evenly spaced loads, such as 110,400 for idle and full")
 	flags.Var(numberFlag(&o.Price), "energy-price", "price of a kWh, in any currency")
 	flags.Var(durationFlag(&o.Interval), "interval", "time between rounds (default 5m, or the history's step if longer)")
 	addRunFlags(cmd, &o.Control.Seed)
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 		settle()
+		settleBudget()
 		o.Policies, o.Records = trimList(o.Policies), needsRecords(cmd)
 		o.Curve, err = parseCurve(*curve)
 		return err

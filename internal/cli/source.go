@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,7 +86,7 @@ func newApply() *cobra.Command {
   tonnage apply plan.json --to site.yaml --yes --parallel 4`)
 	cmd.Long = cmd.Short + `. Without --yes it only says what it would do.
 
-A plan whose cluster has changed is refused, and each move is checked again just
+Steps that are no longer safe are refused, and each move is checked again just
 before it starts. If a run is stopped, the same command finishes the rest.
 
 ` + sourceHelp()
@@ -108,6 +112,29 @@ func addActFlags(cmd *cobra.Command, o *apply.Options, consent string) {
 	cmd.Flags().Var(durationFlag(&o.MoveTimeout), "move-timeout", "call a move failed if its VM is not on the target by then")
 }
 
+// addBudgetFlag adds the flag of a loop's budget. The function that it returns notes whether it was given.
+func addBudgetFlag(cmd *cobra.Command, c *app.Control) (settle func()) {
+	moves := cmd.Flags().Int("moves-per-hour", 0, "make at most this `number` of moves an hour; 0 for any (default a twentieth of the VMs, and at least 30)")
+	return func() { c.MovesPerHour = given(cmd, "moves-per-hour", *moves) }
+}
+
+func newCordon(lift bool) *cobra.Command {
+	o := app.CordonOptions{Lift: lift}
+	cmd := command("uncordon SOURCE HOSTS", "Let drained or cordoned hosts take VMs again", "  tonnage uncordon site.yaml pve2,pve3")
+	if !lift {
+		cmd = command("cordon SOURCE HOSTS", "Keep VMs off some hosts", "  tonnage cordon site.yaml pve2,pve3 --drain")
+		cmd.Flags().BoolVar(&o.Drain, "drain", false, "also have every later plan move their VMs away")
+	}
+	cmd.Long = cmd.Short + ". This is noted in the state folder, for every later snapshot, and changes nothing in the cluster.\n\n" + sourceHelp()
+	addSourceFlags(cmd, &o.Source, &o.State)
+	addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o.Source.Name, o.Hosts = args[0], trimList(strings.Split(args[1], ","))
+		return perform(cmd, app.Cordon, o, func(c *report.Cordons) output { return output{text: asText(c.Table), json: asJSON(c)} })
+	}
+	return cmd
+}
+
 func newWatch() *cobra.Command {
 	cmd := command("watch SOURCE", "Run the controller on a cluster, round after round",
 		`  tonnage watch sim:examples/day-night.yaml --once
@@ -121,6 +148,7 @@ func newWatch() *cobra.Command {
 	flags.Var(durationFlag(&o.Every), "every", "time between rounds (default 5m)")
 	flags.BoolVar(&o.Once, "once", false, "make one round and stop")
 	flags.Var(unitFlag[watch.Hours]{&o.Hours, "span", watch.ParseHours, watch.Hours.String}, "hours", "move VMs and switch hosts only at these local times, such as 22:00-06:00")
+	settleBudget := addBudgetFlag(cmd, &o.Control)
 	listen := flags.String("listen", "", "serve /metrics and /healthz on this loopback `address`")
 	logJSON := flags.Bool("json", false, "log one JSON object a line in place of text")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -129,7 +157,11 @@ func newWatch() *cobra.Command {
 		} else if flags.Changed("every") && (o.Every < time.Second || o.Every > 24*time.Hour) {
 			return fault.Inputf("--every must be from 1s to 24h")
 		}
-		o.Source.Name, o.Monitor = args[0], watch.NewMonitor()
+		settleBudget()
+		hangUps := make(chan os.Signal, 1)
+		signal.Notify(hangUps, syscall.SIGHUP)
+		defer signal.Stop(hangUps)
+		o.Source.Name, o.Monitor, o.Forgive = args[0], watch.NewMonitor(), hangUps
 		if o.Log = slog.New(slog.NewTextHandler(cmd.OutOrStdout(), nil)); *logJSON {
 			o.Log = slog.New(slog.NewJSONHandler(cmd.OutOrStdout(), nil))
 		}

@@ -1,9 +1,13 @@
 package report
 
 import (
+	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/internal/report/page"
 )
 
@@ -43,3 +47,25 @@ func (a Applied) Table() Table {
 
 // Page is the table as a report.
 func (a Applied) Page() page.Page { return a.Table().Page("Steps") }
+
+// Cordons is the hosts that tonnage keeps VMs off.
+type Cordons struct {
+	Version int                     `json:"version"`
+	Hosts   map[string]state.Cordon `json:"hosts"`
+}
+
+// Table has a row for each host.
+func (c Cordons) Table() Table {
+	if len(c.Hosts) == 0 {
+		return Table{Title: "No host is cordoned."}
+	}
+	t := Table{Title: "tonnage keeps VMs off " + numberOf(len(c.Hosts), "host") + ".", Header: []string{"Host", "Since", "Its VMs"}}
+	for _, host := range slices.Sorted(maps.Keys(c.Hosts)) {
+		fate := "may stay"
+		if c.Hosts[host].Drain {
+			fate = "should leave"
+		}
+		t.Rows = append(t.Rows, []string{host, c.Hosts[host].Since.Format(time.RFC3339), fate})
+	}
+	return t
+}

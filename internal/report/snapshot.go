@@ -24,6 +24,8 @@ func SnapshotTable(s *cluster.Snapshot, saved string) Table {
 		state, maySleep := h.State.String(), "yes"
 		if h.Maintenance {
 			state += ", maintenance"
+		} else if h.Cordoned {
+			state += ", cordoned"
 		}
 		if h.KeepOn {
 			maySleep = "no"

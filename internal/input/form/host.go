@@ -62,6 +62,7 @@ type Host struct {
 	Shutdown    transition         `yaml:"shutdown"`
 	Reserved    *yamlfile.Bytes    `yaml:"reserved_memory"`
 	Maintenance bool               `yaml:"maintenance"`
+	Cordoned    bool               `yaml:"cordoned"`
 	MaySleep    *bool              `yaml:"may_sleep"`
 	MTBF        *yamlfile.Duration `yaml:"mtbf"`
 	FailureRate float64            `yaml:"failure_rate"`
@@ -95,6 +96,7 @@ func (k *Host) Apply(h *cluster.Host) {
 	// A size that replaces the cluster's may be the smaller.
 	h.OwnCPU, h.OwnMemory = min(h.OwnCPU, h.Size[cluster.CPU]), min(h.OwnMemory, h.Size[cluster.Memory])
 	h.GPUModel, h.Maintenance, h.FailureRate = cmp.Or(k.GPUModel, h.GPUModel), h.Maintenance || k.Maintenance, cmp.Or(k.FailureRate, h.FailureRate)
+	h.Cordoned = h.Cordoned || k.Cordoned
 	if k.MaySleep != nil {
 		h.KeepOn = !*k.MaySleep
 	}

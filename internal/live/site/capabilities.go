@@ -26,13 +26,20 @@ func (s *Site) Cluster(power bool) (driver.Cluster, error) {
 	case power && !s.can(driver.Power):
 		return nil, fault.Inputf("the driver %s cannot power hosts on or off: give them sleep_command, and wake_on_lan or wake_command, in the site file", s.kind.Name)
 	}
-	return movable{s, s.driver.(driver.Cluster)}, nil
+	return movable{s}, nil
 }
 
 // movable is a site whose VMs are moved by its driver.
-type movable struct {
-	*Site
-	mover
+type movable struct{ *Site }
+
+// Move implements [driver.Cluster].
+func (m movable) Move(ctx context.Context, vm, from, to string) error {
+	return m.driver.(driver.Cluster).Move(ctx, vm, from, to)
+}
+
+// Locate implements [driver.Cluster].
+func (m movable) Locate(ctx context.Context, vm string) (driver.Location, error) {
+	return m.driver.(driver.Cluster).Locate(ctx, vm)
 }
 
 // CanMove implements [driver.Checker].
@@ -49,9 +56,4 @@ func (m movable) CancelMove(ctx context.Context, vm string) error {
 		return own.CancelMove(ctx, vm)
 	}
 	return errors.ErrUnsupported
-}
-
-type mover interface {
-	Move(ctx context.Context, vm, from, to string) error
-	Locate(ctx context.Context, vm string) (driver.Location, error)
 }

@@ -5,8 +5,10 @@ package site
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,8 +48,9 @@ type Site struct {
 	name, path string
 	flags      Options
 
-	kind   driver.Driver
-	driver driver.Source
+	kind    driver.Driver
+	options driver.Options
+	driver  driver.Source
 	// power is the driver's own way to switch hosts, or nil.
 	power      driver.Switch
 	prometheus *prometheus.Server
@@ -62,8 +65,7 @@ var schemeLike = regexp.MustCompile(`^[^:]*://|^[a-zA-Z][a-zA-Z0-9+]+:`)
 // Open connects to nothing yet. The name is an address that a driver knows, or a site file.
 func Open(ctx context.Context, name string, options Options) (*Site, error) {
 	path := options.File
-	kind, isAddress := driver.For(name)
-	if !isAddress {
+	if _, isAddress := driver.For(name); !isAddress {
 		if _, err := os.Stat(name); err != nil && schemeLike.MatchString(name) {
 			return nil, unknownScheme(schemeLike.FindString(name))
 		} else if path != "" {
@@ -72,27 +74,63 @@ func Open(ctx context.Context, name string, options Options) (*Site, error) {
 		path = name
 	}
 	s := &Site{name: name, path: path, flags: options, text: source.File{Name: "the source", Text: "version: 1"}}
-	if err := s.read(path); err != nil {
+	if err := s.open(ctx, nil); err != nil {
 		return nil, err
 	}
+	return s, nil
+}
+
+// open takes over the driver of an earlier reading, if that is the one that it would open.
+func (s *Site) open(ctx context.Context, earlier *Site) (err error) {
+	if err := s.read(s.path); err != nil {
+		return err
+	}
 	sections := s.file.sections()
-	if isAddress {
+	if kind, isAddress := driver.For(s.name); isAddress {
 		given := sections[kind.Name]
-		given.Address = name
+		given.Address = s.name
 		sections[kind.Name] = given
 	}
 	if len(sections) != 1 {
-		return nil, fault.Inputf("%s must name one cluster, by one of the keys libvirt, proxmox and rvtools", s.text.Name)
+		return fault.Inputf("%s must name one cluster, by one of the keys libvirt, proxmox and rvtools", s.text.Name)
 	}
 	for _, d := range driver.All() {
 		if _, named := sections[d.Name]; named {
 			s.kind = d
 		}
 	}
-	if err := s.openDriver(ctx, sections[s.kind.Name], options); err != nil {
-		return nil, err
+	if err := cmp.Or(s.readOptions(sections[s.kind.Name]), s.openPrometheus(s.flags.Prometheus)); err != nil {
+		return err
 	}
-	return s, s.openPrometheus(options.Prometheus)
+	if earlier != nil && s.kind.Name == earlier.kind.Name && reflect.DeepEqual(s.options, earlier.options) {
+		s.driver, s.Key = earlier.driver, earlier.Key
+	} else if s.driver, s.Key, err = s.kind.Open(ctx, s.options); err != nil {
+		return err
+	}
+	if slices.Contains(s.kind.Can, driver.Power) {
+		s.power = s.driver.(driver.Switch)
+	}
+	return nil
+}
+
+// Reload reads the site file and the tokens again, while nothing else uses the site. If they are
+// wrong it stays as it was. It connects anew only if the way to reach the cluster has changed.
+func (s *Site) Reload(ctx context.Context) error {
+	if s.path == "" || s.path == source.Stdin {
+		return nil
+	}
+	next := &Site{name: s.name, path: s.path, flags: s.flags, State: s.State}
+	if err := next.open(ctx, s); err != nil {
+		return err
+	}
+	if next.kind.Name != s.kind.Name {
+		return errors.Join(fault.Inputf("%s now names another kind of cluster, which takes a restart", s.text.Name), next.Close())
+	}
+	old := s.driver
+	if *s = *next; old != s.driver {
+		return old.Close()
+	}
+	return nil
 }
 
 // unknownScheme quotes no more of an address than its scheme, as the rest may hold a password.
@@ -125,16 +163,12 @@ func (s *Site) read(path string) (err error) {
 	return doc.Err()
 }
 
-func (s *Site) openDriver(ctx context.Context, given section, flags Options) (err error) {
-	o := given.Options
+func (s *Site) readOptions(given section) (err error) {
+	o, flags := given.Options, s.flags
 	o.CAFile, o.Fingerprint = cmp.Or(flags.CAFile, o.CAFile), cmp.Or(flags.Fingerprint, o.Fingerprint)
 	o.RestartContainers, o.Seed = o.RestartContainers || flags.RestartContainers, flags.Seed
-	if o.Token, err = readToken(given.tokenFile, s.kind.TokenVariable); err != nil {
-		return err
-	}
-	if s.driver, s.Key, err = s.kind.Open(ctx, o); err == nil && slices.Contains(s.kind.Can, driver.Power) {
-		s.power = s.driver.(driver.Switch)
-	}
+	o.Token, err = readToken(given.tokenFile, s.kind.TokenVariable)
+	s.options = o
 	return err
 }
 

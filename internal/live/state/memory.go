@@ -1,10 +1,12 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/plan"
 )
 
 const memoryFile = "memory.json"
@@ -22,6 +25,40 @@ type Memory struct {
 	Version int                  `json:"version"`
 	Moved   map[string]time.Time `json:"moved"`
 	Asleep  map[string]Sleeper   `json:"asleep"`
+	// Moving holds the moves that were begun and not seen to end, by VM.
+	Moving   map[string]Flight `json:"moving,omitempty"`
+	Cordoned map[string]Cordon `json:"cordoned,omitempty"`
+	// Controller is what watch has spent of its budget, and what has failed.
+	Controller plan.Memory `json:"controller,omitzero"`
+}
+
+// Flight is a move that the cluster may make until some time, even if it shows no sign of it.
+type Flight struct {
+	From  string    `json:"from"`
+	To    string    `json:"to"`
+	Until time.Time `json:"until"`
+}
+
+// Cordon keeps VMs off a host until it is lifted. With Drain, those on it should leave too.
+type Cordon struct {
+	Since time.Time `json:"since"`
+	Drain bool      `json:"drain"`
+}
+
+// Cordon adds to a host's cordon.
+func (m *Memory) Cordon(host string, drain bool, now time.Time) {
+	old := m.Cordoned[host]
+	m.Cordoned[host] = Cordon{cmp.Or(old.Since, now.UTC()), drain || old.Drain}
+}
+
+// movedFor is how long a move is remembered, which is longer than any cooldown in use.
+const movedFor = 90 * 24 * time.Hour
+
+// Land notes that a VM has moved.
+func (m *Memory) Land(vm string, now time.Time) {
+	m.Moved[vm] = now.UTC()
+	delete(m.Moving, vm)
+	maps.DeleteFunc(m.Moved, func(_ string, at time.Time) bool { return now.Sub(at) > movedFor })
 }
 
 // Sleeper is a host that tonnage powered off, as it was last seen.
@@ -44,18 +81,20 @@ func (f Folder) Memory() (Memory, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return m, fault.Inputf("cannot read %s: %w", path, err)
 	}
-	if m.Moved == nil {
-		m.Moved = make(map[string]time.Time)
-	}
-	if m.Asleep == nil {
-		m.Asleep = make(map[string]Sleeper)
-	}
+	m.Moved, m.Asleep, m.Moving, m.Cordoned = orEmpty(m.Moved), orEmpty(m.Asleep), orEmpty(m.Moving), orEmpty(m.Cordoned)
 	return m, checkVersion(path, m.Version)
+}
+
+func orEmpty[V any](m map[string]V) map[string]V {
+	if m == nil {
+		return map[string]V{}
+	}
+	return m
 }
 
 // Update changes the memory under a brief lock of its own, so that a command that
 // only looks at the cluster can note a host that has woken.
-func (f Folder) Update(change func(Memory)) error {
+func (f Folder) Update(change func(*Memory)) error {
 	if err := f.create(); err != nil {
 		return err
 	}
@@ -68,6 +107,6 @@ func (f Folder) Update(change func(Memory)) error {
 	if err != nil {
 		return err
 	}
-	change(m)
+	change(&m)
 	return source.WriteFile(f.Path(memoryFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(m) })
 }

@@ -19,11 +19,11 @@ import (
 
 // Monitor holds a watch's metrics and health.
 type Monitor struct {
-	registry                              *prometheus.Registry
-	rounds, steps                         *prometheus.CounterVec
-	hosts                                 *prometheus.GaugeVec
-	vms, moves, blocked, imbalance, clock prometheus.Gauge
-	healthy                               atomic.Bool
+	registry                                      *prometheus.Registry
+	rounds, steps                                 *prometheus.CounterVec
+	hosts                                         *prometheus.GaugeVec
+	vms, moves, blocked, imbalance, clock, halted prometheus.Gauge
+	healthy                                       atomic.Bool
 }
 
 // NewMonitor returns the monitor of a watch that has had no round yet.
@@ -40,6 +40,7 @@ func NewMonitor() *Monitor {
 	m.moves = gauge("tonnage_planned_moves", "Moves in the latest plan.")
 	m.blocked = gauge("tonnage_blocked_vms", "VMs that should move and cannot.")
 	m.imbalance = gauge("tonnage_imbalance", "Variance of the hosts' shares of CPU plus that of memory.")
+	m.halted = gauge("tonnage_halted", "1 while repeated failures keep the watch from all but waking hosts.")
 	m.clock = gauge("tonnage_last_plan_timestamp_seconds", "When the latest plan was made.")
 	m.rounds.WithLabelValues("ok")
 	m.rounds.WithLabelValues("failed")
@@ -68,7 +69,7 @@ func (m *Monitor) handler() http.Handler {
 		if m.healthy.Load() {
 			fmt.Fprintln(w, "ok")
 		} else {
-			http.Error(w, "the latest round made no plan; see the log", http.StatusServiceUnavailable)
+			http.Error(w, "the latest round made no plan, or the watch has halted; see the log", http.StatusServiceUnavailable)
 		}
 	})
 	return mux

@@ -2,6 +2,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -33,8 +34,12 @@ type Options struct {
 	History time.Duration
 	Plan    plan.Options
 	// Apply names the state folder. Unless its Act is set, the watch only advises.
-	Apply   apply.Options
-	Hours   Hours
+	Apply apply.Options
+	Hours Hours
+	// Reload, if set, is called before each round but the first, which fails if it does.
+	Reload func(context.Context) error
+	// Forgive, if it has something to give before a round, makes the watch forget what has failed.
+	Forgive <-chan os.Signal
 	Log     *slog.Logger
 	Monitor *Monitor
 }
@@ -63,6 +68,11 @@ func Run(ctx context.Context, c driver.Source, options Options) error {
 	if w.controller, err = plan.NewController(w.Plan, nil); err != nil {
 		return err
 	}
+	memory, err := folder.Memory()
+	if err != nil {
+		return err
+	}
+	w.controller.Memory = memory.Controller
 	w.Log = slog.New(clocked{w.Log.Handler(), w.clock})
 	if _, err := os.Stat(w.path); !errors.Is(err, fs.ErrNotExist) {
 		if w.past, _, err = snapshot.Read(w.path); err != nil {
@@ -70,15 +80,15 @@ func Run(ctx context.Context, c driver.Source, options Options) error {
 		}
 		w.History = 0
 	}
-	w.Apply.MayStart = func() bool { return w.Hours.Contain(w.clock.Now()) }
-	w.Apply.Progress = w.logStep
+	w.Apply.MayStart = func() bool { return w.Hours.Contain(w.clock.Now()) && !w.controller.Memory.Halted(w.now()) }
+	w.Apply.Progress = w.note
 	w.Log.Info("watching", "goal", w.Plan.Goal, "every", w.Every.String(), "apply", w.Apply.Act, "hours", w.Hours.String(), "state", w.Apply.State)
 	for first, began := true, w.clock.Now(); ; first = false {
-		switch err := w.round(ctx); {
+		switch err := w.round(ctx, first); {
 		case ctx.Err() != nil, errors.Is(err, driver.ErrEnded):
 		case w.Once, first && fault.IsInput(err) && !w.Monitor.healthy.Load():
 			return err
-		case err != nil:
+		case err != nil && !errors.Is(err, apply.ErrUnfinished):
 			w.Monitor.rounds.WithLabelValues("failed").Inc()
 			w.Log.Error("round failed", "cause", err.Error())
 		default:
@@ -106,18 +116,56 @@ func (c clocked) Handle(ctx context.Context, record slog.Record) error {
 	return c.Handler.Handle(ctx, record)
 }
 
-func (w *watcher) round(ctx context.Context) error {
-	p, err := w.advise(ctx)
-	w.Monitor.healthy.Store(err == nil)
-	if err != nil || !w.Apply.Act || p.Empty() {
+func (w *watcher) round(ctx context.Context, first bool) (err error) {
+	select {
+	case <-w.Forgive:
+		w.controller.Memory = plan.Memory{Asked: w.controller.Memory.Asked}
+		w.Log.Info("failures are forgotten")
+	default:
+	}
+	if !first && w.Reload != nil {
+		err = w.Reload(ctx)
+	}
+	var p *snapshot.Plan
+	if err == nil {
+		p, err = w.advise(ctx)
+	}
+	halted := w.controller.Memory.Halted(w.now())
+	if w.Monitor.healthy.Store(err == nil && !halted); err != nil {
 		return err
 	}
-	if !w.Apply.MayStart() {
-		w.Log.Info("outside the hours", "hours", w.Hours.String())
-		return nil
+	if w.Monitor.halted.Set(0); halted {
+		w.Monitor.halted.Set(1)
+		w.Log.Error("halted", "failures", w.controller.Memory.Streak.Count, "until", time.Unix(0, int64(w.controller.Memory.Streak.Until)).UTC())
 	}
-	steps, err := apply.Run(ctx, w.cluster.(driver.Cluster), p, w.Apply)
-	return errors.Join(err, w.note(steps))
+	if w.Apply.Act && (!p.Empty() || first && len(p.Drain) > 0) {
+		return w.act(ctx, p)
+	} else if !p.Finished() {
+		return apply.ErrUnfinished
+	}
+	return nil
+}
+
+func (w *watcher) now() time.Duration { return time.Duration(w.clock.Now().UnixNano()) }
+
+func (w *watcher) act(ctx context.Context, p *snapshot.Plan) error {
+	if !w.Hours.Contain(w.clock.Now()) {
+		if w.Log.Info("outside the hours", "hours", w.Hours.String()); len(p.PowerOn)+len(p.Drain) == 0 {
+			return nil
+		}
+	} else if len(p.Moves) > 0 {
+		// The budget is spent first, so that no kill can make it go further.
+		w.controller.Memory.Spend(p.Basis.Time, len(p.Moves))
+		if err := w.keepMemory(); err != nil {
+			return err
+		}
+	}
+	_, err := apply.Run(ctx, w.cluster.(driver.Cluster), p, w.Apply)
+	return cmp.Or(w.keepMemory(), w.save(), err)
+}
+
+func (w *watcher) keepMemory() error {
+	return state.Folder(w.Apply.State).Update(func(m *state.Memory) { m.Controller = w.controller.Memory })
 }
 
 func (w *watcher) advise(ctx context.Context) (*snapshot.Plan, error) {
@@ -155,7 +203,7 @@ func (w *watcher) look(ctx context.Context) (*cluster.Snapshot, error) {
 		return nil, err
 	}
 	warned := make(map[string]bool)
-	for _, warning := range s.Warnings {
+	for _, warning := range slices.Concat(s.Warnings, s.Unmatched) {
 		if warned[warning] = true; !w.warned[warning] {
 			w.Log.Warn("source", "warning", warning)
 		}
@@ -178,18 +226,29 @@ func dateByRounds(s *cluster.Snapshot, every time.Duration) {
 	}
 }
 
-// note keeps where the VMs went, in case their new host is silent in the next round.
-func (w *watcher) note(steps []apply.Step) error {
-	for _, step := range steps {
-		w.Monitor.steps.WithLabelValues(string(step.Action), string(step.Status)).Inc()
-		if step.Action == apply.Move && step.Status == apply.Failed {
-			w.controller.Failed(step.VM, time.Duration(w.clock.Now().UnixNano()))
-		} else if step.Action == apply.Move && step.Status == apply.Done {
-			vm := slices.IndexFunc(w.past.VMs, func(vm cluster.VM) bool { return vm.ID == step.VM })
-			w.past.VMs[vm].Host = slices.IndexFunc(w.past.Hosts, func(h cluster.Host) bool { return h.ID == step.Host })
-		}
+// note tells the controller of a step that has ended.
+func (w *watcher) note(step apply.Step) {
+	if w.logStep(step); step.Status == apply.UnderWay {
+		return
 	}
-	return w.save()
+	w.Monitor.steps.WithLabelValues(string(step.Action), string(step.Status)).Inc()
+	memory, done := &w.controller.Memory, step.Status == apply.Done
+	switch {
+	case !done && step.Status != apply.Failed && step.Status != apply.Refused:
+		return
+	case step.Action == apply.Move:
+		memory.Moved(step.VM, step.Host, w.now(), done)
+	default:
+		memory.Switched(step.Host, step.Action == apply.PowerOn, w.now(), done)
+	}
+	if step.Status != apply.Refused {
+		memory.Tried(w.now(), done)
+	}
+	if step.Action == apply.Move && done {
+		// Its new host may be silent in the next round.
+		vm := slices.IndexFunc(w.past.VMs, func(vm cluster.VM) bool { return vm.ID == step.VM })
+		w.past.VMs[vm].Host = slices.IndexFunc(w.past.Hosts, func(h cluster.Host) bool { return h.ID == step.Host })
+	}
 }
 
 func (w *watcher) logPlan(r plan.Result) {
@@ -206,6 +265,12 @@ func (w *watcher) logPlan(r plan.Result) {
 	}
 	for _, b := range r.Blocked {
 		w.Log.Warn("blocked", "vm", s.VMs[b.VM].ID, "reason", b.Reason)
+	}
+	for _, text := range r.Unfinished {
+		w.Log.Warn("unfinished", "reason", text)
+	}
+	if r.OutOfMoves {
+		w.Log.Info("the budget of moves is spent")
 	}
 }
 

@@ -57,7 +57,7 @@ func latest(series []float32) float64 {
 func (w World) Holds(index int) bool {
 	seat, vm := w.Seats[index], &w.VMs[index]
 	h, n := &w.Hosts[seat.Host], needs(vm)
-	ok := !h.Maintenance && h.State != cluster.Unknown && h.UnknownLoad == "" &&
+	ok := !h.Maintenance && !h.Cordoned && h.State != cluster.Unknown && h.UnknownLoad == "" &&
 		vm.Size[cluster.CPU] <= max(h.Size[cluster.CPU], int64(h.Threads)*cluster.Core) &&
 		(len(n.GPUModels) == 0 || slices.Contains(n.GPUModels, h.GPUModel)) && has(h, n.Where)
 	within := func(limit float64, amount func(*cluster.VM) float64) {

@@ -82,6 +82,8 @@ func Snapshot(random *rand.Rand) *cluster.Snapshot {
 		switch h := &s.Hosts[i]; random.IntN(16) {
 		case 0:
 			h.UnknownLoad = "a size could not be read"
+		case 5:
+			h.Cordoned = true
 		case 1, 2:
 			h.OwnCPU, h.OwnMemory = cluster.Core, 5*cluster.GiB
 		case 3, 4:
