@@ -205,6 +205,15 @@ func (v view) needs(id string) error {
 	if !v.Hosts[host].Usable() {
 		return nil
 	}
+	// A move under way may land or fail, and the spare hosts must do for both.
+	if settled.Moving = nil; len(v.Moving) > 0 {
+		return cmp.Or(v.spare(ledger, host, awake), v.spare(cluster.NewLedger(&settled), host, awake))
+	}
+	return v.spare(ledger, host, awake)
+}
+
+// spare returns why a host is needed as a spare, beside those that stay awake.
+func (v view) spare(ledger *cluster.Ledger, host int, awake []bool) error {
 	for _, f := range ledger.Unsurvivable(v.HardSpares(), awake) {
 		// A failure in another group of hosts is no reason to keep this one.
 		for vm := range v.VMs {

@@ -24,6 +24,8 @@ type remembering struct {
 	driver.Source
 	clock  driver.Clock
 	folder state.Folder
+	// acts allows calling off what an earlier run left behind.
+	acts bool
 	// follows, if set, reports whether the caller is itself following a VM's move.
 	follows func(vm string) bool
 }
@@ -77,7 +79,13 @@ func (r remembering) holdRoom(ctx context.Context, s *cluster.Snapshot, id strin
 			return nil
 		}
 		at, err := c.Locate(ctx, id)
-		flying = at.Moving || err != nil && runs
+		if flying = at.Moving || err != nil && runs; !flying && !r.acts {
+			return nil
+		}
+		// The cluster may still have the request in a queue that it does not show.
+		if canceller, ok := c.(driver.Canceller); ok && !flying {
+			_ = canceller.CancelMove(ctx, id) // It fails if there is none.
+		}
 	}
 	switch {
 	case !flying:

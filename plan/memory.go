@@ -27,8 +27,8 @@ const (
 // Memory is what a controller has been told of its plans' fate. Store it to outlast a restart.
 // Its times are on the snapshots' clock.
 type Memory struct {
-	// Asked holds when each move of the last hour was asked for.
-	Asked []time.Duration `json:"asked,omitempty"`
+	// Asked holds how many moves were asked for at each time in the last hour.
+	Asked map[time.Duration]int `json:"asked,omitempty"`
 	// VMs holds those that failed to move, and Targets the hosts that failed to take one.
 	VMs     Setbacks `json:"vms,omitempty"`
 	Targets Setbacks `json:"targets,omitempty"`
@@ -70,11 +70,20 @@ func (s Setbacks) rests(id string, now time.Duration) bool { return now < s[id].
 
 // Spend counts some moves against the budget of an hour.
 func (m *Memory) Spend(at time.Duration, moves int) {
-	m.Asked = append(m.recent(at), slices.Repeat([]time.Duration{at}, moves)...)
+	if m.Asked == nil {
+		m.Asked = map[time.Duration]int{}
+	}
+	m.Asked[at] += moves
+	maps.DeleteFunc(m.Asked, func(then time.Duration, _ int) bool { return at-then >= time.Hour })
 }
 
-func (m *Memory) recent(now time.Duration) []time.Duration {
-	return slices.DeleteFunc(slices.Clone(m.Asked), func(at time.Duration) bool { return now-at >= time.Hour })
+func (m *Memory) spent(now time.Duration) (moves int) {
+	for at, count := range m.Asked {
+		if now-at < time.Hour {
+			moves += count
+		}
+	}
+	return moves
 }
 
 // Moved notes how a move ended. A VM that fails once tries another target before it rests.
@@ -114,7 +123,7 @@ func (c *Controller) budget(s *cluster.Snapshot) int {
 	if c.Memory.Halted(s.Time) {
 		return 0
 	} else if hourly > 0 {
-		return min(moves, max(hourly-len(c.Memory.recent(s.Time)), 0))
+		return min(moves, max(hourly-c.Memory.spent(s.Time), 0))
 	}
 	return moves
 }

@@ -186,5 +186,7 @@ func isMoving(s *cluster.Snapshot, vm int) bool {
 }
 
 func (j *judge) fault(s *cluster.Snapshot, format string, args ...any) {
-	j.faults = append(j.faults, fmt.Sprint("at ", s.Time, ": ", fmt.Sprintf(format, args...)))
+	j.logLock.Lock()
+	defer j.logLock.Unlock()
+	j.faults = append(j.faults, fmt.Sprint("at ", s.Time, ": ", fmt.Sprintf(format, args...), "\n", string(j.log.Bytes()[max(j.log.Len()-4000, 0):])))
 }

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -24,7 +26,6 @@ import (
 var (
 	soakSteps = flag.Int("steps", 1500, "how many requests the soak test makes")
 	soakSeed  = flag.Uint64("seed", 0, "the soak test's first seed")
-	soakLog   = flag.Bool("log", false, "print the soak test's watch's log")
 )
 
 // judge checks each request on the true cluster, with no code of the planner's or of apply's.
@@ -32,8 +33,17 @@ type judge struct {
 	steps  int
 	moves  []time.Duration
 	faults []string
+	// log is the watch's, whose end goes with a fault.
+	log     bytes.Buffer
+	logLock sync.Mutex
 	// drained is the host that must take nothing, once that has been asked.
 	drained string
+}
+
+func (j *judge) Write(line []byte) (int, error) {
+	j.logLock.Lock()
+	defer j.logLock.Unlock()
+	return j.log.Write(line)
 }
 
 // held returns the world in which every VM under way is on both its hosts.
@@ -112,9 +122,9 @@ func restarts(w oracle.World, vms, hosts []int) bool {
 
 const (
 	soakRound = 10 * time.Minute
-	soakLife  = 16 * time.Hour
+	soakLife  = 7 * time.Hour
 	// soakCalm is the end of each run, in which nothing fails and watch must catch up.
-	soakCalm = 3 * time.Hour
+	soakCalm = time.Hour
 )
 
 // restless returns a small fleet whose load jumps at every round.
@@ -169,11 +179,9 @@ func soak(t *testing.T, seed uint64) (f *faulty, kills int) {
 	f = &faulty{Cluster: inner, random: random, calmFrom: soakLife - soakCalm, silentUntil: map[string]time.Duration{}}
 	o := options(t, true)
 	o.Every, o.History, o.Apply.MoveTimeout, o.Apply.Parallel = soakRound, 0, 2*time.Minute, 1+random.IntN(4)
-	o.Plan = plan.LoopOptions([]plan.Goal{plan.Energy, plan.Energy, plan.Balance}[seed%3])
-	o.Plan.Policy, o.Plan.Cooldown, o.Plan.Effort, o.Plan.MovesPerHour = []string{"thr-mmt", "best"}[seed%3%2], 0, 0.05, 40
-	if *soakLog {
-		o.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
-	}
+	o.Plan = plan.LoopOptions([]plan.Goal{plan.Energy, plan.Balance}[seed%8/7])
+	o.Plan.Policy, o.Plan.Cooldown, o.Plan.Effort, o.Plan.MovesPerHour = []string{"thr-mmt:threshold=0.7", "lr-mu", "thr-rs:threshold=0.6", "best"}[seed%4], 0, 0.05, 100
+	o.Log = slog.New(slog.NewTextHandler(&f.judge, nil))
 	o.Plan.Drain = []string{"h0"}
 	for killed := true; killed; {
 		ctx, stop := context.WithCancel(t.Context())
