@@ -103,7 +103,8 @@ func TestBestBeatsTheBaselinesTheSameOnAnyNumberOfCores(t *testing.T) {
 }
 
 func TestBestAnswersWhenInterrupted(t *testing.T) {
-	p := awkwardProblem(rand.New(rand.NewPCG(1, 6)), testenv.Scaled(1000), 5, 80)
+	testenv.Long(t)
+	p := awkwardProblem(rand.New(rand.NewPCG(1, 6)), 1000, 5, 80)
 	ctx, interrupt := context.WithCancel(t.Context())
 	result, err := Solve(ctx, p, best{1}, Options{Time: time.Hour, Progress: func(float64) { interrupt() }})
 	if err != nil || result.Weight < solved(t, p, sawis{}).Weight {
