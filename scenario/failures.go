@@ -40,7 +40,7 @@ func (l *loader) addFailures(config *sim.Config) error {
 		}
 		return nil
 	}
-	known, warnings, err := trace.Failures(f.Trace, config.Hosts, l.file.Start.at)
+	known, warnings, err := trace.Failures(f.Trace, config.Hosts, l.start)
 	l.note(warnings)
 	for _, failure := range known {
 		config.Failures.Trace = append(config.Failures.Trace, sim.Failure(failure))

@@ -54,7 +54,7 @@ type vmType struct {
 	Sharing      string             `yaml:"sharing" enum:"time,space,strict"`
 	Arrive       yamlfile.Duration  `yaml:"arrive"`
 	Leave        *yamlfile.Duration `yaml:"leave"`
-	MinMemory    yamlfile.Bytes     `yaml:"min_memory"`
+	MinMemory    yamlfile.Memory    `yaml:"min_memory"`
 	MemoryShares float64            `yaml:"memory_shares" default:"1"`
 	MaxCount     *int               `yaml:"max_count"`
 	MaxCPU       yamlfile.Cores     `yaml:"max_cpu"`
@@ -70,6 +70,7 @@ type autoscale struct {
 type taskSource struct {
 	Path     string   `yaml:"path,shorthand"`
 	Generate *taskMix `yaml:"generate"`
+	Start    *date    `yaml:"start"`
 }
 
 type usageSource struct {
@@ -77,6 +78,7 @@ type usageSource struct {
 	Format   string    `yaml:"format"`
 	Generate *dayNight `yaml:"generate"`
 	Requests *requests `yaml:"requests"`
+	Start    *date     `yaml:"start"`
 }
 
 type utilisation struct {

@@ -54,7 +54,7 @@ type arrivals struct {
 	Swing    yamlfile.Share    `yaml:"swing" default:"60%"`
 	Length   yamlfile.Duration `yaml:"length,required"`
 	Cores    []int             `yaml:"cores"`
-	Memory   yamlfile.Bytes    `yaml:"memory_per_core" default:"2GiB"`
+	Memory   yamlfile.Memory   `yaml:"memory_per_core" default:"2GiB"`
 }
 
 func (a *arrivals) model() workload.Arrivals {

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/schedule"
@@ -17,6 +18,7 @@ type jobSource struct {
 	Policy   string    `yaml:"policy" default:"best"`
 	Goal     string    `yaml:"goal" enum:"slowdown,deadlines"`
 	Slack    float64   `yaml:"slack"`
+	Start    *date     `yaml:"start"`
 }
 
 func (l *loader) checkJobs() {
@@ -35,10 +37,7 @@ func (l *loader) addJobs(config *sim.Config) error {
 	if from == nil {
 		return nil
 	}
-	jobs, err := l.jobs()
-	if err != nil {
-		return err
-	}
+	jobs := l.work.jobs
 	if i := slices.IndexFunc(jobs, func(j workload.Job) bool { return j.Size[cluster.CPU] == 0 || j.Submit > horizon }); i >= 0 {
 		l.doc.Errorf("jobs", "job %.60q needs some CPU, and must be submitted within 99 years of time 0", jobs[i].ID)
 	}
@@ -54,7 +53,11 @@ func (l *loader) addJobs(config *sim.Config) error {
 
 func (l *loader) jobs() ([]workload.Job, error) {
 	from := l.file.Jobs
+	if from == nil {
+		return nil, nil
+	}
 	if from.Generate != nil {
+		l.require(from.Start == nil, "jobs.start", "it needs a file with dates")
 		jobs, err := from.Generate.model().Jobs(l.options.Seed, from.Slack)
 		l.require(err == nil, "jobs.generate", "%w", err)
 		return jobs, nil
@@ -65,15 +68,18 @@ func (l *loader) jobs() ([]workload.Job, error) {
 	}
 	l.note(warnings)
 	first := slices.MinFunc(file.Jobs, func(a, b workload.Job) int { return cmp.Compare(a.Submit, b.Submit) })
-	if slices.ContainsFunc(file.Jobs, func(j workload.Job) bool { return j.Set != first.Set }) {
-		l.warn("jobs", "the file has several sets of jobs, which here run together")
-	}
-	zero := l.origin("jobs", first.Submit, file.Clock.Zone != nil)
-	for i := range file.Jobs {
-		j := &file.Jobs[i]
-		if j.Submit, j.Set = j.Submit-zero, ""; j.Deadline > 0 {
-			j.Deadline = max(j.Deadline-zero, 1)
+	l.require(!slices.ContainsFunc(file.Jobs, func(j workload.Job) bool { return j.Set != first.Set }), "jobs",
+		"%s has several sets of jobs, each meant for an empty cluster: keep one, or remove the column set to run them together", from.Path)
+	l.timed = append(l.timed, timed{"jobs", dateOf(first.Submit, file.Clock.Zone != nil), from.Start, func(by time.Duration) {
+		for i := range file.Jobs {
+			j := &file.Jobs[i]
+			if j.Submit += by - first.Submit; j.Deadline > 0 {
+				j.Deadline = max(j.Deadline+by-first.Submit, 1)
+			}
 		}
+	}})
+	for i := range file.Jobs {
+		file.Jobs[i].Set = ""
 	}
 	return file.Jobs, nil
 }

@@ -3,10 +3,8 @@ package scenario
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/workload"
 )
 
 // checkTaskVMs makes sure that each VM which a task names runs tasks.
@@ -32,32 +30,38 @@ func (l *loader) checkTaskVMs() {
 	}
 }
 
-// doubtUsage warns of a trace that reads well but was probably meant in other units.
-func (l *loader) doubtUsage() {
-	if l.file.Usage == nil {
+// How far above its VM's size a sample may be. A monitor's CPU overshoots a little, and
+// memory may be short, but more than this is in another unit than was read.
+const (
+	mostCPU    = 1.1
+	mostMemory = 2
+)
+
+// checkUsage refuses a trace that reads well but must have been meant in other units.
+func (l *loader) checkUsage() {
+	if l.file.Usage == nil || l.file.Usage.Generate != nil {
 		return
 	}
-	first, last, oversized := workload.Forever, time.Duration(0), 0
 	for _, vm := range l.scenario.config.VMs {
+		// A trace that states its own sizes leaves no doubt of its units.
 		u := vm.Usage
-		if u == nil {
+		if u == nil || u.Size[cluster.CPU] > 0 {
 			continue
 		}
-		first, last = min(first, u.Times[0]), max(last, u.Times[len(u.Times)-1])
-		// A trace that states its own sizes has its own warning for this.
-		cores := float64(vm.Size[cluster.CPU]) / float64(cluster.Core)
-		if u.CPU.Absolute && u.Size[cluster.CPU] == 0 && slices.Max(u.CPU.Values) > cores {
-			oversized++
+		cores, memory := float64(vm.Size[cluster.CPU])/float64(cluster.Core), float64(vm.Size[cluster.Memory])
+		var problem string
+		switch cpu := slices.Max(u.CPU.Values); {
+		case u.CPU.Absolute && cpu > mostCPU*cores:
+			problem = fmt.Sprintf(`uses %g cores and has %g; a bare number is cores, so write a share like 45%% or head the column "cpu (%%)"`, cpu, cores)
+		case !u.CPU.Absolute && cpu > mostCPU:
+			problem = fmt.Sprintf("uses %.4g%% of its CPU; 100%% is all of its cores, so if that is of one core, write it as %.4g cores", 100*cpu, cpu)
+		case u.Memory.Absolute && slices.Max(u.Memory.Values) > mostMemory*memory:
+			problem = fmt.Sprintf("uses %s of memory and has %s; a bare number is GiB, so write it like 45%% or 512MiB",
+				cluster.Memory.Format(int64(slices.Max(u.Memory.Values))), cluster.Memory.Format(vm.Size[cluster.Memory]))
+		default:
+			continue
 		}
-	}
-	warn := func(format string, args ...any) {
-		l.scenario.Warnings = append(l.scenario.Warnings, l.file.Usage.Path+": "+fmt.Sprintf(format, args...))
-	}
-	if oversized > 0 {
-		warn("VMs that ask for more cores than they have, and are cut to their size: %d; a bare number is cores, so write a share like 45%%", oversized)
-	}
-	// Spreadsheets count days from 1900, which puts 1982 to 2064 in this range.
-	if first > 30_000*time.Second && last < 60_000*time.Second && last-first < 400*time.Second {
-		warn("the samples run from %g to %g seconds; if those are a spreadsheet's day numbers, save them as dates", first.Seconds(), last.Seconds())
+		l.doc.Errorf("usage", "in %s, %.60q %s, or give it a larger type in vms", l.file.Usage.Path, u.Name, problem)
+		return
 	}
 }

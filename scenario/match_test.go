@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tonnage/tonnage/internal/fault"
 )
 
 func writeTable(t *testing.T, text string) string {
@@ -15,19 +17,18 @@ func writeTable(t *testing.T, text string) string {
 	return path
 }
 
-func TestUsageInDoubtfulUnitsWarns(t *testing.T) {
+func TestUsageInDoubtfulUnitsIsRefused(t *testing.T) {
 	for rows, want := range map[string]string{
 		"0,x,45\n300,x,80\n":               "a bare number is cores",
+		"0,x,45%\n300,x,380%\n":            "write it as 3.8 cores",
+		"0,x,1,512\n":                      "a bare number is GiB",
 		"45365.41,x,0.5\n45365.42,x,0.5\n": "day numbers",
-		"0,x,45%\n300,x,80%\n":             "",
+		"0,x,45%\n300,x,102%\n":            "",
 		"36000,x,1\n39600,x,0.5\n":         "",
 	} {
-		s, err := load(t, map[string]string{"usage": writeTable(t, "time,vm,cpu\n"+rows)})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := strings.Join(s.Warnings, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
-			t.Errorf("%q warns %q, want %q", rows, got, want)
+		s, err := load(t, map[string]string{"usage": writeTable(t, "time,vm,cpu,memory\n"+rows)})
+		if want == "" && (err != nil || len(s.Warnings) > 0) || want != "" && (!fault.IsInput(err) || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%q: got %v, want %q", rows, err, want)
 		}
 	}
 }

@@ -23,6 +23,7 @@ type reservations struct {
 	Policy   string      `yaml:"policy" default:"best"`
 	Effort   float64     `yaml:"effort" default:"1"`
 	Use      bookedUse   `yaml:"use" default:"100%"`
+	Start    *date       `yaml:"start"`
 }
 
 type requestMix struct {
@@ -66,15 +67,7 @@ func (l *loader) addReservations(ctx context.Context, config *sim.Config) error 
 	if from == nil {
 		return nil
 	}
-	problem := admit.Problem{Hosts: slices.DeleteFunc(slices.Clone(config.Hosts), func(h cluster.Host) bool { return !h.Usable() })}
-	if len(problem.Hosts) == 0 {
-		l.doc.Errorf("reservations", "every host is in maintenance")
-		return nil
-	}
-	var err error
-	if problem.Requests, err = l.requests(problem.Hosts); err != nil {
-		return err
-	}
+	problem := admit.Problem{Hosts: usable(config.Hosts), Requests: l.work.requests}
 	if l.checkRequests(problem.Requests); l.doc.Err() != nil {
 		return nil
 	}
@@ -115,9 +108,21 @@ func (l *loader) addBookedVMs(config *sim.Config, p *admit.Problem, slots []clus
 	}
 }
 
+func usable(hosts []cluster.Host) []cluster.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(h cluster.Host) bool { return !h.Usable() })
+}
+
 func (l *loader) requests(hosts []cluster.Host) ([]workload.Request, error) {
 	from := l.file.Reservations
+	if from == nil {
+		return nil, nil
+	}
+	if hosts = usable(hosts); len(hosts) == 0 {
+		l.doc.Errorf("reservations", "every host is in maintenance")
+		return nil, nil
+	}
 	if from.Generate != nil {
+		l.require(from.Start == nil, "reservations.start", "it needs a file with dates")
 		requests, err := from.Generate.model().Requests(l.options.Seed, from.Generate.Price)
 		l.require(err == nil, "reservations.generate", "%w", err)
 		return requests, nil
@@ -132,10 +137,15 @@ func (l *loader) requests(hosts []cluster.Host) ([]workload.Request, error) {
 	l.require(!file.Shares || !slices.ContainsFunc(hosts, func(h cluster.Host) bool { return h.Capacity() != whole }),
 		"reservations", "its sizes are shares of one machine, but the hosts differ: give it the columns cpu and memory")
 	first := slices.MinFunc(file.Requests, func(a, b workload.Request) int { return cmp.Compare(a.Start, b.Start) })
-	zero := l.origin("reservations", first.Start, file.Clock.Zone != nil)
+	l.require(first.Start >= 0, "reservations", "its earliest time is before the start of the run")
+	l.timed = append(l.timed, timed{"reservations", dateOf(first.Start, file.Clock.Zone != nil), from.Start, func(by time.Duration) {
+		for i := range file.Requests {
+			r := &file.Requests[i]
+			r.Start, r.Finish = r.Start+by-first.Start, r.Finish+by-first.Start
+		}
+	}})
 	for i := range file.Requests {
 		r := &file.Requests[i]
-		r.Start, r.Finish = r.Start-zero, r.Finish-zero
 		if share := r.Size[cluster.CPU]; file.Shares {
 			r.Size = cluster.Resources{cluster.CPU: partOf(whole[cluster.CPU], share), cluster.Memory: partOf(whole[cluster.Memory], share)}
 		}

@@ -94,6 +94,12 @@ type loader struct {
 	options  Options
 	file     file
 	scenario Scenario
+
+	work work
+	// timed and signals hold what may have dates, and start is the date of time 0, if there is one.
+	timed   []timed
+	signals []tariffPart
+	start   time.Time
 }
 
 // check judges the whole file, before any trace is read or fleet allocated.
@@ -115,7 +121,7 @@ func (l *loader) load(ctx context.Context) error {
 	}
 	// Admission comes last: it is slow, and rules do not name its VMs.
 	admit := func(config *sim.Config) error { return l.addReservations(ctx, config) }
-	for _, add := range []func(*sim.Config) error{l.addHosts, l.addDrains, l.addTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
+	for _, add := range []func(*sim.Config) error{l.addHosts, l.addDrains, l.readTariff, l.readWork, l.addTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
 		if err := cmp.Or(add(&l.scenario.config), l.doc.Err(), ctx.Err()); err != nil {
 			return err
 		}
@@ -124,18 +130,10 @@ func (l *loader) load(ctx context.Context) error {
 }
 
 func (l *loader) addVMs(config *sim.Config) error {
-	tasks, err := l.tasks()
-	if err != nil {
-		return err
-	}
-	series, err := l.usage()
-	if err != nil {
-		return err
-	}
-	config.Tasks, config.VMs = tasks, l.vms(series)
+	config.Tasks, config.VMs = l.work.tasks, l.vms(l.work.series)
 	l.addRules(config)
 	l.checkTaskVMs()
-	l.doubtUsage()
+	l.checkUsage()
 	return nil
 }
 

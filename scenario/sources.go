@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
+	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/trace"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -13,12 +15,16 @@ import (
 func (l *loader) chooseSources() {
 	f := &l.file
 	if l.options.Tasks != "" {
-		f.Tasks = &taskSource{Path: l.options.Tasks}
+		f.Tasks = &taskSource{Path: l.options.Tasks, Start: ifSet(l, "tasks.start", func() *date { return f.Tasks.Start })}
 	} else if f.Tasks != nil {
 		f.Tasks.Path = l.locate("tasks", f.Tasks.Path, f.Tasks.Generate != nil)
 	}
 	if l.options.Usage != "" {
-		f.Usage = &usageSource{Path: l.options.Usage, Format: l.formatOverride(), Requests: f.Usage.requests()}
+		f.Usage = &usageSource{
+			Path: l.options.Usage, Requests: f.Usage.requests(),
+			Format: ifSet(l, "usage.format", func() string { return f.Usage.Format }),
+			Start:  ifSet(l, "usage.start", func() *date { return f.Usage.Start }),
+		}
 	} else if f.Usage != nil {
 		f.Usage.Path = l.locate("usage", f.Usage.Path, f.Usage.Generate != nil)
 		l.require(f.Usage.Requests == nil || f.Usage.Generate == nil, "usage.requests", "it needs a path, not generate")
@@ -30,13 +36,13 @@ func (l *loader) chooseSources() {
 	}
 }
 
-// formatOverride returns the format of a trace that replaces the file's. The
-// file's own format belongs to the file's own trace.
-func (l *loader) formatOverride() string {
-	if _, ok := l.options.Set["usage.format"]; ok {
-		return l.file.Usage.Format
+// ifSet returns a key's value for a trace that replaces the file's. What the file
+// itself says belongs to the file's own trace.
+func ifSet[T any](l *loader, key string, value func() T) (none T) {
+	if l.options.Set[key] != "" {
+		return value()
 	}
-	return ""
+	return none
 }
 
 func (l *loader) locate(key, path string, generated bool) string {
@@ -50,41 +56,91 @@ func (l *loader) locate(key, path string, generated bool) string {
 	return path
 }
 
-func (l *loader) tasks() (tasks []workload.Task, err error) {
-	switch from := l.file.Tasks; {
+// work is all the load of a scenario.
+type work struct {
+	tasks    []workload.Task
+	series   []workload.Series
+	jobs     []workload.Job
+	requests []workload.Request
+}
+
+// readWork reads or generates the load, and sets all of it on one clock.
+func (l *loader) readWork(config *sim.Config) (err error) {
+	w := &l.work
+	if w.tasks, err = l.tasks(); err != nil {
+		return err
+	}
+	if w.series, err = l.usage(); err != nil {
+		return err
+	}
+	if w.jobs, err = l.jobs(); err != nil {
+		return err
+	}
+	if w.requests, err = l.requests(config.Hosts); err != nil {
+		return err
+	}
+	l.setClock()
+	return nil
+}
+
+func (l *loader) tasks() (_ []workload.Task, err error) {
+	var tasks trace.Dated[workload.Task]
+	from := l.file.Tasks
+	switch {
 	case from == nil:
+		return nil, nil
 	case from.Generate != nil:
-		tasks, err = from.Generate.mix().Generate(l.options.Seed)
+		tasks.Items, err = from.Generate.mix().Generate(l.options.Seed)
 		l.require(err == nil, "tasks.generate", "%w", err)
 		err = l.doc.Err()
 	default:
 		var warnings []string
-		tasks, warnings, err = trace.Tasks(from.Path)
+		tasks, warnings, err = trace.DatedTasks(from.Path)
 		l.note(warnings)
 	}
 	if u := l.file.Utilisation; u != nil && (u.CPU.use != nil || u.Memory.use != nil || u.Bandwidth.use != nil) {
-		u.fill(tasks)
+		u.fill(tasks.Items)
 	}
-	return tasks, err
+	l.timed = append(l.timed, timed{"tasks", tasks.Origin, from.Start, func(by time.Duration) {
+		for i := range tasks.Items {
+			tasks.Items[i].Submit += by
+		}
+	}})
+	return tasks.Items, err
 }
 
-func (l *loader) usage() (series []workload.Series, err error) {
-	switch from := l.file.Usage; {
+func (l *loader) usage() (_ []workload.Series, err error) {
+	var usage trace.Dated[workload.Series]
+	var warnings []string
+	from := l.file.Usage
+	switch {
 	case from == nil:
+		return nil, nil
 	case from.Generate != nil:
-		series, err = from.Generate.pattern().Generate(l.options.Seed)
+		usage.Items, err = from.Generate.pattern().Generate(l.options.Seed)
 		l.require(err == nil, "usage.generate", "%w", err)
 		err = l.doc.Err()
 	case from.Requests != nil:
-		var warnings []string
-		series, warnings, err = from.Requests.web().Read(from.Path, l.options.Seed)
-		l.note(warnings)
+		usage, warnings, err = from.Requests.web().Read(from.Path, l.options.Seed)
 	default:
-		var warnings []string
-		series, warnings, err = trace.Usage(from.Path, from.Format)
-		l.note(warnings)
+		usage, warnings, err = trace.DatedUsage(from.Path, from.Format)
 	}
-	return series, err
+	l.note(warnings)
+	l.timed = append(l.timed, timed{"usage", usage.Origin, from.Start, func(by time.Duration) { delaySeries(usage.Items, by) }})
+	return usage.Items, err
+}
+
+func delaySeries(series []workload.Series, by time.Duration) {
+	moved := map[*time.Duration]bool{} // Series may share their times.
+	for i := range series {
+		s := &series[i]
+		if s.End += by; !moved[&s.Times[0]] {
+			moved[&s.Times[0]] = true
+			for j := range s.Times {
+				s.Times[j] += by
+			}
+		}
+	}
 }
 
 // fill gives each task the models that it does not set itself.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/sim"
@@ -20,28 +21,67 @@ type signal struct {
 	Path   string             `yaml:"path,shorthand"`
 	Values []float64          `yaml:"values,shorthand"`
 	Period *yamlfile.Duration `yaml:"period"`
+	Hold   bool               `yaml:"hold"`
 	Start  *date              `yaml:"start"`
 }
 
-func (l *loader) addTariff(config *sim.Config) error {
-	for _, part := range []struct {
-		key   string
-		from  *signal
-		to    *workload.Signal
-		least float64
-	}{
-		{"price", l.file.Price, &config.Tariff.Price, math.Inf(-1)},
-		{"carbon", l.file.Carbon, &config.Tariff.Carbon, 0},
-		{"pue", l.file.PUE, &config.Tariff.PUE, 1},
+// A tariffPart is price, carbon or PUE.
+type tariffPart struct {
+	key string
+	*signal
+	to    *workload.Signal
+	least float64
+	file  trace.SignalFile
+}
+
+func (s *signal) isFile() bool {
+	_, notNumber := units.Number(s.Path)
+	return s.Path != "" && notNumber != nil
+}
+
+// readTariff reads the files, whose dates may settle that of time 0.
+func (l *loader) readTariff(config *sim.Config) error {
+	for _, part := range []tariffPart{
+		{key: "price", signal: l.file.Price, to: &config.Tariff.Price, least: math.Inf(-1)},
+		{key: "carbon", signal: l.file.Carbon, to: &config.Tariff.Carbon},
+		{key: "pue", signal: l.file.PUE, to: &config.Tariff.PUE, least: 1},
 	} {
-		if part.from == nil {
+		if part.signal == nil {
 			continue
 		}
-		s, err := l.signal(part.key, part.from)
-		if err != nil {
-			return err
+		if path := l.checkSignal(part.key, part.signal); path != "" && l.doc.Err() == nil {
+			file, warnings, err := trace.Signal(path)
+			if err != nil {
+				return err
+			}
+			l.note(warnings)
+			l.require(part.Start == nil || !file.Origin.IsZero(), part.key+".start", "it needs a file with dates")
+			part.file = file
 		}
-		err = s.Validate()
+		l.signals = append(l.signals, part)
+	}
+	return nil
+}
+
+// checkSignal returns the path of the signal's file, if it has one.
+func (l *loader) checkSignal(key string, from *signal) string {
+	l.require(from.Period == nil || *from.Period >= yamlfile.Duration(time.Second), key+".period", "it must be at least 1s")
+	l.require((from.Path == "") != (len(from.Values) == 0), key, "give a number, a path, or values")
+	l.require(from.Start == nil || from.isFile(), key+".start", "it needs a path")
+	l.require(!from.Hold || from.isFile() && from.Period == nil, key+".hold", "it needs a path, and no period")
+	if !from.isFile() {
+		return ""
+	}
+	l.require(key == "carbon" || !strings.EqualFold(filepath.Ext(from.Path), ".parquet"), key, "only carbon is read from Parquet; give a table of time and value")
+	return l.locate(key, from.Path, false)
+}
+
+func (l *loader) addTariff(*sim.Config) error {
+	for _, part := range l.signals {
+		s, err := part.from(l.start)
+		if err == nil {
+			err = s.Validate()
+		}
 		l.require(err == nil, part.key, "%w", err)
 		l.require(len(s.Values) == 0 || slices.Min(s.Values) >= part.least, part.key, "no value can be below %g", part.least)
 		*part.to = s
@@ -49,39 +89,15 @@ func (l *loader) addTariff(config *sim.Config) error {
 	return nil
 }
 
-func (l *loader) signal(key string, from *signal) (s workload.Signal, err error) {
-	l.require(from.Period == nil || *from.Period >= yamlfile.Duration(time.Second), key+".period", "it must be at least 1s")
-	l.require((from.Path == "") != (len(from.Values) == 0), key, "give a number, a path, or values")
-	number, notNumber := units.Number(from.Path)
-	l.require(from.Start == nil || from.Path != "" && notNumber != nil, key+".start", "it needs a path")
+func (p *tariffPart) from(start time.Time) (workload.Signal, error) {
+	var period time.Duration
+	form.Assign(&period, p.Period)
 	switch {
-	case l.doc.Err() != nil:
-	case from.Path == "":
-		s = workload.Signal{Values: from.Values, Period: time.Duration(*cmp.Or(from.Period, new(yamlfile.Duration(24*time.Hour))))}
-		for i := range s.Values {
-			s.Times = append(s.Times, s.Period/time.Duration(len(s.Values))*time.Duration(i))
-		}
-	case notNumber == nil:
-		s = workload.Steady(number)
-	default:
-		return l.readSignal(key, from)
+	case p.isFile():
+		return p.file.From(cmp.Or(p.Start, &date{start}).at, trace.Afterwards{Period: period, Hold: p.Hold, Tariff: p.key != "carbon"})
+	case p.Path != "":
+		number, err := units.Number(p.Path)
+		return workload.Steady(number), err
 	}
-	return s, nil
-}
-
-func (l *loader) readSignal(key string, from *signal) (workload.Signal, error) {
-	path, read := l.locate(key, from.Path, false), trace.Signal
-	if strings.EqualFold(filepath.Ext(path), ".parquet") {
-		l.require(key == "carbon", key, "only carbon is read from Parquet; give a table of time and value")
-		read = trace.OpenDCCarbon
-	}
-	if err := l.doc.Err(); err != nil {
-		return workload.Signal{}, err
-	}
-	s, warnings, err := read(path, cmp.Or(from.Start, &l.file.Start).at)
-	l.note(warnings)
-	if from.Period != nil {
-		s.Period = time.Duration(*from.Period)
-	}
-	return s, err
+	return trace.Cycle(p.Values, cmp.Or(period, 24*time.Hour), start), nil
 }

@@ -52,6 +52,8 @@ type Simulation struct {
 	// scaler is nil unless the fleet scales out.
 	scaler *scaler
 	bill   bill
+	// tariffEnd is when the first of price, carbon and PUE runs out.
+	tariffEnd time.Duration
 
 	// touched holds the VMs that the current event changed, and contended the
 	// hosts that must divide a resource again because of it.
@@ -136,7 +138,7 @@ func build(config Config, manual bool) (*Simulation, error) {
 	s.scheduleFailures()
 	s.scheduleDrains()
 	s.startAutoscaling()
-	s.bill = s.billUntil(bill{}, 0)
+	s.bill, s.tariffEnd = s.billUntil(bill{}, 0), config.Tariff.end()
 	if err := s.startRounds(manual); err != nil {
 		return nil, err
 	}
@@ -161,7 +163,7 @@ func (s *Simulation) Step() bool {
 	}
 	at, priority, ok := s.kernel.Next()
 	if limit := s.config.Duration; limit > 0 {
-		if !ok || at > limit || at == limit && priority > atSample {
+		if !ok || at > limit || at == limit && (priority > atSample || at == horizon) {
 			return s.stop(limit)
 		}
 	} else if !ok || s.nothingLeft(at) {
@@ -169,6 +171,9 @@ func (s *Simulation) Step() bool {
 	}
 	if at >= horizon {
 		return s.fail(fault.Inputf("the run would last more than 100 years; set a duration, or check the tasks' lengths"))
+	}
+	if at > s.tariffEnd {
+		return s.fail(s.config.Tariff.covers(at))
 	}
 	if s.records != nil {
 		s.recordPeriods(at)

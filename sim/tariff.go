@@ -1,10 +1,12 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -24,6 +26,21 @@ func (t *Tariff) validate() error {
 		}
 		if len(signal.Values) > 0 && slices.Min(signal.Values) < least {
 			return fmt.Errorf("the %s cannot be below %g", name, least)
+		}
+	}
+	return nil
+}
+
+func (t *Tariff) end() time.Duration {
+	return min(cmp.Or(t.Price.End, horizon), cmp.Or(t.Carbon.End, horizon), cmp.Or(t.PUE.End, horizon))
+}
+
+// covers returns an error if a signal runs out before a time.
+func (t *Tariff) covers(until time.Duration) error {
+	for i, signal := range [...]*workload.Signal{&t.Price, &t.Carbon, &t.PUE} {
+		if key := [...]string{"price", "carbon", "pue"}[i]; signal.End > 0 && until > signal.End {
+			return fault.Inputf("%s ends %s into the run, and the run goes on: give more of it, repeat it with %s.period, or keep its last value with %[3]s.hold: true",
+				cmp.Or(signal.Source, key), signal.End, key)
 		}
 	}
 	return nil

@@ -62,7 +62,7 @@ func (v *VM) model() cluster.VM {
 
 func nonNegative(x float64) bool { return x >= 0 && !math.IsInf(x, 1) }
 
-func onClock(t time.Duration) bool { return t >= 0 && t < horizon }
+func onClock(t time.Duration) bool { return t >= 0 && t <= horizon }
 
 func (c *Config) validate(fleet *cluster.Snapshot) error {
 	switch {
@@ -83,7 +83,7 @@ func (c *Config) validate(fleet *cluster.Snapshot) error {
 	case len(c.Tasks) > math.MaxInt32:
 		return errors.New("there are more than 2^31 tasks")
 	}
-	if err := errors.Join(c.Tariff.validate(), c.Failures.validate(c.Hosts), c.Autoscale.validate(), fleet.Validate()); err != nil {
+	if err := errors.Join(c.Tariff.validate(), c.Tariff.covers(c.Duration), c.Failures.validate(c.Hosts), c.Autoscale.validate(), fleet.Validate()); err != nil {
 		return err
 	}
 	for i := range c.VMs {

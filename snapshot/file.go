@@ -32,11 +32,11 @@ type file struct {
 type hostKeys struct {
 	ID          string `yaml:"id,required"`
 	form.Host   `require:"cpu,memory"`
-	State       string         `yaml:"state" enum:"on,off,booting,shutting-down,unknown"`
-	Fenced      bool           `yaml:"fenced"`
-	UnknownLoad string         `yaml:"unknown_load"`
-	OwnCPU      yamlfile.Cores `yaml:"own_cpu"`
-	OwnMemory   yamlfile.Bytes `yaml:"own_memory"`
+	State       string          `yaml:"state" enum:"on,off,booting,shutting-down,unknown"`
+	Fenced      bool            `yaml:"fenced"`
+	UnknownLoad string          `yaml:"unknown_load"`
+	OwnCPU      yamlfile.Cores  `yaml:"own_cpu"`
+	OwnMemory   yamlfile.Memory `yaml:"own_memory"`
 }
 
 type stoppedKeys struct {

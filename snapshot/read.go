@@ -169,7 +169,7 @@ func (r *reader) series(vm string, resource cluster.Resource, series []float32, 
 		if series != nil {
 			r.doc.Errorf(path, "give either this or a history, whose last sample is the use now")
 		}
-		amount := units.Bytes
+		amount := units.Memory
 		if resource == cluster.CPU {
 			amount = units.Cores
 		}

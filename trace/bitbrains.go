@@ -104,11 +104,11 @@ func (b *bitbrains) addRow(r *table.Reader, s *workload.Series, row []float64) {
 	s.Memory.Values = append(s.Memory.Values, row[bitbrainsUsedKB])
 }
 
-func (b *bitbrains) finish() ([]workload.Series, []string, error) {
-	warnings, err := closeSeries(b.series, true)
-	warnings = counted(warnings, b.repeats, "rows repeat the time of the row above; the last one counts")
+func (b *bitbrains) finish() (Dated[workload.Series], []string, error) {
+	usage, err := closeSeries(b.series, true)
+	warnings := counted(nil, b.repeats, "rows repeat the time of the row above; the last one counts")
 	warnings = counted(warnings, b.gaps, "gaps exceed 10 minutes; the sample before each holds")
 	warnings = counted(warnings, b.stopped, "rows have 0 cores; the VM stays, idle")
 	warnings = counted(warnings, b.busy, "rows have CPU above 100%; a VM gets no more than its size")
-	return b.series, counted(warnings, b.resized, "VMs change size; each takes its largest"), err
+	return usage, counted(warnings, b.resized, "VMs change size; each takes its largest"), err
 }

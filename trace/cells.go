@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,6 +43,17 @@ func readTime(r *table.Reader, col int) time.Duration {
 	return at
 }
 
+// readSampleTime also takes the Unix milliseconds that monitoring tools export. As
+// seconds they would be 30,000 years.
+func readSampleTime(r *table.Reader, col int) time.Duration {
+	if text := r.Value(col); len(text) == len("1700000000000") && !r.Dated(col) {
+		if ms, err := strconv.ParseInt(text, 10, 64); err == nil && ms >= 1e12 && ms < 4e12 {
+			return time.Duration(ms) * time.Millisecond
+		}
+	}
+	return readTime(r, col)
+}
+
 // readYes takes an empty cell as no.
 func readYes(r *table.Reader, col int) bool {
 	switch strings.ToLower(r.Text(col)) {
@@ -54,15 +67,19 @@ func readYes(r *table.Reader, col int) bool {
 }
 
 // readSize reads cpu from its column, and memory and storage from the two after it.
-func readSize(r *table.Reader, cpu int) (size cluster.Resources) {
+func readSize(r *table.Reader, cpu int) cluster.Resources {
+	return readSizeUpTo(r, cpu, cluster.Storage)
+}
+
+func readSizeUpTo(r *table.Reader, cpu int, last cluster.Resource) (size cluster.Resources) {
 	memory, storage := cpu+int(cluster.Memory), cpu+int(cluster.Storage)
 	if r.Has(cpu) {
 		size[cluster.CPU] = r.Cores(cpu)
 	}
 	if r.Has(memory) {
-		size[cluster.Memory] = r.Bytes(memory)
+		size[cluster.Memory] = r.Memory(memory)
 	}
-	if !r.Empty(storage) {
+	if r.Has(storage) && last == cluster.Storage {
 		size[cluster.Storage] = r.Bytes(storage)
 	}
 	for i, limit := range largestSize {
@@ -71,6 +88,30 @@ func readSize(r *table.Reader, cpu int) (size cluster.Resources) {
 		}
 	}
 	return size
+}
+
+// spellings holds the names met so far by their lower case. Two that differ only in that
+// are nearly always one thing typed twice.
+type spellings map[string]string
+
+func (seen spellings) check(name string) error {
+	folded := strings.ToLower(name)
+	first, ok := seen[folded]
+	if !ok {
+		seen[folded] = name
+	} else if first != name {
+		return fmt.Errorf("%.60q and %.60q differ only in letter case: write them alike if they are one, or rename one", first, name)
+	}
+	return nil
+}
+
+// read returns the name in a column.
+func (seen spellings) read(r *table.Reader, col int) string {
+	name := r.Text(col)
+	if err := seen.check(name); err != nil {
+		r.Fail(col, "%w", err)
+	}
+	return name
 }
 
 // idSet holds the ids met so far.

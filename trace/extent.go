@@ -4,11 +4,13 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/workload"
 )
 
 const (
+	oneDay = 24 * time.Hour
 	// earliestTimestamp, in 2001, is where bare times start to count as Unix timestamps.
 	earliestTimestamp = 1e9 * time.Second
 	// maxExtent is the longest that a simulation may run.
@@ -49,15 +51,28 @@ func (e *extent) check() error {
 		units.Seconds(e.earliest), e.first, units.Seconds(e.latest), e.last, problem)
 }
 
-// origin returns the time from which a trace counts: the earliest if its times are dates or
-// timestamps, with a warning that says so, and otherwise 0. What names that which has the times.
-func (e *extent) origin(dated bool, what string) (time.Duration, []string, error) {
+// origin returns the time from which a trace counts, and its date: the earliest if its
+// times are dates or timestamps, and otherwise zeros.
+func (e *extent) origin(dated bool) (time.Duration, time.Time, error) {
 	if err := e.check(); err != nil || e.earliest == workload.Forever || !dated && e.earliest < earliestTimestamp {
-		return 0, nil, err
+		return 0, time.Time{}, err
 	}
-	return e.earliest, []string{originWarning(what, time.Unix(0, int64(e.earliest)))}, nil
+	return e.earliest, dateOf(e.earliest), nil
 }
 
-func originWarning(what string, origin time.Time) string {
-	return "times count from the earliest " + what + ", " + origin.UTC().Format(time.RFC3339Nano)
+func dateOf(sinceEpoch time.Duration) time.Time { return time.Unix(0, int64(sinceEpoch)).UTC() }
+
+// Dated is what a trace holds, with times that count from its Origin. That is zero if the
+// trace has no dates.
+type Dated[T any] struct {
+	Items  []T
+	Origin time.Time
+}
+
+// undated adds a warning of the date that is dropped. What names that which has the times.
+func (d Dated[T]) undated(path, what string, warnings []string) ([]T, []string) {
+	if !d.Origin.IsZero() {
+		warnings = append(warnings, source.Name(path)+": times count from the earliest "+what+", "+d.Origin.UTC().Format(time.RFC3339Nano))
+	}
+	return d.Items, warnings
 }

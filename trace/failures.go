@@ -38,7 +38,7 @@ func Failures(path string, hosts []cluster.Host, start time.Time) ([]Failure, []
 		case !known:
 			r.Fail(host, "no host has the id %.60q", r.Text(host))
 		case dated && start.IsZero():
-			r.Fail(at, "%.60q is a date, so the run needs a start date", r.Text(at))
+			r.Fail(at, "%.60q is a date, and nothing else in the scenario has one: give start", r.Text(at))
 		case f.At < 0 || f.At > latest:
 			r.Fail(at, "%.60q is not within 99 years after the start of the run", r.Text(at))
 		case f.Lasts <= 0 || f.Lasts > latest-f.At:

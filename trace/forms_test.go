@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/xuri/excelize/v2"
 
@@ -118,15 +117,6 @@ func TestShortPlanetLabFileWarns(t *testing.T) {
 	noError(t, os.WriteFile(dir+"/short", []byte("1\n"), 0o600))
 	if _, warnings, err := Usage(dir, ""); err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], `"short", have fewer than the 3 lines`) {
 		t.Errorf("got %q, %v", warnings, err)
-	}
-}
-
-func TestDayNumbersWarn(t *testing.T) {
-	for rows, want := range map[string]int{"46447,375;−0,5\n46448;1": 1, "0;−0,5\n46448;1": 0} {
-		s, warnings, err := Signal(savedTable(t, "time;value\n"+rows), time.Time{})
-		if err != nil || len(warnings) != want || s.Values[0] != -0.5 {
-			t.Errorf("%q: got %v, %q, %v", rows, s, warnings, err)
-		}
 	}
 }
 

@@ -1,7 +1,10 @@
 package trace
 
 import (
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
@@ -25,9 +28,10 @@ const (
 	hostGPUModel
 	hostLabels
 	hostMaintenance
+	hostReserved
 )
 
-var hostColumns = []table.Column{
+var hostColumns = append([]table.Column{
 	hostID:          {Name: "id", Aliases: []string{"host", "host_id", "hostname"}, Required: true},
 	hostCPU:         required(cpuColumn),
 	hostMemory:      required(memoryColumn),
@@ -35,10 +39,11 @@ var hostColumns = []table.Column{
 	hostFailureRate: {Name: "failure_rate"},
 	hostResources:   resourcesColumn,
 	hostGPUs:        {Name: "gpus", Aliases: []string{"gpu"}},
-	hostGPUModel:    {Name: "gpu_model"},
+	hostGPUModel:    {Name: "gpu_model", Aliases: []string{"gpu_type"}},
 	hostLabels:      labelsColumn,
 	hostMaintenance: {Name: "maintenance"},
-}
+	hostReserved:    {Name: "reserved_memory"},
+}, unhonouredOfHosts...)
 
 // Machines returns m equal hosts, named 0 to m-1, for requests whose sizes are shares.
 func Machines(m int) []cluster.Host {
@@ -50,15 +55,23 @@ func Machines(m int) []cluster.Host {
 }
 
 // Hosts reads a table with the columns id, cpu, memory and, optionally, storage,
-// failure_rate, resources.NAME, gpus, gpu_model, labels.NAME and maintenance. It returns the hosts in the order of their rows, with warnings.
+// failure_rate, resources.NAME, gpus, gpu_model, labels.NAME, maintenance and reserved_memory.
+// It returns the hosts in the order of their rows, with warnings.
 func Hosts(path string) ([]cluster.Host, []string, error) {
 	r, err := table.Open(path, hostColumns...)
 	if err != nil {
 		return nil, nil, err
 	}
 	var hosts []cluster.Host
-	seen := idSet{}
+	seen, spelt := idSet{}, map[int]spellings{hostID: {}, hostGPUModel: {}}
+	for _, label := range r.Members(hostLabels) {
+		spelt[label.Col] = spellings{}
+	}
+	names := slices.Sorted(maps.Keys(spelt))
 	for r.Next() {
+		for _, col := range names {
+			spelt[col].read(r, col)
+		}
 		hosts = append(hosts, readHost(r, seen))
 	}
 	if r.Err() != nil {
@@ -71,15 +84,24 @@ func Hosts(path string) ([]cluster.Host, []string, error) {
 }
 
 func readHost(r *table.Reader, seen idSet) cluster.Host {
+	limited := cluster.Storage
+	if !r.Has(hostStorage) || strings.EqualFold(r.Text(hostStorage), "unlimited") {
+		limited = cluster.Memory
+	}
 	host := cluster.Host{
-		ID: seen.read(r, hostID, "host"), Size: readSize(r, hostCPU), Named: readAmounts(r, hostResources),
+		ID: seen.read(r, hostID, "host"), Size: readSizeUpTo(r, hostCPU, limited), Named: readAmounts(r, hostResources),
 		GPUModel: r.Text(hostGPUModel), Labels: readLabels(r, hostLabels), Maintenance: readYes(r, hostMaintenance),
 	}
 	switch {
 	case host.Size[cluster.CPU] == 0:
 		r.Fail(hostCPU, "a host needs some CPU")
-	case host.Size[cluster.Storage] == 0 && !r.Empty(hostStorage):
+	case host.Size[cluster.Storage] == 0 && limited == cluster.Storage:
 		host.Size[cluster.Storage] = 1 // A host with no disk; 0 would mean no limit.
+	}
+	if !r.Empty(hostReserved) {
+		if host.Reserved = r.Memory(hostReserved); host.Reserved > host.Size[cluster.Memory] {
+			r.Fail(hostReserved, "%.60q is more than the host's memory", r.Text(hostReserved))
+		}
 	}
 	if !r.Empty(hostFailureRate) {
 		if host.FailureRate = r.Number(hostFailureRate); host.FailureRate < 0 {

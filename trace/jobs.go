@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,17 +28,17 @@ const (
 	jobNeeds
 )
 
-var jobColumns = append([]table.Column{
+var jobColumns = slices.Concat([]table.Column{
 	jobID:       {Name: "id", Aliases: []string{"job", "job_id"}, Required: true},
 	jobSubmit:   submitColumn,
 	jobRuntime:  {Name: "runtime", Aliases: []string{"duration"}, Required: true},
 	jobCPU:      required(cpuColumn),
 	jobMemory:   memoryColumn,
 	jobStorage:  storageColumn,
-	jobDeadline: {Name: "deadline", Aliases: []string{"due"}},
-	jobSet:      {Name: "set"},
-	jobExpected: {Name: "expected", Aliases: []string{"expected_runtime", "estimate", "time_limit"}},
-}, needsColumns...)
+	jobDeadline: {Name: "deadline", Aliases: []string{"due", "due_date"}},
+	jobSet:      {Name: "set", Everyday: true},
+	jobExpected: {Name: "expected", Aliases: []string{"expected_runtime", "estimate", "time_limit", "walltime"}},
+}, needsColumns, unhonouredOfJobs)
 
 // maxSlack is far above any slack that makes a deadline bind.
 const maxSlack = 1e6
@@ -110,9 +111,9 @@ func (f *JobFile) readSWF(file source.File) ([]string, error) {
 
 func (f *JobFile) readTable(r *table.Reader) error {
 	lines := make(map[[2]string]int)
-	needs := newNeedsReader(r, jobNeeds)
+	needs, sets := newNeedsReader(r, jobNeeds), spellings{}
 	for r.Next() {
-		j := workload.Job{ID: r.Text(jobID), Set: r.Text(jobSet), Size: readSize(r, jobCPU), Needs: needs.read()}
+		j := workload.Job{ID: r.Text(jobID), Set: sets.read(r, jobSet), Size: readSize(r, jobCPU), Needs: needs.read()}
 		key := [2]string{j.Set, j.ID}
 		switch {
 		case j.ID == "":

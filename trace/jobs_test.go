@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	jobsText  = "set,id,submit,runtime,cpu,memory,storage,deadline,expected\na,1,5,2,1,2,3,9,\nb,1,0,1m,0.5,1,,,90\n"
+	jobsText  = "set,id,submit,runtime,cpu,memory,storage,deadline,expected\na,1,5,2,1,2,3,9,\nb,1,0,1m,0.5,1,0,,90\n"
 	sacctRows = `7|2026-01-05T10:00:00|2026-01-05T10:01:00|2026-01-06T11:01:00|1-01:00:00|2-00:00:00|8|500Mc|2|COMPLETED
 7.batch|2026-01-05T10:01:00|2026-01-05T10:01:00|2026-01-06T11:01:00|1-01:00:00||4||1|COMPLETED
 8_1|2026-01-05T10:02:00|2026-01-05T10:02:00|2026-01-05T10:03:30|01:30|UNLIMITED|4|2Gn|2|CANCELLED by 1000

@@ -76,7 +76,7 @@ func (t *longTable) add(file source.File) error {
 			s = &longSeries{name: strings.Clone(name), cpu: notationOf(r, longCPU), memory: notationOf(r, longMemory)}
 			t.byName[s.name], t.order = s, append(t.order, s)
 		}
-		row := longRow{at: readTime(r, longTime), file: int32(len(t.files) - 1), line: int32(r.Line())}
+		row := longRow{at: readSampleTime(r, longTime), file: int32(len(t.files) - 1), line: int32(r.Line())}
 		row.cpu, row.memory = longValue(r, longCPU, s.cpu), longValue(r, longMemory, s.memory)
 		s.rows = append(s.rows, row)
 	}
@@ -104,12 +104,12 @@ func longValue(r *table.Reader, col int, first notation) float64 {
 	case col == longCPU:
 		return float64(r.Cores(col)) / float64(cluster.Core)
 	case given == asAmount:
-		return float64(r.Bytes(col))
+		return float64(r.Memory(col))
 	}
 	return 0
 }
 
-func (t *longTable) finish() ([]workload.Series, []string, error) {
+func (t *longTable) finish() (Dated[workload.Series], []string, error) {
 	series, repeats := make([]workload.Series, len(t.order)), 0
 	for i, from := range t.order {
 		slices.SortStableFunc(from.rows, func(a, b longRow) int { return cmp.Compare(a.at, b.at) })
@@ -118,7 +118,7 @@ func (t *longTable) finish() ([]workload.Series, []string, error) {
 		for j, row := range from.rows {
 			if before := from.rows[max(j-1, 0)]; j > 0 && before.at == row.at {
 				if before.cpu != row.cpu || before.memory != row.memory {
-					return nil, nil, fault.At(t.files[row.file], int(row.line), "%.60q has other values for this time at %s:%d: keep one of the rows",
+					return Dated[workload.Series]{}, nil, fault.At(t.files[row.file], int(row.line), "%.60q has other values for this time at %s:%d: keep one of the rows",
 						s.Name, t.files[before.file], before.line)
 				}
 				repeats++
@@ -131,6 +131,6 @@ func (t *longTable) finish() ([]workload.Series, []string, error) {
 		}
 		from.rows = nil
 	}
-	warnings, err := closeSeries(series, t.dated)
-	return series, counted(append(t.warnings, warnings...), repeats, "rows repeat another exactly, and count once"), err
+	usage, err := closeSeries(series, t.dated)
+	return usage, counted(t.warnings, repeats, "rows repeat another exactly, and count once"), err
 }

@@ -14,7 +14,7 @@ var (
 	labelsColumn    = table.Column{Name: "labels", Family: true}
 )
 
-// The columns that give [cluster.Needs]. They end the columns of every table of work.
+// The columns that give [cluster.Needs]. They follow its own in every table of work.
 const (
 	needsResources = iota
 	needsGPU
@@ -25,7 +25,7 @@ const (
 var needsColumns = []table.Column{
 	needsResources: resourcesColumn,
 	needsGPU:       {Name: "gpu", Aliases: []string{"gpus"}},
-	needsGPUModels: {Name: "gpu_models", Aliases: []string{"gpu_model"}},
+	needsGPUModels: {Name: "gpu_models", Aliases: []string{"gpu_model", "gpu_type"}},
 	needsWhere:     {Name: "where", Family: true},
 }
 

@@ -33,24 +33,23 @@ func isOpenDC(folder string) bool {
 // openDCWorkload reads the tasks.parquet and fragments.parquet of a folder, and
 // returns a series for each task, in order of name, with warnings. Times count from
 // the earliest submission, and CPU is in cores of the task's speed.
-func openDCWorkload(folder string) ([]workload.Series, []string, error) {
+func openDCWorkload(folder string) (none Dated[workload.Series], _ []string, _ error) {
 	series, earliest, err := readOpenDCTasks(filepath.Join(folder, openDCTasks))
 	if err != nil {
-		return nil, nil, err
+		return none, nil, err
 	}
 	strays, err := readOpenDCFragments(filepath.Join(folder, openDCFragments), series)
 	if err != nil {
-		return nil, nil, err
+		return none, nil, err
 	}
 	tasks := len(series)
 	if series = slices.DeleteFunc(series, func(s workload.Series) bool { return len(s.Times) == 0 }); len(series) == 0 {
-		return nil, nil, fault.Inputf("%s: no task has a fragment", folder)
+		return none, nil, fault.Inputf("%s: no task has a fragment", folder)
 	}
 	slices.SortFunc(series, func(a, b workload.Series) int { return cmp.Compare(a.Name, b.Name) })
-	warnings := []string{originWarning("submission", earliest)}
-	warnings = counted(warnings, tasks-len(series), "tasks have no fragment that lasts, and are left out")
+	warnings := counted(nil, tasks-len(series), "tasks have no fragment that lasts, and are left out")
 	warnings = counted(warnings, strays, "fragments belong to no task, and are left out")
-	return series, ofFile(folder, warnings), nil
+	return Dated[workload.Series]{series, earliest.UTC()}, ofFile(folder, warnings), nil
 }
 
 // readOpenDCTasks returns series with no samples, each ending at its submission.
@@ -130,33 +129,23 @@ func addFragment(s *workload.Series, length time.Duration, usage float64) error 
 // OpenDCCarbon reads a Parquet file of timestamp and carbon_intensity, in g/kWh.
 // Time 0 of the signal is start, or the earliest row if start is zero.
 func OpenDCCarbon(path string, start time.Time) (workload.Signal, []string, error) {
-	var times, values []float64
-	err := readParquet(path, maxParquetRows, numberColumn("timestamp", maxMillis, appendTo(&times)), numberColumn("carbon_intensity", 1e9, appendTo(&values)))
+	file, warnings, err := openDCCarbon(path)
 	if err != nil {
 		return workload.Signal{}, nil, err
 	}
-	first, last := time.UnixMilli(int64(slices.Min(times))).UTC(), time.UnixMilli(int64(slices.Max(times))).UTC()
-	if start.IsZero() {
-		start = first
+	signal, err := file.From(start, Afterwards{})
+	return signal, warnings, err
+}
+
+func openDCCarbon(path string) (SignalFile, []string, error) {
+	var times, values []float64
+	err := readParquet(path, maxParquetRows, numberColumn("timestamp", maxMillis, appendTo(&times)), numberColumn("carbon_intensity", 1e9, appendTo(&values)))
+	if err != nil {
+		return SignalFile{}, nil, err
 	}
-	if start.Before(first) || start.After(last) {
-		return workload.Signal{}, nil, fault.Inputf("%s runs from %s to %s, so it cannot start at %s",
-			path, first.Format(time.RFC3339), last.Format(time.RFC3339), start.Format(time.RFC3339))
+	byTime := make(map[time.Duration]float64, len(times))
+	for row, at := range times {
+		byTime[millis(at)] = values[row]
 	}
-	order := make([]int, len(times))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(times[a], times[b]) })
-	var signal workload.Signal
-	repeats := 0
-	for _, row := range order {
-		at := max(time.UnixMilli(int64(times[row])).Sub(start), 0)
-		if n := len(signal.Times); n == 0 || at > signal.Times[n-1] {
-			signal.Times, signal.Values = append(signal.Times, at), append(signal.Values, values[row])
-		} else if signal.Values[n-1] = values[row]; at > 0 {
-			repeats++
-		}
-	}
-	return signal, ofFile(path, counted(nil, repeats, "rows repeat a time; the last one counts")), nil
+	return newSignalFile(path, byTime, true), ofFile(path, counted(nil, len(times)-len(byTime), "rows repeat a time; the last one counts")), nil
 }

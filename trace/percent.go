@@ -71,7 +71,7 @@ func (p *percentFiles) misfit(file source.File, number int, line string) error {
 	return fault.At(file.Name, number, "%.60q is not %s", line, expected[p.columns])
 }
 
-func (p *percentFiles) finish() ([]workload.Series, []string, error) {
+func (p *percentFiles) finish() (Dated[workload.Series], []string, error) {
 	short, example := 0, ""
 	for _, s := range p.series {
 		if len(s.Times) < len(p.times) {
@@ -80,5 +80,5 @@ func (p *percentFiles) finish() ([]workload.Series, []string, error) {
 	}
 	warnings := counted(nil, short, fmt.Sprintf("files, such as %.60q, have fewer than the %d lines of the longest; their series end early", example, len(p.times)))
 	warnings = counted(warnings, p.above[0], "samples have CPU above 100%; a VM gets no more than its size")
-	return p.series, counted(warnings, p.above[1], "samples have memory above 100%; the excess counts as short"), nil
+	return Dated[workload.Series]{Items: p.series}, counted(warnings, p.above[1], "samples have memory above 100%; the excess counts as short"), nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,15 +39,15 @@ const (
 	requestNeeds
 )
 
-var typeColumn = table.Column{Name: "type", Aliases: []string{"flavor", "flavour", "instance_type", "vm_type"}} //nolint:misspell // OpenStack's spelling
+var typeColumn = table.Column{Name: "type", Aliases: []string{"flavor", "flavour", "instance_type", "vm_type"}, Everyday: true} //nolint:misspell // OpenStack's spelling
 
 // The aliases vmid, at and lt are the Huawei table's.
-var requestColumns = append([]table.Column{
+var requestColumns = slices.Concat([]table.Column{
 	requestID:       {Name: "id", Aliases: []string{"request_id", "booking_id", "vm_id"}, Required: true},
 	requestStart:    {Name: "start", Aliases: []string{"start_time", "start_date", "begin", "at"}, Required: true, Instant: true},
-	requestFinish:   {Name: "finish", Aliases: []string{"finish_time", "end", "end_time", "end_date"}},
-	requestDuration: {Name: "duration", Aliases: []string{"lifetime", "lt"}},
-	requestCapacity: {Name: "capacity", Aliases: []string{"share"}},
+	requestFinish:   {Name: "finish", Aliases: []string{"finish_time", "end", "end_time", "end_date"}, Everyday: true},
+	requestDuration: {Name: "duration", Aliases: []string{"lifetime", "lt"}, Everyday: true},
+	requestCapacity: {Name: "capacity", Aliases: []string{"share"}, Everyday: true},
 	requestCPU:      cpuColumn,
 	requestMemory:   memoryColumn,
 	requestStorage:  storageColumn,
@@ -55,12 +56,12 @@ var requestColumns = append([]table.Column{
 	requestMaxDelay: {Name: "max_delay"},
 	requestBooked:   {Name: "booked", Aliases: []string{"booked_at"}},
 	requestPromised: {Name: "promised"},
-	requestHost:     {Name: "host", Aliases: []string{"host_id", "machine"}},
-	requestUser:     {Name: "user", Aliases: []string{"user_id"}},
-	requestPrice:    {Name: "price"},
-	requestEta:      {Name: "eta"},
+	requestHost:     {Name: "host", Aliases: []string{"host_id", "hostname", "machine"}, Everyday: true},
+	requestUser:     {Name: "user", Aliases: []string{"user_id", "user_name"}, Everyday: true},
+	requestPrice:    {Name: "price", Everyday: true},
+	requestEta:      {Name: "eta", Everyday: true},
 	requestLabels:   labelsColumn,
-}, needsColumns...)
+}, needsColumns, unhonouredOfRequests)
 
 // maxWeight keeps the sum of all weights finite, and each whole one exact.
 const maxWeight = 1e15
@@ -174,7 +175,7 @@ func (f *requestRows) readTable(r *table.Reader) error {
 	expected := min(r.Rows(), mostReserved)
 	f.Requests = make([]workload.Request, 0, expected)
 	seen := make(idSet, expected)
-	needs := newNeedsReader(r, requestNeeds)
+	needs, users := newNeedsReader(r, requestNeeds), spellings{}
 	for r.Next() {
 		request := workload.Request{ID: seen.read(r, requestID, "request"), Needs: needs.read(), Labels: readLabels(r, requestLabels)}
 		f.readTimes(r, &request)
@@ -184,7 +185,7 @@ func (f *requestRows) readTable(r *table.Reader) error {
 			request.Size = readSize(r, requestCPU)
 		}
 		readPromise(r, &request)
-		readUser(r, &request)
+		readUser(r, &request, users)
 		if r.Empty(requestWeight) {
 			if err := f.addUnweighted(request, r.Text(requestType)); err != nil {
 				r.Fail(requestWeight, "%w", err)
@@ -223,8 +224,8 @@ func readPromise(r *table.Reader, request *workload.Request) {
 	}
 }
 
-func readUser(r *table.Reader, request *workload.Request) {
-	request.User = r.Text(requestUser)
+func readUser(r *table.Reader, request *workload.Request, users spellings) {
+	request.User = users.read(r, requestUser)
 	if !r.Empty(requestPrice) {
 		request.Price = new(readUpTo(r, requestPrice, maxWeight))
 	}

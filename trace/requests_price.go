@@ -63,7 +63,7 @@ func (p *priceList) readFile() ([]string, error) {
 		var key offer
 		switch {
 		case !r.Empty(cpu):
-			key = offer{cpu: r.Cores(cpu), memory: r.Bytes(memory)}
+			key = offer{cpu: r.Cores(cpu), memory: r.Memory(memory)}
 		case r.Empty(kind):
 			r.Fail(price, "give the price a type, or cpu and memory")
 		}

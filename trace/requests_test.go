@@ -137,7 +137,7 @@ func TestPublicRequests(t *testing.T) {
 }
 
 func TestHosts(t *testing.T) {
-	hosts, _, err := Hosts(savedTable(t, "ID;Cores;Memory (MiB);Storage\na;0,5;512;\nb;8;1024;0\n"))
+	hosts, _, err := Hosts(savedTable(t, "ID;Cores;Memory (MiB);Storage\na;0,5;512;unlimited\nb;8;1024;0\n"))
 	if err != nil || hosts[0].Size != (cluster.Resources{cluster.Core / 2, 512 * cluster.MiB}) || hosts[1].Capacity()[cluster.Storage] >= cluster.KiB {
 		t.Errorf("got %+v, %v", hosts, err)
 	}

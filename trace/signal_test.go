@@ -16,8 +16,12 @@ func FuzzSignalAndFailures(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if s, _, err := Signal(path, start); err == nil && (len(s.Times) == 0 || s.Validate() != nil) {
-			t.Errorf("accepted %+v", s)
+		if file, _, err := Signal(path); err == nil {
+			for _, then := range []Afterwards{{}, {Hold: true}, {Period: 100 * time.Hour}} {
+				if s, err := file.From(start, then); err == nil && (len(s.Times) == 0 || s.Validate() != nil) {
+					t.Errorf("accepted %+v", s)
+				}
+			}
 		}
 		failures, _, _ := Failures(path, Machines(1), start)
 		for _, failure := range failures {

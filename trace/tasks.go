@@ -34,13 +34,13 @@ var taskColumns = [taskColumnCount]table.Column{
 	taskSubmit:       submitColumn,
 	taskLength:       {Name: "length", Units: []string{"MI", "million instructions"}, Required: true},
 	taskCPU:          {Name: "cpu", Aliases: []string{"cpus", "cores", "vcpu", "vcpus", "pes"}},
-	taskVM:           {Name: "vm", Aliases: []string{"vm_id"}},
+	taskVM:           {Name: "vm", Aliases: []string{"vm_id", "vm_name"}, Everyday: true},
 	taskMemory:       memoryColumn,
 	taskBandwidth:    {Name: "bandwidth", Aliases: []string{"bw"}},
 	taskCPUUse:       {Name: "cpu_use"},
 	taskMemoryUse:    {Name: "memory_use"},
 	taskBandwidthUse: {Name: "bandwidth_use"},
-	taskAfter:        {Name: "after", Aliases: []string{"depends_on", "parents"}},
+	taskAfter:        {Name: "after", Aliases: afterAliases},
 }
 
 // Tasks reads tasks, in the order of their rows, and returns them with warnings.
@@ -52,35 +52,40 @@ var taskColumns = [taskColumnCount]table.Column{
 // such as 100%); and cpu_use, memory_use and bandwidth_use, in the forms of
 // [workload.ParseUtilisation]. Dates and Unix timestamps count from the earliest.
 func Tasks(path string) ([]workload.Task, []string, error) {
+	dated, warnings, err := DatedTasks(path)
+	tasks, warnings := dated.undated(path, "submit", warnings)
+	return tasks, warnings, err
+}
+
+// DatedTasks is [Tasks] with the date of time 0.
+func DatedTasks(path string) (tasks Dated[workload.Task], warnings []string, err error) {
 	file, err := source.ReadTable(path)
 	if err != nil {
-		return nil, nil, err
+		return tasks, nil, err
 	}
 	if isSWF(file) {
-		return swfTasks(file)
+		tasks.Items, warnings, err = swfTasks(file)
+		return tasks, warnings, err
 	}
-	r, err := table.New(file, slices.Concat(taskColumns[:], needsColumns)...)
+	r, err := table.New(file, slices.Concat(taskColumns[:], needsColumns, unhonouredOfTasks)...)
 	if err != nil {
-		return nil, nil, err
+		return tasks, nil, err
 	}
 	if needs := newNeedsReader(r, taskColumnCount); len(needs.present) > 0 {
-		return nil, nil, fault.At(r.Name(), r.Line(), "column %.60q: a task runs inside a VM and asks nothing of a host: give this to the VM, or make the tasks jobs", r.Header(needs.present[0]))
+		return tasks, nil, fault.At(r.Name(), r.Line(), "column %.60q: a task runs inside a VM and asks nothing of a host: give this to the VM, or make the tasks jobs", r.Header(needs.present[0]))
 	}
-	tasks := readTaskRows(r)
+	rows := readTaskRows(r)
 	if r.Err() != nil {
-		return nil, nil, r.Err()
+		return tasks, nil, r.Err()
 	}
-	if err := checkParents(r, tasks); err != nil {
-		return nil, nil, err
+	if err := checkParents(r, rows); err != nil {
+		return tasks, nil, err
 	}
-	if len(tasks) == 0 {
-		return nil, nil, fault.Inputf("%s has a header but no tasks", r.Name())
+	if len(rows) == 0 {
+		return tasks, nil, fault.Inputf("%s has a header but no tasks", r.Name())
 	}
-	warnings, err := startAtZero(r, tasks)
-	if err != nil {
-		return nil, nil, err
-	}
-	return tasks, append(r.Ignored(), warnings...), nil
+	tasks, err = startAtZero(r, rows)
+	return tasks, r.Ignored(), err
 }
 
 func readTaskRows(r *table.Reader) []workload.Task {
@@ -137,20 +142,20 @@ func (seen *taskIDs) repeats(id string, earlier []workload.Task) bool {
 	return !idSet(*seen).add(id)
 }
 
-// startAtZero moves dates and timestamps so that the earliest is 0, and says so.
-func startAtZero(r *table.Reader, tasks []workload.Task) ([]string, error) {
+// startAtZero moves dates and timestamps so that the earliest is 0.
+func startAtZero(r *table.Reader, tasks []workload.Task) (Dated[workload.Task], error) {
 	times := newExtent()
 	for _, task := range tasks {
 		times.add(task.Submit, task.ID)
 	}
-	origin, warnings, err := times.origin(r.Dated(taskSubmit), "submit")
+	origin, date, err := times.origin(r.Dated(taskSubmit))
 	if err != nil {
-		return nil, fault.Inputf("%s: %w", r.Name(), err)
+		return Dated[workload.Task]{}, fault.Inputf("%s: %w", r.Name(), err)
 	}
 	for i := range tasks {
 		tasks[i].Submit -= origin
 	}
-	return ofFile(r.Name(), warnings), nil
+	return Dated[workload.Task]{tasks, date}, nil
 }
 
 // taskDetails lets the rows whose cells are the same share one Detail.
@@ -177,7 +182,7 @@ func (known taskDetails) of(r *table.Reader) *workload.Detail {
 		detail = &workload.Detail{
 			VM:        r.Text(taskVM),
 			CPU:       taskUse(r, taskCPUUse),
-			Memory:    taskAsk(r, taskMemory, taskMemoryUse, units.Bytes),
+			Memory:    taskAsk(r, taskMemory, taskMemoryUse, units.Memory),
 			Bandwidth: taskAsk(r, taskBandwidth, taskBandwidthUse, units.Bandwidth),
 		}
 		if !r.Empty(taskAfter) {

@@ -23,53 +23,69 @@ const usualStep = 5 * time.Minute
 // usageFormat gathers series from the files of one trace.
 type usageFormat interface {
 	add(file source.File) error
-	finish() (series []workload.Series, warnings []string, err error)
+	finish() (usage Dated[workload.Series], warnings []string, err error)
 }
 
 // Usage reads the demand of each VM from a file, a folder or an archive, and
 // returns the series in order of name, with warnings.
 //
-// The format is "planetlab", "google", "bitbrains", "opendc" or "csv" (a table of
-// time, vm, cpu and optionally memory), or empty to recognise it from the first file.
+// The format is "planetlab", "google", "bitbrains" (also Materna's), "opendc" or "csv" (a table of
+// time, vm, cpu and optionally memory, or of time and a column for each VM), or empty to
+// recognise it from the first file. Dates and Unix timestamps count from the earliest.
 func Usage(path, format string) ([]workload.Series, []string, error) {
+	dated, warnings, err := DatedUsage(path, format)
+	series, warnings := dated.undated(path, "sample", warnings)
+	return series, warnings, err
+}
+
+// DatedUsage is [Usage] with the date of time 0.
+func DatedUsage(path, format string) (none Dated[workload.Series], _ []string, _ error) {
 	if strings.EqualFold(format, "opendc") || format == "" && isOpenDC(path) {
 		return openDCWorkload(path)
 	}
 	reader, err := gatherUsage(path, format)
-	name := source.Name(path)
 	if err != nil {
-		return nil, nil, err
+		return none, nil, err
 	}
-	series, warnings, err := reader.finish()
+	name := source.Name(path)
+	usage, warnings, err := reader.finish()
+	if err == nil {
+		err = sortSeries(name, usage.Items)
+	}
 	if err != nil {
 		if !strings.HasPrefix(err.Error(), name) {
 			err = fault.Inputf("%s: %w", name, err)
 		}
-		return nil, nil, err
-	}
-	if len(series) == 0 {
-		return nil, nil, fault.Inputf("%s holds no samples", name)
-	}
-	slices.SortFunc(series, func(a, b workload.Series) int { return cmp.Compare(a.Name, b.Name) })
-	for i := 1; i < len(series); i++ {
-		if series[i].Name == series[i-1].Name {
-			return nil, nil, fault.Inputf("%s has two files for the VM %q: name the folder of one day, or rename one", name, series[i].Name)
-		}
+		return none, nil, err
 	}
 	for i, warning := range warnings {
 		if !strings.HasPrefix(warning, name) {
 			warnings[i] = name + ": " + warning
 		}
 	}
-	return series, warnings, nil
+	return usage, warnings, nil
+}
+
+// sortSeries puts series in order of name, and refuses names that are the same or nearly so.
+func sortSeries(trace string, series []workload.Series) error {
+	if len(series) == 0 {
+		return fault.Inputf("%s holds no samples", trace)
+	}
+	slices.SortFunc(series, func(a, b workload.Series) int { return cmp.Compare(a.Name, b.Name) })
+	spelt := spellings{}
+	for i, s := range series {
+		if i > 0 && s.Name == series[i-1].Name {
+			return fault.Inputf("%s has two files for the VM %q: name the folder of one day, or rename one", trace, s.Name)
+		}
+		if err := spelt.check(s.Name); err != nil {
+			return fmt.Errorf("the VMs %w", err)
+		}
+	}
+	return nil
 }
 
 func gatherUsage(path, format string) (reader usageFormat, err error) {
 	err = source.Each(path, func(file source.File) error {
-		if !file.IsWorkbook() && !strings.Contains(file.Text, "\n") {
-			// Lines that end in a bare CR would otherwise pass for the columns of one line.
-			file.Text = strings.ReplaceAll(file.Text, "\r", "\n")
-		}
 		if reader == nil {
 			if reader, err = newUsageFormat(cmp.Or(format, recognise(file.Text))); err != nil {
 				return err
@@ -140,7 +156,7 @@ func medianStep(times []time.Duration) time.Duration {
 
 // closeSeries gives each series' last sample its usual length, and moves dates
 // and timestamps so that the earliest is time 0.
-func closeSeries(series []workload.Series, dated bool) ([]string, error) {
+func closeSeries(series []workload.Series, dated bool) (Dated[workload.Series], error) {
 	times, commonStep := newExtent(), time.Duration(0)
 	steps := make([]time.Duration, len(series))
 	for i, s := range series {
@@ -149,9 +165,9 @@ func closeSeries(series []workload.Series, dated bool) ([]string, error) {
 		times.add(s.Times[0], s.Name)
 		times.add(s.Times[len(s.Times)-1], s.Name)
 	}
-	origin, warnings, err := times.origin(dated, "sample")
+	origin, date, err := times.origin(dated)
 	if err != nil {
-		return nil, err
+		return Dated[workload.Series]{}, err
 	}
 	for i := range series {
 		s := &series[i]
@@ -160,7 +176,7 @@ func closeSeries(series []workload.Series, dated bool) ([]string, error) {
 		}
 		s.End = s.Times[len(s.Times)-1] + cmp.Or(steps[i], commonStep, usualStep)
 	}
-	return warnings, nil
+	return Dated[workload.Series]{series, date}, nil
 }
 
 // counted appends a warning about a kind of oddity, if there were any.

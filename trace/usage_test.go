@@ -148,14 +148,14 @@ func FuzzUsage(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var series []workload.Series
+		var usage Dated[workload.Series]
 		if err = reader.add(source.File{Name: "f", Text: text}); err == nil {
-			series, _, err = reader.finish()
+			usage, _, err = reader.finish()
 		}
 		if err != nil && !fault.IsInput(err) {
 			t.Fatalf("not an input error: %v", err)
 		}
-		for _, s := range series {
+		for _, s := range usage.Items {
 			if !slices.IsSorted(s.Times) || len(s.CPU.Values) != len(s.Times) || !(slices.Min(s.CPU.Values) >= 0) {
 				t.Fatalf("malformed series %+v", s)
 			}

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	webDay = 24 * time.Hour
 	// The limits are those of generated load: 100 years, and 1.6 GB of samples.
 	webMaxVMs     = 1_000_000
 	webMaxDays    = 36_500
@@ -20,7 +19,7 @@ const (
 )
 
 var webColumns = []table.Column{
-	{Name: "time", Aliases: []string{"period", "timestamp", "date", "datetime"}, Required: true},
+	{Name: "time", Aliases: []string{"period", "timestamp", "date", "datetime"}, Required: true, Instant: true},
 	{Name: "requests", Aliases: []string{"count"}, Required: true},
 }
 
@@ -40,26 +39,29 @@ type Web struct {
 
 // Read makes each VM a scaled, time-shifted copy of some days in a table of time
 // and requests, whose times must rise. A count holds until the next row.
-func (w Web) Read(path string, seed uint64) (series []workload.Series, warnings []string, err error) {
+func (w Web) Read(path string, seed uint64) (usage Dated[workload.Series], warnings []string, err error) {
 	if err := w.validate(); err != nil {
-		return nil, nil, err
+		return usage, nil, err
 	}
 	r, err := table.Open(path, webColumns...)
 	if err != nil {
-		return nil, nil, err
+		return usage, nil, err
 	}
 	log, err := readRequests(r)
 	if err != nil {
-		return nil, nil, err
+		return usage, nil, err
 	}
 	counts, missing, err := log.days(r.Name(), w)
 	if err != nil {
-		return nil, nil, err
+		return usage, nil, err
 	}
 	if warnings = r.Ignored(); missing > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s: %d periods of %v have no row, so the count before them holds", r.Name(), missing, log.step))
 	}
-	return w.spread(counts, log.step, seed), warnings, nil
+	if usage.Items = w.spread(counts, log.step, seed); r.Dated(0) || log.midnight >= earliestTimestamp {
+		usage.Origin = dateOf(log.midnight).AddDate(0, 0, w.Day)
+	}
+	return usage, warnings, nil
 }
 
 func (w Web) validate() error {
@@ -70,7 +72,7 @@ func (w Web) validate() error {
 		return fault.Inputf("requests: day must be from 0, and days from 1, to %d", webMaxDays)
 	case !(w.Peak > 0 && w.Peak <= 1):
 		return fault.Inputf("requests: peak must be above 0 and at most 100%%")
-	case w.Shift < 0 || w.Shift > webDay:
+	case w.Shift < 0 || w.Shift > oneDay:
 		return fault.Inputf("requests: shift must be from 0 to 24h")
 	}
 	return nil
@@ -78,28 +80,25 @@ func (w Web) validate() error {
 
 // requestLog holds a site's counts. Its times count from midnight before the first.
 type requestLog struct {
-	times  []time.Duration
-	counts []float64
-	step   time.Duration // the least between two rows
+	midnight time.Duration
+	times    []time.Duration
+	counts   []float64
+	step     time.Duration // the least between two rows
 }
 
 func readRequests(r *table.Reader) (log requestLog, err error) {
-	log.step = webDay
-	var midnight time.Duration
+	log.step = oneDay
 	for r.Next() {
-		at, count := r.Time(0), r.Number(1)
-		if at < 0 {
-			r.Fail(0, "a time cannot be negative or before 1970")
-		}
+		at, count := readSampleTime(r, 0), r.Number(1)
 		if count < 0 {
 			r.Fail(1, "a count cannot be negative")
 		}
 		if n := len(log.times); n == 0 {
-			midnight = at.Truncate(webDay)
-		} else if log.step = min(log.step, at-midnight-log.times[n-1]); log.step <= 0 {
+			log.midnight = at.Truncate(oneDay)
+		} else if log.step = min(log.step, at-log.midnight-log.times[n-1]); log.step <= 0 {
 			r.Fail(0, "it is not after the row before: sort the rows, and give each time once")
 		}
-		log.times, log.counts = append(log.times, at-midnight), append(log.counts, count)
+		log.times, log.counts = append(log.times, at-log.midnight), append(log.counts, count)
 	}
 	if r.Err() == nil && len(log.times) < 2 {
 		return log, fault.Inputf("%s needs at least two rows of requests", r.Name())
@@ -109,8 +108,8 @@ func readRequests(r *table.Reader) (log requestLog, err error) {
 
 // days returns a count for each step of the chosen days, and how many had no row.
 func (log requestLog) days(path string, w Web) (counts []float64, missing int, err error) {
-	from, span := time.Duration(w.Day)*webDay, time.Duration(w.Days)*webDay
-	first, end := (log.times[0]+webDay-log.step)/webDay, (log.times[len(log.times)-1]+log.step)/webDay
+	from, span := time.Duration(w.Day)*oneDay, time.Duration(w.Days)*oneDay
+	first, end := (log.times[0]+oneDay-log.step)/oneDay, (log.times[len(log.times)-1]+log.step)/oneDay
 	if first >= end {
 		return nil, 0, fault.Inputf("%s covers no whole day, from midnight to midnight", path)
 	}
@@ -144,7 +143,7 @@ func (w Web) spread(counts []float64, step time.Duration, seed uint64) []workloa
 			values[i] = counts[(i+shift)%len(counts)] / busiest * peak
 		}
 		series[vm] = workload.Series{
-			Name: fmt.Sprintf("web-%0*d", digits, vm), Times: times, End: time.Duration(w.Days) * webDay,
+			Name: fmt.Sprintf("web-%0*d", digits, vm), Times: times, End: time.Duration(w.Days) * oneDay,
 			CPU: workload.Samples{Values: values},
 		}
 	}

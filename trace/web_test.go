@@ -40,7 +40,8 @@ func readWebText(t *testing.T, w Web, text string) (shares [][]float64, warnings
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	series, warnings, err := w.Read(path, 1)
+	usage, warnings, err := w.Read(path, 1)
+	series := usage.Items
 	for _, s := range series {
 		shares = append(shares, s.CPU.Values)
 	}

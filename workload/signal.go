@@ -16,6 +16,9 @@ type Signal struct {
 	Values []float64
 	// Period, if set, repeats the steps. It is longer than the last time.
 	Period time.Duration
+	// End, if set, is when the samples run out. A simulation that goes past it fails, and names the Source.
+	End    time.Duration
+	Source string
 }
 
 // Steady returns a signal that never changes.

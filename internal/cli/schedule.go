@@ -66,7 +66,7 @@ func (c *capacityFlag) Set(text string) (err error) {
 		case "cpu":
 			parse = units.Cores
 		case "memory":
-			resource = cluster.Memory
+			resource, parse = cluster.Memory, units.Memory
 		case "storage":
 			resource = cluster.Storage
 		default:

@@ -15,7 +15,7 @@ import (
 type Machine struct {
 	CPU       *yamlfile.Cores     `yaml:"cpu"`
 	Speed     *float64            `yaml:"speed"`
-	Memory    *yamlfile.Bytes     `yaml:"memory"`
+	Memory    *yamlfile.Memory    `yaml:"memory"`
 	Storage   *yamlfile.Bytes     `yaml:"storage"`
 	Bandwidth *yamlfile.Bandwidth `yaml:"bandwidth"`
 	Tags
@@ -60,7 +60,7 @@ type Host struct {
 	OffWatts    yamlfile.Watts     `yaml:"off_watts"`
 	Boot        transition         `yaml:"boot"`
 	Shutdown    transition         `yaml:"shutdown"`
-	Reserved    *yamlfile.Bytes    `yaml:"reserved_memory"`
+	Reserved    *yamlfile.Memory   `yaml:"reserved_memory"`
 	Maintenance bool               `yaml:"maintenance"`
 	Cordoned    bool               `yaml:"cordoned"`
 	MaySleep    *bool              `yaml:"may_sleep"`

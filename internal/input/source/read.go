@@ -114,11 +114,22 @@ func (b *budget) text(name string, r io.Reader, size int64) (File, error) {
 
 func (b *budget) table(name string, r io.Reader, size int64) (File, error) {
 	file, err := b.decode(name, r, size, unicode.BOMOverride(transform.Nop))
+	if !file.IsWorkbook() {
+		file.Text = WithoutBareReturns(file.Text)
+	}
 	if at := strings.IndexByte(file.Text, 0); at >= 0 && !file.IsWorkbook() {
 		return File{}, fault.At(name, 1+strings.Count(file.Text[:at], "\n"),
 			"this is not text (it has a NUL byte): save it as UTF-8, or a table as .xlsx")
 	}
 	return file, err
+}
+
+// WithoutBareReturns makes every line end in a line feed, also where an old Mac wrote it.
+func WithoutBareReturns(text string) string {
+	if returns := strings.Count(text, "\r"); returns == 0 || returns == strings.Count(text, "\r\n") {
+		return text
+	}
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
 }
 
 // decode reads all of r, whose size before unpacking is known or else 0.

@@ -34,7 +34,7 @@ func Nearest(word string, names []string) string {
 			cost = allowed + 1
 		}
 		if max(len(typed), len(right))-shorter <= allowed {
-			if n := slips(typed, right); n <= allowed && n < shorter {
+			if n := Slips(typed, right); n <= allowed && n < shorter {
 				cost = n
 			}
 		}
@@ -45,8 +45,8 @@ func Nearest(word string, names []string) string {
 	return best
 }
 
-// slips counts the insertions, deletions, changes and swaps that turn a into b.
-func slips(a, b string) int {
+// Slips counts the insertions, deletions, changes and swaps that turn a into b.
+func Slips(a, b string) int {
 	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

@@ -30,7 +30,7 @@ func namesOf(columns []Column) names {
 		}
 	}
 	for col, column := range columns {
-		if !column.Family {
+		if !column.Family && !column.Rest {
 			known[key(column.Name)] = col
 		}
 	}
@@ -173,7 +173,6 @@ func (r *Reader) readHeader(text string, columns []Column) error {
 		return r.errMissing(columns, unknown)
 	}
 	r.ignore(unknown)
-	r.doubtTimes()
 	return r.checkTitle(text)
 }
 
@@ -186,6 +185,11 @@ func (r *Reader) bind(known names, columns []Column) (unknown []string, err erro
 		col, unit, ok := known.find(header)
 		if member, isMember := r.member(header); isMember {
 			col, unit, ok = member, "", true
+		}
+		if rest := slices.IndexFunc(columns, func(c Column) bool { return c.Rest }); !ok && rest >= 0 && header != "" {
+			var name string
+			name, unit = cutUnit(header)
+			col, ok = r.memberOf(rest, name), true
 		}
 		if !ok {
 			unknown = append(unknown, header)
@@ -210,13 +214,27 @@ func (r *Reader) member(header string) (col int, ok bool) {
 	if name = strings.TrimSpace(name); family < 0 || name == "" {
 		return 0, false
 	}
+	return r.memberOf(family, name), true
+}
+
+// cutUnit splits a header such as "web-1 (%)", and leaves whole one such as "web-1 (prod)".
+func cutUnit(header string) (name, unit string) {
+	if at := strings.LastIndexAny(header, "(["); at > 0 {
+		if unit = unitOf(header[at:]); unit == "%" || unit != "" && accepts(units.Cores, "1 "+unit) {
+			return strings.TrimSpace(header[:at]), unit
+		}
+	}
+	return header, ""
+}
+
+func (r *Reader) memberOf(family int, name string) (col int) {
 	members := r.fields[family].members
 	if i := slices.IndexFunc(members, func(m Member) bool { return m.Name == name }); i >= 0 {
-		return members[i].Col, true
+		return members[i].Col
 	}
 	r.fields[family].members = append(members, Member{name, len(r.fields)})
 	r.fields = append(r.fields, field{Column: Column{Name: r.fields[family].Name + "." + name}, at: -1})
-	return len(r.fields) - 1, true
+	return len(r.fields) - 1
 }
 
 func (r *Reader) errMissing(columns []Column, unknown []string) error {
@@ -247,13 +265,14 @@ func example(columns []Column) string {
 func (r *Reader) ignore(unknown []string) {
 	var absent []string
 	for _, f := range r.fields {
-		if f.at < 0 && !f.Family {
+		if f.at < 0 && !f.Family && !f.Rest && f.Refusal == "" {
 			absent = append(absent, f.Name)
 		}
 	}
 	if slices.Contains(unknown, "") && !r.hasNamelessData() {
 		unknown = slices.DeleteFunc(unknown, func(header string) bool { return header == "" })
 	}
+	r.unknown = unknown
 	for _, header := range unknown {
 		warning := fmt.Sprintf("%s: column %.60q is ignored", r.name, header)
 		if near := suggest.Nearest(header, absent); near != "" {

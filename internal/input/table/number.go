@@ -19,6 +19,9 @@ func (r *Reader) Cores(col int) int64 { return Parse(r, col, units.Cores) }
 // Bytes returns the cell in bytes. A bare number is GiB.
 func (r *Reader) Bytes(col int) int64 { return Parse(r, col, units.Bytes) }
 
+// Memory is Bytes for memory, whose MB and GB are binary.
+func (r *Reader) Memory(col int) int64 { return Parse(r, col, units.Memory) }
+
 // Bandwidth returns the cell in bits a second.
 func (r *Reader) Bandwidth(col int) int64 { return Parse(r, col, units.Bandwidth) }
 

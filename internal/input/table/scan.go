@@ -27,6 +27,13 @@ type scanner struct {
 	buffer *bufio.Reader
 }
 
+// Split returns the trimmed cells of one line, or false if its quotes are out of place.
+func Split(line string, separator byte) (cells []string, ok bool) {
+	s := scanner{rest: line, separator: separator}
+	s.split()
+	return s.cells, s.err == nil
+}
+
 // fork returns a scanner that goes on from the same place by itself.
 func (s *scanner) fork() scanner {
 	return scanner{rest: s.rest, separator: s.separator, line: s.line, passed: s.passed}

@@ -3,6 +3,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -38,6 +39,15 @@ type Column struct {
 	Instant bool
 	// Family says that the column stands for every header such as "Name.anything". See [Reader.Members].
 	Family bool
+	// Rest says that its members are all the named columns that are not otherwise known.
+	Rest bool
+	// Everyday says that the name is a common word in other headers, as "type" is in "os_type".
+	// Otherwise, such a header is refused where the column itself is absent.
+	Everyday bool
+	// Refusal says why a column cannot be honoured. It is refused with that, unless each
+	// of its cells is empty or one of the Harmless.
+	Refusal  string
+	Harmless []string
 }
 
 // field is what is known of a Column in this file.
@@ -63,7 +73,10 @@ type Reader struct {
 	fields  []field
 	header  []string
 	ignored []string
-	footer  int // see footerStart
+	// unknown holds the headers that are no column's.
+	unknown []string
+	// hasNoTotals says that a program wrote the rows, so that "Total" is a name.
+	hasNoTotals bool
 	// pointIsDecimal says that 1.234 cannot mean a thousand and more.
 	pointIsDecimal bool
 	fromSheet      bool
@@ -82,23 +95,44 @@ func Open(path string, columns ...Column) (*Reader, error) {
 
 // New is [Open] for a file that has been read.
 func New(file source.File, columns ...Column) (*Reader, error) {
+	open := newTextReader
 	if file.IsWorkbook() {
-		return firstSheet(file, columns)
+		open = onlySheet
 	}
-	return newTextReader(file, columns)
+	r, err := open(file, columns)
+	if err == nil {
+		err = cmp.Or(r.refuseLookalikes(), r.refuseUnhonoured(), r.refuseSpoiltTimes())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 func newTextReader(file source.File, columns []Column) (*Reader, error) {
-	text := file.Text
-	if returns := strings.Count(text, "\r"); returns > 0 && returns != strings.Count(text, "\r\n") {
-		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	}
+	return newReader(file, func(r *Reader, text string) error { return r.readHeader(text, columns) })
+}
+
+// NewHeadless reads text that has no header, and exactly these columns in this order.
+func NewHeadless(file source.File, separator byte, columns ...Column) (*Reader, error) {
+	return newReader(file, func(r *Reader, text string) error {
+		r.rows = scanner{rest: text, separator: separator}
+		for at, column := range columns {
+			r.header = append(r.header, column.Name)
+			r.fields = append(r.fields, field{Column: column, at: at, header: column.Name})
+		}
+		return nil
+	})
+}
+
+func newReader(file source.File, findColumns func(r *Reader, text string) error) (*Reader, error) {
+	text := source.WithoutBareReturns(file.Text)
 	if strings.Count(text, "\n") > MaxRows {
 		return nil, fault.Inputf("%s has more than %d lines, which is the limit: split it", file.Name, MaxRows)
 	}
 	text = norm.NFC.String(text) // so that names which look alike are alike
-	r := &Reader{name: file.Name, footer: footerStart(text)}
-	if err := r.readHeader(text, columns); err != nil {
+	r := &Reader{name: file.Name}
+	if err := findColumns(r, text); err != nil {
 		return nil, err
 	}
 	r.start = r.rows.fork()
@@ -112,8 +146,8 @@ func (r *Reader) Next() bool {
 		cells := r.rows.cells
 		switch {
 		case r.isAside(cells):
-		case r.atTotal():
-			r.err = fault.At(r.name, r.rows.line, "the row %.60q looks like a total: remove it, or rename it if it is data", r.label())
+		case r.total() != "":
+			r.err = fault.At(r.name, r.rows.line, "the row %.60q looks like a total: remove it, or rename it if it is data", r.total())
 		case len(cells) > len(r.header):
 			r.err = fault.At(r.name, r.rows.line, "the row has %d cells but the header has %d: put quotes round any cell that contains %q",
 				len(cells), len(r.header), r.rows.separator)
@@ -178,7 +212,7 @@ func (r *Reader) Header(col int) string { return r.fields[col].header }
 
 // Member is one column of a family.
 type Member struct {
-	// Name is what follows the dot in its header, as written.
+	// Name is what follows the dot in its header, as written, or for the rest all but a unit.
 	Name string
 	Col  int
 }

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -61,33 +60,6 @@ func (r *Reader) Time(col int) time.Duration {
 		return time.Duration(date.UnixNano())
 	}
 	return 0
-}
-
-// spoiltTimes are what a spreadsheet makes of times that lose their format.
-var spoiltTimes = []struct {
-	*regexp.Regexp
-	warning string
-}{
-	// A count of days for a date from 2009 to 2036. It could be seconds too.
-	{regexp.MustCompile(`^4\d{4}(?:[.,]\d+)?$`), "looks like a spreadsheet's day numbers, but is not read as days: if these are dates, format them as dates"},
-	{regexp.MustCompile(`^1[.,]\d{1,5}E\+(?:09|1\d)$`), "looks like timestamps that a spreadsheet cut to six digits: format them as whole numbers and save again"},
-}
-
-// doubtTimes warns of a column whose times all look spoilt.
-func (r *Reader) doubtTimes() {
-	for _, f := range r.fields {
-		for _, spoilt := range spoiltTimes {
-			rows, all := r.rows.fork(), false
-			for f.Instant && f.unit == "" && rows.next() {
-				if all = spoilt.MatchString(rows.cell(f.at)); !all {
-					break
-				}
-			}
-			if all {
-				r.ignored = append(r.ignored, fmt.Sprintf("%s: column %.60q %s", r.name, f.header, spoilt.warning))
-			}
-		}
-	}
 }
 
 // Dated reports whether the cells that Time has read in the column are dates.

@@ -2,38 +2,48 @@ package table
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 )
 
-// totalLabel matches what spreadsheets and people call a row that sums the others up,
-// in the commonest European languages.
-var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand |sub-?|sous-)?tota(?:le?s?|al|lt|ux)|` +
-	`(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|insgesamt|ergebnis|somme|suma|summa|sum|razem|celkem|итого|` +
-	`average|mittelwert|durchschnitt|moyenne)(?: g[eé]n[eé]rale?| \(.*\))? ?:?$|` +
-	`^totals? | totals?:?$`) // "Total hosts", "Cluster total"
+// totalWords are what spreadsheets and people call a row that sums others up, in the
+// commonest European languages.
+var totalWords = wordSet(`total totals totale totales totaal totalt totaux subtotal subtotals subtotale subtotaal
+	sub-total sous-total grandtotal grand-total grand_total sub_total
+	sum summe gesamtsumme zwischensumme gesamt gesamtergebnis insgesamt ergebnis teilergebnis somme suma summa razem celkem итого итог
+	average mittelwert durchschnitt moyenne`)
 
-// maxFooter is how many lines, such as a total, an average and a note, may end a table.
-const maxFooter = 4
-
-// noFooter is the footerStart of a table that cannot have one.
-const noFooter = -1
-
-// footerStart returns the length of the text after the first row that could be a total.
-// Higher up, such a word is taken for a name.
-func footerStart(text string) int {
-	body := text
-	for range maxFooter - 1 {
-		body = strings.TrimRight(body, " \t\r\n,;|") // Empty rows do not count.
-		body = body[:max(strings.LastIndexByte(body, '\n'), 0)]
+func wordSet(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
 	}
-	body = strings.TrimRight(body, " \t\r\n,;|")
-	return len(text) - len(body)
+	return set
 }
 
-func (r *Reader) atTotal() bool {
-	return len(r.rows.rest) <= r.footer && totalLabel.MatchString(r.label())
+// IsTotal reports whether a name is such as "Subtotal", "Total hosts" or "Rack 1 Total:".
+func IsTotal(name string) bool {
+	if name == "" || isDigit(name[len(name)-1]) && (isDigit(name[0]) || !strings.Contains(name, " ")) {
+		return false // as most ids and all numbers are, and cheap to tell
+	}
+	name = strings.Trim(name, "*=-: ")
+	first, _, _ := strings.Cut(name, " ")
+	last := name[strings.LastIndexByte(name, ' ')+1:]
+	return totalWords[strings.ToLower(strings.TrimSuffix(first, ":"))] || totalWords[strings.ToLower(last)]
 }
 
-// label returns the row's first cell that is not empty, as a table may have a margin.
-func (r *Reader) label() string { return cmp.Or(r.rows.cells...) }
+// total returns the cell that marks the row as a total, or "". That is the first with
+// any text, as a table may have a margin, or one that every row must have, such as its id.
+func (r *Reader) total() string {
+	if r.hasNoTotals {
+		return ""
+	}
+	if label := cmp.Or(r.rows.cells...); IsTotal(label) {
+		return label
+	}
+	for i := range r.fields {
+		if f := &r.fields[i]; f.Required && f.at > 0 && IsTotal(r.rows.cell(f.at)) {
+			return r.rows.cell(f.at)
+		}
+	}
+	return ""
+}

@@ -110,7 +110,7 @@ func (w *Workbook) Sheet(name string, columns ...Column) (*Reader, error) {
 		}
 		r, err := newSheetReader(file, columns)
 		if err == nil {
-			r.footer = noFooter
+			r.hasNoTotals = true
 		}
 		return r, err
 	}
@@ -134,12 +134,14 @@ func newSheetReader(file source.File, columns []Column) (*Reader, error) {
 	return r, err
 }
 
-// firstSheet reads the first sheet that has the columns and is not hidden.
-func firstSheet(workbook source.File, columns []Column) (*Reader, error) {
+// onlySheet reads the sheet that has the columns and is not hidden. Of several, it passes over
+// those that are plainly other tables, with more columns that are unknown.
+func onlySheet(workbook source.File, columns []Column) (*Reader, error) {
 	book, err := newWorkbook(workbook)
 	if err != nil {
 		return nil, err
 	}
+	var found []*Reader
 	var firstErr error
 	sheets := slices.DeleteFunc(book.sheets, func(s sheetEntry) bool { return s.State != "" && s.State != "visible" })
 	for _, sheet := range sheets {
@@ -148,14 +150,19 @@ func firstSheet(workbook source.File, columns []Column) (*Reader, error) {
 			return nil, err
 		}
 		r, err := newSheetReader(file, columns)
-		if err != nil {
-			firstErr = cmp.Or(firstErr, err)
-			continue
+		if firstErr = cmp.Or(firstErr, err); err == nil {
+			found = append(found, r)
 		}
-		if len(sheets) > 1 {
-			r.ignored = append(r.ignored, fmt.Sprintf("%s: of its %d sheets, only %q is read", book.path, len(sheets), sheet.Name))
-		}
-		return r, nil
 	}
-	return nil, cmp.Or(firstErr, fault.Inputf("%s has no sheets to read: save it as .xlsx", book.path))
+	slices.SortStableFunc(found, func(a, b *Reader) int { return len(a.unknown) - len(b.unknown) })
+	switch {
+	case len(found) == 0:
+		return nil, cmp.Or(firstErr, fault.Inputf("%s has no sheets to read: save it as .xlsx", book.path))
+	case len(found) > 1 && len(found[1].unknown) <= len(found[0].unknown)+1:
+		return nil, fault.Inputf("%s and %s both have the columns: put all rows on one sheet, or hide the sheets that are not meant", found[0].name, found[1].name)
+	case len(sheets) > 1:
+		r := found[0]
+		r.ignored = append(r.ignored, fmt.Sprintf("%s: of its %d sheets, only %q is read", book.path, len(sheets), strings.TrimPrefix(r.name, book.path+"/")))
+	}
+	return found[0], nil
 }

@@ -79,13 +79,23 @@ var sizes = map[string]int64{
 }
 
 // Bytes parses a size. A bare number is GiB; KiB and Ki are binary, kB is decimal.
-func Bytes(s string) (int64, error) {
+func Bytes(s string) (int64, error) { return amount(s, aSize, bytesIn) }
+
+// Memory is [Bytes] for memory, whose kB, MB and GB are binary, as on its modules.
+func Memory(s string) (int64, error) {
 	return amount(s, aSize, func(unit string) int64 {
-		if unit == "" {
-			return 1 << 30
+		if len(unit) == 2 && (unit[1] == 'B' || unit[1] == 'b') {
+			unit = unit[:1] + "i"
 		}
-		return sizes[strings.ToLower(unit)]
+		return bytesIn(unit)
 	})
+}
+
+func bytesIn(unit string) int64 {
+	if unit == "" {
+		return 1 << 30
+	}
+	return sizes[strings.ToLower(unit)]
 }
 
 // Bandwidth parses a rate into bits a second. Only zero may lack a unit.

@@ -25,6 +25,7 @@ func TestParsers(t *testing.T) {
 	check(t, Int, map[string]string{"4.0": "4", "-6.7E7": "-67000000", "4.5": "", "9223372036854775808": ""})
 	check(t, Cores, map[string]string{"4 cores": "4000000", "0.0000019": "1", "-1": ""})
 	check(t, Bytes, map[string]string{"0.1": "107374182", "512 mib": "536870912", "2GB": "2000000000", "1Ki": "1024", "8G": ""})
+	check(t, Memory, map[string]string{"16GB": "17179869184", "8192 mb": "8589934592", "1kB": "1024", "2": "2147483648", "5B": "5", "1XB": ""})
 	check(t, Bandwidth, map[string]string{"1Gbit/s": "1000000000", "100Mbps": "100000000", "125MB/s": "1000000000", "0": "0", "5": "", "1GB": ""})
 	check(t, Duration, map[string]string{"0.1": "100ms", "1h 30m": "1h30m0s", "5 min": "5m0s", "1w": "168h0m0s", "1-02:03:04": "26h3m4s", "1:30": "", "1h30": "", "-1s": ""})
 	check(t, Share, map[string]string{"50%": "0.5", "0.7 %": "0.007", "-1": ""})

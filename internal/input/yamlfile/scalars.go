@@ -18,6 +18,8 @@ type (
 	Amount int64
 	// Bytes is a size; a bare number is GiB.
 	Bytes int64
+	// Memory is a size whose MB and GB are binary.
+	Memory int64
 	// Bandwidth is in bits a second.
 	Bandwidth int64
 	// Duration is a time; a bare number is seconds.
@@ -54,6 +56,9 @@ func (a *Amount) UnmarshalText(text []byte) error {
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (b *Bytes) UnmarshalText(text []byte) error { return setAmount(b, units.Bytes, text) }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (m *Memory) UnmarshalText(text []byte) error { return setAmount(m, units.Memory, text) }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (b *Bandwidth) UnmarshalText(text []byte) error { return setAmount(b, units.Bandwidth, text) }

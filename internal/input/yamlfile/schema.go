@@ -99,7 +99,7 @@ func scalarSchema(t reflect.Type) schema {
 		return amount(units.CoresPattern(), "Cores, such as 4 or 0.5")
 	case Amount:
 		return amount(units.NumberPattern(), "An amount, such as 2 or 0.5")
-	case Bytes:
+	case Bytes, Memory:
 		return amount(units.BytesPattern(), "A size, such as 8 (GiB), 512MiB or 2TB")
 	case Bandwidth:
 		s := amount(units.BandwidthPattern(), "A rate with its unit, such as 1Gbit/s or 125MB/s")
