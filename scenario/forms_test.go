@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -29,14 +30,17 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	}
 }
 
-func TestFallingPowerCurveWarns(t *testing.T) {
-	for curve, want := range map[string]bool{"[250, 100]": true, "{idle: 2, full: 1}": true, "[100, 100, 250]": false} {
+func TestDoubtfulPowerCurves(t *testing.T) {
+	for curve, want := range map[string]string{
+		"[250, 100]": "less at full load", "{idle: 2, full: 1}": "less at full load", "[100, 99, 250]": "the watts fall", "[100, 100, 250]": "",
+	} {
 		s, err := load(t, map[string]string{"hosts.h.power": curve})
-		if err != nil {
-			t.Fatal(err)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = strings.Join(s.Warnings, "\n")
 		}
-		if strings.Contains(strings.Join(s.Warnings, "\n"), "the watts fall") != want {
-			t.Errorf("%s: got %q", curve, s.Warnings)
+		if !strings.Contains(got, want) || want == "" && got != "" || (err != nil) != (want == "less at full load") {
+			t.Errorf("%s: got %q", curve, got)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"slices"
+
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/sim"
@@ -16,15 +18,27 @@ func (l *loader) checkHosts() {
 		if l.doc.Err() == nil {
 			form.Validate(l.doc, path, &cluster.Snapshot{Hosts: []cluster.Host{h.model()}})
 		}
-		if h.Curve == nil {
-			l.warn(path, "these hosts have no power curve, so they draw nothing while on")
-		}
+		l.checkPower(h, path)
 		wanted = wanted || h.count() != 0
 	}
 	if l.file.Topology != "" {
 		l.file.Topology, wanted = l.locate("topology", l.file.Topology, false), true
 	}
 	l.require(wanted, "hosts", "a scenario needs at least one host")
+}
+
+// checkPower lets hosts have no power curve only where no figure would be misled by it.
+func (l *loader) checkPower(t *hostType, path string) {
+	f := &l.file
+	switch curve := t.model().Power.Curve; {
+	case len(curve) > 0:
+		l.require(curve[0] <= curve[len(curve)-1], path+".power", "it draws less at full load than when idle: a curve goes from idle to full load")
+	case t.count() == 0:
+	case f.Price != nil || f.Carbon != nil || f.Topology != "" || slices.ContainsFunc(f.Hosts, func(h hostType) bool { return h.Curve != nil }):
+		l.doc.Errorf(path, "these hosts have no power curve, so energy, cost and carbon would leave them out: give power, or power: [0, 0] if they draw nothing")
+	default:
+		l.warn(path, "these hosts have no power curve, so they draw nothing while on")
+	}
 }
 
 func (t *hostType) model() cluster.Host {

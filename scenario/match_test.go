@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
@@ -51,5 +52,32 @@ func TestSlowVMIsBlamedOnItsKey(t *testing.T) {
 func TestTasksAloneRaiseNoDoubt(t *testing.T) {
 	if s, err := load(t, map[string]string{"usage": ""}); err != nil || len(s.Warnings) > 0 {
 		t.Errorf("got %v, %v", s, err)
+	}
+}
+
+func TestCountsDealTypesToSeries(t *testing.T) {
+	s, err := loadStudy(t, oneHost+"usage: {generate: {vms: 4}}\nvms: [{name: a, count: 1, cpu: 1, memory: 1GB}, {name: b, count: 3, cpu: 1, memory: 2048MB}]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []int64{1, 2, 2, 2} {
+		if got := s.config.VMs[i].Size[cluster.Memory]; got != want*cluster.GiB {
+			t.Errorf("VM %d has %d bytes", i, got)
+		}
+	}
+}
+
+func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
+	const usage = oneHost + "usage: {generate: {vms: 4}}\n"
+	for text, want := range map[string]string{
+		usage + "vms: [{name: a, count: 1, cpu: 1, memory: 1}, {name: b, count: 1, cpu: 2, memory: 1}]":    "has 4 VMs",
+		usage + "vms: [{name: a, leave: 1h, cpu: 1, memory: 1}]":                                           "cannot be honoured",
+		oneHost + "jobs: " + writeTable(t, "set,id,submit,runtime,cpu\na,1,0,1,1\nb,1,0,1,1"):              "several sets",
+		oneHost + "reservations: " + writeTable(t, "id,start,finish,cpu,weight\na,0,1,1,5\nb,0,1,1,"):      "1 of its 2 requests have no weight",
+		"duration: 1h\nhosts: [{name: a, cpu: 1, memory: 1}, {name: b, cpu: 1, memory: 1, power: [1, 2]}]": "no power curve",
+	} {
+		if _, err := loadStudy(t, text); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s\ngot %v, want %q", text, err, want)
+		}
 	}
 }

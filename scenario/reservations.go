@@ -133,6 +133,8 @@ func (l *loader) requests(hosts []cluster.Host) ([]workload.Request, error) {
 	}
 	l.note(warnings)
 	l.require(file.Clock.Unit != time.Nanosecond, "reservations", "its times are too large to be seconds: give their columns a unit, as in \"start (ms)\"")
+	l.require(file.Priced == 0 || file.Priced == len(file.Requests), "reservations",
+		"%d of its %d requests have no weight, and cannot be set against those that have: give all of them one, or none", file.Priced, len(file.Requests))
 	whole := hosts[0].Capacity()
 	l.require(!file.Shares || !slices.ContainsFunc(hosts, func(h cluster.Host) bool { return h.Capacity() != whole }),
 		"reservations", "its sizes are shares of one machine, but the hosts differ: give it the columns cpu and memory")

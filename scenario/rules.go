@@ -50,7 +50,7 @@ func (l *loader) vmsByType(vms []sim.VM) map[string][]string {
 		}
 	}
 	for i := 0; i < len(vms) && len(sizing) > 0; i++ {
-		name := sizing[blockOf(i, len(vms), len(sizing))]
+		name := sizing[l.work.types[i]]
 		ids[name] = append(ids[name], vms[i].ID)
 	}
 	return ids

@@ -60,6 +60,7 @@ func (l *loader) locate(key, path string, generated bool) string {
 type work struct {
 	tasks    []workload.Task
 	series   []workload.Series
+	types    []int // see dealTypes
 	jobs     []workload.Job
 	requests []workload.Request
 }

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -31,8 +32,8 @@ func (l *loader) checkVMs() {
 		l.checkScaling(t, path, vms)
 		if !l.followsUsage(t) {
 			ownVMs = ownVMs || t.count() != 0
-		} else if t.Count != nil || t.Arrive != 0 || t.Leave != nil || t.Sharing != "" {
-			l.warn(path, "count, arrive, leave and sharing have no effect here, because the usage trace makes these VMs")
+		} else {
+			l.require(t.Arrive == 0 && t.Leave == nil && t.Sharing == "", path, "arrive, leave and sharing cannot be honoured, because the usage trace makes these VMs: remove them")
 		}
 	}
 	switch {
@@ -68,19 +69,44 @@ func (l *loader) vms(series []workload.Series) []sim.VM {
 	return append(vms, l.seriesVMs(series, blocks)...)
 }
 
-// blockOf returns the type of series i.
-func blockOf(i, series, types int) int { return i / ((series + types - 1) / types) }
+// dealTypes returns, for each series, which of the types that follow usage it has. They go by
+// their counts if all state one, and otherwise in equal blocks.
+func (l *loader) dealTypes(series int) []int {
+	types, stated, total := 0, 0, 0
+	var dealt []int
+	for i := range l.file.VMs {
+		if t := &l.file.VMs[i]; l.followsUsage(t) {
+			if t.Count != nil {
+				stated, total, dealt = stated+1, total+*t.Count, append(dealt, slices.Repeat([]int{types}, *t.Count)...)
+			}
+			types++
+		}
+	}
+	switch {
+	case types == 0, stated == types && total == series:
+		return dealt
+	case stated > 0 && types == 1:
+		l.warn("vms.0.count", fmt.Sprintf("it has no effect, because the usage trace makes these VMs, and has %d", series))
+	case stated > 0:
+		l.doc.Errorf("vms", "the usage trace has %d VMs: give every type a count so that they add up to that, or give none a count", series)
+	}
+	dealt = make([]int, series)
+	for i := range dealt {
+		dealt[i] = i / ((series + types - 1) / types)
+	}
+	return dealt
+}
 
-// seriesVMs deals the types out to the series in equal blocks, or without types
-// takes each size from the trace.
+// seriesVMs gives each series its type, or without types takes each size from the trace.
 func (l *loader) seriesVMs(series []workload.Series, types []sim.VM) []sim.VM {
 	slices.SortStableFunc(series, func(a, b workload.Series) int { return strings.Compare(a.Name, b.Name) })
 	vms := make([]sim.VM, len(series))
+	l.work.types = l.dealTypes(len(series))
 	for i := range series {
 		s := &series[i]
 		switch {
 		case len(types) > 0:
-			vms[i] = types[blockOf(i, len(series), len(types))]
+			vms[i] = types[l.work.types[i]]
 		case s.Size[cluster.CPU] > 0:
 			vms[i] = sim.VM{Size: s.Size, Speed: s.Speed}
 		default:

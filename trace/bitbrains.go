@@ -1,8 +1,9 @@
 package trace
 
 import (
+	"cmp"
 	"math"
-	"time"
+	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
@@ -18,20 +19,22 @@ const (
 	bitbrainsUsedMHz
 	bitbrainsKB
 	bitbrainsUsedKB
+	bitbrainsPercent
 )
 
 var bitbrainsColumns = []table.Column{
-	// Despite its name, the column holds Unix seconds.
-	bitbrainsTime:    {Name: "Timestamp [ms]", Required: true},
+	// Bitbrains' column holds Unix seconds, although it says ms. Materna's holds dates.
+	bitbrainsTime:    {Name: "Timestamp", Units: []string{"ms"}, Required: true, Instant: true},
 	bitbrainsCores:   {Name: "CPU cores", Required: true},
 	bitbrainsMHz:     {Name: "CPU capacity provisioned [MHZ]", Required: true},
 	bitbrainsUsedMHz: {Name: "CPU usage [MHZ]", Required: true},
 	bitbrainsKB:      {Name: "Memory capacity provisioned [KB]", Required: true},
 	bitbrainsUsedKB:  {Name: "Memory usage [KB]", Required: true},
+	bitbrainsPercent: {Name: "CPU usage [%]", Everyday: true},
 }
 
-// bitbrains reads the GWA-T-12 trace: a table for each VM, which states its size.
-// A MHz counts as a MIPS, and its KB are KiB.
+// bitbrains reads the traces GWA-T-12 (Bitbrains) and GWA-T-13 (Materna): a table for
+// each VM, which states its size. A MHz counts as a MIPS, and their KB are KiB.
 type bitbrains struct {
 	series                                []workload.Series
 	repeats, gaps, stopped, busy, resized int
@@ -42,50 +45,70 @@ func (b *bitbrains) add(file source.File) error {
 	if err != nil {
 		return err
 	}
-	r.ExpectDecimalPoint()
+	if strings.Contains(r.Header(bitbrainsTime), "ms") {
+		r.ExpectDecimalPoint() // Materna has commas.
+	}
 	s := workload.Series{Name: seriesName(file)}
-	var largest [bitbrainsUsedKB + 1]float64
+	var largest bitbrainsRow
+	var usedMHz, usedCores float64
 	resized := false
 	for r.Next() {
-		var row [len(largest)]float64
-		for col := range row {
-			if row[col] = r.Number(col); row[col] < 0 || row[col] > 4e9 && col != bitbrainsKB && col != bitbrainsUsedKB || row[col] > 1e12 {
-				r.Fail(col, "%.60q is out of range", r.Text(col))
-			}
-		}
+		row := readBitbrainsRow(r)
 		for _, col := range [...]int{bitbrainsCores, bitbrainsKB} {
 			resized = resized || row[col] > 0 && largest[col] > 0 && math.Abs(row[col]/largest[col]-1) > 0.01
 		}
 		for col := range row {
 			largest[col] = max(largest[col], row[col])
 		}
-		b.addRow(r, &s, row[:])
+		if row[bitbrainsMHz] == 0 && r.Has(bitbrainsPercent) {
+			usedMHz += row[bitbrainsUsedMHz]
+			usedCores += float64(row[bitbrainsCores] * readUpTo(r, bitbrainsPercent, 1e6) / 100)
+		}
+		b.addRow(r, &s, &row)
 	}
 	if r.Err() != nil {
 		return r.Err()
 	}
-	if largest[bitbrainsCores] < 1 || largest[bitbrainsMHz] < 1 || largest[bitbrainsKB] < 1 {
+	cores, mhz := math.Floor(largest[bitbrainsCores]), largest[bitbrainsMHz]
+	if mhz == 0 && usedCores > 0 {
+		// Materna may state no capacity, which then follows from the use in MHz and in per cent.
+		mhz = cores * math.Round(usedMHz/usedCores)
+	}
+	if cores < 1 || largest[bitbrainsKB] < 1 || !(mhz >= 1 && mhz <= 4e9) && (mhz != 0 || largest[bitbrainsUsedMHz] > 0) {
 		return fault.Inputf("%s has no row in which the VM has CPU and memory: remove the file", file.Name)
 	}
 	if resized {
 		b.resized++
 	}
-	s.Size[cluster.CPU] = int64(largest[bitbrainsCores]) * cluster.Core
-	s.Size[cluster.Memory] = int64(largest[bitbrainsKB]) * cluster.KiB
-	s.Speed = largest[bitbrainsMHz] / math.Floor(largest[bitbrainsCores])
+	s.Size[cluster.CPU], s.Size[cluster.Memory] = int64(cores)*cluster.Core, int64(largest[bitbrainsKB])*cluster.KiB
+	s.Speed = mhz / cores
 	for i := range s.Times {
-		s.CPU.Values[i] /= largest[bitbrainsMHz]
+		s.CPU.Values[i] /= max(mhz, 1)
 		s.Memory.Values[i] /= largest[bitbrainsKB]
 	}
 	b.series = append(b.series, s)
 	return nil
 }
 
-func (b *bitbrains) addRow(r *table.Reader, s *workload.Series, row []float64) {
-	at := time.Duration(row[bitbrainsTime]) * time.Second
+// bitbrainsRow holds the amounts of a row by column.
+type bitbrainsRow [bitbrainsUsedKB + 1]float64
+
+func readBitbrainsRow(r *table.Reader) (row bitbrainsRow) {
+	for col := bitbrainsCores; col < len(row); col++ {
+		most := 4e9
+		if col >= bitbrainsKB {
+			most = 1e12
+		}
+		row[col] = readUpTo(r, col, most)
+	}
+	return row
+}
+
+func (b *bitbrains) addRow(r *table.Reader, s *workload.Series, row *bitbrainsRow) {
+	at := readSampleTime(r, bitbrainsTime)
 	if row[bitbrainsCores] == 0 {
 		b.stopped++
-	} else if row[bitbrainsUsedMHz] > row[bitbrainsMHz] {
+	} else if row[bitbrainsMHz] > 0 && row[bitbrainsUsedMHz] > row[bitbrainsMHz] {
 		b.busy++
 	}
 	if last := len(s.Times) - 1; last >= 0 {
@@ -105,6 +128,14 @@ func (b *bitbrains) addRow(r *table.Reader, s *workload.Series, row []float64) {
 }
 
 func (b *bitbrains) finish() (Dated[workload.Series], []string, error) {
+	// A VM that states no capacity and never worked shows no speed, so it gets the least of the others.
+	slowest := 0.0
+	for _, s := range b.series {
+		slowest = min(cmp.Or(slowest, s.Speed), cmp.Or(s.Speed, slowest))
+	}
+	for i := range b.series {
+		b.series[i].Speed = cmp.Or(b.series[i].Speed, slowest)
+	}
 	usage, err := closeSeries(b.series, true)
 	warnings := counted(nil, b.repeats, "rows repeat the time of the row above; the last one counts")
 	warnings = counted(warnings, b.gaps, "gaps exceed 10 minutes; the sample before each holds")

@@ -91,8 +91,9 @@ func (f *JobFile) read(path string) ([]string, error) {
 		return nil, err
 	case isSWF(file):
 		return f.readSWF(file)
-	case !file.IsWorkbook() && isSacct(file.Text):
-		return f.readSacct(file)
+	}
+	if start := sacctStart(file.Text); start > 0 && !file.IsWorkbook() {
+		return f.readSacct(file, start)
 	}
 	r, err := table.New(file, jobColumns...)
 	if err != nil {

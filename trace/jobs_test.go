@@ -128,15 +128,15 @@ func TestJobsOnEitherSideOfAWindowAreSeparateSets(t *testing.T) {
 }
 
 func FuzzJobs(f *testing.F) {
-	for _, text := range []string{jobsText, sacctRows, sacctAligned} {
+	for _, text := range []string{jobsText, sacctRows, sacctAligned, sacctWithText, xdmodRow} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var jobs JobFile
 		file := source.File{Name: "jobs", Text: text}
 		r, err := table.New(file, jobColumns...)
-		if isSacct(text) {
-			_, err = jobs.readSacct(file)
+		if start := sacctStart(text); start > 0 {
+			_, err = jobs.readSacct(file, start)
 		} else if err == nil {
 			err = jobs.readTable(r)
 		}

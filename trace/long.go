@@ -61,28 +61,44 @@ const (
 func (n notation) String() string { return [...]string{"no value", "a percentage", "an amount"}[n] }
 
 func (t *longTable) add(file source.File) error {
-	r, err := table.New(file, longColumns...)
+	r, wide, err := openUsage(file)
 	if err != nil {
 		return err
 	}
+	read := t.readLong
+	if wide {
+		read = t.readWide
+	}
 	t.files = append(t.files, r.Name())
+	if err := read(r); err != nil {
+		return err
+	}
+	t.dated = t.dated || r.Dated(longTime)
+	t.warnings = append(t.warnings, r.Ignored()...)
+	return nil
+}
+
+func (t *longTable) readLong(r *table.Reader) error {
 	for r.Next() {
 		name := r.Text(longVM)
 		if name == "" {
 			r.Fail(longVM, "the cell is empty: name the VM")
 		}
-		s := t.byName[name]
-		if s == nil {
-			s = &longSeries{name: strings.Clone(name), cpu: notationOf(r, longCPU), memory: notationOf(r, longMemory)}
-			t.byName[s.name], t.order = s, append(t.order, s)
-		}
-		row := longRow{at: readSampleTime(r, longTime), file: int32(len(t.files) - 1), line: int32(r.Line())}
-		row.cpu, row.memory = longValue(r, longCPU, s.cpu), longValue(r, longMemory, s.memory)
-		s.rows = append(s.rows, row)
+		t.addSample(r, name, readSampleTime(r, longTime), longCPU, longMemory)
 	}
-	t.dated = t.dated || r.Dated(longTime)
-	t.warnings = append(t.warnings, r.Ignored()...)
 	return r.Err()
+}
+
+func (t *longTable) addSample(r *table.Reader, name string, at time.Duration, cpu, memory int) {
+	s := t.byName[name]
+	if s == nil {
+		s = &longSeries{name: strings.Clone(name), cpu: notationOf(r, cpu), memory: notationOf(r, memory)}
+		t.byName[s.name], t.order = s, append(t.order, s)
+	}
+	s.rows = append(s.rows, longRow{
+		at: at, cpu: longValue(r, cpu, s.cpu, cluster.CPU), memory: longValue(r, memory, s.memory, cluster.Memory),
+		file: int32(len(t.files) - 1), line: int32(r.Line()),
+	})
 }
 
 func notationOf(r *table.Reader, col int) notation {
@@ -95,13 +111,13 @@ func notationOf(r *table.Reader, col int) notation {
 	return asAmount
 }
 
-func longValue(r *table.Reader, col int, first notation) float64 {
+func longValue(r *table.Reader, col int, first notation, resource cluster.Resource) float64 {
 	switch given := notationOf(r, col); {
 	case given != first:
 		r.Fail(col, "this row has %s, but the VM's first has %s: write them all one way", given, first)
 	case given == asShare:
 		return r.Share(col)
-	case col == longCPU:
+	case resource == cluster.CPU:
 		return float64(r.Cores(col)) / float64(cluster.Core)
 	case given == asAmount:
 		return float64(r.Memory(col))

@@ -141,7 +141,7 @@ func (f *requestRows) read(path string) error {
 		return err
 	case isSWF(file):
 		return f.readSWF(file)
-	case azureRow.MatchString(file.Text):
+	case isAzure(file):
 		return f.readAzure(file)
 	}
 	r, err := table.New(file, requestColumns...)

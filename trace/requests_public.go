@@ -1,70 +1,85 @@
 package trace
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/workload"
 )
 
-// The fields of Azure's vmtable.csv that are read, from 0.
+// The columns of Azure's vmtable.csv that are read.
 const (
+	azureID      = 0
 	azureCreated = 3
 	azureDeleted = 4
 	azureCores   = 9
 	azureMemory  = 10
-	azureFields  = 11
 )
 
-// azureRow matches the start of that table, which has no header: three hashes and two times.
-var azureRow = regexp.MustCompile(`^\s*(?:[\w+/=]{20,},){3}\d+,\d+,`)
-
-func (f *requestRows) readAzure(file source.File) error {
-	seen, number, instant := idSet{}, 0, 0
-	for line := range strings.Lines(file.Text) {
-		number++
-		if line = strings.TrimSpace(line); line == "" {
-			continue
-		}
-		request, err := azureRequest(line)
-		switch {
-		case err != nil:
-		case request.Finish == request.Start:
-			instant++
-		default:
-			err = f.addLogged(request, seen)
-		}
-		if err != nil {
-			return fault.At(file.Name, number, "%w", err)
-		}
-	}
-	if instant > 0 {
-		f.warnings = []string{fmt.Sprintf("%s: %d VMs were deleted when they were created, and are left out", file.Name, instant)}
-	}
-	return nil
+// azureColumns has the names of Azure's schema, which some copies put in a header.
+var azureColumns = []table.Column{
+	azureID: {Name: "vm id", Required: true}, {Name: "subscription id"}, {Name: "deployment id"},
+	azureCreated: {Name: "vm created", Aliases: []string{"timestamp vm created"}, Required: true},
+	azureDeleted: {Name: "vm deleted", Aliases: []string{"timestamp vm deleted"}, Required: true},
+	{Name: "max cpu"}, {Name: "avg cpu"}, {Name: "p95 max cpu"}, {Name: "vm category"},
+	azureCores:  {Name: "vm core count", Aliases: []string{"vm core count bucket", "vm virtual core count", "vm virtual core count bucket"}, Required: true},
+	azureMemory: {Name: "vm memory", Aliases: []string{"vm memory bucket", "vm memory gb", "vm memory gb bucket"}, Required: true},
 }
 
-func azureRequest(line string) (workload.Request, error) {
-	fields := strings.Split(line, ",")
-	if len(fields) != azureFields {
-		return workload.Request{}, fmt.Errorf("the row has %d fields, and one in Azure's table of VMs has %d", len(fields), azureFields)
+var (
+	// azureRow matches the start of that table as it is published: three hashes and two times.
+	azureRow    = regexp.MustCompile(`^\s*(?:"?[\w+/=]{20,}"?([,;\t]) ?){3}"?\d+"?[,;\t] ?"?\d+"?[,;\t]`)
+	azureHeader = regexp.MustCompile(`^(?i)[^\n]*vm[ _]?created[^\n]*vm[ _]?deleted[^\n]*core[ _]?count`)
+)
+
+func isAzure(file source.File) bool {
+	return azureRow.MatchString(file.Text) || azureHeader.MatchString(file.Text)
+}
+
+func openAzure(file source.File) (*table.Reader, error) {
+	if match := azureRow.FindStringSubmatch(file.Text); match != nil {
+		return table.NewHeadless(file, match[1][0], azureColumns...)
 	}
-	start, startErr := units.Duration(fields[azureCreated])
-	finish, finishErr := units.Duration(fields[azureDeleted])
-	cpu, cpuErr := units.Cores(fields[azureCores])
-	memory, memoryErr := units.Bytes(fields[azureMemory])
-	err := cmp.Or(startErr, finishErr, cpuErr, memoryErr)
-	if err == nil && finish < start {
-		err = errors.New("the VM is deleted before it is created")
+	return table.New(file, azureColumns...)
+}
+
+// bucket reads the top bucket of 2019's table as the size that Azure's own analysis gives it.
+func bucket(parse func(string) (int64, error), top, size string) func(string) (int64, error) {
+	return func(text string) (int64, error) {
+		if text == top {
+			text = size
+		}
+		return parse(text)
 	}
-	return workload.Request{ID: fields[0], Start: start, Finish: finish, Size: cluster.Resources{cpu, memory}}, err
+}
+
+func (f *requestRows) readAzure(file source.File) error {
+	r, err := openAzure(file)
+	if err != nil {
+		return err
+	}
+	seen, instant := idSet{}, 0
+	cores, memory := bucket(units.Cores, ">24", "30"), bucket(units.Memory, ">64", "70")
+	for r.Next() {
+		request := workload.Request{
+			ID: r.Text(azureID), Start: r.Duration(azureCreated), Finish: r.Duration(azureDeleted),
+			Size: cluster.Resources{table.Parse(r, azureCores, cores), table.Parse(r, azureMemory, memory)},
+		}
+		if request.Finish < request.Start {
+			r.Fail(azureDeleted, "the VM is deleted before it is created")
+		} else if request.Finish == request.Start {
+			instant++
+		} else if err := f.addLogged(request, seen); err != nil {
+			r.Fail(azureID, "%w", err)
+		}
+	}
+	f.warnings = append(r.Ignored(), ofFile(file.Name, counted(nil, instant, "VMs were deleted when they were created, and are left out"))...)
+	return r.Err()
 }
 
 // readSWF makes each job a request for its processors, from when it was submitted.

@@ -13,72 +13,75 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/workload"
 )
 
-// sacctFormat is the fields to ask sacct for, and those of output with no header.
-const sacctFormat = "JobID,Submit,Start,End,Elapsed,Timelimit,AllocCPUS,ReqMem,NNodes,State"
-
-// sacctCostFormat is the fields that AWS's HPC Cost Simulator records, with no header.
-const sacctCostFormat = "State,JobID,ReqCPUS,ReqMem,ReqNodes,Constraints,Submit,Eligible,Start,Elapsed,Suspended,End,ExitCode," +
-	"DerivedExitCode,AllocNodes,NCPUS,MaxDiskRead,MaxDiskWrite,MaxPages,MaxRSS,MaxVMSize,CPUTime,UserCPU,SystemCPU,TotalCPU"
-
 var (
+	sacctID     = regexp.MustCompile(`(?i)\bJobID`)
 	sacctHeader = regexp.MustCompile(`(?i)\b(Elapsed(Raw)?|(Alloc|N|Req)CPUS|AllocTRES)\b`)
-	sacctBare   = regexp.MustCompile(`^[^,;]*\|\d{4}-\d\d-\d\dT`)
-	sacctCost   = regexp.MustCompile(`^[A-Z_]+( by \d+)?\|\d([^|]*\|){23}`)
+	sacctBare   = regexp.MustCompile(`\|"?\d{4}-\d\d-\d\dT`)
 	sacctEnded  = regexp.MustCompile(`^(CANCELLED|COMPLETED|FAILED|TIMEOUT|OUT_OF_ME|NODE_FAIL|PREEMPTED|DEADLINE)`)
-	sacctDashes = regexp.MustCompile(`-+`)
 	// sacctMemory matches MiB or a binary suffix, and before Slurm 21.08 c for each core or n for each node.
 	sacctMemory = regexp.MustCompile(`^([\d.]+)([KMGTP]?)([cn?]?)$`)
+	// sacctGPUs matches a count of all GPUs, or of those of one type, in AllocTRES or the older AllocGRES.
+	sacctGPUs = regexp.MustCompile(`^(?:gres/)?gpu(:[^:=]+)?[=:](\d{1,6})$`)
 )
 
-func isSacct(text string) bool {
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	lower := strings.ToLower(first)
-	return sacctBare.MatchString(first) || strings.Contains(lower, "jobid") && !strings.Contains(lower, "runtime") && sacctHeader.MatchString(first)
+// sacctStart returns the line, from 1, of the header or else of the first row. It is 0 if the text is not sacct's.
+func sacctStart(text string) int {
+	number := 0
+	for line := range strings.Lines(text[:min(len(text), table.MaxLine)]) {
+		number++
+		lower := strings.ToLower(line)
+		switch {
+		case sacctBare.MatchString(line):
+			return number
+		case strings.Contains(lower, "runtime") || strings.Contains(lower, "duration") || number > table.MaxTitle:
+			return 0
+		case sacctID.MatchString(line) && sacctHeader.MatchString(line) && !strings.Contains(lower, "sacct "):
+			return number
+		}
+	}
+	return 0
 }
 
-// sacctLog reads sacct's output. That is not CSV: nothing in it is quoted, and
-// without --parsable2 its columns are set by a row of dashes.
+// sacctLog gathers the jobs in sacct's output.
 type sacctLog struct {
-	separator string
-	spans     [][]int
-	columns   map[string]int
-	width     int
-	cells     []string
-	// ragged allows one more field at the end of a row: the partition, in sacctCostFormat.
-	ragged bool
+	*sacctFields
+	jobs []workload.Job
+	// seen finds the jobs that two overlapping exports both list.
+	seen map[sacctRun]bool
+	// gpus lets the jobs that ask for as many share their needs.
+	gpus map[int64]*cluster.Needs
 
-	jobs                             []workload.Job
-	steps, unrun, cancelled, running int
+	steps, unrun, cancelled, running, repeats int
 }
 
-func (f *JobFile) readSacct(file source.File) ([]string, error) {
-	var log sacctLog
-	number, read := 0, 0
+type sacctRun struct {
+	id              string
+	submit, runtime time.Duration
+}
+
+func (f *JobFile) readSacct(file source.File, start int) ([]string, error) {
+	log := sacctLog{seen: map[sacctRun]bool{}, gpus: map[int64]*cluster.Needs{}}
+	number, read, header := 0, 0, ""
 	for line := range strings.Lines(file.Text) {
 		number, read = number+1, read+len(line)
 		var err error
 		switch line = strings.TrimRight(line, "\r\n"); {
-		case strings.Trim(line, "- \t") == "":
-		case log.columns != nil:
+		case number < start, line == header, strings.Trim(line, "-|,; \t") == "", line[0] == '#':
+		case log.sacctFields != nil:
 			err = log.addRow(line)
 		case sacctBare.MatchString(line):
-			format := sacctFormat
-			if log.ragged = sacctCost.MatchString(line); log.ragged {
-				format = sacctCostFormat
-			}
-			if err = log.readHeader(strings.ReplaceAll(format, ",", "|"), ""); err == nil {
+			if log.sacctFields, err = headlessFields(line); err == nil {
 				err = log.addRow(line)
-			}
-			if err != nil {
-				err = fmt.Errorf("%w; with no header, the fields must be %s", err, sacctFormat)
 			}
 		default:
 			next, _, _ := strings.Cut(file.Text[read:], "\n")
-			err = log.readHeader(line, next)
+			log.sacctFields, header = newSacctFields(line, next), line
+			err = log.checkHeader()
 		}
 		if err != nil {
 			return nil, fault.At(file.Name, number, "%w", err)
@@ -88,21 +91,11 @@ func (f *JobFile) readSacct(file source.File) ([]string, error) {
 	warnings := counted(nil, log.steps, "rows are steps, which their jobs already cover")
 	warnings = counted(warnings, log.unrun, unrunRows(log.cancelled))
 	warnings = counted(warnings, log.running, "rows are jobs that had not ended, and are left out")
-	return ofFile(file.Name, warnings), nil
+	return ofFile(file.Name, counted(warnings, log.repeats, "rows repeat a job, which counts once")), nil
 }
 
-func (log *sacctLog) readHeader(line, next string) error {
-	if at := strings.IndexAny(line, "|,;\t"); at >= 0 {
-		log.separator = line[at : at+1]
-	} else if strings.Trim(next, "- \r") == "" {
-		log.spans = sacctDashes.FindAllStringIndex(next, -1)
-	}
-	log.split(line)
-	log.columns, log.width = make(map[string]int), len(log.cells)
-	for i, name := range log.cells {
-		log.columns[strings.ToLower(strings.TrimSpace(name))] = i
-	}
-	for _, names := range [][]string{{"JobID", "JobIDRaw"}, {"Submit"}, {"AllocCPUS", "NCPUS", "ReqCPUS", "AllocTRES"}, {"Elapsed", "ElapsedRaw", "End"}} {
+func (log *sacctLog) checkHeader() error {
+	for _, names := range [][]string{{"JobID", "JobIDRaw"}, {"Submit"}, {"AllocCPUS", "NCPUS", "ReqCPUS", "AllocTRES"}, {"Elapsed", "ElapsedRaw", "Start"}, {"Elapsed", "ElapsedRaw", "End"}} {
 		if !slices.ContainsFunc(names, log.has) {
 			return fmt.Errorf("there is no field %s: run sacct --parsable2 --format=%s", strings.Join(names, " or "), sacctFormat)
 		}
@@ -110,42 +103,9 @@ func (log *sacctLog) readHeader(line, next string) error {
 	return nil
 }
 
-func (log *sacctLog) has(name string) bool {
-	_, ok := log.columns[strings.ToLower(name)]
-	return ok
-}
-
-func (log *sacctLog) split(line string) {
-	log.cells = log.cells[:0]
-	if log.separator != "" {
-		log.cells = slices.AppendSeq(log.cells, strings.SplitSeq(line, log.separator))
-	}
-	for _, span := range log.spans {
-		log.cells = append(log.cells, line[min(span[0], len(line)):min(span[1], len(line))])
-	}
-}
-
-// get returns the first of the named cells that holds a value.
-func (log *sacctLog) get(names ...string) string {
-	for _, name := range names {
-		if i, ok := log.columns[name]; ok {
-			switch cell := strings.TrimSpace(log.cells[i]); cell {
-			case "", "Unknown", "None", "UNLIMITED", "Partition_Limit", "INVALID":
-			default:
-				return cell
-			}
-		}
-	}
-	return ""
-}
-
-func (log *sacctLog) addRow(line string) (err error) {
-	// --parsable ends each row with one more separator.
-	if log.split(line); len(log.cells) == log.width+1 && (log.ragged || log.cells[log.width] == "") {
-		log.cells = log.cells[:log.width]
-	}
-	if len(log.cells) != log.width {
-		return fmt.Errorf("the row has %d fields in place of %d", len(log.cells), log.width)
+func (log *sacctLog) addRow(line string) error {
+	if err := log.split(line); err != nil {
+		return err
 	}
 	j, state := workload.Job{ID: log.get("jobid", "jobidraw")}, log.get("state")
 	if strings.Contains(j.ID, ".") {
@@ -155,7 +115,7 @@ func (log *sacctLog) addRow(line string) (err error) {
 	if err := cmp.Or(log.readTimes(&j), log.readSize(&j)); err != nil {
 		return err
 	}
-	ended := sacctEnded.MatchString(state) && j.Runtime > 0
+	ended, run := sacctEnded.MatchString(state) && j.Runtime > 0, sacctRun{j.ID, j.Submit, j.Runtime}
 	switch {
 	case state == "RUNNING" || state == "SUSPENDED" || !ended && log.has("end") && log.get("end") == "" && log.get("start") != "":
 		log.running++
@@ -165,8 +125,11 @@ func (log *sacctLog) addRow(line string) (err error) {
 		}
 	case j.ID == "" || log.get("submit") == "":
 		return errors.New("the job ran, but its id or submit time is unknown")
+	case log.seen[run]:
+		log.repeats++
 	default:
-		log.jobs = append(log.jobs, j)
+		j.Needs = log.needs()
+		log.jobs, log.seen[run] = append(log.jobs, j), true
 	}
 	return nil
 }
@@ -187,6 +150,10 @@ func sacctField[T any](log *sacctLog, failure *error, parse func(string) (T, err
 func (log *sacctLog) readTimes(j *workload.Job) (err error) {
 	j.Submit = sacctField(log, &err, sacctTime, "submit")
 	start, end := sacctField(log, &err, sacctTime, "start"), sacctField(log, &err, sacctTime, "end")
+	// A job that waits for another, a hold or a begin time joins the queue once it is eligible.
+	if eligible := sacctField(log, &err, sacctTime, "eligible"); start == 0 || eligible <= start {
+		j.Submit = max(j.Submit, eligible)
+	}
 	// Elapsed is right across a change of the clocks, and leaves out time suspended.
 	j.Runtime = sacctField(log, &err, sacctSpan, "elapsed", "elapsedraw")
 	if log.get("elapsed", "elapsedraw") == "" && start > 0 && end > 0 {
@@ -199,7 +166,7 @@ func (log *sacctLog) readTimes(j *workload.Job) (err error) {
 
 func sacctTime(text string) (time.Duration, error) {
 	date, err := time.Parse("2006-01-02T15:04:05", strings.Replace(text, " ", "T", 1))
-	if seconds, notWhole := strconv.ParseUint(text, 10, 32); notWhole == nil {
+	if seconds, notWhole := strconv.ParseUint(text, 10, 32); notWhole == nil && (seconds == 0 || seconds >= 1e8) { // not 20260131, nor a day number
 		date, err = time.Unix(int64(seconds), 0), nil
 	}
 	if err != nil || date.Unix() < 0 || date.Year() > 2200 {
@@ -246,4 +213,24 @@ func (log *sacctLog) readSize(j *workload.Job) (err error) {
 	}
 	j.Size = cluster.Resources{cluster.CPU: cores, cluster.Memory: memory * times}
 	return err
+}
+
+// needs returns the job's GPUs, or nil. Slurm lists them all together, by type, or both ways.
+func (log *sacctLog) needs() *cluster.Needs {
+	var all, typed int64
+	for part := range strings.SplitSeq(log.get("alloctres")+","+log.get("allocgres"), ",") {
+		if match := sacctGPUs.FindStringSubmatch(part); match != nil {
+			count, _ := strconv.ParseInt(match[2], 10, 64) // The pattern lets only digits through.
+			if match[1] == "" {
+				all = count
+			} else {
+				typed += count
+			}
+		}
+	}
+	count := cmp.Or(all, typed)
+	if count > 0 && log.gpus[count] == nil {
+		log.gpus[count] = &cluster.Needs{GPU: count * cluster.Whole}
+	}
+	return log.gpus[count]
 }

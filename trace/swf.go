@@ -23,6 +23,7 @@ const (
 	swfProcessors = 7
 	swfRequested  = 8
 	swfStatus     = 10
+	swfPreceding  = 16
 	swfFields     = 18
 
 	swfCancelled = 5
@@ -86,7 +87,7 @@ func (log *swfLog) addRow(line string) error {
 		return fault.Inputf("the row has %d fields, and one in SWF has %d", count, swfFields)
 	}
 	var values [swfFields]float64
-	for _, i := range [...]int{swfSubmit, swfRun, swfAllocated, swfProcessors, swfRequested, swfStatus} {
+	for _, i := range [...]int{swfSubmit, swfRun, swfAllocated, swfProcessors, swfRequested, swfStatus, swfPreceding} {
 		var err error
 		if values[i], err = units.Number(fields[i]); err != nil {
 			return fault.Inputf("field %d: %w", i+1, err)
@@ -107,6 +108,9 @@ func (log *swfLog) addRow(line string) error {
 	}
 	if values[swfSubmit] < 0 {
 		return fault.Inputf("the job ran, but its submit time is unknown")
+	}
+	if values[swfPreceding] > 0 {
+		return fault.Inputf("field %d: the job waits for job %.60s, which cannot be honoured: set the field to -1, or write tasks with the column after", swfPreceding+1, fields[swfPreceding])
 	}
 	seconds := func(i int) time.Duration { return time.Duration(math.Round(max(values[i], 0) * 1e9)) }
 	log.jobs = append(log.jobs, workload.Job{

@@ -29,7 +29,7 @@ type usageFormat interface {
 // Usage reads the demand of each VM from a file, a folder or an archive, and
 // returns the series in order of name, with warnings.
 //
-// The format is "planetlab", "google", "bitbrains" (also Materna's), "opendc" or "csv" (a table of
+// The format is "planetlab", "google", "bitbrains", "materna", "opendc" or "csv" (a table of
 // time, vm, cpu and optionally memory, or of time and a column for each VM), or empty to
 // recognise it from the first file. Dates and Unix timestamps count from the earliest.
 func Usage(path, format string) ([]workload.Series, []string, error) {
@@ -105,16 +105,17 @@ func newUsageFormat(name string) (usageFormat, error) {
 		return &percentFiles{columns: 1}, nil
 	case "google":
 		return &percentFiles{columns: 2}, nil
-	case "bitbrains":
+	case "bitbrains", "materna":
 		return new(bitbrains), nil
 	case "csv":
 		return &longTable{byName: map[string]*longSeries{}}, nil
 	}
-	return nil, fault.Inputf("unknown usage format %q; choose from planetlab, google, bitbrains, csv, opendc", name)
+	return nil, fault.Inputf("unknown usage format %q; choose from planetlab, google, bitbrains, materna, csv, opendc", name)
 }
 
 func recognise(text string) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(text[:min(len(text), 4096)]), "\n")
+	start := strings.TrimSpace(text[:min(len(text), 4096)])
+	first, _, _ := strings.Cut(start, "\n")
 	fields := strings.Fields(first)
 	numeric := !slices.ContainsFunc(fields, func(field string) bool {
 		_, err := units.Number(strings.TrimSuffix(field, "%"))
@@ -125,7 +126,7 @@ func recognise(text string) string {
 		return "planetlab"
 	case numeric && len(fields) == 2:
 		return "google"
-	case strings.Contains(strings.ToLower(first), "cpu capacity provisioned"):
+	case strings.Contains(strings.ToLower(start), "cpu capacity provisioned"):
 		return "bitbrains"
 	}
 	return "csv"

@@ -140,6 +140,8 @@ func FuzzUsage(f *testing.F) {
 		header = append(header, column.Name)
 	}
 	f.Add("10\n20\n")
+	f.Add(grafanaWide)
+	f.Add(maternaHead + maternaRows)
 	f.Add("10 20.5\n")
 	f.Add("time,vm,cpu,memory\n0,a,1,2\n5m,a,2,1\n")
 	f.Add(strings.Join(header, ";\t") + "\n1376314846;\t2;\t5000.5;\t10.0;\t1.0E6;\t500\n1376315146;\t2;\t5000.5;\t0;\t1.0E6;\t0\n")

@@ -95,6 +95,9 @@ func (o AdmitOptions) read(front Front) (*admit.Problem, *trace.RequestFile, err
 		return nil, nil, fault.Inputf("%s gives sizes as shares of a machine: use --machines in place of --hosts, or give it the columns cpu and memory", o.Requests)
 	case !file.Shares && o.Machines > 0:
 		return nil, nil, fault.Inputf("%s gives sizes in cores, so the machines need sizes too: use --hosts with a file of id,cpu,memory", o.Requests)
+	case file.Priced > 0 && file.Priced < len(file.Requests) && !priced:
+		return nil, nil, fault.Inputf("%s: %d of its %d requests have no weight, and cannot be set against those that have: give them one, or prices with --price",
+			source.Name(o.Requests), file.Priced, len(file.Requests))
 	case file.Priced > 0 && !priced:
 		front.Warn(fmt.Sprintf("%s: %d of %d requests have no weight, and earn their share or cores times their duration; --price sets prices", source.Name(o.Requests), file.Priced, len(file.Requests)))
 	case file.Priced == 0 && priced:

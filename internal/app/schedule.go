@@ -11,6 +11,7 @@ import (
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/schedule"
@@ -116,9 +117,15 @@ type Jobs struct {
 	Window, Except Window
 	// Hosts is a file. Without one the jobs share a pool of Capacity, or else of the log's own size.
 	Hosts    string
-	Capacity cluster.Resources
+	Capacity Pool
 	Goal     schedule.Goal
 	MaxWait  time.Duration
+}
+
+// Pool is the size of one large machine. Its GPUs are only counted, in millionths, so a job may have any of them.
+type Pool struct {
+	Size cluster.Resources
+	GPUs int64
 }
 
 // Window is a run of jobs in order of submission. A Count of 0 means no window.
@@ -169,8 +176,11 @@ func (in Jobs) hosts(file *trace.JobFile, jobs []workload.Job, front Front) ([]c
 	if in.Hosts != "" {
 		return readHosts(in.Hosts, front)
 	}
-	pool := cmp.Or(in.Capacity, file.Capacity)
+	pool := cmp.Or(in.Capacity.Size, file.Capacity)
 	if pool == (cluster.Resources{}) {
+		if file.Log {
+			return nil, fault.Inputf("%s does not say how large its cluster is: give --capacity, such as cpu=512, or --hosts", source.Name(in.Path))
+		}
 		front.Note("the pool is " + DefaultPool + "; --capacity or --hosts sets another")
 		pool = defaultPool
 	}
@@ -179,5 +189,24 @@ func (in Jobs) hosts(file *trace.JobFile, jobs []workload.Job, front Front) ([]c
 			jobs[i].Size[cluster.Memory] = 0
 		}
 	}
-	return []cluster.Host{{ID: "pool", Size: pool}}, nil
+	host := cluster.Host{ID: "pool", Size: pool}
+	if in.Capacity.GPUs > 0 {
+		host.Named = cluster.Amounts{{Name: pooledGPUs, Amount: in.Capacity.GPUs}}
+		poolGPUs(jobs)
+	} else if i := slices.IndexFunc(jobs, func(j workload.Job) bool { return j.Needs != nil && j.Needs.GPU > 0 }); i >= 0 && file.Log {
+		return nil, fault.Inputf("job %.60q of %s used GPUs: say how many the cluster has, as in --capacity cpu=512,gpu=32, or give --hosts", jobs[i].ID, source.Name(in.Path))
+	}
+	return []cluster.Host{host}, nil
+}
+
+// pooledGPUs is the named resource that stands for a pool's GPUs, which may be more than a host can have.
+const pooledGPUs = "pooled GPUs"
+
+// poolGPUs leaves the jobs that ask for a model, which a pool cannot promise.
+func poolGPUs(jobs []workload.Job) {
+	for i := range jobs {
+		if n := jobs[i].Needs; n != nil && n.GPU > 0 && len(n.GPUModels) == 0 {
+			jobs[i].Needs = &cluster.Needs{Named: append(slices.Clone(n.Named), cluster.Amount{Name: pooledGPUs, Amount: n.GPU}), Where: n.Where}
+		}
+	}
 }

@@ -16,7 +16,7 @@ func FuzzFlags(f *testing.F) {
 		if s := new(sizeRange); s.Set(text) == nil && (s.from < 1 || s.to < s.from || s.to > maxMachines) {
 			t.Errorf("accepted the range %+v", *s)
 		}
-		if c := new(capacityFlag); c.Set(text) == nil && (c[cluster.CPU] <= 0 || slices.Min(c[:]) < 0) {
+		if c := new(capacityFlag); c.Set(text) == nil && (c.Size[cluster.CPU] <= 0 || slices.Min(c.Size[:]) < 0 || c.GPUs < 0) {
 			t.Errorf("accepted the capacity %v", *c)
 		}
 		if w := new(windowFlag); w.Set(text) == nil && (w.First < 0 || w.Count < 1) {

@@ -59,7 +59,7 @@ func newForecast() *cobra.Command {
 	flags.Var(durationFlag(&o.Step), "step", "average the samples on to steps this long; 0 is the trace's usual step")
 	flags.Var(shareFlag(&o.Band), "band", "share of samples that the error band should hold")
 	flags.Var(choice(&o.Resource, "resource", "cpu", "memory"), "resource", "what to forecast: cpu or memory")
-	flags.StringVar(&o.Format, "format", "", "trace `format`: planetlab, google, bitbrains, opendc or csv (default recognise it)")
+	flags.StringVar(&o.Format, "format", "", "trace `format`: planetlab, google, bitbrains, materna, opendc or csv (default recognise it)")
 	addReportFlags(cmd)
 	return performs(cmd, app.Forecast, &o, func(r *backtest.Result) output {
 		return output{text: report.ForecastTable(*r).Write, json: asJSON(r), page: func() page.Page { return report.ForecastPage(*r) }}

@@ -43,7 +43,7 @@ With --hosts, it may also have gpu, gpu_models, resources.NAME and where.NAME.` 
 func addJobFlags(cmd *cobra.Command, o *app.Jobs) {
 	o.Goal = schedule.Slowdown
 	flags := cmd.Flags()
-	flags.Var((*capacityFlag)(&o.Capacity), "capacity", "the size of one pool; what is left out has no limit (default an SWF header's, or else "+app.DefaultPool+")")
+	flags.Var((*capacityFlag)(&o.Capacity), "capacity", "the size of one pool; memory or storage that is left out has no limit (default an SWF header's, or for a table "+app.DefaultPool+")")
 	flags.StringVar(&o.Hosts, "hosts", "", "read the hosts, in place of a pool, from this `file`: id, cpu, memory and, optionally, storage")
 	flags.Var(choice((*string)(&o.Goal), "goal", schedule.Slowdown, schedule.Deadlines), "goal", "slowdown runs every job; deadlines drops those that can no longer finish in time")
 	flags.Var(durationFlag(&o.MaxWait), "max-wait", "give a job a reservation once it has waited this long")
@@ -53,7 +53,7 @@ func addJobFlags(cmd *cobra.Command, o *app.Jobs) {
 }
 
 // capacityFlag is a size written as cpu=20,memory=64GiB.
-type capacityFlag cluster.Resources
+type capacityFlag app.Pool
 
 func (*capacityFlag) Type() string   { return "sizes" }
 func (*capacityFlag) String() string { return "" }
@@ -61,25 +61,26 @@ func (*capacityFlag) String() string { return "" }
 func (c *capacityFlag) Set(text string) (err error) {
 	for part := range strings.SplitSeq(text, ",") {
 		name, amount, _ := strings.Cut(part, "=")
-		resource, parse := cluster.CPU, units.Bytes
-		switch strings.ToLower(strings.TrimSpace(name)) {
+		size, parse := &c.Size[cluster.CPU], units.Cores
+		switch name = strings.ToLower(strings.TrimSpace(name)); name {
 		case "cpu":
-			parse = units.Cores
 		case "memory":
-			resource, parse = cluster.Memory, units.Memory
+			size, parse = &c.Size[cluster.Memory], units.Memory
 		case "storage":
-			resource = cluster.Storage
+			size, parse = &c.Size[cluster.Storage], units.Bytes
+		case "gpu", "gpus":
+			size = &c.GPUs // in millionths, as cores are
 		default:
-			return errors.New("write it like cpu=128 or cpu=20,memory=64GiB,storage=1TiB")
+			return errors.New("write it like cpu=128 or cpu=20,memory=64GiB,storage=1TiB,gpu=8")
 		}
-		if c[resource], err = parse(amount); err != nil {
+		if *size, err = parse(amount); err != nil {
 			return err
 		}
-		if c[resource] == 0 {
-			return fmt.Errorf("the %s must be above 0", resource)
+		if *size == 0 {
+			return fmt.Errorf("the %s must be above 0", name)
 		}
 	}
-	if c[cluster.CPU] == 0 {
+	if c.Size[cluster.CPU] == 0 {
 		return errors.New("give the cpu too, as in cpu=128")
 	}
 	return nil

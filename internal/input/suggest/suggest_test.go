@@ -18,7 +18,7 @@ func TestSlips(t *testing.T) {
 	for pair, want := range map[[2]string]int{
 		{"", ""}: 0, {"", "abc"}: 3, {"ab", "ba"}: 1, {"kitten", "sitting"}: 3, {"abcd", "badc"}: 2,
 	} {
-		if there, back := Slips(pair[0], pair[1]), slips(pair[1], pair[0]); there != want || back != want {
+		if there, back := Slips(pair[0], pair[1]), Slips(pair[1], pair[0]); there != want || back != want {
 			t.Errorf("%q: %d slips one way and %d the other, want %d", pair, there, back, want)
 		}
 	}

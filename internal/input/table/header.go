@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -237,16 +238,19 @@ func (r *Reader) memberOf(family int, name string) (col int) {
 	return len(r.fields) - 1
 }
 
+// ErrNoColumn is wrapped by the error for a header that lacks a required column.
+var ErrNoColumn = errors.New("there is no column")
+
 func (r *Reader) errMissing(columns []Column, unknown []string) error {
-	problem := "no column is known"
+	problem := "that is known"
 	if col := slices.IndexFunc(r.fields, func(f field) bool { return f.Required && f.at < 0 }); col >= 0 {
-		problem = fmt.Sprintf("there is no column %q", columns[col].Name)
+		problem = strconv.Quote(columns[col].Name)
 		if near := suggest.Nearest(columns[col].Name, unknown); near != "" {
 			problem += fmt.Sprintf(" (is %.60q meant to be it?)", near)
 		}
 	}
-	return fault.At(r.name, r.rows.line, "%s: found %.200q, and need a header such as %s",
-		problem, strings.Join(r.header, ", "), example(columns))
+	return fault.At(r.name, r.rows.line, "%w %s: found %.200q, and need a header such as %s",
+		ErrNoColumn, problem, strings.Join(r.header, ", "), example(columns))
 }
 
 func example(columns []Column) string {
