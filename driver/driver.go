@@ -48,6 +48,18 @@ type Canceller interface {
 	CancelMove(ctx context.Context, vm string) error
 }
 
+// Finisher is a cluster that has more to do once a VM has arrived.
+type Finisher interface {
+	// FinishMove may be called again, and by another process than the one that asked for the move.
+	FinishMove(ctx context.Context, vm, to string) error
+}
+
+// Identifier is a source that can tell which cluster it is, by whatever address it was reached.
+type Identifier interface {
+	// Identify returns a name for each host that answered, which no other cluster's host has.
+	Identify(ctx context.Context) []string
+}
+
 // Location is where a VM is.
 type Location struct {
 	// Host is empty if the VM runs on no host that answered.
@@ -76,3 +88,6 @@ var ErrInUse = errors.New("it is in use")
 
 // KeepOnLabel labels a host that must stay on whatever the operator allows. Its value says why.
 const KeepOnLabel = "keep_on"
+
+// SizeLabel is "unknown" on a host or VM whose size is a placeholder.
+const SizeLabel = "size"

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // number is a value that Perl may send as a number, a string or a boolean.
@@ -33,7 +34,7 @@ func (n *number) UnmarshalJSON(data []byte) error {
 // resource is a row of /cluster/resources. Only ID and Type are sure to be there.
 type resource struct {
 	ID, Type, Node, Name, Status, Tags, Lock, HAState, Storage string
-	Template, Shared, MaxCPU, MaxMem, MemHost                  number
+	Template, Shared, MaxCPU, MaxMem, MemHost, Uptime          number
 	CPU, Mem                                                   *number
 }
 
@@ -50,16 +51,26 @@ func (r *resource) service() string {
 func (r *resource) path(leaf string) string { return nodePath(r.Node, r.Type, r.vmid(), leaf) }
 
 // active is true of a guest that is paused or unknown too: it may hold memory.
-func (r *resource) active() bool { return r.Template == 0 && r.Status != "stopped" }
+func (r *resource) active() bool {
+	knownStopped := r.Status == "unknown" && r.HAState == "stopped"
+	return r.Template == 0 && r.Status != "stopped" && !knownStopped
+}
+
+// booted is true of a node whose services may still be starting.
+func (r *resource) booted() bool {
+	return r.Uptime > 0 && r.Uptime < number((10*time.Minute).Seconds())
+}
 
 type inventory struct {
 	nodes, guests []resource
 	storages      map[string][]resource
 }
 
-func (c *Cluster) inventory(ctx context.Context, query string) (*inventory, error) {
+// inventory may be as old as age, during a run.
+func (c *Cluster) inventory(ctx context.Context, age time.Duration) (*inventory, error) {
+	const path = "/cluster/resources"
 	var rows []resource
-	if err := c.get(ctx, "/cluster/resources"+query, &rows); err != nil {
+	if err := c.getAged(ctx, path, path, age, &rows); err != nil {
 		return nil, err
 	}
 	in := &inventory{storages: map[string][]resource{}}
@@ -88,11 +99,22 @@ func (r rights) has(path, privilege string) bool {
 	return ok
 }
 
+// onNode reports whether a privilege holds for a node, by the nearest path that is listed.
+func (r rights) onNode(node, privilege string) bool {
+	if path := "/nodes/" + node; r[path] != nil {
+		return r.has(path, privilege)
+	}
+	if r["/nodes"] != nil {
+		return r["/nodes"][privilege] != 0
+	}
+	return r["/"][privilege] != 0
+}
+
 // blindSpot says why guests may be missing from the inventory, which the API
 // never admits, or is empty.
 func (c *Cluster) blindSpot(ctx context.Context) (string, error) {
 	var granted rights
-	if err := c.get(ctx, "/access/permissions", &granted); err != nil {
+	if err := c.getKept(ctx, "/access/permissions", &granted); err != nil {
 		return "", err
 	}
 	if granted["/vms"]["VM.Audit"] == 0 {
@@ -100,7 +122,7 @@ func (c *Cluster) blindSpot(ctx context.Context) (string, error) {
 	}
 	// A path on which the token has no right at all shows only in the access list.
 	var entries []struct{ Path string }
-	err := c.get(ctx, "/access/acl", &entries)
+	err := c.getKept(ctx, "/access/acl", &entries)
 	if !granted.has("/access", "Sys.Audit") || refused(err, http.StatusForbidden) {
 		return "the token lacks Sys.Audit on /access, which shows whether single guests are denied to it", nil
 	}

@@ -64,11 +64,18 @@ type Cluster struct {
 	stopping sync.Map
 	// sizes holds each node's last known size, which the API forgets once it is off.
 	sizes sync.Map
+	// ownUses holds what each node last used beside its guests, and movedAt when a move of ours last ended.
+	ownUses sync.Map
+	movedAt atomic.Int64
+	// targets holds, by guest, the target of each move that is being waited for.
+	targets sync.Map
 }
 
 var (
-	_ driver.Cluster = (*Cluster)(nil)
-	_ driver.Switch  = (*Cluster)(nil)
+	_ driver.Cluster    = (*Cluster)(nil)
+	_ driver.Switch     = (*Cluster)(nil)
+	_ driver.Canceller  = (*Cluster)(nil)
+	_ driver.Identifier = (*Cluster)(nil)
 
 	tokenForm = regexp.MustCompile(`^[^\s!]+@[^\s!]+![^\s=]+=[[:graph:]]+$`)
 )

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/tonnage/tonnage/driver"
 )
 
 const day = 24 * time.Hour
@@ -61,6 +63,7 @@ func (c *Cluster) readHistory(ctx context.Context, s *survey, history time.Durat
 			return cmp.Or(r.MemHost, *cmp.Or(r.Mem, new(number))) / guest.MaxMem, r.Mem != nil
 		})
 	}
+	driver.TrimHistory(s.Snapshot)
 }
 
 // usualStep is the median time between rows. It differs by version, and within

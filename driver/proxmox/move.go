@@ -2,6 +2,7 @@ package proxmox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -18,6 +19,8 @@ const (
 	haPatience = 2 * time.Minute
 	// pollPatience is how long the questions about a move may go on failing.
 	pollPatience = 30 * time.Second
+	// The pauses between them double, from the first to the longest.
+	firstPause, longestPause = 250 * time.Millisecond, 8 * time.Second
 )
 
 // task is a row of /cluster/tasks. One that runs has no EndTime.
@@ -60,12 +63,13 @@ func moveSince(tasks []task, vm string, since number) (latest task, found bool) 
 }
 
 // find reads the tasks first, so that a move which ends in between is not taken for a failure.
-func (c *Cluster) find(ctx context.Context, vm string) (resource, []task, error) {
+func (c *Cluster) find(ctx context.Context, vm string, age time.Duration) (resource, []task, error) {
+	const path = "/cluster/tasks"
 	var tasks []task
-	if err := c.get(ctx, "/cluster/tasks", &tasks); err != nil {
+	if err := c.getAged(ctx, path, path, age, &tasks); err != nil {
 		return resource{}, nil, err
 	}
-	in, err := c.inventory(ctx, "?type=vm")
+	in, err := c.inventory(ctx, age)
 	if err != nil {
 		return resource{}, nil, err
 	}
@@ -77,7 +81,7 @@ func (c *Cluster) find(ctx context.Context, vm string) (resource, []task, error)
 
 // Locate says where a guest runs. A guest that is stopped runs nowhere.
 func (c *Cluster) Locate(ctx context.Context, vm string) (driver.Location, error) {
-	guest, tasks, err := c.find(ctx, vm)
+	guest, tasks, err := c.find(ctx, vm, 0)
 	if err != nil {
 		return driver.Location{}, err
 	}
@@ -99,7 +103,12 @@ func (c *Cluster) Locate(ctx context.Context, vm string) (driver.Location, error
 // Move migrates a guest and waits for the outcome. For an HA guest that is the
 // outcome of the migration which the HA manager starts later.
 func (c *Cluster) Move(ctx context.Context, vm, from, to string) error {
-	guest, tasks, err := c.find(ctx, vm)
+	c.targets.Store(vm, to)
+	defer func() {
+		c.movedAt.Store(time.Now().UnixNano())
+		c.targets.Delete(vm)
+	}()
+	guest, tasks, err := c.find(ctx, vm, sightAge)
 	switch {
 	case err != nil:
 		return err
@@ -140,6 +149,23 @@ func (c *Cluster) Move(ctx context.Context, vm, from, to string) error {
 	return nil
 }
 
+// CancelMove stops a guest's migration task, after which Proxmox resumes the guest on its source.
+func (c *Cluster) CancelMove(ctx context.Context, vm string) error {
+	guest, tasks, err := c.find(ctx, vm, 0)
+	if err != nil {
+		return err
+	}
+	switch last, found := moveSince(tasks, vm, 0); {
+	case found && last.EndTime == 0 && guest.Type == "lxc":
+		return errors.New("a container that is stopped for its move would stay stopped")
+	case found && last.EndTime == 0 && last.Node == guest.Node:
+		return c.call(ctx, http.MethodDelete, nodePath(last.Node, "tasks", last.UPID), nil, nil)
+	case c.moving(guest, tasks):
+		return errors.New("it has been handed over to its target, or to the HA manager")
+	}
+	return nil
+}
+
 // followHA waits for the HA manager to act on a request that was filed at a time.
 func (c *Cluster) followHA(ctx context.Context, vm, to string, filed number) error {
 	var guest resource
@@ -147,7 +173,7 @@ func (c *Cluster) followHA(ctx context.Context, vm, to string, filed number) err
 	var tried bool
 	if err := poll(ctx, func() (done bool, err error) {
 		var tasks []task
-		guest, tasks, err = c.find(ctx, vm)
+		guest, tasks, err = c.find(ctx, vm, 0)
 		last, tried = moveSince(tasks, vm, filed)
 		// The cluster's list of tasks is short, and may have lost the request.
 		waited := c.now().Sub(time.Unix(int64(filed), 0)) >= haPatience
@@ -180,7 +206,12 @@ func (c *Cluster) failure(ctx context.Context, t task) error {
 // poll asks until the answer is yes, and outlasts a short loss of the server.
 func poll(ctx context.Context, done func() (bool, error)) error {
 	answered := time.Now()
-	for pause := 25 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
 		switch yes, err := done(); {
 		case err == nil && yes:
 			return nil
@@ -188,11 +219,6 @@ func poll(ctx context.Context, done func() (bool, error)) error {
 			answered = time.Now()
 		case time.Since(answered) > pollPatience:
 			return fmt.Errorf("the move may still be going on: %w", err)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

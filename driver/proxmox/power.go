@@ -17,7 +17,11 @@ import (
 // shutdownTime is how long a node that was told to shut down may still look online.
 const shutdownTime = 15 * time.Minute
 
-const servesAPI = "it serves the API"
+// Why a node stays on whatever the site file says.
+const (
+	servesAPI     = "it serves the API"
+	inMaintenance = "it is in HA maintenance"
+)
 
 // quorum holds the nodes' votes. A QDevice is not counted on.
 type quorum struct {
@@ -29,16 +33,35 @@ type quorum struct {
 	needed int
 }
 
-func (c *Cluster) quorum(ctx context.Context) (*quorum, error) {
-	var rows []struct {
-		Type, Name             string
-		Quorate, Online, Local number
+const statusPath = "/cluster/status"
+
+// statusRow describes the cluster or one of its nodes.
+type statusRow struct {
+	Type, Name, IP         string
+	Quorate, Online, Local number
+}
+
+// Identify names each node that is online by its cluster, name and address.
+func (c *Cluster) Identify(ctx context.Context) (names []string) {
+	var rows []statusRow
+	_ = c.get(ctx, statusPath, &rows) // Without an answer, the address must do.
+	whole := slices.IndexFunc(rows, func(row statusRow) bool { return row.Type == "cluster" })
+	for _, row := range rows {
+		if whole >= 0 && row.Type == "node" && row.Online != 0 {
+			names = append(names, fmt.Sprint("proxmox ", rows[whole].Name, " ", row.Name, " ", row.IP))
+		}
 	}
+	return names
+}
+
+// quorum may be as old as age, during a run.
+func (c *Cluster) quorum(ctx context.Context, age time.Duration) (*quorum, error) {
+	var rows []statusRow
 	var members []struct {
 		Node  string
 		Votes *number `json:"quorum_votes"`
 	}
-	if err := cmp.Or(c.get(ctx, "/cluster/status", &rows), c.get(ctx, "/cluster/config/nodes", &members)); err != nil {
+	if err := cmp.Or(c.getAged(ctx, statusPath, statusPath, age, &rows), c.getKept(ctx, "/cluster/config/nodes", &members)); err != nil {
 		return nil, err
 	}
 	// A node on its own has no row for a cluster.
@@ -78,16 +101,19 @@ func (q *quorum) fewestNodes() int {
 	return len(q.votes)
 }
 
-// CanSleep returns why a node must stay on: quorum, the API, or guests that are on
+// CanSleep returns why a node must stay on: quorum, the API, Ceph, or guests that are on
 // it or may be.
 func (c *Cluster) CanSleep(ctx context.Context, host string) error {
 	if err := c.checkQuorum(ctx, host); err != nil {
 		return err
 	}
+	if err := c.checkCeph(ctx, host); err != nil {
+		return err
+	}
 	return c.checkEmpty(ctx, host)
 }
 
-// CanWake returns an error if a node has no wake-on-LAN address.
+// CanWake returns an error if a node has no wake-on-LAN address, or the token may not use it.
 func (c *Cluster) CanWake(ctx context.Context, host string) error {
 	var config struct{ WakeOnLAN string }
 	if err := c.get(ctx, nodePath(host, "config"), &config); err != nil {
@@ -96,11 +122,18 @@ func (c *Cluster) CanWake(ctx context.Context, host string) error {
 	if cmp.Or(option(config.WakeOnLAN, ""), option(config.WakeOnLAN, "mac")) == "" {
 		return errors.New("there is no way to wake it: set its address with `pvenode config set -wakeonlan MAC`")
 	}
+	var granted rights
+	if err := c.getKept(ctx, "/access/permissions", &granted); err != nil {
+		return err
+	}
+	if !granted.onNode(host, "Sys.PowerMgmt") {
+		return errors.New("there is no way to wake it: the token lacks Sys.PowerMgmt on it")
+	}
 	return nil
 }
 
 func (c *Cluster) checkQuorum(ctx context.Context, host string) error {
-	q, err := c.quorum(ctx)
+	q, err := c.quorum(ctx, 0)
 	switch {
 	case err != nil:
 		return err
@@ -139,7 +172,7 @@ func (c *Cluster) checkEmpty(ctx context.Context, host string) error {
 	if i := slices.IndexFunc(tasks, func(t task) bool { return t.Node == host && t.EndTime == 0 }); i >= 0 {
 		return fmt.Errorf("%w: a task runs on it (%s)", driver.ErrInUse, tasks[i].Type)
 	}
-	in, err := c.inventory(ctx, "?type=vm")
+	in, err := c.inventory(ctx, 0)
 	if err != nil {
 		return err
 	}
@@ -187,7 +220,7 @@ func (c *Cluster) PowerOff(ctx context.Context, host string) error {
 
 // PowerOn has the node that serves the API send a wake-on-LAN packet.
 func (c *Cluster) PowerOn(ctx context.Context, host string) error {
-	q, err := c.quorum(ctx)
+	q, err := c.quorum(ctx, 0)
 	if err == nil {
 		err = c.call(ctx, http.MethodPost, nodePath(host, "wakeonlan"), nil, nil)
 	}

@@ -3,6 +3,7 @@ package proxmox
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"net/http"
@@ -11,8 +12,10 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/live/limit"
 )
+
+const groupsPath = "/cluster/ha/groups"
 
 // haRule is a rule of version 9, or a group of version 8.
 type haRule struct {
@@ -26,16 +29,16 @@ type haService struct {
 }
 
 func (c *Cluster) fetchHA(ctx context.Context) (services []haService, rules, groups []haRule, err error) {
-	if err = c.get(ctx, "/cluster/ha/resources", &services); err != nil || len(services) == 0 {
+	if err = c.getKept(ctx, "/cluster/ha/resources", &services); err != nil || len(services) == 0 {
 		return nil, nil, nil, err
 	}
-	err = c.get(ctx, "/cluster/ha/rules", &rules)
+	err = c.getKept(ctx, "/cluster/ha/rules", &rules)
 	hasRules := err == nil
-	if !hasRules && !refused(err, http.StatusNotImplemented) {
+	if !hasRules && !unknownCall(err) {
 		return nil, nil, nil, err
 	}
 	// Once groups have been converted to rules, asking for them is an error.
-	if err = c.get(ctx, "/cluster/ha/groups", &groups); hasRules && refused(err, http.StatusInternalServerError) {
+	if err = c.getKept(ctx, groupsPath, &groups); hasRules && refused(err, http.StatusInternalServerError) {
 		err = nil
 	}
 	return services, rules, groups, err
@@ -76,6 +79,7 @@ func (c *Cluster) readHA(ctx context.Context, s *survey) error {
 		}
 		if rule.Disable == 0 {
 			s.addHARule(rule, vms, staysPut)
+			s.avoidStopped(rule, vms, services)
 		}
 	}
 	return err
@@ -89,9 +93,9 @@ func (s *survey) addHARule(rule haRule, vms []int, staysPut map[int]bool) {
 			s.pinByPriority(name, some, rule.Nodes, rule.Strict != 0, failback)
 		}
 	case rule.Type == "resource-affinity" && rule.Affinity == "positive":
-		s.relate(cluster.Together, name, vms)
+		limit.Relate(s.Snapshot, cluster.Together, name, vms)
 	case rule.Type == "resource-affinity" && rule.Affinity == "negative":
-		s.relate(cluster.Apart, name, vms)
+		limit.Relate(s.Snapshot, cluster.Apart, name, vms)
 	default:
 		s.warn("%s is of an unknown kind, so its guests stay where they are", name)
 		for _, vm := range vms {
@@ -100,22 +104,60 @@ func (s *survey) addHARule(rule haRule, vms []int, staysPut map[int]bool) {
 	}
 }
 
-// pinByPriority pins guests to where the HA manager would leave them. With failback
-// that is the usable nodes of the highest priority in a list such as "a:2,b:1".
+// avoidStopped keeps a rule's guests off the nodes of its stopped ones, which the HA manager counts too.
+func (s *survey) avoidStopped(rule haRule, vms []int, services []haService) {
+	if rule.Type != "resource-affinity" || rule.Affinity != "negative" {
+		return
+	}
+	for _, other := range s.stopped {
+		if !slices.Contains(split(rule.Resources), other.service()) ||
+			!slices.ContainsFunc(services, func(h haService) bool { return h.SID == other.service() && h.State != "ignored" }) {
+			continue
+		}
+		for _, vm := range vms {
+			limit.Migrate(s.Snapshot, vm, apartFromStopped(other.service()), func(host int) bool { return s.Hosts[host].ID != other.Node })
+		}
+	}
+}
+
+// pinByPriority reads a list of nodes such as "a:2,b:1". A strict one is a pin. With failback
+// the usable nodes of the highest priority are a preference, as HA returns guests to them.
 func (s *survey) pinByPriority(name string, vms []int, nodes string, strict, failback bool) {
 	priorities, highest := map[string]int{}, math.MinInt
 	for _, entry := range split(nodes) {
 		node, text, _ := strings.Cut(entry, ":")
 		priorities[node], _ = strconv.Atoi(text) // None means 0.
-		if host, ok := s.hostOf[node]; ok && s.Hosts[host].Usable() {
+		if host, ok := s.hostOf[node]; ok && s.Hosts[host].State == cluster.On && !s.Hosts[host].Maintenance {
 			highest = max(highest, priorities[node])
 		}
 	}
-	returns := failback && highest != math.MinInt
-	if strict || returns {
-		s.pin(name, vms, func(host *cluster.Host) bool {
-			priority, member := priorities[host.ID]
-			return member && (!returns || priority >= highest)
+	if strict {
+		s.pin(name, vms, func(host *cluster.Host) bool { _, member := priorities[host.ID]; return member })
+	}
+	if !failback || highest == math.MinInt {
+		return
+	}
+	var hosts []int
+	var homes []string
+	members := 0
+	for host, h := range s.Hosts {
+		if priority, member := priorities[h.ID]; member {
+			if members++; priority >= highest {
+				hosts, homes = append(hosts, host), append(homes, h.ID)
+			}
+		}
+	}
+	if len(hosts) == len(s.Hosts) || strict && len(hosts) == members {
+		return
+	}
+	unless := homes[0] + " is"
+	if len(homes) > 1 {
+		unless = strings.Join(homes, " and ") + " are"
+	}
+	for _, vm := range slices.Compact(slices.Sorted(slices.Values(vms))) {
+		s.Rules = append(s.Rules, cluster.Rule{
+			Kind: cluster.Pin, Prefer: true, VMs: []int{vm}, Hosts: slices.Clone(hosts),
+			Name: fmt.Sprintf("%s: HA moves %s back unless %s in maintenance", name, s.VMs[vm].ID, unless),
 		})
 	}
 }
@@ -142,20 +184,14 @@ func (s *survey) readTags() {
 	for _, tag := range slices.Sorted(maps.Keys(tagged)) {
 		switch {
 		case strings.HasPrefix(tag, "plb_affinity"), strings.HasPrefix(tag, "plb_include_"):
-			s.relate(cluster.Together, "tag "+tag, tagged[tag])
+			limit.Relate(s.Snapshot, cluster.Together, "tag "+tag, tagged[tag])
 		case strings.HasPrefix(tag, "plb_anti_affinity"), strings.HasPrefix(tag, "plb_exclude_"):
-			s.relate(cluster.Apart, "tag "+tag, tagged[tag])
+			limit.Relate(s.Snapshot, cluster.Apart, "tag "+tag, tagged[tag])
 		}
 	}
 }
 
-func (s *survey) relate(kind cluster.RuleKind, name string, vms []int) {
-	if vms = slices.Compact(slices.Sorted(slices.Values(vms))); len(vms) > 1 {
-		s.Rules = append(s.Rules, cluster.Rule{Kind: kind, Name: name, VMs: vms})
-	}
-}
-
-// pin adds a rule, unless it would allow every host.
+// pin adds a rule, unless it would allow every host, or joins one of the same name and hosts.
 func (s *survey) pin(name string, vms []int, allowed func(*cluster.Host) bool) {
 	rule := cluster.Rule{Kind: cluster.Pin, Name: name, VMs: slices.Compact(slices.Sorted(slices.Values(vms)))}
 	for host := range s.Hosts {
@@ -171,19 +207,8 @@ func (s *survey) pin(name string, vms []int, allowed func(*cluster.Host) bool) {
 			s.fix(vm, name+" allows no node")
 		}
 	default:
-		s.Rules = append(s.Rules, rule)
-	}
-}
-
-// settleRules drops each rule that contradicts others, and fixes its guests in its
-// place: a snapshot with a contradiction could not be read back.
-func (s *survey) settleRules() {
-	for found := form.Contradictions(s.Snapshot); len(found) > 0; found = form.Contradictions(s.Snapshot) {
-		rule := found[0].Rule
-		s.warn("%s. The first rule's guests stay where they are", found[0].Text)
-		for _, vm := range s.Rules[rule].VMs {
-			s.fix(vm, s.Rules[rule].Name+" contradicts another rule")
+		for _, vm := range rule.VMs {
+			limit.To(s.Snapshot, vm, name, rule.Hosts)
 		}
-		s.Rules = slices.Delete(s.Rules, rule, rule+1)
 	}
 }

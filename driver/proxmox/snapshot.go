@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -13,15 +12,20 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/live/limit"
 )
 
 // standIn is the size of a node or guest for which the API gives none.
 var standIn = cluster.Resources{cluster.CPU: cluster.Core, cluster.Memory: cluster.MiB}
 
-// survey is a snapshot in the making. Its guests are in the order of the VMs.
+// survey is a snapshot in the making. Its nodes are in the order of the hosts, and its
+// guests and ties in that of the VMs.
 type survey struct {
 	*cluster.Snapshot
-	guests   []resource
+	nodes, guests, stopped []resource
+	ties                   []ties
+	// focus is the guest that is about to move, if the survey is for that.
+	focus    string
 	storages map[string][]resource
 	hostOf   map[string]int
 }
@@ -31,18 +35,42 @@ func (s *survey) warn(format string, args ...any) {
 }
 
 // fix keeps a VM where it is, for the first reason given.
-func (s *survey) fix(vm int, reason string) { s.VMs[vm].Fixed = cmp.Or(s.VMs[vm].Fixed, reason) }
+func (s *survey) fix(vm int, reason string) { limit.Fix(s.Snapshot, vm, reason) }
 
-// Snapshot returns the nodes, the guests that are not stopped, and what limits their moves.
+// doubt marks a node that may run more than is listed.
+func (s *survey) doubt(host int, cause string) {
+	if h := &s.Hosts[host]; h.State != cluster.Unknown {
+		h.UnknownLoad = cmp.Or(h.UnknownLoad, cause)
+	}
+}
+
+// Snapshot returns the nodes, the guests, and what limits their moves.
 func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster.Snapshot, error) {
-	in, err := c.inventory(ctx, "")
+	in, err := c.inventory(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
+	s, err := c.survey(ctx, in, "")
+	if err != nil {
+		return nil, err
+	}
+	s.readTags()
+	limit.Settle(s.Snapshot)
+	if history > 0 {
+		c.readHistory(ctx, s, history)
+	}
+	if err := cmp.Or(ctx.Err(), s.Validate()); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Source, err)
+	}
+	return s.Snapshot, nil
+}
+
+// survey reads all that Proxmox itself holds against a move.
+func (c *Cluster) survey(ctx context.Context, in *inventory, focus string) (*survey, error) {
 	if len(in.nodes) == 0 {
 		return nil, fmt.Errorf("%s lists no nodes", c.address)
 	}
-	s := &survey{storages: in.storages, hostOf: map[string]int{}, Snapshot: &cluster.Snapshot{
+	s := &survey{nodes: in.nodes, focus: focus, storages: in.storages, hostOf: map[string]int{}, Snapshot: &cluster.Snapshot{
 		Time: time.Duration(time.Now().Unix()) * time.Second, Step: time.Minute, Source: "proxmox://" + c.address,
 		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited()}, Migration: cluster.LiveMigration(),
 	}}
@@ -52,22 +80,18 @@ func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster
 	for _, guest := range in.guests {
 		if guest.active() {
 			c.addGuest(s, guest)
+		} else if host, listed := s.hostOf[guest.Node]; listed {
+			s.stopped, s.Stopped = append(s.stopped, guest), append(s.Stopped, cluster.StoppedVM{ID: guest.vmid(), Name: guest.Name, Host: host})
 		}
 	}
-	for _, read := range []func(context.Context, *survey) error{c.readRights, c.readQuorum, c.readOptions, c.readTies, c.readHA} {
+	for _, read := range []func(context.Context, *survey) error{
+		c.readRights, c.readQuorum, c.readOptions, c.readMoving, c.readOwnUse, c.readTies, c.readBridges, c.readProcessors, c.readHA,
+	} {
 		if err := read(ctx, s); err != nil {
 			return nil, err
 		}
 	}
-	s.readTags()
-	s.settleRules()
-	if history > 0 {
-		c.readHistory(ctx, s, history)
-	}
-	if err := cmp.Or(ctx.Err(), s.Validate()); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.Source, err)
-	}
-	return s.Snapshot, nil
+	return s, nil
 }
 
 func sizeOf(r resource) (size cluster.Resources, known bool) {
@@ -79,13 +103,18 @@ func sizeOf(r resource) (size cluster.Resources, known bool) {
 
 func (c *Cluster) addHost(s *survey, node resource) {
 	size, known := sizeOf(node)
-	host := cluster.Host{ID: node.Node, Size: size, KeepOn: true, Maintenance: node.HAState == "maintenance"}
+	host := cluster.Host{ID: node.Node, Size: size, KeepOn: true, Labels: cluster.Labels{}}
+	// Under shutdown_policy=migrate every node that is off shows as in maintenance. That can be
+	// disregarded, since tonnage powers none off that was in maintenance before.
+	if host.Maintenance = node.HAState == "maintenance" && node.Status == "online"; host.Maintenance {
+		host.Labels[driver.KeepOnLabel] = inMaintenance
+	}
 	if known {
 		c.sizes.Store(node.Node, size)
 	} else if last, ok := c.sizes.Load(node.Node); ok {
 		host.Size = last.(cluster.Resources)
 	} else {
-		host.Labels = map[string]string{"size": "unknown"}
+		host.Labels[driver.SizeLabel] = "unknown"
 	}
 	switch {
 	case node.Status != "online":
@@ -106,7 +135,7 @@ func (c *Cluster) addGuest(s *survey, guest resource) {
 		return
 	}
 	size, known := sizeOf(guest)
-	vm := cluster.VM{ID: guest.vmid(), Host: host, Size: size, Labels: map[string]string{"kind": "vm"}}
+	vm := cluster.VM{ID: guest.vmid(), Name: guest.Name, Host: host, Size: size, Labels: map[string]string{"kind": "vm"}}
 	if guest.Type == "lxc" {
 		vm.Labels["kind"] = "container"
 	}
@@ -115,11 +144,8 @@ func (c *Cluster) addGuest(s *survey, guest resource) {
 	}
 	switch {
 	case !known:
-		vm.Fixed, vm.Labels["size"] = "Proxmox has no statistics for it", "unknown"
-		if s.Hosts[host].State == cluster.On {
-			s.Hosts[host].State = cluster.Unknown
-			s.warn("node %s counts as unknown: the size of its guest %s is not known", guest.Node, vm.ID)
-		}
+		vm.Fixed, vm.Labels[driver.SizeLabel] = "Proxmox has no statistics for it", "unknown"
+		s.doubt(host, "the size of guest "+vm.ID+" is not known")
 	case guest.Status != "running":
 		vm.Fixed = "its status is " + cmp.Or(guest.Status, "unknown")
 	case guest.Lock != "":
@@ -128,9 +154,6 @@ func (c *Cluster) addGuest(s *survey, guest resource) {
 		vm.Fixed = "a container restarts when it moves"
 	case guest.HAState != "" && guest.HAState != "started" && guest.HAState != "ignored":
 		vm.Fixed = "its HA state is " + guest.HAState
-	}
-	if guest.migrating() {
-		s.warn("guest %s is migrating, and the room that it takes on its target is not counted", vm.ID)
 	}
 	if known && guest.CPU != nil {
 		vm.History.CPU = []float32{share(float64(*guest.CPU))}
@@ -148,12 +171,15 @@ func (c *Cluster) readRights(ctx context.Context, s *survey) error {
 	cause, err := c.blindSpot(ctx)
 	if cause != "" {
 		s.warn("guests may be missing, and nodes fuller than they look: %s", cause)
+		for host := range s.Hosts {
+			s.doubt(host, cause)
+		}
 	}
 	return err
 }
 
 func (c *Cluster) readQuorum(ctx context.Context, s *survey) error {
-	q, err := c.quorum(ctx)
+	q, err := c.quorum(ctx, clusterFactsAge)
 	if refused(err, http.StatusForbidden) {
 		s.MinHostsOn = len(s.Hosts)
 		s.warn("quorum is hidden, so every node must stay on: the token lacks Sys.Audit on /")
@@ -164,19 +190,20 @@ func (c *Cluster) readQuorum(ctx context.Context, s *survey) error {
 	}
 	if !q.quorate {
 		s.warn("the cluster is not quorate: nothing can move until a majority of its nodes is online")
+		for vm := range s.VMs {
+			s.fix(vm, "the cluster is not quorate")
+		}
 	}
 	s.MinHostsOn = q.fewestNodes()
 	if i, ok := s.hostOf[q.local]; ok {
-		labels := map[string]string{driver.KeepOnLabel: servesAPI}
-		maps.Copy(labels, s.Hosts[i].Labels)
-		s.Hosts[i].Labels = labels
+		s.Hosts[i].Labels[driver.KeepOnLabel] = servesAPI
 	}
 	return nil
 }
 
 func (c *Cluster) readOptions(ctx context.Context, s *survey) error {
 	var options struct{ CRS any }
-	if err := c.get(ctx, "/cluster/options", &options); err != nil && !refused(err, http.StatusForbidden) {
+	if err := c.getKept(ctx, "/cluster/options", &options); err != nil && !refused(err, http.StatusForbidden) {
 		return err
 	}
 	const key = "ha-auto-rebalance"

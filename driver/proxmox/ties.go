@@ -10,68 +10,106 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/live/limit"
 )
 
 var (
 	diskKey   = regexp.MustCompile(`^(rootfs|(ide|sata|scsi|virtio|efidisk|tpmstate|mp)\d+)$`)
 	deviceKey = regexp.MustCompile(`^(hostpci|usb|serial|parallel|virtiofs|dev)\d+$`)
+	cardKey   = regexp.MustCompile(`^net\d+$`)
 )
 
 // ties is what binds a guest to nodes.
 type ties struct {
-	fixed    string
-	storages []string
-	barred   []string
+	// fixed says why it cannot migrate. With a local device it cannot start elsewhere either,
+	// and with a local disk only where that is replicated.
+	fixed, localDevice, localDisk string
+	storages, bridges             []string
+	cpuType, affinity             string
+	// barred has, by reason, the nodes that the pre-check refuses.
+	barred map[string][]string
 	// unchecked says that the token may not ask for the pre-check.
 	unchecked bool
 }
 
 func (c *Cluster) readTies(ctx context.Context, s *survey) error {
-	all := make([]ties, len(s.VMs))
-	errs := s.eachGuest(func(vm int) error {
-		if s.VMs[vm].Fixed != "" {
-			return nil
-		}
-		var config map[string]any
-		if err := c.get(ctx, s.guests[vm].path("config")+"?current=1", &config); err != nil {
-			return err
-		}
-		// Containers have no pre-check before version 9.
-		if all[vm] = s.tiesIn(config); all[vm].fixed != "" || s.guests[vm].Type == "lxc" {
-			return nil
-		}
-		return c.precheck(ctx, s.guests[vm], &all[vm])
-	})
+	s.ties = make([]ties, len(s.VMs))
+	errs := s.eachGuest(func(vm int) error { return c.readTiesOf(ctx, s, vm) })
 	s.warnOf(errs, "no move is planned, since the configuration could not be checked,")
-	users := map[string][]int{}
-	for vm, t := range all {
+	replicas, err := c.replicas(ctx, s)
+	for vm, t := range s.ties {
 		if errs[vm] != nil {
-			t.fixed = "its configuration could not be checked"
+			s.fix(vm, "its configuration could not be checked")
 		}
-		if s.fix(vm, t.fixed); s.VMs[vm].Fixed != "" {
-			continue
+		if s.fix(vm, t.fixed); t.localDevice != "" {
+			limit.Only(s.Snapshot, vm, "local device")
+		} else if t.localDisk != "" {
+			limit.Only(s.Snapshot, vm, "local disk", replicas[s.VMs[vm].ID]...)
+		}
+		for _, reason := range slices.Sorted(maps.Keys(t.barred)) {
+			limit.Migrate(s.Snapshot, vm, reason, func(host int) bool { return !slices.Contains(t.barred[reason], s.Hosts[host].ID) })
 		}
 		for _, storage := range t.storages {
-			users[storage] = append(users[storage], vm)
+			s.pinToStorage(vm, storage)
 		}
-		s.pin("Proxmox's pre-check", []int{vm}, func(host *cluster.Host) bool { return !slices.Contains(t.barred, host.ID) })
 	}
-	for _, storage := range slices.Sorted(maps.Keys(users)) {
-		s.pin("storage "+storage, users[storage], func(host *cluster.Host) bool {
-			return slices.ContainsFunc(s.storages[storage], func(row resource) bool {
-				// A node that is off cannot say whether its storage works.
-				return row.Node == host.ID && (row.Status == "available" || host.State == cluster.Unknown ||
-					slices.ContainsFunc(users[storage], func(vm int) bool { return s.guests[vm].Node == host.ID }))
-			})
-		})
-	}
-	if slices.ContainsFunc(all, func(t ties) bool { return t.unchecked }) {
+	if slices.ContainsFunc(s.ties, func(t ties) bool { return t.unchecked }) {
 		s.warn("the token lacks VM.Migrate, which Proxmox's pre-check needs: what can move was judged from the guests' configurations")
 	}
 	if len(s.storages) == 0 {
 		s.warn("no storage is listed, so guests with disks stay where they are: the token lacks Datastore.Audit on /storage")
 	}
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), err)
+}
+
+// readTiesOf reads a guest that is locked too, since its ties say where it could restart. During
+// a run only the guest that is about to move is read afresh and pre-checked.
+func (c *Cluster) readTiesOf(ctx context.Context, s *survey, vm int) error {
+	guest, age := s.guests[vm], localFactsAge
+	if guest.vmid() == s.focus {
+		age = 0
+	}
+	var config map[string]any
+	if err := c.getAged(ctx, guest.ID, guest.path("config")+"?current=1", age, &config); err != nil {
+		return err
+	}
+	t := &s.ties[vm]
+	*t = s.tiesIn(config)
+	if t.fixed != "" || s.VMs[vm].Fixed != "" || age > 0 && (s.focus != "" || driver.Memo(ctx) != nil) {
+		return nil
+	}
+	return c.precheck(ctx, s, guest, t)
+}
+
+func (s *survey) pinToStorage(vm int, storage string) {
+	s.pin("storage "+storage, []int{vm}, func(host *cluster.Host) bool {
+		return slices.ContainsFunc(s.storages[storage], func(row resource) bool {
+			// A node that is off cannot say whether its storage works.
+			return row.Node == host.ID && (row.Status == "available" || host.State == cluster.Unknown || s.guests[vm].Node == host.ID)
+		})
+	})
+}
+
+// replicas returns, by guest, the nodes that hold a copy of its local disks.
+func (c *Cluster) replicas(ctx context.Context, s *survey) (map[string][]int, error) {
+	var jobs []struct {
+		ID, Target string
+		Disable    number
+	}
+	if slices.ContainsFunc(s.ties, func(t ties) bool { return t.localDisk != "" }) {
+		if err := c.getKept(ctx, "/cluster/replication", &jobs); err != nil && !refused(err, http.StatusForbidden) && !unknownCall(err) {
+			return nil, err
+		}
+	}
+	hosts := map[string][]int{}
+	for _, job := range jobs {
+		if host, listed := s.hostOf[job.Target]; listed && job.Disable == 0 {
+			guest, _, _ := strings.Cut(job.ID, "-")
+			hosts[guest] = append(hosts[guest], host)
+		}
+	}
+	return hosts, nil
 }
 
 // tiesIn reads a guest's configuration, which a read-only token may see.
@@ -79,52 +117,38 @@ func (s *survey) tiesIn(config map[string]any) (t ties) {
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		text, _ := config[key].(string)
 		source := cmp.Or(option(text, ""), option(text, "file"), option(text, "volume"), option(text, "host"))
-		if deviceKey.MatchString(key) && source != "socket" && source != "spice" {
-			return ties{fixed: "it uses a local device (" + key + ")"}
-		}
-		if !diskKey.MatchString(key) || source == "none" || option(text, "shared") == "1" {
-			continue
-		}
-		storage, _, _ := strings.Cut(source, ":")
-		switch rows := s.storages[storage]; {
-		case len(rows) == 0 && storage != source && !strings.HasPrefix(source, "/"):
-			return ties{fixed: "the token cannot see its storage " + storage}
-		case len(rows) == 0 || rows[0].Shared == 0:
-			return ties{fixed: "it has a local disk (" + source + ")"}
-		case !slices.Contains(t.storages, storage):
-			t.storages = append(t.storages, storage)
+		switch {
+		case key == "ivshmem", deviceKey.MatchString(key) && source != "socket" && source != "spice":
+			t.fixed = cmp.Or(t.fixed, "it uses a local device ("+key+")")
+			// A mapping stands for a device on each of several nodes.
+			if option(text, "mapping") == "" && key != "ivshmem" && !strings.HasPrefix(key, "virtiofs") {
+				t.localDevice = key
+			}
+		case key == "amd-sev", key == "intel-tdx":
+			t.fixed = cmp.Or(t.fixed, "its memory is encrypted")
+		case key == "cpu":
+			t.cpuType = cmp.Or(source, option(text, "cputype"))
+		case key == "affinity":
+			t.affinity = text
+		case cardKey.MatchString(key) && option(text, "bridge") != "":
+			t.bridges = append(t.bridges, option(text, "bridge"))
+		case diskKey.MatchString(key) && source != "none" && option(text, "shared") != "1":
+			s.addDisk(&t, source, option(text, "media") == "cdrom")
 		}
 	}
 	return t
 }
 
-func (c *Cluster) precheck(ctx context.Context, guest resource, t *ties) error {
-	// allowed_nodes is of no use: version 8 leaves it out for a VM that runs. Nodes
-	// that HA rules bar just now are left to those rules.
-	var check struct {
-		Disks     []struct{ VolID string }  `json:"local_disks"`
-		Resources []string                  `json:"local_resources"`
-		Reasons   map[string]map[string]any `json:"not_allowed_nodes"`
-	}
-	err := c.get(ctx, guest.path("migrate"), &check)
-	switch {
-	case refused(err, http.StatusForbidden):
-		t.unchecked = true
-		return nil
-	case len(check.Disks) > 0:
-		t.fixed = "it has a local disk (" + check.Disks[0].VolID + ")"
-	case len(check.Resources) > 0:
-		t.fixed = "it uses a local device (" + check.Resources[0] + ")"
-	}
-	// A node that is allowed may be listed with no reason, and new versions add reasons.
-	for node, reasons := range check.Reasons {
-		maps.DeleteFunc(reasons, func(reason string, detail any) bool {
-			list, isList := detail.([]any)
-			return reason == "blocking-ha-resources" || isList && len(list) == 0
-		})
-		if node != guest.Node && len(reasons) > 0 {
-			t.barred = append(t.barred, node)
+func (s *survey) addDisk(t *ties, source string, disc bool) {
+	storage, _, _ := strings.Cut(source, ":")
+	switch rows := s.storages[storage]; {
+	case len(rows) == 0 && storage != source && !strings.HasPrefix(source, "/"):
+		t.fixed = cmp.Or(t.fixed, "the token cannot see its storage "+storage)
+	case len(rows) == 0 || rows[0].Shared == 0:
+		if t.fixed = cmp.Or(t.fixed, "it has a local disk ("+source+")"); !disc {
+			t.localDisk = source
 		}
+	case !slices.Contains(t.storages, storage):
+		t.storages = append(t.storages, storage)
 	}
-	return err
 }
