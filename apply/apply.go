@@ -32,6 +32,8 @@ const (
 	// large server tests its memory for ten minutes.
 	cancelTimeout = time.Minute
 	powerTimeout  = 15 * time.Minute
+	// servicesTimeout is how long a host that answers may take to mount its storage.
+	servicesTimeout = 5 * time.Minute
 )
 
 // Options says how to carry a plan out.
@@ -66,7 +68,7 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 		return nil, fault.Input(err)
 	}
 	options.Parallel, options.MoveTimeout = cmp.Or(options.Parallel, DefaultParallel), cmp.Or(options.MoveTimeout, DefaultMoveTimeout)
-	ctx, stop := context.WithCancelCause(ctx)
+	ctx, stop := context.WithCancelCause(driver.WithMemo(ctx))
 	defer stop(nil)
 	r := &run{Options: options, clock: driver.ClockOf(c), stop: stop, cluster: c, plan: p, folder: state.Folder(options.State), steps: stepsOf(p), holding: make(map[int]bool)}
 	if r.Act {

@@ -63,6 +63,14 @@ func (r *run) callOff(ctx context.Context, step Step, cause error) error {
 	return cause
 }
 
+// finish lets the cluster complete a move that has landed.
+func (r *run) finish(ctx context.Context, step Step, cause error) error {
+	if finisher, ok := r.cluster.(driver.Finisher); ok && cause == nil {
+		return finisher.FinishMove(ctx, step.VM, step.Host)
+	}
+	return cause
+}
+
 // rejoin follows a move that an earlier run started.
 func (r *run) rejoin(ctx context.Context, i int, step Step) error {
 	ctx, cancel := context.WithTimeout(ctx, r.MoveTimeout)

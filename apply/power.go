@@ -40,12 +40,33 @@ func (r *run) wakeHosts(ctx context.Context) error {
 	}
 	for i := range r.plan.PowerOn {
 		if r.steps[i].Status == UnderWay {
-			if err := r.end(ctx, i, r.await(ctx, r.steps[i].Host, cluster.On, powerTimeout)); err != nil {
+			cause := r.await(ctx, r.steps[i].Host, cluster.On, powerTimeout)
+			if cause == nil {
+				r.awaitServices(ctx, r.steps[i].Host)
+			}
+			if err := r.end(ctx, i, cmp.Or(cause, ctx.Err())); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// awaitServices gives a host that has just come up time to reach the storage and networks of
+// the VMs that are bound for it. If it does not, their moves are refused with the reason.
+func (r *run) awaitServices(ctx context.Context, id string) {
+	r.poll(ctx, servicesTimeout, func() bool {
+		now, err := r.look(ctx)
+		host, exists := now.hosts[id]
+		if err != nil || !exists {
+			return err == nil
+		}
+		ledger, h := cluster.NewLedger(now.Snapshot), &now.Hosts[host]
+		return h.Cordoned || h.Usable() && !slices.ContainsFunc(r.steps, func(step Step) bool {
+			vm, runs := now.vms[step.VM]
+			return step.Action == Move && step.Status == Planned && step.Host == id && runs && ledger.Misfit(vm, host).Refused()
+		})
+	})
 }
 
 func (r *run) wake(ctx context.Context, i int) error {
@@ -124,11 +145,10 @@ func (r *run) sleep(ctx context.Context, i int) error {
 	} else if r.deferred(i) {
 		return nil
 	}
-	h := now.Hosts[now.hosts[host]]
 	if err := r.record(i, state.Begun); err != nil {
 		return err
 	}
-	sleeper := state.Sleeper{Since: r.clock.Now().UTC(), Size: h.Size, Speed: h.Speed, Reserved: h.Reserved}
+	sleeper := sleeperOf(now.Snapshot, now.hosts[host], r.clock.Now())
 	if err := r.folder.Update(func(m *state.Memory) { m.Asleep[host] = sleeper }); err != nil {
 		return err
 	}

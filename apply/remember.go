@@ -101,31 +101,3 @@ func (r remembering) holdRoom(ctx context.Context, s *cluster.Snapshot, id strin
 	}
 	return nil
 }
-
-func (r remembering) recall(s *cluster.Snapshot, host int, sleeper state.Sleeper) error {
-	h := &s.Hosts[host]
-	occupied := slices.ContainsFunc(s.VMs, func(vm cluster.VM) bool { return vm.Host == host })
-	silent := h.State == cluster.Unknown && !h.Fenced || h.State == cluster.Off
-	switch {
-	case silent && !occupied:
-		if h.State == cluster.Unknown {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("%s is taken to be off, since tonnage put it to sleep at %s", h.ID, sleeper.Since.Format(time.RFC3339)))
-		}
-		h.State, h.Size, h.Speed, h.Reserved = cluster.Off, sleeper.Size, sleeper.Speed, sleeper.Reserved
-		if sleeper.Down {
-			return nil
-		}
-	case !occupied && !sleeper.Down && r.clock.Now().Sub(sleeper.Since) < powerTimeout:
-		h.State = cluster.ShuttingDown
-		return nil
-	}
-	return r.folder.Update(func(m *state.Memory) {
-		if !m.Asleep[h.ID].Since.Equal(sleeper.Since) {
-			return
-		}
-		delete(m.Asleep, h.ID)
-		if sleeper.Down = true; h.State == cluster.Off {
-			m.Asleep[h.ID] = sleeper
-		}
-	})
-}

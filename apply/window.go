@@ -69,7 +69,9 @@ func (w *window) launch(ctx context.Context, i int, follow func(context.Context,
 	w.holding[i] = true
 	w.set(i, UnderWay, "")
 	w.clock.Busy(+1)
-	go func(step Step) { w.landed <- landing{i, w.callOff(ctx, step, follow(ctx, i, step))} }(w.steps[i])
+	go func(step Step) {
+		w.landed <- landing{i, w.finish(ctx, step, w.callOff(ctx, step, follow(ctx, i, step)))}
+	}(w.steps[i])
 }
 
 // fill starts the moves that are ready, in the plan's order, while there is room.

@@ -54,4 +54,6 @@ func (c *Cluster) getAged(ctx context.Context, key, path string, age time.Durati
 }
 
 // unknownCall reports whether the server's version lacks a call.
-func unknownCall(err error) bool { return refused(err, http.StatusNotImplemented) }
+func unknownCall(err error) bool {
+	return refused(err, http.StatusNotImplemented) || refused(err, http.StatusNotFound)
+}

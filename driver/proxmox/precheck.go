@@ -10,6 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/live/limit"
 )
 
 var _ driver.Checker = (*Cluster)(nil)
@@ -37,10 +38,8 @@ func (c *Cluster) CanMove(ctx context.Context, vm, _, to string) error {
 	case s.ties[guest].unchecked:
 		return fmt.Errorf("the token lacks VM.Migrate on guest %s", vm)
 	}
-	for _, rule := range s.Rules {
-		if rule.Kind == cluster.Pin && !rule.Prefer && slices.Contains(rule.VMs, guest) && !slices.Contains(rule.Hosts, target) {
-			return fmt.Errorf("guest %s cannot go to %s: %s", vm, to, rule.Name)
-		}
+	if pin := s.pinAgainst(guest, target); pin != nil {
+		return fmt.Errorf("guest %s cannot go to %s: %s", vm, to, pin.Name)
 	}
 	return nil
 }
@@ -95,13 +94,38 @@ func (s *survey) reasons(cause string, detail json.RawMessage) (reasons []string
 	for _, blocker := range blockers {
 		switch {
 		case blocker.Cause == "node-affinity":
-			reasons = append(reasons, "its HA rule allows other nodes only while the preferred ones are in HA maintenance")
+			reasons = append(reasons, "HA lets it leave the nodes that its rule prefers only while they are in HA maintenance")
 		// One that runs may itself move away, which its rule accounts for.
 		case !slices.ContainsFunc(s.guests, func(guest resource) bool { return guest.service() == blocker.SID }):
 			reasons = append(reasons, apartFromStopped(blocker.SID))
 		}
 	}
 	return reasons
+}
+
+// addBarred keeps guests off the nodes that the pre-check refuses, where no pin does already.
+func (s *survey) addBarred() {
+	for vm, t := range s.ties {
+		for _, reason := range slices.Sorted(maps.Keys(t.barred)) {
+			barred := func(host int) bool { return slices.Contains(t.barred[reason], s.Hosts[host].ID) }
+			closed := func(host int) bool { return s.pinAgainst(vm, host) != nil }
+			for host := range s.Hosts {
+				if barred(host) && !closed(host) {
+					limit.Migrate(s.Snapshot, vm, reason, func(host int) bool { return !barred(host) && !closed(host) })
+					break
+				}
+			}
+		}
+	}
+}
+
+func (s *survey) pinAgainst(vm, host int) *cluster.Rule {
+	for i := range s.Rules {
+		if r := &s.Rules[i]; r.Kind == cluster.Pin && !r.Prefer && !slices.Contains(r.Hosts, host) && slices.Contains(r.VMs, vm) {
+			return r
+		}
+	}
+	return nil
 }
 
 func apartFromStopped(service string) string {

@@ -91,6 +91,7 @@ func (c *Cluster) survey(ctx context.Context, in *inventory, focus string) (*sur
 			return nil, err
 		}
 	}
+	s.addBarred()
 	return s, nil
 }
 

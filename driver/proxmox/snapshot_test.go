@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -45,10 +46,15 @@ func wantText(t *testing.T, got any, want string) {
 func start(t testing.TB, c fake.Cluster) (*fake.Server, *proxmox.Cluster) {
 	t.Helper()
 	server := fake.Start(t, c)
+	return server, connect(t, server)
+}
+
+func connect(t testing.TB, server *fake.Server) *proxmox.Cluster {
+	t.Helper()
 	client, err := proxmox.New(proxmox.Config{URL: server.Source, Token: fake.Token, Fingerprint: server.Fingerprint})
 	must(t, err)
 	t.Cleanup(func() { must(t, client.Close()) })
-	return server, client
+	return client
 }
 
 // take returns a snapshot as it is read back from a file.
@@ -64,11 +70,13 @@ func take(t *testing.T, c fake.Cluster, history time.Duration) *cluster.Snapshot
 	return s
 }
 
+var guestNames = regexp.MustCompile(` \(guest-\d+\)`)
+
 func wantRules(t *testing.T, s *cluster.Snapshot, want ...string) {
 	t.Helper()
 	var got []string
 	for rule := range s.Rules {
-		got = append(got, s.Describe(rule))
+		got = append(got, guestNames.ReplaceAllString(s.Describe(rule), "")+map[bool]string{true: " preferred"}[s.Rules[rule].Prefer])
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("rules are\n%q, want\n%q", got, want)
@@ -121,7 +129,8 @@ func TestWhatCannotMove(t *testing.T) {
 				s.MinHostsOn != 3 || s.Overcommit.CPU != cluster.Unlimited() {
 				t.Errorf("got %+v", s)
 			}
-			wantText(t, s.Describe(len(s.Rules)-1), "pin (100, 105) to a, b, d [storage ceph]")
+			wantRules(t, s, "pin (100, 101, 102, 103, 104, 105) to a, b, d [storage ceph]", "pin (101) to a [local disk]", "pin (102) to a [local device]")
+			wantText(t, s.Stopped, "[{107 guest-107 0} {108 guest-108 0}]")
 		}
 	}
 }
@@ -158,7 +167,8 @@ func TestGroups(t *testing.T) {
 		c.Guests = append(c.Guests, fake.Guest{ID: 100 + i, Node: "a", HA: true, Group: fmt.Sprint(group["group"])})
 	}
 	for _, c.Version = range []int{8, 9} {
-		wantRules(t, take(t, c, 0), "pin (100) to b, c [HA group back]", "pin (102) to a, d [HA group next]", "pin (103) to a, b [HA group only]")
+		wantRules(t, take(t, c, 0), "pin (100) to b, c [HA group back: HA moves 100 back unless b and c are in maintenance] preferred",
+			"pin (102) to a, d [HA group next: HA moves 102 back unless a and d are in maintenance] preferred", "pin (103) to a, b [HA group only]")
 	}
 }
 
@@ -173,7 +183,8 @@ func TestRulesAndTags(t *testing.T) {
 		{"rule": "off", "type": "resource-affinity", "affinity": "positive", "resources": "vm:100,vm:101", "disable": 1},
 		{"rule": "split", "type": "resource-affinity", "affinity": "negative", "resources": "vm:101,ct:102,vm:999"},
 	}}, 0)
-	wantRules(t, s, "pin (100) to a [HA rule home]", "pin (101) to a, b [HA rule home]", "apart (101, 102) [HA rule split]",
+	wantRules(t, s, "pin (100, 101) to a, b [HA rule home]", "pin (100) to a [HA rule home: HA moves 100 back unless a is in maintenance] preferred",
+		"apart (101, 102) [HA rule split]",
 		"pin (103) to a, b [tag plb_pin_a, plb_pin_b]", "together (103, 104) [tag plb_affinity_web]", "apart (102, 103) [tag plb_anti_affinity_db]")
 	wantText(t, s.VMs[0].Fixed, "plb_pin_c contradicts")
 	wantText(t, s.VMs[5].Fixed, "allows no node")
@@ -201,7 +212,10 @@ func TestHistoryOfMixedStepsWithGaps(t *testing.T) {
 	}
 	s := take(t, fake.Cluster{Nodes: nodes("a"), Guests: []fake.Guest{{ID: 100, Node: "a", CPU: 0.75, History: rows}}}, 2*time.Hour)
 	cpu := s.VMs[0].History.CPU
-	for ago, want := range map[int]string{100: "NaN", 75: "0.125", 45: "0.25", 27: "0.5", 22: "NaN", 17: "0.5", 12: "NaN", 5: "0.5", 0: "0.75"} {
+	if len(cpu) != 90 && len(cpu) != 91 { // A second may pass before the snapshot.
+		t.Errorf("90 minutes of data make %d samples", len(cpu))
+	}
+	for ago, want := range map[int]string{75: "0.125", 45: "0.25", 27: "0.5", 22: "NaN", 17: "0.5", 12: "NaN", 5: "0.5", 0: "0.75"} {
 		if got := fmt.Sprint(cpu[len(cpu)-1-ago]); got != want {
 			t.Errorf("%d minutes ago: got %s, want %s", ago, got, want)
 		}
@@ -223,8 +237,8 @@ func FuzzReplies(f *testing.F) {
 	})
 }
 
-func TestPrecheckBarsANodeForAnyReasonButHARules(t *testing.T) {
-	server := fake.Start(t, fake.Cluster{Nodes: nodes("abcd"), Guests: []fake.Guest{{ID: 100, Node: "a"}}, Replies: map[string]any{
+func TestPrecheckBarsANodeForAnyReasonButAGuestThatMayLeave(t *testing.T) {
+	server := fake.Start(t, fake.Cluster{Nodes: nodes("abcd"), Guests: []fake.Guest{{ID: 100, Node: "a"}, {ID: 101, Node: "d"}}, Replies: map[string]any{
 		"/nodes/a/qemu/100/migrate": fake.Object{"not_allowed_nodes": fake.Object{
 			"b": fake.Object{"unavailable_storages": []string{}},
 			"c": fake.Object{"a-later-reason": fake.Object{"version": "9.2.0"}},

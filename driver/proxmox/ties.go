@@ -47,9 +47,6 @@ func (c *Cluster) readTies(ctx context.Context, s *survey) error {
 		} else if t.localDisk != "" {
 			limit.Only(s.Snapshot, vm, "local disk", replicas[s.VMs[vm].ID]...)
 		}
-		for _, reason := range slices.Sorted(maps.Keys(t.barred)) {
-			limit.Migrate(s.Snapshot, vm, reason, func(host int) bool { return !slices.Contains(t.barred[reason], s.Hosts[host].ID) })
-		}
 		for _, storage := range t.storages {
 			s.pinToStorage(vm, storage)
 		}

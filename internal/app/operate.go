@@ -54,7 +54,7 @@ func (from Source) open(ctx context.Context, folder *string, front Front) (s *si
 	case s.Simulation() != nil:
 		temporary, err = os.MkdirTemp("", "tonnage")
 	default:
-		own, err = state.Default(s.Key)
+		own, err = s.Folder(ctx)
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, s.Close())

@@ -46,6 +46,9 @@ func hostUses(s *cluster.Snapshot) []snapshot.HostUse {
 	ledger, uses := cluster.NewLedger(s), make([]snapshot.HostUse, len(s.Hosts))
 	for i := range s.Hosts {
 		uses[i] = snapshot.HostUse{ID: s.Hosts[i].ID, Memory: ledger.Allocated(i, cluster.Memory), VMs: ledger.Held(i)}
+		if h := &s.Hosts[i]; h.State == cluster.On && h.OwnCPU > 0 {
+			uses[i].CPU = float64(h.OwnCPU) / float64(h.Size[cluster.CPU])
+		}
 	}
 	for i := range s.VMs {
 		if vm := &s.VMs[i]; vm.Host != cluster.NoHost {

@@ -86,6 +86,15 @@ func Unmet(s *cluster.Snapshot, host int) map[string]string {
 	return unmet
 }
 
+// Exclude keeps a VM from migrating to a host, on top of its other [Needs].
+func Exclude(s *cluster.Snapshot, vm int, name string, host int) {
+	Migrate(s, vm, name, func(other int) bool {
+		return other != host && !slices.ContainsFunc(s.Rules, func(r cluster.Rule) bool {
+			return r.Kind == cluster.Pin && strings.HasPrefix(r.Name, Needs) && slices.Contains(r.VMs, vm) && !slices.Contains(r.Hosts, other)
+		})
+	})
+}
+
 // Relate adds a rule among VMs, if there are two.
 func Relate(s *cluster.Snapshot, kind cluster.RuleKind, name string, vms []int) {
 	if vms = slices.Compact(slices.Sorted(slices.Values(vms))); len(vms) > 1 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/live/state"
 )
 
 // can reports whether the driver has a capability, or the site file adds it.
@@ -56,4 +57,21 @@ func (m movable) CancelMove(ctx context.Context, vm string) error {
 		return own.CancelMove(ctx, vm)
 	}
 	return errors.ErrUnsupported
+}
+
+// FinishMove implements [driver.Finisher].
+func (m movable) FinishMove(ctx context.Context, vm, to string) error {
+	if own, ok := m.driver.(driver.Finisher); ok {
+		return own.FinishMove(ctx, vm, to)
+	}
+	return nil
+}
+
+// Folder returns the cluster's own state folder, which is the same by whatever address it is reached.
+func (s *Site) Folder(ctx context.Context) (state.Folder, error) {
+	own, ok := s.driver.(driver.Identifier)
+	if !ok {
+		return state.Default(s.Key)
+	}
+	return state.Find(s.Key, func() []string { return own.Identify(ctx) })
 }

@@ -65,10 +65,18 @@ func (m *Memory) Land(vm string, now time.Time) {
 type Sleeper struct {
 	Since time.Time `json:"since"`
 	// Down says that it has stopped answering since.
-	Down     bool              `json:"down"`
-	Size     cluster.Resources `json:"size"`
-	Speed    float64           `json:"speed"`
-	Reserved int64             `json:"reserved"`
+	Down      bool              `json:"down"`
+	Size      cluster.Resources `json:"size"`
+	Speed     float64           `json:"speed"`
+	Reserved  int64             `json:"reserved"`
+	Threads   int               `json:"threads,omitempty"`
+	OwnCPU    int64             `json:"own_cpu,omitempty"`
+	OwnMemory int64             `json:"own_memory,omitempty"`
+	Named     cluster.Amounts   `json:"resources,omitempty"`
+	// Stopped has the names of its stopped guests by id. It is nil if they were not noted.
+	Stopped map[string]string `json:"stopped"`
+	// Unmet has, by VM, what that needs and the host lacks.
+	Unmet map[string]string `json:"unmet,omitempty"`
 }
 
 // Memory reads the folder's memory, which is empty at first.

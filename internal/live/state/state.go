@@ -26,8 +26,12 @@ func Default(key string) (Folder, error) {
 	if err != nil {
 		return "", fault.Inputf("there is no place to keep the cluster's state (%w); name one with --state", err)
 	}
-	digest := sha256.Sum256([]byte(key))
-	return Folder(filepath.Join(base, "tonnage", fmt.Sprintf("%x", digest[:8]))), nil
+	return Folder(filepath.Join(base, "tonnage", digest(key))), nil
+}
+
+func digest(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("%x", sum[:8])
 }
 
 func userFolder() (string, error) {

@@ -1,6 +1,7 @@
 package proxmoxtest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"time"
@@ -10,6 +11,7 @@ type task struct {
 	upid, node, kind, id, exit string
 	start, end                 int64
 	log                        []string
+	target                     string
 }
 
 func (s *Server) record(words ...any) {
@@ -53,6 +55,9 @@ func (s *Server) migrate(r *http.Request, g *Guest) any {
 	case !g.HA:
 		return s.startMove(g, to)
 	}
+	if blockers := c.blockers(g, to); blockers != nil {
+		return failure{500, fmt.Sprint("cannot migrate resource to node '", to, "': ", blockers)}
+	}
 	request := s.begin("hamigrate", g)
 	request.end, request.exit = request.start, "OK"
 	s.record("request", g.ID, to)
@@ -64,11 +69,15 @@ func (s *Server) migrate(r *http.Request, g *Guest) any {
 
 func (s *Server) startMove(g *Guest, to string) (upid string) {
 	t := s.begin(pick(g.Container, "vzmigrate", "qmigrate"), g)
-	g.Lock = "migrate"
+	g.Lock, t.target = "migrate", to
+	t.log = []string{fmt.Sprintf("2026-01-01 00:00:00 starting migration of %s %d to node '%s' (192.0.2.1)", pick(g.Container, "CT", "VM"), g.ID, to)}
 	s.record("start", g.ID, to)
 	s.later(s.cluster.MoveTime, t.id, func(g *Guest) {
+		if t.end != 0 {
+			return
+		}
 		g.Lock, t.end, t.exit = "", s.now().Unix(), pick(g.Warns, "WARNINGS: 1", "OK")
-		cause := g.Fails
+		cause := cmp.Or(g.Fails, s.cluster.startFailure(g, to))
 		if disks, devices := g.local(); len(disks)+len(devices) > 0 || s.cluster.node(to).NoStorage {
 			cause = "can't migrate VM which uses local resources"
 		}
@@ -122,6 +131,21 @@ func (s *Server) taskStatus(r *http.Request) any {
 	})
 }
 
+// stopTask needs Sys.Modify for a task that the HA manager started as root.
+func (s *Server) stopTask(r *http.Request) any {
+	return s.onTask(r, func(t *task) any {
+		g := s.cluster.guest(t.id)
+		if g.HA && !s.cluster.may("Sys.Modify") {
+			return failure{403, "Permission check failed (/nodes/" + t.node + ", Sys.Modify)"}
+		}
+		if t.end == 0 {
+			g.Lock, t.end, t.exit = "", s.now().Unix(), "migration aborted"
+			s.record("cancel", g.ID)
+		}
+		return nil
+	})
+}
+
 func (s *Server) taskLog(r *http.Request) any {
 	return s.onTask(r, func(t *task) any {
 		rows, limit := []Object{}, 50
@@ -148,7 +172,7 @@ func (s *Server) wake(r *http.Request) any {
 	if n.NoMAC {
 		return failure{500, "No wake on LAN MAC address defined for '" + n.Name + "'!"}
 	}
-	n.Offline = false
+	n.Offline, n.storageLag = false, s.cluster.StorageLag
 	s.record("wake", n.Name)
 	return "02:00:00:00:00:01"
 }

@@ -33,7 +33,7 @@ func (c *Cluster) quorate() bool {
 // permissions leaves out the paths on which the token has no right.
 func (s *Server) permissions(*http.Request) any {
 	granted := Object{}
-	for _, privilege := range []string{"Sys.Audit", "VM.Audit", "Datastore.Audit", "VM.Migrate", "Sys.PowerMgmt"} {
+	for _, privilege := range []string{"Sys.Audit", "VM.Audit", "Datastore.Audit", "VM.Migrate", "Sys.PowerMgmt", "SDN.Audit"} {
 		if s.cluster.may(privilege) {
 			granted[privilege] = 1
 		}
@@ -62,19 +62,21 @@ func (s *Server) resources(r *http.Request) any {
 	if r.FormValue("type") == "vm" {
 		return rows
 	}
-	for _, n := range c.Nodes {
+	for i, n := range c.Nodes {
+		c.Nodes[i].storageLag = max(n.storageLag-1, 0)
 		row := Object{"id": "node/" + n.Name, "type": "node", "node": n.Name, "status": pick(n.Offline, "offline", "online")}
 		if !n.Offline && c.may("Sys.Audit") {
 			row["maxcpu"], row["maxmem"] = cmp.Or(n.Cores, 16), int64(cmp.Or(n.GiB, 64))<<30
+			row["cpu"], row["mem"] = c.use(n)
 		}
-		if n.Maintenance {
+		if n.Maintenance || c.ShutdownMigrates && (n.Offline || n.storageLag > 0) {
 			row["hastate"] = "maintenance"
 		}
 		rows = append(rows, row)
 		for _, storage := range []string{"local", "ceph"} {
 			if c.may("Datastore.Audit") && (storage == "local" || !n.NoStorage) {
 				rows = append(rows, Object{"id": "storage/" + n.Name + "/" + storage, "type": "storage", "node": n.Name,
-					"storage": storage, "shared": flag(storage == "ceph"), "status": pick(n.Offline, "unknown", "available")})
+					"storage": storage, "shared": flag(storage == "ceph"), "status": pick(n.Offline || n.storageLag > 0, "unknown", "available")})
 			}
 		}
 	}
@@ -83,7 +85,7 @@ func (s *Server) resources(r *http.Request) any {
 
 func (c *Cluster) guestRow(g Guest) Object {
 	row := Object{"id": fmt.Sprint(g.kind(), "/", g.ID), "type": g.kind(), "vmid": g.ID, "node": g.Node, "status": "unknown"}
-	for key, value := range map[string]string{"tags": g.Tags, "lock": g.Lock, "hastate": pick(g.HA, pick(g.Lock == "migrate", "migrate", "started"), "")} {
+	for key, value := range map[string]string{"tags": g.Tags, "lock": g.Lock, "hastate": pick(g.HA, pick(g.Lock == "migrate", "migrate", pick(g.Stopped, "stopped", "started")), "")} {
 		if value != "" {
 			row[key] = value
 		}
@@ -113,9 +115,9 @@ func (s *Server) options(*http.Request) any {
 }
 
 func (s *Server) status(*http.Request) any {
-	rows := []Object{{"type": "cluster", "id": "cluster", "name": "test", "quorate": flag(s.cluster.quorate())}}
+	rows := []Object{{"type": "cluster", "id": "cluster", "name": s.cluster.Name, "quorate": flag(s.cluster.quorate())}}
 	for i, n := range s.cluster.Nodes {
-		rows = append(rows, Object{"type": "node", "id": "node/" + n.Name, "name": n.Name, "online": flag(!n.Offline), "local": flag(i == 0)})
+		rows = append(rows, Object{"type": "node", "id": "node/" + n.Name, "name": n.Name, "online": flag(!n.Offline), "local": flag(i == 0), "ip": fmt.Sprint("192.0.2.", i+1)})
 	}
 	return rows
 }
@@ -141,7 +143,7 @@ func (s *Server) ha(r *http.Request) any {
 		return failure{501, "Method 'GET /cluster/ha/" + list + "' not implemented"}
 	}
 	for _, g := range c.Guests {
-		row := Object{"sid": fmt.Sprint(pick(g.Container, "ct:", "vm:"), g.ID), "state": "started"}
+		row := Object{"sid": g.service(), "state": pick(g.Stopped, "stopped", "started")}
 		if g.Group != "" {
 			row["group"] = g.Group
 		}
@@ -161,6 +163,7 @@ func (s *Server) nodeConfig(r *http.Request) any {
 
 func (g *Guest) config() Object {
 	config := Object{"cores": cmp.Or(g.Cores, 2), pick(g.Container, "rootfs", "scsi0"): fmt.Sprintf("ceph:vm-%d-disk-0,size=8G", g.ID)}
+	config["net0"] = "virtio=02:00:00:00:01:00,bridge=vmbr0"
 	maps.Copy(config, g.Config)
 	return config
 }
@@ -185,6 +188,8 @@ func (s *Server) precheck(_ *http.Request, g *Guest) any {
 	for _, n := range s.cluster.Nodes {
 		if n.NoStorage {
 			barred[n.Name] = Object{"unavailable_storages": []string{"ceph"}}
+		} else if blockers := s.cluster.blockers(g, n.Name); blockers != nil {
+			barred[n.Name] = Object{"blocking-ha-resources": blockers}
 		} else if n.Name != g.Node {
 			allowed, barred[n.Name] = append(allowed, n.Name), Object{}
 		}

@@ -3,6 +3,8 @@
 package proxmoxtest
 
 import (
+	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -30,6 +32,14 @@ type Object = map[string]any
 // version 9, and a token with every right.
 type Cluster struct {
 	Version int
+	// Name is the cluster's, by default one that no other server has.
+	Name string
+	// ShutdownMigrates is shutdown_policy=migrate, under which a node that is off is in maintenance.
+	ShutdownMigrates bool
+	// GuardsFailback refuses the moves that failback would undo, as later releases of version 9 do.
+	GuardsFailback bool
+	// StorageLag is how many listings a woken node is online for before its storage is.
+	StorageLag int
 	// Nodes has the one that serves the API first.
 	Nodes  []Node
 	Guests []Guest
@@ -58,9 +68,20 @@ type Node struct {
 	Lingers bool
 	// NoStorage takes the shared storage "ceph" from it. "local" is its own.
 	NoStorage bool
+	// OwnGiB and OwnCores are what it uses beside its guests.
+	OwnGiB, OwnCores int
+	// Bridges are those that it has beside vmbr0, and Pending those that are not yet applied.
+	Bridges, Pending []string
+	// Model and Flags describe its CPU.
+	Model, Flags string
+	// Ceph has its services, such as "osd.3" and "mon.a", and whether each may stop.
+	Ceph map[string]bool
+
+	storageLag int
 }
 
-// Guest is a VM or a container, by default with 2 cores, 4 GiB and a disk on "ceph".
+// Guest is a VM or a container, by default with 2 cores, 4 GiB a disk on "ceph"
+// and a card on vmbr0.
 type Guest struct {
 	ID, Cores, GiB               int
 	Node, Tags, Lock             string
@@ -78,6 +99,8 @@ type Guest struct {
 	Fails string
 	// Warns makes its migrations succeed with warnings.
 	Warns bool
+	// Replica is the node that its local disks are replicated to.
+	Replica string
 }
 
 // Server is a running stand-in.
@@ -91,6 +114,7 @@ type Server struct {
 	began   time.Time
 	tasks   []*task
 	events  []string
+	calls   int
 }
 
 // Start serves a cluster until the test ends.
@@ -102,6 +126,7 @@ func Start(t testing.TB, c Cluster) *Server {
 	s.Config.ErrorLog = log.New(io.Discard, "", 0)
 	s.StartTLS()
 	t.Cleanup(s.Close)
+	s.Edit(func(c *Cluster) { c.Name = cmp.Or(c.Name, rand.Text()) })
 	s.Source = "proxmox://" + s.Listener.Addr().String()
 	s.Fingerprint = strings.ReplaceAll(fmt.Sprintf("% X", sha256.Sum256(s.Certificate().Raw)), " ", ":")
 	return s
@@ -115,10 +140,16 @@ func (s *Server) Edit(edit func(*Cluster)) {
 }
 
 // Events lists what has changed the cluster, in order: "request 100 b" to the HA
-// manager, "start 100 b", "arrive 100 b", "fail 100 b", "shutdown b" and "wake b".
+// manager, "start 100 b", "arrive 100 b", "fail 100 b", "cancel 100", "shutdown b" and "wake b".
 func (s *Server) Events() (events []string) {
 	s.Edit(func(*Cluster) { events = slices.Clone(s.events) })
 	return events
+}
+
+// Calls counts the requests so far.
+func (s *Server) Calls() (calls int) {
+	s.Edit(func(*Cluster) { calls = s.calls })
+	return calls
 }
 
 // NodeOf returns the node that has a guest.
@@ -140,10 +171,11 @@ type failure struct {
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	handle := func(method, path, privilege string, answer func(*http.Request) any) {
-		mux.HandleFunc(method+" /api2/json"+path, func(w http.ResponseWriter, r *http.Request) {
+		mux.HandleFunc(strings.TrimSpace(method+" /api2/json"+path), func(w http.ResponseWriter, r *http.Request) {
 			s.mutex.Lock()
 			defer s.mutex.Unlock()
 			w.Header().Set("Date", s.now().UTC().Format(http.TimeFormat))
+			s.calls++
 			data := s.intercept(r, privilege)
 			if data == nil {
 				data = answer(r)
@@ -165,6 +197,13 @@ func (s *Server) routes() http.Handler {
 	handle("GET", "/cluster/status", "Sys.Audit", s.status)
 	handle("GET", "/cluster/config/nodes", "Sys.Audit", s.members)
 	handle("GET", "/cluster/ha/{list}", "Sys.Audit", s.ha)
+	handle("GET", "/cluster/ha/status/manager_status", "Sys.Audit", s.haManager)
+	handle("GET", "/cluster/replication", "", s.replication)
+	handle("GET", "/cluster/ceph/metadata", "Sys.Audit", s.cephServices)
+	handle("GET", "/nodes/{node}/ceph/cmd-safety", "Sys.Audit", s.cephSafety)
+	handle("GET", "/nodes/{node}/status", "Sys.Audit", s.nodeStatus)
+	handle("GET", "/nodes/{node}/network", "", s.network)
+	handle("DELETE", guest, "", s.stopTask)
 	handle("GET", "/nodes/{node}/config", "Sys.Audit", s.nodeConfig)
 	handle("GET", "/nodes/{node}/{kind}", "", s.nodeGuests)
 	handle("POST", "/nodes/{node}/status", "Sys.PowerMgmt", s.shutdown)
@@ -175,6 +214,9 @@ func (s *Server) routes() http.Handler {
 	handle("GET", guest+"/rrddata", "VM.Audit", s.onGuest(s.history))
 	handle("GET", guest+"/migrate", "VM.Migrate", s.onGuest(s.precheck))
 	handle("POST", guest+"/migrate", "VM.Migrate", s.onGuest(s.migrate))
+	handle("", "/", "", func(r *http.Request) any {
+		return failure{501, "Method '" + r.Method + " " + r.URL.Path + "' not implemented"}
+	})
 	return mux
 }
 

@@ -1,0 +1,107 @@
+package apply
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/live/limit"
+	"github.com/tonnage/tonnage/internal/live/state"
+)
+
+// sleeperOf notes what a host cannot say while it is off.
+func sleeperOf(s *cluster.Snapshot, host int, now time.Time) state.Sleeper {
+	h, stopped := &s.Hosts[host], map[string]string{}
+	for _, vm := range s.Stopped {
+		if vm.Host == host {
+			stopped[vm.ID] = vm.Name
+		}
+	}
+	return state.Sleeper{
+		Since: now.UTC(), Size: h.Size, Speed: h.Speed, Reserved: h.Reserved, Threads: h.Threads,
+		OwnCPU: h.OwnCPU, OwnMemory: h.OwnMemory, Named: h.Named, Stopped: stopped, Unmet: limit.Unmet(s, host),
+	}
+}
+
+func (r remembering) recall(s *cluster.Snapshot, host int, sleeper state.Sleeper) error {
+	h := &s.Hosts[host]
+	occupied := slices.ContainsFunc(s.VMs, func(vm cluster.VM) bool { return vm.Host == host && !leftStopped(&vm, sleeper) })
+	silent := h.State == cluster.Unknown && !h.Fenced || h.State == cluster.Off
+	switch {
+	case silent && !occupied:
+		if h.State == cluster.Unknown {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("%s is taken to be off, since tonnage put it to sleep at %s", h.ID, sleeper.Since.Format(time.RFC3339)))
+		}
+		restore(s, host, sleeper)
+		if sleeper.Down {
+			return nil
+		}
+	case !occupied && !sleeper.Down && r.clock.Now().Sub(sleeper.Since) < powerTimeout:
+		h.State, h.UnknownLoad = cluster.ShuttingDown, ""
+		markStopped(s, host, sleeper)
+		return nil
+	}
+	return r.folder.Update(func(m *state.Memory) {
+		if !m.Asleep[h.ID].Since.Equal(sleeper.Since) {
+			return
+		}
+		delete(m.Asleep, h.ID)
+		if sleeper.Down = true; h.State == cluster.Off {
+			m.Asleep[h.ID] = sleeper
+		}
+	})
+}
+
+// restore shows a silent host as off, and otherwise as it was last seen.
+func restore(s *cluster.Snapshot, host int, sleeper state.Sleeper) {
+	h := &s.Hosts[host]
+	h.State, h.Size, h.Speed, h.Reserved = cluster.Off, sleeper.Size, sleeper.Speed, sleeper.Reserved
+	h.Threads, h.OwnCPU, h.OwnMemory = cmp.Or(h.Threads, sleeper.Threads), sleeper.OwnCPU, sleeper.OwnMemory
+	for _, amount := range sleeper.Named {
+		if !slices.ContainsFunc(h.Named, func(given cluster.Amount) bool { return given.Name == amount.Name }) {
+			h.Named = append(slices.Clip(h.Named), amount)
+		}
+	}
+	markStopped(s, host, sleeper)
+	for vm := range s.VMs {
+		if need, unmet := sleeper.Unmet[s.VMs[vm].ID]; unmet && s.VMs[vm].Host != cluster.NoHost {
+			limit.Exclude(s, vm, need, host)
+		}
+	}
+}
+
+// leftStopped reports whether a VM is only a stopped guest whose status the cluster has
+// forgotten, as Proxmox does after five minutes without its node.
+func leftStopped(vm *cluster.VM, sleeper state.Sleeper) bool {
+	_, noted := sleeper.Stopped[vm.ID]
+	return vm.Labels[driver.SizeLabel] == "unknown" && (noted || sleeper.Stopped == nil)
+}
+
+// markStopped lists all of a host's VMs as stopped.
+func markStopped(s *cluster.Snapshot, host int, sleeper state.Sleeper) {
+	for vm := len(s.VMs) - 1; vm >= 0; vm-- {
+		if s.VMs[vm].Host != host {
+			continue
+		}
+		s.Stopped = append(s.Stopped, cluster.StoppedVM{ID: s.VMs[vm].ID, Name: sleeper.Stopped[s.VMs[vm].ID], Host: host})
+		s.VMs = slices.Delete(s.VMs, vm, vm+1)
+		for i := range s.Rules {
+			r := &s.Rules[i]
+			r.VMs = slices.DeleteFunc(slices.Clone(r.VMs), func(member int) bool { return member == vm })
+			for j := range r.VMs {
+				if r.VMs[j] > vm {
+					r.VMs[j]--
+				}
+			}
+		}
+		s.Rules = slices.DeleteFunc(s.Rules, func(r cluster.Rule) bool { return len(r.VMs) == 0 })
+		for i := range s.Moving {
+			if s.Moving[i].VM > vm {
+				s.Moving[i].VM--
+			}
+		}
+	}
+}
