@@ -11,6 +11,9 @@ import (
 // horizon is how far from time 0 the simulator's clock is sure to reach.
 const horizon = 99 * 365 * 24 * time.Hour
 
+// farApart is how much later than the first a file of load may begin, unless start says that this is meant.
+const farApart = 366 * 24 * time.Hour
+
 // A date is an instant, in UTC unless it names a zone.
 type date struct{ at time.Time }
 
@@ -61,11 +64,13 @@ func (l *loader) setClock() {
 			problem = "before the start of the run"
 		case delay > horizon || limit > 0 && delay >= limit:
 			problem = "after the end of the run"
+		case delay > farApart && l.file.Start.at.IsZero() && part.start == nil:
+			problem = "over a year into the run"
 		default:
 			part.delay(delay)
 			continue
 		}
-		l.doc.Errorf(part.key, "its earliest time, %s, is %s, whose time 0 is %s: change start, or give %s a start of its own",
+		l.doc.Errorf(part.key, "its earliest time, %s, is %s, whose time 0 is %s: set start, or give %s a start of its own",
 			part.origin.Format(time.RFC3339), problem, zero.Format(time.RFC3339), part.key)
 	}
 }

@@ -76,6 +76,8 @@ func TestPricesOverTime(t *testing.T) {
 		usage + "}\nprice: " + hourly(t, 1, 2) + "\nstart: 2024-03-04":                    5.0,
 		usage + ", start: 2024-03-04 01:00}\nprice: " + three + "\nstart: 2024-03-04":     3.0,
 		usage + "}\nprice: {start: 2024-03-04 02:00, path: " + three + "}":                "ends 1h",
+		usage + "}\njobs: " + writeTable(t, "id,submit,runtime,cpu\nj,2026-01-01,1,1"):    "over a year",
+		usage + "}\nfailures: " + writeTable(t, "host,time,duration\nh-0,2020-01-01,1h"):  "every failure is over",
 		usage + "}\nstart: 2024-03-05":                                                    "before the start of the run",
 		usage + "}\nstart: 2024-03-01\nduration: 1d":                                      "after the end of the run",
 	} {

@@ -105,7 +105,7 @@ func readBitbrainsRow(r *table.Reader) (row bitbrainsRow) {
 }
 
 func (b *bitbrains) addRow(r *table.Reader, s *workload.Series, row *bitbrainsRow) {
-	at := readSampleTime(r, bitbrainsTime)
+	at := readSampleTime(r)
 	if row[bitbrainsCores] == 0 {
 		b.stopped++
 	} else if row[bitbrainsMHz] > 0 && row[bitbrainsUsedMHz] > row[bitbrainsMHz] {

@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/input/table"
@@ -43,9 +46,10 @@ func readTime(r *table.Reader, col int) time.Duration {
 	return at
 }
 
-// readSampleTime also takes the Unix milliseconds that monitoring tools export. As
-// seconds they would be 30,000 years.
-func readSampleTime(r *table.Reader, col int) time.Duration {
+// readSampleTime reads the time, which every list of columns for samples begins with. It also
+// takes the Unix milliseconds that monitoring tools export: as seconds they would be 30,000 years.
+func readSampleTime(r *table.Reader) time.Duration {
+	const col = 0
 	if text := r.Value(col); len(text) == len("1700000000000") && !r.Dated(col) {
 		if ms, err := strconv.ParseInt(text, 10, 64); err == nil && ms >= 1e12 && ms < 4e12 {
 			return time.Duration(ms) * time.Millisecond
@@ -90,18 +94,24 @@ func readSizeUpTo(r *table.Reader, cpu int, last cluster.Resource) (size cluster
 	return size
 }
 
-// spellings holds the names met so far by their lower case. Two that differ only in that
-// are nearly always one thing typed twice.
+// spellings finds the first way in which a name was written. Two that differ only in letter
+// case, spaces, a final stop or what cannot be seen are nearly always one thing typed twice.
 type spellings map[string]string
 
 func (seen spellings) check(name string) error {
-	folded := strings.ToLower(name)
-	first, ok := seen[folded]
-	if !ok {
-		seen[folded] = name
-	} else if first != name {
-		return fmt.Errorf("%.60q and %.60q differ only in letter case: write them alike if they are one, or rename one", first, name)
+	if seen[name] == name {
+		return nil
 	}
+	folded := strings.Map(func(c rune) rune {
+		if unicode.IsSpace(c) || !unicode.IsPrint(c) {
+			return -1
+		}
+		return unicode.ToLower(c)
+	}, norm.NFKC.String(strings.TrimRight(name, ".")))
+	if first, ok := seen[folded]; ok && first != name {
+		return fmt.Errorf("%.60q and %.60q are nearly the same name: write them alike if they are one, or rename one", first, name)
+	}
+	seen[folded], seen[name] = name, name
 	return nil
 }
 

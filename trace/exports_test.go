@@ -61,7 +61,7 @@ func TestAzureBucketsOf2019(t *testing.T) {
 	hash := strings.Repeat("a+/", 8)
 	row := hash + "," + hash + "," + hash + ",0,600,9.5,1.25,8,Unknown,>24,>64\n"
 	for _, text := range []string{
-		row, strings.ReplaceAll(row, ",", ";"), `"` + strings.ReplaceAll(strings.TrimSpace(row), ",", `","`) + `"`,
+		row, "sep=;\r\n" + strings.ReplaceAll(row, ",", " ; "), `"` + strings.ReplaceAll(strings.TrimSpace(row), ",", `","`) + `"`,
 		"vmid,subscriptionid,deploymentid,vmcreated,vmdeleted,maxcpu,avgcpu,p95maxcpu,vmcategory,vmcorecountbucket,vmmemorybucket\n" + row,
 	} {
 		if r := mustRequests(t, savedTable(t, text), RequestOptions{}).Requests[0]; r.Size != (cluster.Resources{30 * cluster.Core, 70 * cluster.GiB}) || r.Finish != 10*time.Minute {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/table"
 )
 
@@ -14,7 +15,7 @@ type Failure struct {
 }
 
 // Failures reads a table with the columns host, time and duration, and returns it with
-// warnings. Dates and Unix timestamps count from start, which they need.
+// warnings. Dates and Unix timestamps count from start, which they need. What was over by then is left out.
 func Failures(path string, hosts []cluster.Host, start time.Time) ([]Failure, []string, error) {
 	const host, at, lasts, latest = 0, 1, 2, 99 * 365 * 24 * time.Hour
 	r, err := table.Open(path, table.Column{Name: "host", Aliases: []string{"host_id", "hostname"}, Required: true},
@@ -27,12 +28,19 @@ func Failures(path string, hosts []cluster.Host, start time.Time) ([]Failure, []
 		index[hosts[i].ID] = i
 	}
 	var failures []Failure
+	over := 0
 	for r.Next() {
 		h, known := index[r.Text(host)]
 		f := Failure{Host: h, At: r.Time(at), Lasts: r.Duration(lasts)}
 		dated := r.Dated(at) || f.At >= earliestTimestamp
 		if dated && !start.IsZero() {
 			f.At -= time.Duration(start.UnixNano())
+		}
+		if dated && !start.IsZero() && known && f.At < 0 && f.Lasts > 0 {
+			if f.At, f.Lasts = 0, f.Lasts+f.At; f.Lasts <= 0 {
+				over++
+				continue
+			}
 		}
 		switch {
 		case !known:
@@ -49,5 +57,8 @@ func Failures(path string, hosts []cluster.Host, start time.Time) ([]Failure, []
 	if r.Err() != nil {
 		return nil, nil, r.Err()
 	}
-	return failures, r.Ignored(), nil
+	if over > 0 && len(failures) == 0 {
+		return nil, nil, fault.Inputf("%s: every failure is over before the run starts, at %s", r.Name(), start.Format(time.RFC3339))
+	}
+	return failures, append(r.Ignored(), ofFile(r.Name(), counted(nil, over, "failures are over before the run starts"))...), nil
 }

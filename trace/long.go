@@ -84,7 +84,7 @@ func (t *longTable) readLong(r *table.Reader) error {
 		if name == "" {
 			r.Fail(longVM, "the cell is empty: name the VM")
 		}
-		t.addSample(r, name, readSampleTime(r, longTime), longCPU, longMemory)
+		t.addSample(r, name, readSampleTime(r), longCPU, longMemory)
 	}
 	return r.Err()
 }

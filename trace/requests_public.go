@@ -33,7 +33,7 @@ var azureColumns = []table.Column{
 
 var (
 	// azureRow matches the start of that table as it is published: three hashes and two times.
-	azureRow    = regexp.MustCompile(`^\s*(?:"?[\w+/=]{20,}"?([,;\t]) ?){3}"?\d+"?[,;\t] ?"?\d+"?[,;\t]`)
+	azureRow    = regexp.MustCompile(`^(?:sep=.\r?\n)?\s*(?:[" ]*[\w+/=]{20,}[" ]*([,;\t|])){3}(?:[" ]*\d[\d.]*[" ]*[,;\t|]){2}`)
 	azureHeader = regexp.MustCompile(`^(?i)[^\n]*vm[ _]?created[^\n]*vm[ _]?deleted[^\n]*core[ _]?count`)
 )
 

@@ -19,8 +19,8 @@ import (
 )
 
 var (
-	sacctID     = regexp.MustCompile(`(?i)\bJobID`)
-	sacctHeader = regexp.MustCompile(`(?i)\b(Elapsed(Raw)?|(Alloc|N|Req)CPUS|AllocTRES)\b`)
+	sacctID     = regexp.MustCompile(`(?i)\bJob[ _]?ID`)
+	sacctHeader = regexp.MustCompile(`(?i)\b(Elapsed(Raw)?|(Alloc|N|Req)[ _]?CPUS|Alloc[ _]?TRES)\b`)
 	sacctBare   = regexp.MustCompile(`\|"?\d{4}-\d\d-\d\dT`)
 	sacctEnded  = regexp.MustCompile(`^(CANCELLED|COMPLETED|FAILED|TIMEOUT|OUT_OF_ME|NODE_FAIL|PREEMPTED|DEADLINE)`)
 	// sacctMemory matches MiB or a binary suffix, and before Slurm 21.08 c for each core or n for each node.

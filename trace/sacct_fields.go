@@ -64,7 +64,10 @@ type sacctFields struct {
 	cells  []string
 }
 
-var sacctDashes = regexp.MustCompile(`-+`)
+var (
+	sacctDashes = regexp.MustCompile(`-+`)
+	unspaced    = strings.NewReplacer(`"`, "", " ", "", "_", "")
+)
 
 func newSacctFields(header, next string) *sacctFields {
 	f := &sacctFields{columns: map[string]int{}}
@@ -75,7 +78,7 @@ func newSacctFields(header, next string) *sacctFields {
 	}
 	f.cut(header)
 	for i, name := range f.cells {
-		if name = strings.ToLower(strings.Trim(name, `" `)); name != "" || i < len(f.cells)-1 {
+		if name = strings.ToLower(unspaced.Replace(name)); name != "" || i < len(f.cells)-1 {
 			f.names, f.columns[name] = append(f.names, name), i
 		}
 	}

@@ -56,7 +56,7 @@ func TestSacctInOtherForms(t *testing.T) {
 	for _, text := range []string{
 		quoted, strings.ReplaceAll(quoted, "|", ";"), strings.ReplaceAll(sacctWithText, "\n", "\r"),
 		"$ sacct -P -o JobID,Elapsed\n" + sacctWithText, sacctWithText + sacctWithText, strings.Replace(xdmodRow, "normal|", "", 1),
-		"JobID,Submit,Elapsed,AllocTRES\n7,2026-01-05 10:00:00,10:00,\"cpu=4,node=1\"\n",
+		"Job ID,Submit,Elapsed,Alloc TRES\n7,2026-01-05 10:00:00,10:00,\"cpu=4,node=1\"\n",
 	} {
 		wantJob(t, text, jobSeven())
 	}

@@ -45,7 +45,7 @@ func Signal(path string) (SignalFile, []string, error) {
 	}
 	values, span := map[time.Duration]float64{}, newExtent()
 	for r.Next() {
-		t, x := readSampleTime(r, at), r.Number(value)
+		t, x := readSampleTime(r), r.Number(value)
 		span.add(t, r.Text(at))
 		switch earlier, repeated := values[t]; {
 		case math.Abs(x) >= 1e15:

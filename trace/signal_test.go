@@ -3,6 +3,7 @@ package trace
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 )
@@ -30,4 +31,20 @@ func FuzzSignalAndFailures(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFailuresCountFromTheStart(t *testing.T) {
+	path := savedTable(t, "host,time,duration\n0,2024-03-01,1h\n0,2024-03-03 23:00,3h\n0,2024-03-05,1h")
+	got, _, err := Failures(path, Machines(1), time.Date(2024, 3, 4, 0, 0, 0, 0, time.UTC))
+	if want := []Failure{{Lasts: 2 * time.Hour}, {At: oneDay, Lasts: time.Hour}}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestMonthlySamplesEndWithTheirMonth(t *testing.T) {
+	file, _, err := Signal(savedTable(t, "time;value\n2024-01-01;−0,5\n2024-02-01;1\n2024-03-01;2"))
+	noError(t, err)
+	if s, err := file.From(time.Time{}, Afterwards{}); err != nil || s.End != (31+29+31)*oneDay || s.Values[0] != -0.5 {
+		t.Errorf("got %+v, %v", s, err)
+	}
 }

@@ -32,6 +32,8 @@ var (
 
 	unhonouredOfJobs = append([]table.Column{
 		noAfterColumn, noBandwidthColumn,
+		unhonoured("choose hosts by label with where.NAME", nothing[1:], "host", "host_id"),
+		unhonoured("a job may start once it is submitted, so give that time as submit", nothing, "earliest_start", "not_before"),
 		unhonoured("a job runs on one host, so give all its cores as cpu", []string{"1"}, "nodes", "nnodes", "num_nodes"),
 	}, unhonouredOfWork...)
 
@@ -42,12 +44,14 @@ var (
 
 	unhonouredOfTasks = append([]table.Column{
 		unhonoured("only jobs have deadlines, so make the tasks jobs", nothing, "deadline", "due"),
+		unhonoured("a task runs in a VM, so name that under vm", nothing[1:], "host", "host_id"),
 		unhonoured("a task takes no storage, so give it to the VM", nothing, "storage", "disk"),
 	}, unhonouredOfWork...)
 
 	unhonouredOfHosts = []table.Column{
 		countColumn,
 		unhonoured("give the failures expected in a second as failure_rate", nothing, "mtbf"),
+		unhonoured("give the size that may be allocated under cpu and memory", []string{"1"}, "overcommit"),
 		unhonoured(useMaintenance, inUse, "state"),
 		unhonoured(useMaintenance, inUse, "status"),
 		unhonoured(useMaintenance, inUse, "power_state"),

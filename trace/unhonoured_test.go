@@ -46,6 +46,7 @@ func TestNoColumnThatMattersIsDropped(t *testing.T) {
 		{"jobs", "depends_on", "0", "only tasks wait"},
 		{"jobs", "depends_on", "", ""},
 		{"jobs", "storage", "", "the cell is empty"},
+		{"jobs", "host", "n1", "where.NAME"},
 		{"jobs", "job name", "x", ""},
 		{"tasks", "deadline", "5", "only jobs have deadlines"},
 		{"tasks", "children", "b", `"after"`},
@@ -96,6 +97,9 @@ func TestNamesThatDifferOnlyInCaseAreRefused(t *testing.T) {
 		{"requests", "id,start,duration,cpu,user\nx,0,1,1,AB\ny,0,1,1,ab"},
 	} {
 		refused(t, c[1], `"AB" and "ab"`, leastTables[c[0]].read)
+	}
+	for other, want := range map[string]string{"ab.": "nearly the same", "ａｂ": "nearly the same", "a\u200bb": "nearly the same", "a-b": ""} {
+		refused(t, "time,vm,cpu\n0,ab,1\n1,"+other+",1", want, leastTables["usage"].read)
 	}
 }
 

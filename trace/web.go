@@ -89,7 +89,7 @@ type requestLog struct {
 func readRequests(r *table.Reader) (log requestLog, err error) {
 	log.step = oneDay
 	for r.Next() {
-		at, count := readSampleTime(r, 0), r.Number(1)
+		at, count := readSampleTime(r), r.Number(1)
 		if count < 0 {
 			r.Fail(1, "a count cannot be negative")
 		}

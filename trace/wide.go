@@ -66,7 +66,7 @@ func (t *longTable) readWide(r *table.Reader) error {
 		return fault.At(r.Name(), header, "column %.60q looks like memory, but each column is a VM's CPU: remove it, or write rows of time, vm, cpu and memory", memory)
 	}
 	for r.Next() {
-		at := readSampleTime(r, longTime)
+		at := readSampleTime(r)
 		for _, vm := range vms {
 			switch strings.ToLower(r.Value(vm.Col)) {
 			case "", "null", "undefined", "nan": // how Grafana writes that there is no sample

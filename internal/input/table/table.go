@@ -117,6 +117,9 @@ func newTextReader(file source.File, columns []Column) (*Reader, error) {
 func NewHeadless(file source.File, separator byte, columns ...Column) (*Reader, error) {
 	return newReader(file, func(r *Reader, text string) error {
 		r.rows = scanner{rest: text, separator: separator}
+		if line := separatorLine.FindString(text[:min(len(text), MaxLine)]); line != "" {
+			r.rows.rest, r.rows.passed = text[len(line):], 1
+		}
 		for at, column := range columns {
 			r.header = append(r.header, column.Name)
 			r.fields = append(r.fields, field{Column: column, at: at, header: column.Name})
