@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	virt "github.com/digitalocean/go-libvirt"
+	"github.com/digitalocean/go-libvirt/socket"
+	"github.com/digitalocean/go-libvirt/socket/dialers"
 )
 
 const (
@@ -48,6 +51,14 @@ func newDaemon(host Host) (*daemon, error) {
 	peer, err := parseURI(cmp.Or(host.PeerURI, host.URI))
 	if err != nil {
 		return nil, fmt.Errorf("its peer URI: %w", err)
+	}
+	if host.PeerURI == "" {
+		// The other options, such as keyfile and pkipath, name files of this machine.
+		options := peer.Query()
+		maps.DeleteFunc(options, func(key string, _ []string) bool { return key != "socket" && key != "mode" && key != "name" })
+		if len(options) < len(peer.Query()) {
+			peer.RawQuery = options.Encode()
+		}
 	}
 	if peer.User != nil {
 		// Daemons have no use for a password, and quote this URI in their errors and logs.
@@ -114,7 +125,30 @@ func (d *daemon) take() (*virt.Libvirt, error) {
 	if closed {
 		return nil, errors.New("the cluster is closed")
 	}
-	return virt.ConnectToURI(d.uri)
+	return connect(d.uri)
+}
+
+// socketsOf returns where a daemon may listen: libvirtd's socket, and then virtqemud's.
+func socketsOf(uri *url.URL) []string {
+	if socket := uri.Query().Get("socket"); socket != "" {
+		return []string{socket}
+	}
+	return []string{"/var/run/libvirt/libvirt-sock", "/var/run/libvirt/virtqemud-sock"}
+}
+
+func connect(uri *url.URL) (*virt.Libvirt, error) {
+	var dialer socket.Dialer = sshDialer{uri}
+	if uri.Host == "" {
+		sockets := socketsOf(uri)
+		dialer = dialers.NewLocal(dialers.WithSocket(append(existing(slices.Clone(sockets)), sockets...)[0]))
+	} else if !strings.Contains(uri.Scheme, "ssh") {
+		return virt.ConnectToURI(uri)
+	}
+	conn := virt.NewWithDialer(dialer)
+	if err := conn.ConnectToURI(virt.RemoteURI(uri)); err != nil {
+		return nil, fmt.Errorf("failed to connect to libvirt: %w", err)
+	}
+	return conn, nil
 }
 
 func (d *daemon) release(conn *virt.Libvirt) {

@@ -14,17 +14,22 @@ type demands struct {
 	pools       []libvirtxml.StoragePool // of its present host
 
 	needs []need
-	// fixed is the first reason found why no other host will do.
+	// fixed is the first reason found why it cannot migrate, and bound says that it could
+	// not start on another host either.
 	fixed string
+	bound bool
 }
 
 func demandsOf(domain *libvirtxml.Domain, pools []libvirtxml.StoragePool, sharedPaths []string) *demands {
 	d := &demands{sharedPaths: sharedPaths, pools: pools}
 	devices := domain.Devices
 	for _, disk := range devices.Disks {
-		d.addDisk(disk.Source)
-		for layer := disk.BackingStore; layer != nil; layer = layer.BackingStore {
-			d.addDisk(layer.Source)
+		d.addDrive(disk)
+	}
+	d.addPinning(domain)
+	for _, shared := range devices.Shmems {
+		if shared.Role != "master" {
+			d.fix("it shares memory with its host")
 		}
 	}
 	if domain.OS != nil {
@@ -33,14 +38,14 @@ func demandsOf(domain *libvirtxml.Domain, pools []libvirtxml.StoragePool, shared
 	}
 	d.addInterfaces(devices.Interfaces)
 	if len(devices.Hostdevs) > 0 {
-		d.fix("a device of its host is passed through")
+		d.bind("a device of its host is passed through")
 	}
 	if len(devices.Filesystems) > 0 {
 		d.fix("it mounts a folder of its host")
 	}
 	for _, tpm := range devices.TPMs {
 		if tpm.Backend != nil && tpm.Backend.Passthrough != nil {
-			d.fix("its host's TPM is passed through")
+			d.bind("its host's TPM is passed through")
 		}
 	}
 	if domain.LaunchSecurity != nil {
@@ -61,6 +66,41 @@ func hasFixedTSC(clock *libvirtxml.DomainClock) bool {
 }
 
 func (d *demands) fix(reason string) { d.fixed = cmp.Or(d.fixed, reason) }
+
+func (d *demands) bind(reason string) {
+	d.fix(reason)
+	d.bound = true
+}
+
+func (d *demands) addDrive(disk libvirtxml.DomainDisk) {
+	bound := d.bound
+	d.addDisk(disk.Source)
+	for layer := disk.BackingStore; layer != nil; layer = layer.BackingStore {
+		d.addDisk(layer.Source)
+	}
+	if disk.Device == "cdrom" { // It can start without.
+		d.bound = bound
+	}
+	if disk.Mirror != nil {
+		d.fix("a block job runs on one of its disks")
+	}
+	if disk.Transient != nil {
+		d.fix("it has a transient disk")
+	}
+	d.addSecrets(disk.Auth, disk.Encryption)
+	if source := disk.Source; source != nil {
+		d.addSecrets(cmp.Or(source.Network, new(libvirtxml.DomainDiskSourceNetwork)).Auth, source.Encryption)
+	}
+}
+
+func (d *demands) addSecrets(auth *libvirtxml.DomainDiskAuth, encryption *libvirtxml.DomainDiskEncryption) {
+	if auth != nil && auth.Secret != nil {
+		d.needs = append(d.needs, secretNeed(cmp.Or(auth.Secret.UUID, auth.Secret.Usage)))
+	}
+	for i := 0; encryption != nil && i < len(encryption.Secrets); i++ {
+		d.needs = append(d.needs, secretNeed(cmp.Or(encryption.Secrets[i].UUID, encryption.Secrets[i].Usage)))
+	}
+}
 
 func (d *demands) addDisk(source *libvirtxml.DomainDiskSource) {
 	switch {
@@ -91,7 +131,7 @@ func (d *demands) addFile(kind, file string) {
 			return
 		}
 	}
-	d.fix("local " + kind + " " + file)
+	d.bind("local " + kind + " " + file)
 }
 
 func (d *demands) addVolume(volume *libvirtxml.DomainDiskSourceVolume) {
@@ -104,11 +144,14 @@ func (d *demands) addVolume(volume *libvirtxml.DomainDiskSourceVolume) {
 			return
 		}
 	}
-	d.fix("local disk " + volume.Volume + " in pool " + volume.Pool)
+	d.bind("local disk " + volume.Volume + " in pool " + volume.Pool)
 }
 
 func (d *demands) addInterfaces(interfaces []libvirtxml.DomainInterface) {
 	for _, nic := range interfaces {
+		if nic.FilterRef != nil {
+			d.needs = append(d.needs, filterNeed(nic.FilterRef.Filter))
+		}
 		switch source := nic.Source; {
 		case source == nil:
 		case source.Network != nil:

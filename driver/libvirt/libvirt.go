@@ -4,6 +4,7 @@ package libvirt
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,15 +15,19 @@ import (
 	"strings"
 	"sync"
 
+	virt "github.com/digitalocean/go-libvirt"
+
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
 // Config describes a cluster.
 type Config struct {
 	Hosts []Host
-	// Tunnelled sends a moving VM's memory through the connection between the two
-	// daemons, in place of a separate, unencrypted one between the two QEMUs.
+	// Tunnelled sends a moving VM's memory through the connection between the two daemons. That is
+	// the default where it is encrypted, the network is not trusted, and the target has no MigrateURI.
 	Tunnelled bool
+	// TrustedNetwork lets memory travel unencrypted, which is faster.
+	TrustedNetwork bool
 	// SharedPaths lists folders whose files or devices are the same on every host.
 	SharedPaths []string
 }
@@ -34,7 +39,7 @@ type Host struct {
 	ID string
 	// URI is how to reach the daemon from here, such as qemu+ssh://ops@kvm1/system.
 	URI string
-	// PeerURI is how the other daemons reach it. It defaults to URI.
+	// PeerURI is how the other daemons reach it. It defaults to URI, less what names files here.
 	PeerURI string
 	// MigrateURI, such as tcp://10.0.1.5, is where it receives the memory of VMs that
 	// are not tunnelled. By default libvirt uses the host's name.
@@ -43,9 +48,9 @@ type Host struct {
 
 // Cluster is a set of libvirt hosts. It is safe for concurrent use.
 type Cluster struct {
-	daemons     []*daemon
-	tunnelled   bool
-	sharedPaths []string
+	daemons                   []*daemon
+	tunnelled, trustedNetwork bool
+	sharedPaths               []string
 
 	mutex sync.Mutex
 	asked map[string]bool // the VMs whose Move has had no answer yet
@@ -57,7 +62,7 @@ func New(config Config) (*Cluster, error) {
 	if len(config.Hosts) == 0 {
 		return nil, fault.Inputf("libvirt: no host is given")
 	}
-	c := &Cluster{tunnelled: config.Tunnelled, asked: map[string]bool{}}
+	c := &Cluster{tunnelled: config.Tunnelled, trustedNetwork: config.TrustedNetwork, asked: map[string]bool{}}
 	for _, folder := range config.SharedPaths {
 		if !path.IsAbs(folder) {
 			return nil, fault.Inputf("libvirt: the shared path %q must start with /", folder)
@@ -87,6 +92,23 @@ func New(config Config) (*Cluster, error) {
 func (c *Cluster) Close() error {
 	c.onEach(func(_ int, d *daemon) { d.close() })
 	return nil
+}
+
+// Identify returns the UUID of each host that answers.
+func (c *Cluster) Identify(ctx context.Context) []string {
+	ctx, cancel := within(ctx, locateTimeout)
+	defer cancel()
+	names := make([]string, len(c.daemons))
+	c.onEach(func(i int, d *daemon) {
+		var s survey
+		text, err := ask(ctx, d, (*virt.Libvirt).ConnectGetCapabilities)
+		if err == nil && s.capabilities.Unmarshal(text) == nil && s.capabilities.Host.UUID != "" {
+			// Some makers give every board the same UUID.
+			name, _ := ask(ctx, d, (*virt.Libvirt).ConnectGetHostname)
+			names[i] = "libvirt " + name + " " + s.capabilities.Host.UUID
+		}
+	})
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // onEach runs job for all daemons at once, since it mostly waits.

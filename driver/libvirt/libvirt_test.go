@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	virt "github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -102,16 +103,21 @@ func TestDemands(t *testing.T) {
 		file("/shared/../a", ""):  "local disk /shared/../a",
 		file("/nas/a", ""):        "+pool nas",
 		file("/images/a", ""):     "local disk /images/a",
-		file("/shared/a", `<backingStore type='file'><source file='/base'/></backingStore>`): "local disk /base",
-		`<disk type='file' device='cdrom'/>`:                                                 "",
-		`<disk type='network'><source protocol='rbd' name='p/a'/></disk>`:                    "",
-		`<disk type='volume'><source pool='nas' volume='a'/></disk>`:                         "+pool nas",
-		`<disk type='volume'><source pool='default' volume='a'/></disk>`:                     "local disk a in pool default",
-		`<disk type='block'><source dev='/dev/disk/by-path/ip-h-iscsi-iqn.x-lun-1'/></disk>`: "+pool san",
-		`<disk type='block'><source dev='/dev/disk/by-path/pci-1'/></disk>`:                  "local disk /dev/disk/by-path/pci-1",
-		`<interface type='bridge'><source bridge='br0'/></interface>`:                        "+interface br0",
-		`<interface type='bridge'><source network='front' bridge='br0'/></interface>`:        "+network front",
-		`<hostdev mode='subsystem' type='pci'/>`:                                             "a device of its host is passed through",
+		file("/shared/a", `<backingStore type='file'><source file='/base'/></backingStore>`):          "local disk /base",
+		`<disk type='file' device='cdrom'/>`:                                                          "",
+		`<disk type='network'><source protocol='rbd' name='p/a'/></disk>`:                             "",
+		`<disk type='volume'><source pool='nas' volume='a'/></disk>`:                                  "+pool nas",
+		`<disk type='volume'><source pool='default' volume='a'/></disk>`:                              "local disk a in pool default",
+		`<disk type='block'><source dev='/dev/disk/by-path/ip-h-iscsi-iqn.x-lun-1'/></disk>`:          "+pool san",
+		`<disk type='block'><source dev='/dev/disk/by-path/pci-1'/></disk>`:                           "local disk /dev/disk/by-path/pci-1",
+		`<interface type='bridge'><source bridge='br0'/></interface>`:                                 "+interface br0",
+		`<interface type='bridge'><source network='front' bridge='br0'/></interface>`:                 "+network front",
+		file("/shared/a", `<transient/>`):                                                             "it has a transient disk",
+		file("/shared/a", `<mirror type='file' job='copy'><source file='/shared/b'/></mirror>`):       "a block job runs on one of its disks",
+		`<disk type='network'><source protocol='rbd'><auth><secret uuid='1'/></auth></source></disk>`: "+its disk's secret",
+		`<interface type='user'><filterref filter='clean'/></interface>`:                              "+network filter clean",
+		`<shmem name='s' role='peer'/>`:                                                               "it shares memory with its host",
+		`<hostdev mode='subsystem' type='pci'/>`:                                                      "a device of its host is passed through",
 	} {
 		var g guest
 		must(t, g.parse(definition(devices)))
@@ -153,6 +159,53 @@ func TestUse(t *testing.T) {
 		g.after.domain.ID = c.newProcess
 		if got := fmt.Sprint(g.vm().History); got != c.want {
 			t.Errorf("%+v: %s", c, got)
+		}
+	}
+}
+
+func TestMemoryIsEncryptedUnlessTheNetworkIsTrusted(t *testing.T) {
+	const ssh, tcp, direct = "qemu+ssh://h/system", "qemu+tcp://h/system", "tcp://192.0.2.1"
+	for _, c := range []struct {
+		config Config
+		host   Host
+		flags  virt.DomainMigrateFlags
+		ok     bool
+	}{
+		{Config{}, Host{URI: ssh}, virt.MigrateTunnelled, true},
+		{Config{}, Host{URI: tcp}, virt.MigrateTLS, true},
+		{Config{}, Host{URI: ssh, MigrateURI: direct}, virt.MigrateTLS, true},
+		{Config{Tunnelled: true}, Host{URI: tcp}, virt.MigrateTunnelled, false},
+		{Config{TrustedNetwork: true}, Host{URI: ssh, MigrateURI: direct}, 0, true},
+	} {
+		c.config.Hosts = []Host{c.host}
+		cluster := open(t, c.config)
+		if flags, ok := cluster.route(cluster.daemons[0]); flags != c.flags || ok != c.ok {
+			t.Errorf("%+v: flags %d, %v", c.config, flags, ok)
+		}
+	}
+}
+
+func TestPeersAreNotSentToOurFiles(t *testing.T) {
+	for host, want := range map[Host]string{
+		{URI: "qemu+ssh://u@h/system?keyfile=/k&socket=s"}:                    "qemu+ssh://u@h/system?socket=s",
+		{URI: "qemu+tls://h/system?pkipath=/p"}:                               "qemu+tls://h/system",
+		{URI: "qemu+tls://h/system", PeerURI: "qemu://h/system?pkipath=/own"}: "qemu://h/system?pkipath=/own",
+	} {
+		if got := open(t, Config{Hosts: []Host{host}}).daemons[0].peer.String(); got != want {
+			t.Errorf("%+v: %s", host, got)
+		}
+	}
+}
+
+func TestHugePagesAreCounted(t *testing.T) {
+	for backing, want := range map[string]string{
+		`<hugepages/>`: "[{hugepages_2048k 1024000000}]",
+		`<hugepages><page size='1048576' unit='KiB'/></hugepages>`: "[{hugepages_1048576k 2000000}]",
+	} {
+		var g guest
+		must(t, g.parse(`<domain><memory unit='KiB'>2097152</memory><memoryBacking>`+backing+`</memoryBacking></domain>`))
+		if got := fmt.Sprint(g.vm().Needs.Named); got != want {
+			t.Errorf("%s: %s", backing, got)
 		}
 	}
 }

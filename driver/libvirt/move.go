@@ -11,41 +11,106 @@ import (
 	"github.com/tonnage/tonnage/driver"
 )
 
-var _ driver.Cluster = (*Cluster)(nil)
+var (
+	_ driver.Cluster    = (*Cluster)(nil)
+	_ driver.Checker    = (*Cluster)(nil)
+	_ driver.Canceller  = (*Cluster)(nil)
+	_ driver.Finisher   = (*Cluster)(nil)
+	_ driver.Identifier = (*Cluster)(nil)
+)
 
 // Move migrates a VM live, and returns when that has ended. The source daemon drives
-// the move, so it goes on if this process dies. Afterwards the VM is defined on the
-// target and not on the source.
+// the move, so it goes on if this process dies. A VM that was defined on the source is
+// then defined on the target instead, with the same autostart setting.
 func (c *Cluster) Move(ctx context.Context, vm, from, to string) error {
-	source, errFrom := c.daemon(from)
-	target, errTo := c.daemon(to)
-	if err := errors.Join(errFrom, errTo); err != nil {
+	target, err := c.daemon(to)
+	if err != nil {
 		return err
+	}
+	flags, private := c.route(target)
+	if !private {
+		return fmt.Errorf("the move needs %s", encryptedPeer)
 	}
 	if !c.markAsked(vm, true) {
 		return fmt.Errorf("%s is already moving", vm)
 	}
 	defer c.markAsked(vm, false)
 
-	flags := virt.MigrateLive | virt.MigratePeer2peer | virt.MigratePersistDest | virt.MigrateUndefineSource
-	if c.tunnelled {
-		flags |= virt.MigrateTunnelled
-	}
 	var params []virt.TypedParam
 	if target.migrateURI != "" {
 		params = append(params, virt.TypedParam{Field: virt.MigrateParamURI, Value: *virt.NewTypedParamValueString(target.migrateURI)})
 	}
-	_, err := ask(ctx, source, func(conn *virt.Libvirt) ([]byte, error) {
+	// The target may have a definition of the VM from earlier, whose setting would stay.
+	startsThere, err := ask(ctx, target, func(conn *virt.Libvirt) (bool, error) { return startsItself(conn, vm) })
+	if err != nil {
+		return fmt.Errorf("libvirt on %s: %w", to, err)
+	}
+	err = c.onVM(ctx, from, vm, func(conn *virt.Libvirt, domain virt.Domain) error {
+		keep, err := prepare(conn, domain, startsThere)
+		if err != nil {
+			return err
+		}
+		_, err = conn.DomainMigratePerform3Params(domain, virt.OptString{target.peer.String()}, params, nil, flags|keep|virt.MigrateLive|virt.MigratePeer2peer)
+		if err != nil {
+			_ = redeemNote(conn, domain) // One that is left does no harm, and the next move takes it off.
+		}
+		return err
+	})
+	if err != nil && flags == virt.MigrateTLS {
+		return fmt.Errorf("%w (memory goes by QEMU's TLS, which needs its certificates, unless the site file says trusted_network)", err)
+	} else if err != nil {
+		return err
+	}
+	return c.FinishMove(ctx, vm, to)
+}
+
+// prepare notes a VM's autostart setting, and returns the flags that keep it defined or transient.
+func prepare(conn *virt.Libvirt, domain virt.Domain, startsThere bool) (virt.DomainMigrateFlags, error) {
+	persistent, err := conn.DomainIsPersistent(domain)
+	if err != nil || persistent == 0 {
+		return 0, err
+	}
+	if err := redeemNote(conn, domain); err != nil {
+		return 0, err
+	}
+	starts, err := startsItself(conn, domain.Name)
+	if err == nil && starts != startsThere {
+		err = writeNote(conn, domain, starts)
+	}
+	return virt.MigratePersistDest | virt.MigrateUndefineSource, err
+}
+
+// onVM does something to a VM on a host.
+func (c *Cluster) onVM(ctx context.Context, host, vm string, do func(*virt.Libvirt, virt.Domain) error) error {
+	d, err := c.daemon(host)
+	if err != nil {
+		return err
+	}
+	_, err = ask(ctx, d, func(conn *virt.Libvirt) (any, error) {
 		domain, err := conn.DomainLookupByName(vm)
 		if err != nil {
 			return nil, err
 		}
-		return conn.DomainMigratePerform3Params(domain, virt.OptString{target.peer.String()}, params, nil, flags)
+		return nil, do(conn, domain)
 	})
 	if err != nil {
-		return fmt.Errorf("libvirt on %s: %w", from, err)
+		return fmt.Errorf("libvirt on %s: %w", host, err)
 	}
 	return nil
+}
+
+// CancelMove aborts a VM's migration, and no other job of it.
+func (c *Cluster) CancelMove(ctx context.Context, vm string) error {
+	at, err := c.Locate(ctx, vm)
+	if err != nil || !at.Moving || at.Host == "" {
+		return err
+	}
+	return c.onVM(ctx, at.Host, vm, func(conn *virt.Libvirt, domain virt.Domain) error {
+		if how, err := presenceOf(conn, domain); how != leaving {
+			return err
+		}
+		return conn.DomainAbortJob(domain)
+	})
 }
 
 func (c *Cluster) daemon(id string) (*daemon, error) {

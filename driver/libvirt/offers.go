@@ -22,6 +22,13 @@ type need struct {
 func networkNeed(name string) need   { return need{name: "network " + name} }
 func interfaceNeed(name string) need { return need{name: "interface " + name} }
 
+func filterNeed(name string) need { return need{name: "network filter " + name} }
+
+// secretNeed is met by a secret of this UUID or usage. Its value is never read.
+func secretNeed(id string) need {
+	return need{"its disk's secret", strings.ReplaceAll(strings.ToLower(id), "-", "")}
+}
+
 // poolNeed is met by a pool of the same name, source and mount point.
 func poolNeed(pool *libvirtxml.StoragePool) need {
 	parts := []string{pool.Type, poolPath(pool)}
@@ -80,11 +87,20 @@ func (s *survey) readOffers(conn *virt.Libvirt) error {
 	for _, device := range interfaces {
 		s.offers[interfaceNeed(device.Name)] = true
 	}
-	for i, err := range []error{errNetworks, errInterfaces, s.readPools(conn)} {
+	secrets, _, errSecrets := conn.ConnectListAllSecrets(1, 0)
+	for _, secret := range secrets {
+		s.offers[secretNeed(fmt.Sprintf("%x", secret.UUID))], s.offers[secretNeed(secret.UsageID)] = true, true
+	}
+	// A session daemon has no filters, and refuses to say so.
+	filters, _, _ := conn.ConnectListAllNwfilters(1, 0)
+	for _, filter := range filters {
+		s.offers[filterNeed(filter.Name)] = true
+	}
+	for i, err := range []error{errNetworks, errInterfaces, errSecrets, s.readPools(conn)} {
 		if lost(err) {
 			return err
 		} else if err != nil {
-			s.warnings = append(s.warnings, fmt.Sprintf("does not list its %s (%v)", [...]string{"networks", "interfaces", "storage pools"}[i], err))
+			s.warnings = append(s.warnings, fmt.Sprintf("does not list its %s (%v)", [...]string{"networks", "interfaces", "secrets", "storage pools"}[i], err))
 		}
 	}
 	return nil

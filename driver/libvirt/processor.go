@@ -49,13 +49,15 @@ func (s *survey) cpuSignature() string {
 	return strings.Join(append([]string{cpu.Arch, cpu.Vendor, cpu.Model}, features...), " ")
 }
 
+const sameCPU = "the same CPU as its host"
+
 // lacks returns what of p the host cannot provide, or "".
 func (s *survey) lacks(conn *virt.Libvirt, p processor) (string, error) {
 	switch {
 	case !s.hasMachine(p):
 		return "machine " + p.machine + " on " + p.hypervisor, nil
 	case p.hostCPU != "" && p.hostCPU != s.cpuSignature():
-		return "the same CPU as its host", nil
+		return sameCPU, nil
 	case p.definition == "":
 		return "", nil
 	}

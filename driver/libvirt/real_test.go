@@ -3,6 +3,7 @@
 package libvirt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ type rig struct {
 
 func TestRealDaemons(t *testing.T) {
 	a, b := libvirttest.Pair(t)
-	r := rig{open(t, Config{Hosts: []Host{{ID: "a", URI: a.URI}, {ID: "b", URI: b.URI}}, Tunnelled: true}), a, b}
+	r := rig{open(t, Config{Hosts: []Host{{ID: "a", URI: a.URI}, {ID: "b", URI: b.URI}}}), a, b}
 	a.Run(t, libvirttest.Guest{Name: "web"})
 	t.Run("snapshot", r.testSnapshot)
 	t.Run("ssh", r.testSSH)
@@ -32,6 +33,8 @@ func TestRealDaemons(t *testing.T) {
 	t.Run("network", r.testNetwork)
 	t.Run("processors", r.testProcessors)
 	t.Run("move", r.testMove)
+	t.Run("settings stay", r.testSettingsStay)
+	t.Run("moves that must fail", r.testDoomedMoves)
 	t.Run("move under way", r.testMoveUnderWay)
 	t.Run("stopped daemon", r.testStoppedDaemon)
 }
@@ -86,8 +89,8 @@ func (r rig) testSnapshot(t *testing.T) {
 func (r rig) testLocalDisk(t *testing.T) {
 	image := r.a.WriteFile(t, "db.raw", make([]byte, 1<<20))
 	db := r.a.Run(t, libvirttest.Guest{Name: "db", Devices: `<disk type='file'><source file='` + image + `'/><target dev='vda'/></disk>`})
-	if got := find(t, take(t, r.Cluster), "db").Fixed; got != "local disk "+image {
-		t.Errorf("fixed: %q", got)
+	if s := take(t, r.Cluster); find(t, s, "db").Fixed != "local disk "+image || describeRules(s) != "pin (db) to a [local disk or device]" {
+		t.Errorf("snapshot %+v", s)
 	}
 	trusting := open(t, Config{Hosts: []Host{{URI: r.a.URI}, {URI: r.b.URI}}, SharedPaths: []string{r.a.Dir}})
 	if got := find(t, take(t, trusting), "db").Fixed; got != "" {
@@ -107,11 +110,9 @@ func (r rig) testNetwork(t *testing.T) {
 		must(t, err)
 	}
 	rules := func() string {
-		n := &builder{Cluster: r.Cluster, surveys: make([]*survey, 2), failures: make([]error, 2), snapshot: &cluster.Snapshot{}}
-		n.surveyHosts(t.Context())
-		must(t, errors.Join(errors.Join(n.failures...), n.compareProcessors(t.Context())))
+		n, err := r.read(t.Context(), 0)
+		must(t, errors.Join(err, errors.Join(n.failures...)))
 		must(t, n.surveys[0].guests[0].parse(definition(`<interface type='network'><source network='front'/></interface>`)))
-		n.addHosts()
 		n.addVMs()
 		return describeRules(n.snapshot)
 	}
@@ -143,6 +144,9 @@ func (r rig) testMove(t *testing.T) {
 
 func (r rig) testMoveUnderWay(t *testing.T) {
 	release := r.a.RunSlow(t, "big")
+	big, err := r.a.Conn.DomainLookupByName("big")
+	must(t, cmp.Or(err, r.a.Conn.DomainSetAutostart(big, 1)))
+	r.cancelMove(t, "big")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	answer := make(chan error, 1)
@@ -165,6 +169,9 @@ func (r rig) testMoveUnderWay(t *testing.T) {
 		}
 		return at == driver.Location{Host: "b"}
 	})
+	// The move outlasted its caller, as when the process is killed.
+	must(t, r.FinishMove(t.Context(), "big", "b"))
+	wantAutostart(t, r.b, "big", true)
 }
 
 func (r rig) testStoppedDaemon(t *testing.T) {

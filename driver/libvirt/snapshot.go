@@ -13,6 +13,7 @@ import (
 	virt "github.com/digitalocean/go-libvirt"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/live/limit"
 )
 
 // step is how long the one sample of each VM is taken to stand for.
@@ -32,8 +33,25 @@ type builder struct {
 // Snapshot returns the running and paused VMs, with their CPU use over about a second.
 // libvirt keeps no history. It fails only if no host answers.
 func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster.Snapshot, error) {
+	n, err := c.read(ctx, readingGap)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(n.failures, nil) {
+		return nil, fmt.Errorf("no libvirt host answered: %s", strings.Join(n.snapshot.Warnings, "; "))
+	}
+	n.addVMs()
+	n.addStopped()
+	if history > 0 {
+		n.warn("libvirt keeps no history, so it gives only each VM's present use")
+	}
+	return n.snapshot, nil
+}
+
+// read asks the hosts, with a gap between the two readings of CPU time.
+func (c *Cluster) read(ctx context.Context, gap time.Duration) (*builder, error) {
 	n := &builder{Cluster: c, surveys: make([]*survey, len(c.daemons)), failures: make([]error, len(c.daemons))}
-	n.surveyHosts(ctx)
+	n.surveyHosts(ctx, gap)
 	if err := errors.Join(n.compareProcessors(ctx), ctx.Err()); err != nil {
 		return nil, err
 	}
@@ -42,24 +60,19 @@ func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster
 		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited()}, Migration: cluster.LiveMigration(),
 	}
 	n.addHosts()
-	if !slices.Contains(n.failures, nil) {
-		return nil, fmt.Errorf("no libvirt host answered: %s", strings.Join(n.snapshot.Warnings, "; "))
-	}
-	n.addVMs()
-	if history > 0 {
-		n.warn("libvirt keeps no history, so it gives only each VM's present use")
-	}
-	return n.snapshot, nil
+	return n, nil
 }
 
 func (n *builder) warn(format string, args ...any) {
 	n.snapshot.Warnings = append(n.snapshot.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (n *builder) surveyHosts(ctx context.Context) {
+func (n *builder) surveyHosts(ctx context.Context, gap time.Duration) {
 	ctx, cancel := within(ctx, surveyTimeout)
 	defer cancel()
-	n.onEach(func(i int, d *daemon) { n.surveys[i], n.failures[i] = ask(ctx, d, surveyHost) })
+	n.onEach(func(i int, d *daemon) {
+		n.surveys[i], n.failures[i] = ask(ctx, d, func(conn *virt.Libvirt) (*survey, error) { return surveyHost(conn, gap) })
+	})
 }
 
 // compareProcessors asks each host once about each distinct processor.
@@ -106,7 +119,7 @@ func (n *builder) addHosts() {
 			Size: cluster.Resources{cluster.CPU: cluster.Core, cluster.Memory: cluster.GiB},
 		}
 		if s := n.surveys[i]; s != nil {
-			host.Size = s.size
+			host.Size, host.OwnMemory, host.Named = s.size, s.ownMemory, s.pages
 		}
 		if err := n.failures[i]; err != nil {
 			host.State = cluster.Unknown
@@ -141,6 +154,7 @@ func (n *builder) addVMs() {
 				g.Name += "@" + n.daemons[g.host].id
 				n.warn("more than one host runs a VM named %s; %s will not be moved", name, g.Name)
 				n.addVM(g, "another VM has its name")
+				n.snapshot.VMs[len(n.snapshot.VMs)-1].Name = name
 			case g.presence != settled:
 				n.addVM(g, "it is moving, and the other end of the move was not seen")
 			default:
@@ -161,69 +175,100 @@ func endsOfMove(guests []*guest) (source, target *guest) {
 	return nil, nil
 }
 
-func (n *builder) addVM(g *guest, fixed string) {
+// addStopped leaves out the spare definitions of VMs that run elsewhere.
+func (n *builder) addStopped() {
+	runs := map[virt.UUID]bool{}
+	for _, s := range n.surveys {
+		for i := 0; s != nil && i < len(s.guests); i++ {
+			runs[s.guests[i].after.domain.UUID] = true
+		}
+	}
+	for host, s := range n.surveys {
+		for i := 0; s != nil && i < len(s.stopped); i++ {
+			if domain := s.stopped[i]; !runs[domain.UUID] {
+				n.snapshot.Stopped = append(n.snapshot.Stopped, cluster.StoppedVM{ID: domain.Name, Host: host})
+			}
+		}
+	}
+}
+
+func (n *builder) demandsOf(g *guest) *demands {
 	d := demandsOf(&g.Domain, n.surveys[g.host].pools, n.sharedPaths)
-	vm := g.vm()
-	if vm.Fixed = cmp.Or(fixed, d.fixed); vm.Fixed == "" {
-		n.pin(len(n.snapshot.VMs), g, d.needs)
-	}
-	if len(vm.History.CPU) == 0 {
-		n.warn("the CPU use of %s could not be measured, so its size stands in", vm.ID)
-	}
-	n.snapshot.VMs = append(n.snapshot.VMs, vm)
+	d.fix(g.hindrance)
+	return d
 }
 
-// pin keeps a VM off the hosts that answered and cannot run it. VMs with the same
-// reasons and hosts share a rule.
+func (n *builder) addVM(g *guest, fixed string) {
+	s, d, vm := n.snapshot, n.demandsOf(g), len(n.snapshot.VMs)
+	s.VMs = append(s.VMs, g.vm())
+	if s.VMs[vm].Fixed = cmp.Or(fixed, d.fixed); d.bound {
+		limit.Only(s, vm, "local disk or device")
+	} else {
+		n.pin(vm, g, d.needs)
+	}
+	if len(s.VMs[vm].History.CPU) == 0 {
+		n.warn("the CPU use of %s could not be measured, so its size stands in", g.Name)
+	}
+	if g.noted && g.presence == settled {
+		n.warn("%s was moved without its autostart setting: run the same apply again, or set it with virsh", g.Name)
+	}
+}
+
+// pin keeps a VM off the hosts that answered and cannot run it, or cannot receive it live.
 func (n *builder) pin(vm int, g *guest, needs []need) {
-	var hosts []int
-	var reasons []string
+	toRun, toMigrate := make([][]string, len(n.daemons)), make([][]string, len(n.daemons))
 	for host := range n.daemons {
-		var missing []string
-		if host != g.host && n.failures[host] == nil {
-			missing = n.missingOn(host, g, needs)
-		}
-		if reasons = append(reasons, missing...); len(missing) == 0 {
-			hosts = append(hosts, host)
+		if toRun[host], toMigrate[host] = n.missingOn(host, g, needs); len(toRun[host]) > 0 {
+			toMigrate[host] = nil
 		}
 	}
-	if len(reasons) == 0 {
-		return
+	limit.Run(n.snapshot, vm, needing(slices.Concat(toRun...)), func(host int) bool { return len(toRun[host]) == 0 })
+	if missing := slices.Concat(toMigrate...); len(missing) > 0 {
+		limit.Migrate(n.snapshot, vm, needing(missing), func(host int) bool { return len(toRun[host])+len(toMigrate[host]) == 0 })
 	}
-	slices.Sort(reasons)
-	name := "needs " + strings.Join(slices.Compact(reasons), ", ")
-	for i := range n.snapshot.Rules {
-		if rule := &n.snapshot.Rules[i]; rule.Name == name && slices.Equal(rule.Hosts, hosts) {
-			rule.VMs = append(rule.VMs, vm)
-			return
-		}
-	}
-	n.snapshot.Rules = append(n.snapshot.Rules, cluster.Rule{Kind: cluster.Pin, VMs: []int{vm}, Hosts: hosts, Name: name})
 }
 
-func (n *builder) missingOn(host int, g *guest, needs []need) []string {
-	var missing []string
+func needing(things []string) string {
+	return limit.Needs + strings.Join(slices.Compact(slices.Sorted(slices.Values(things))), ", ")
+}
+
+const encryptedPeer = "a peer_uri that is encrypted, or trusted_network"
+
+// missingOn returns what another host lacks to run a VM, and what more to receive it live.
+func (n *builder) missingOn(host int, g *guest, needs []need) (toRun, toMigrate []string) {
+	if host == g.host || n.failures[host] != nil {
+		return nil, nil
+	}
 	target := n.surveys[host]
 	for _, needed := range needs {
 		if !target.offers[needed] {
-			missing = append(missing, needed.name)
+			toRun = append(toRun, needed.name)
 		}
 	}
-	if len(missing) > 0 {
+	if len(toRun) > 0 {
 		// A list that a daemon withholds matters only once a VM is kept away.
 		for _, warning := range target.warnings {
 			n.warn("host %s %s", n.daemons[host].id, warning)
 		}
 		target.warnings = nil
 	}
-	if lacking := n.lacking[host][n.processors[g]]; lacking != "" {
-		missing = append(missing, lacking)
+	// A guest that sees its host's CPU takes the one that it finds when it starts afresh.
+	if lacking := n.lacking[host][n.processors[g]]; lacking == sameCPU {
+		toMigrate = append(toMigrate, lacking)
+	} else if lacking != "" {
+		toRun = append(toRun, lacking)
+	}
+	if target.clashesWith(g) {
+		toMigrate = append(toMigrate, "a target with no stopped VM of its name or UUID")
 	}
 	if target.capabilities.Host.UUID == n.surveys[g.host].capabilities.Host.UUID {
-		missing = append(missing, "a target with another host_uuid")
+		toMigrate = append(toMigrate, "a target with another host_uuid")
 	}
 	if n.daemons[host].peer.Host == "" && n.daemons[g.host].uri.Host != "" {
-		missing = append(missing, "a peer URI for "+n.daemons[host].id)
+		toMigrate = append(toMigrate, "a peer URI for "+n.daemons[host].id)
 	}
-	return missing
+	if _, private := n.route(n.daemons[host]); !private {
+		toMigrate = append(toMigrate, encryptedPeer)
+	}
+	return toRun, toMigrate
 }

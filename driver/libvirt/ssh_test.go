@@ -3,7 +3,11 @@
 package libvirt
 
 import (
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +39,14 @@ func (r rig) testSSH(t *testing.T) {
 	if s := take(t, c); len(s.VMs) != 1 || s.Hosts[0].ID != "127.0.0.1" || strings.Contains(fmt.Sprint(s), "hunter2") {
 		t.Errorf("snapshot %+v", s)
 	}
+
+	_, private, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	block, err := ssh.MarshalPrivateKey(private, "")
+	folder := filepath.Join(home, ".ssh")
+	must(t, errors.Join(err, os.Mkdir(folder, 0o700), os.Rename(known, filepath.Join(folder, "known_hosts"))))
+	must(t, os.WriteFile(filepath.Join(folder, "key"), pem.EncodeToMemory(block), 0o600))
+	take(t, open(t, Config{Hosts: []Host{{URI: fmt.Sprintf("qemu+ssh://keyed@%s/session?socket=%s&keyfile=%s/key", address, socket, folder)}}}))
 }
 
 // serveSSH runs a server that joins every channel to one socket.
@@ -49,7 +61,19 @@ func serveSSH(t *testing.T, socket string) (string, ssh.PublicKey) {
 		}
 		return nil, nil
 	}}
+	config.PublicKeyCallback = func(conn ssh.ConnMetadata, _ ssh.PublicKey) (*ssh.Permissions, error) {
+		if conn.User() != "keyed" {
+			return nil, errors.New("wrong key")
+		}
+		return nil, nil
+	}
 	config.AddHostKey(signer)
+	// A client that is not told otherwise prefers this key, which known_hosts lacks.
+	other, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	preferred, err := ssh.NewSignerFromKey(other)
+	must(t, err)
+	config.AddHostKey(preferred)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })

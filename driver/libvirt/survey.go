@@ -1,9 +1,12 @@
 package libvirt
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	virt "github.com/digitalocean/go-libvirt"
@@ -22,9 +25,12 @@ const (
 
 // survey is what one host said of itself.
 type survey struct {
-	size         cluster.Resources
-	capabilities libvirtxml.Caps
-	guests       []*guest
+	size               cluster.Resources
+	capabilities       libvirtxml.Caps
+	guests             []*guest
+	stopped            []virt.Domain
+	ownMemory, hugeKiB int64
+	pages              cluster.Amounts
 	// offers holds the networks, interfaces and pools that VMs can use there.
 	offers   map[need]bool
 	pools    []libvirtxml.StoragePool
@@ -37,6 +43,10 @@ type guest struct {
 	host          int
 	presence      presence
 	before, after reading
+	// hindrance is what, beside its definition, keeps it from migrating.
+	hindrance string
+	// noted says that it carries an autostart setting from another host.
+	persistent, noted bool
 }
 
 // reading is a guest's statistics at one instant.
@@ -46,12 +56,12 @@ type reading struct {
 	values map[string]int64
 }
 
-func surveyHost(conn *virt.Libvirt) (*survey, error) {
+func surveyHost(conn *virt.Libvirt, gap time.Duration) (*survey, error) {
 	first, err := readGuests(conn)
 	if err != nil {
 		return nil, err
 	}
-	due := time.After(readingGap)
+	due := time.After(gap)
 	s := &survey{offers: map[need]bool{}}
 	if err := errors.Join(s.readNode(conn), s.readOffers(conn)); err != nil {
 		return nil, err
@@ -73,7 +83,23 @@ func surveyHost(conn *virt.Libvirt) (*survey, error) {
 			s.offerInterfacesOf(g)
 		}
 	}
+	if s.stopped, _, err = conn.ConnectListAllDomains(1, virt.ConnectListDomainsInactive); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(s.stopped, func(a, b virt.Domain) int { return cmp.Compare(a.Name, b.Name) })
+	if err := errors.Join(s.readTopology(conn), s.readOwnMemory(conn)); err != nil {
+		return nil, err
+	}
 	return s, nil
+}
+
+// clashesWith reports whether a stopped VM stands in a guest's way. The guest's own definition
+// is simply replaced, but would make a transient guest persistent.
+func (s *survey) clashesWith(g *guest) bool {
+	return slices.ContainsFunc(s.stopped, func(other virt.Domain) bool {
+		name, uuid := other.Name == g.after.domain.Name, other.UUID == g.after.domain.UUID
+		return name != uuid || name && !g.persistent
+	})
 }
 
 func (s *survey) readNode(conn *virt.Libvirt) error {
@@ -111,8 +137,31 @@ func (g *guest) describe(conn *virt.Libvirt) error {
 	if err := g.parse(text); err != nil {
 		return err
 	}
-	g.presence, err = presenceOf(conn, g.after.domain)
+	if g.presence, err = presenceOf(conn, g.after.domain); g.presence != settled {
+		return err
+	}
+	g.noted = g.Metadata != nil && strings.Contains(g.Metadata.XML, noteSpace)
+	if err = g.readHindrance(conn); refusedWith(err, virt.ErrNoDomain, virt.ErrOperationInvalid) {
+		return nil // It has just stopped or left.
+	}
 	return err
+}
+
+func (g *guest) readHindrance(conn *virt.Libvirt) error {
+	domain := g.after.domain
+	persistent, errPersistent := conn.DomainIsPersistent(domain)
+	snapshots, errSnapshots := conn.DomainSnapshotNum(domain, 0)
+	job, _, _, _, _, _, _, _, _, _, _, _, errJob := conn.DomainGetJobInfo(domain)
+	_, checkpoints, _ := conn.DomainListAllCheckpoints(domain, 0, 0) // An old daemon has none.
+	switch g.persistent = persistent != 0; {
+	case snapshots > 0:
+		g.hindrance = "libvirt migrates no VM that has snapshots"
+	case checkpoints > 0:
+		g.hindrance = "its backup checkpoints would be left behind"
+	case errJob != nil || virt.DomainJobType(job) != virt.DomainJobNone:
+		g.hindrance = "a job, such as a backup, runs on it"
+	}
+	return cmp.Or(errPersistent, errSnapshots)
 }
 
 // parse reads a running guest's definition. That shows a card on a network as plugged
@@ -150,6 +199,9 @@ func (g *guest) vm() cluster.VM {
 		ID: g.Name, Host: g.host,
 		Size:   cluster.Resources{cluster.CPU: vcpus * cluster.Core, cluster.Memory: kib * cluster.KiB},
 		Labels: map[string]string{"uuid": g.UUID},
+	}
+	if pages := g.pages(); pages != nil {
+		vm.Needs = &cluster.Needs{Named: pages}
 	}
 	if virt.DomainState(now["state.state"]) == virt.DomainPaused {
 		vm.Labels["state"] = "paused"

@@ -86,6 +86,7 @@ func (k *Host) Check(doc *yamlfile.Document, path string) (doubts []string) {
 
 // Apply gives a host what the keys state, and leaves it the rest.
 func (k *Host) Apply(h *cluster.Host) {
+	reported := h.Size
 	k.apply(&h.Size, &h.Speed)
 	k.Tags.apply(&h.Named, &h.Labels)
 	Assign(&h.GPUs, k.GPUs)
@@ -93,8 +94,9 @@ func (k *Host) Apply(h *cluster.Host) {
 	if Assign(&h.Reserved, k.Reserved); k.Reserved != nil {
 		h.NoMargin = h.Reserved == 0
 	}
-	// A size that replaces the cluster's may be the smaller.
-	h.OwnCPU, h.OwnMemory = min(h.OwnCPU, h.Size[cluster.CPU]), min(h.OwnMemory, h.Size[cluster.Memory])
+	// What a smaller size leaves out of the cluster's is there for the host's own use.
+	h.OwnCPU = max(h.OwnCPU-max(reported[cluster.CPU]-h.Size[cluster.CPU], 0), 0)
+	h.OwnMemory = max(h.OwnMemory-max(reported[cluster.Memory]-h.Size[cluster.Memory], 0), 0)
 	h.GPUModel, h.Maintenance, h.FailureRate = cmp.Or(k.GPUModel, h.GPUModel), h.Maintenance || k.Maintenance, cmp.Or(k.FailureRate, h.FailureRate)
 	h.Cordoned = h.Cordoned || k.Cordoned
 	if k.MaySleep != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/driver/libvirt"
+
 	// Importing a driver makes it a SOURCE.
 	_ "github.com/tonnage/tonnage/driver/proxmox"
 	_ "github.com/tonnage/tonnage/driver/rvtools"
@@ -25,7 +26,7 @@ func (f *file) sections() map[string]section {
 		sections["proxmox"] = section{driver.Options{Address: p.URL, CAFile: p.CAFile, Fingerprint: p.Fingerprint, RestartContainers: p.RestartContainers}, p.TokenFile}
 	}
 	if l := f.Libvirt; l != nil {
-		config := libvirt.Config{Tunnelled: l.Tunnelled, SharedPaths: l.SharedPaths}
+		config := libvirt.Config{Tunnelled: l.Tunnelled, TrustedNetwork: l.TrustedNetwork, SharedPaths: l.SharedPaths}
 		for _, h := range l.Hosts {
 			config.Hosts = append(config.Hosts, libvirt.Host{ID: h.ID, URI: h.URI, PeerURI: h.PeerURI, MigrateURI: h.MigrateURI})
 		}

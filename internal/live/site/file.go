@@ -26,6 +26,8 @@ type libvirtKeys struct {
 	Hosts []libvirtHost `yaml:"hosts,shorthand"`
 	// Tunnelled sends memory through the daemons' own connection.
 	Tunnelled bool `yaml:"tunnelled"`
+	// TrustedNetwork lets it travel unencrypted.
+	TrustedNetwork bool `yaml:"trusted_network"`
 	// SharedPaths are folders that every host mounts from the same storage.
 	SharedPaths []string `yaml:"shared_paths"`
 }
