@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
@@ -25,13 +27,15 @@ const (
 	maxSamples = 250_000_000
 	// suspectShare is more than a hypervisor's overhead explains.
 	suspectShare = 2
+	// staleAfter is the age at which a sample no longer tells the present use.
+	staleAfter = 15 * time.Minute
 	// shown is how many VMs or series a message names.
 	shown = 5
 )
 
-// Fill sets s.Step, and replaces each VM's history with one that ends at s.Time.
-// A VM without a series keeps its present use, and is named in s.Warnings. After
-// an error, s is unchanged.
+// Fill sets s.Step, and replaces each VM's history with one that ends at s.Time, and begins
+// no earlier than the data. A VM without a series keeps its present use, and is named in
+// s.Warnings. After an error, s is unchanged.
 func (p *Server) Fill(ctx context.Context, s *cluster.Snapshot, history, step time.Duration) error {
 	points, err := countPoints(s, history, step)
 	if err != nil {
@@ -62,10 +66,17 @@ func (p *Server) Fill(ctx context.Context, s *cluster.Snapshot, history, step ti
 	cpu.summarise()
 	for i := range s.VMs {
 		h := &s.VMs[i].History
+		g.bringUpToDate(cpu.shares[i], h.CPU)
+		g.bringUpToDate(memory.shares[i], h.Memory)
+		// An exporter gives the guest's view of its memory, and the cluster what the host really backs.
+		if shares, now := memory.shares[i], present(h.Memory); shares != nil && now != nil {
+			shares[points-1] = max(shares[points-1], now[0])
+		}
 		h.CPU = replace(h.CPU, cpu.shares[i], s.Step == step)
 		h.Memory = replace(h.Memory, memory.shares[i], s.Step == step)
 	}
 	s.Step = step
+	driver.TrimHistory(s)
 	s.Warnings = slices.Concat(s.Warnings, cpu.warnings, memory.warnings)
 	return nil
 }
@@ -95,7 +106,12 @@ func replace(old, measured []float32, sameStep bool) []float32 {
 	if sameStep {
 		return old
 	}
-	for _, share := range slices.Backward(old) {
+	return present(old)
+}
+
+// present returns the latest sample of a series, if it has any.
+func present(series []float32) []float32 {
+	for _, share := range slices.Backward(series) {
 		if !math.IsNaN(float64(share)) {
 			return []float32{share}
 		}
@@ -114,6 +130,19 @@ func (g grid) at(point int) time.Time { return g.end.Add(-time.Duration(g.points
 
 func (g grid) point(t time.Time) int {
 	return g.points - 1 - int(math.Round(float64(g.end.Sub(t))/float64(g.step)))
+}
+
+// bringUpToDate ends a series that has stopped with the cluster's own reading. Without one,
+// a sample that is too old to stand for the present gives way to the VM's size.
+func (g grid) bringUpToDate(shares, own []float32) {
+	if shares == nil || !math.IsNaN(float64(shares[g.points-1])) {
+		return
+	}
+	if now := present(own); now != nil {
+		shares[g.points-1] = now[0]
+	} else if present(shares[max(g.points-1-int(staleAfter/g.step), 0):]) == nil {
+		shares[g.points-1] = 1
+	}
 }
 
 // answer gathers what one query says of each VM.
@@ -251,7 +280,7 @@ const ambiguous = -1
 func indexOf(vms []cluster.VM) index {
 	x := index{}
 	for i := range vms {
-		name := vms[i].Labels["name"]
+		name := cmp.Or(vms[i].Name, vms[i].Labels["name"])
 		if _, taken := x[name]; taken || name == "" {
 			x[name] = ambiguous
 		} else {

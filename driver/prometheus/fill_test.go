@@ -82,7 +82,11 @@ func TestRealServer(t *testing.T) {
 		return prometheustest.Series{Name: name, End: end.Add(-steps * step), Step: step, Values: values}
 	}
 	counter := func(rates []float64) []float64 { return prometheustest.Counter(step, rates) }
-	nan := math.NaN()
+	nan, dates := math.NaN(), make([]float64, 20)
+	for i := range dates {
+		dates[i] = float64(end.Add(time.Duration(i-19) * step).Unix())
+	}
+	const scrape = 15 * time.Second
 	url := prometheustest.Start(t,
 		ago(0, cpuTime+`{domain="web",instance="a"}`, counter(cores)),
 		ago(4, cpuTime+`{domain="moved",instance="a"}`, counter(flat(1, 20))),
@@ -90,6 +94,17 @@ func TestRealServer(t *testing.T) {
 		ago(0, cpuTime+`{domain="young",instance="b"}`, counter(flat(2, 2))),
 		ago(0, `libvirt_domain_memory_stats_available_bytes{domain="web"}`, flat(8*gib, 20)),
 		ago(0, `libvirt_domain_memory_stats_usable_bytes{domain="web"}`, flat(2*gib, 20)),
+		ago(0, balloonDate+`{domain="web"}`, dates),
+		ago(0, cpuTime+`{domain="stale"}`, counter(flat(1, 12))),
+		ago(0, balloon+`available_bytes{domain="stale"}`, flat(8*gib, 12)),
+		ago(0, balloon+`usable_bytes{domain="stale"}`, flat(7*gib, 12)),
+		ago(0, balloonDate+`{domain="stale"}`, flat(dates[8], 12)),
+		ago(0, balloon+`available_bytes{domain="frozen"}`, flat(8*gib, 12)),
+		ago(0, balloon+`usable_bytes{domain="frozen"}`, flat(7*gib, 12)),
+		ago(0, balloon+`available_bytes{domain="undated"}`, flat(8*gib, 2)),
+		ago(0, balloon+`usable_bytes{domain="undated"}`, []float64{7 * gib, 4 * gib}),
+		prometheustest.Series{Name: cpuTime + `{domain="midway",instance="a"}`, End: end.Add(-450 * time.Second), Step: scrape, Values: prometheustest.Counter(scrape, flat(2, 100))},
+		prometheustest.Series{Name: cpuTime + `{domain="midway",instance="b"}`, End: end, Step: scrape, Values: prometheustest.Counter(scrape, flat(2, 29))},
 		ago(0, `libvirt_domain_memory_stats_available_bytes{domain="moved"}`, flat(0, 20)),
 		ago(0, `libvirt_domain_memory_stats_usable_bytes{domain="moved"}`, flat(0, 20)),
 		ago(0, `pve_cpu_usage_ratio{id="qemu/100",instance="a"}`, []float64{0.25, 0.75, 0.5, 1}),
@@ -122,6 +137,22 @@ func TestRealServer(t *testing.T) {
 			t.Errorf("step %s", s.Step)
 		}
 	})
+	t.Run("stale balloons, and less history than was asked for", func(t *testing.T) {
+		s := fleet("stale", "frozen", "undated")
+		for i := range s.VMs {
+			s.VMs[i].History.Memory = nil
+		}
+		must(t, fill(t, libvirt, s, 60*24*time.Hour, step))
+		wantShares(t, s.VMs[0].History.CPU, flat(0.25, 12)...)
+		wantShares(t, s.VMs[0].History.Memory, slices.Concat(flat(0.125, 2), flat(nan, 9), flat(1, 1))...)
+		wantShares(t, s.VMs[1].History.Memory)
+		wantShares(t, present(s.VMs[2].History.Memory), 0.5)
+	})
+	t.Run("a move in the middle of a step", func(t *testing.T) {
+		s := fleet("midway")
+		must(t, fill(t, libvirt, s, 4*step, step))
+		wantShares(t, s.VMs[0].History.CPU, flat(0.5, 4)...)
+	})
 	t.Run("proxmox averages over a step", func(t *testing.T) {
 		s := fleet("100", "101")
 		must(t, fill(t, Config{URL: url, Exporter: "proxmox"}, s, 4*step, 2*step))
@@ -141,7 +172,7 @@ func TestRealServer(t *testing.T) {
 		wantText(t, strings.Join(s.Warnings, "\n"), "no history of memory")
 	})
 	for want, c := range map[string]Config{
-		"[5m]) finds no series":          {CPUQuery: "rate(" + cpuTime + "[$step])"},
+		"[5m]) finds no series":          {CPUQuery: "rate(" + cpuTime + `{domain="web"}[$step])`},
 		`series include own{vm="db"}`:    {CPUQuery: "own"},
 		"only NaN":                       {CPUQuery: cpuTime + " * NaN"},
 		"parse error":                    {CPUQuery: "rate("},

@@ -31,15 +31,27 @@ type Config struct {
 	Label string
 }
 
+// The libvirt exporters' metrics.
+const (
+	cpuSeconds  = "libvirt_domain_info_cpu_time_seconds_total"
+	balloon     = "libvirt_domain_memory_stats_"
+	balloonDate = balloon + "last_update_timestamp_seconds"
+)
+
 // exporters holds the defaults. A window of one step is empty where scrapes are
 // as far apart as steps, so each falls back on the latest scrapes.
 var exporters = map[string]Config{
 	"libvirt": {
 		Label: "domain",
-		CPUQuery: `rate(libvirt_domain_info_cpu_time_seconds_total[$step])` +
-			` or on (domain) irate(libvirt_domain_info_cpu_time_seconds_total[15m])`,
-		// Both are 0 for a guest that reports no statistics.
-		MemoryQuery: `libvirt_domain_memory_stats_available_bytes - (libvirt_domain_memory_stats_usable_bytes > 0)`,
+		// In the step of a move each host's series covers only a part, whose slope is the VM's
+		// use. A rate would spread that part over the whole step.
+		CPUQuery: `(deriv(` + cpuSeconds + `[$step]) and resets(` + cpuSeconds + `[$step]) == 0` +
+			` and on (domain) count by (domain) (count_over_time(` + cpuSeconds + `[$step])) > 1)` +
+			` or rate(` + cpuSeconds + `[$step]) or on (domain) irate(` + cpuSeconds + `[15m])`,
+		// Both figures are 0 for a guest that reports none. A balloon that is not polled repeats
+		// what the guest said as it booted: its date shows that, or else that it never changes.
+		MemoryQuery: `(` + balloon + `available_bytes - (` + balloon + `usable_bytes > 0)) and (time() - ` + balloonDate + ` < 600` +
+			` or (changes(` + balloon + `usable_bytes[30m]) > 0 unless ` + balloonDate + `))`,
 	},
 	"proxmox": {
 		Label: "id",
