@@ -66,6 +66,25 @@ func positive[T int64 | float64](r *table.Reader, col int, parse func(string) (T
 	return value
 }
 
+// percent reads a share of 100, which a spreadsheet may show with its sign.
+func percent(cell string) (float64, error) {
+	value, err := units.Number(strings.TrimSpace(strings.TrimSuffix(cell, "%")))
+	if err != nil || value < 0 || value > 200 { // Turbo clocks pass 100.
+		return 0, fmt.Errorf("%.60q is not a percentage", cell)
+	}
+	return min(value/100, 1), nil
+}
+
+// list splits a cell that holds several names.
+func list(cell string) (names []string) {
+	for _, name := range strings.FieldsFunc(cell, func(c rune) bool { return c == ',' || c == ';' }) {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // flag reads a cell that is true or false. An empty one is false.
 func flag(r *table.Reader, col int) bool {
 	switch strings.ToLower(r.Text(col)) {

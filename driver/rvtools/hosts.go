@@ -1,6 +1,8 @@
 package rvtools
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,12 +17,61 @@ const (
 	colSpeed
 	colHostMemory
 	colMaintenance
+	colQuarantine
+	colThreads
+	colCPUUsed
+	colMemoryUsed
+	colRunning
+	colAllVMs
+	colModel
+	colVMotion
+	colEVC
+	colMaxEVC
 )
 
+// hostFacts is what vHost says of a host beyond the snapshot.
+type hostFacts struct {
+	// cpu and memory are the shares in use, and running is how many VMs are on. Each may be nil.
+	cpu, memory, running *float64
+	model, evc           string
+	noVMotion            bool
+}
+
+// optional reads a cell that a host can do without.
+func (in *inventory) optional(r *table.Reader, col int, parse func(string) (float64, error)) *float64 {
+	if r.Empty(col) {
+		return nil
+	}
+	if value := table.Parse(r, col, parse); !in.faulty(r, "this cell is not used") {
+		return &value
+	}
+	return nil
+}
+
+func (in *inventory) factsOf(r *table.Reader, host *cluster.Host) hostFacts {
+	facts := hostFacts{
+		cpu: in.optional(r, colCPUUsed, percent), memory: in.optional(r, colMemoryUsed, percent),
+		model: r.Text(colModel), evc: cmp.Or(r.Text(colEVC), r.Text(colMaxEVC)),
+	}
+	// Only beside the total is the other count sure to be of VMs that are on.
+	if r.Has(colAllVMs) {
+		facts.running = in.optional(r, colRunning, units.Number)
+	}
+	if flag(r, colThreads) {
+		host.Threads = 2 * int(host.Size[cluster.CPU]/cluster.Core)
+	}
+	facts.noVMotion = !r.Empty(colVMotion) && !flag(r, colVMotion)
+	in.faulty(r, "it counts as False")
+	return facts
+}
+
 func (in *inventory) readHosts() error {
-	r, err := in.book.Sheet("vHost", withPlace(true,
+	r, err := in.sheet("vHost", withPlace(true,
 		table.Column{Name: "# Cores", Required: true}, table.Column{Name: "Speed", Required: true},
-		memoryColumn("# Memory"), table.Column{Name: "in Maintenance Mode"})...)
+		memoryColumn("# Memory"), table.Column{Name: "in Maintenance Mode"}, table.Column{Name: "in Quarantine Mode"},
+		table.Column{Name: "HT Active"}, table.Column{Name: "CPU usage %"}, table.Column{Name: "Memory usage %"},
+		table.Column{Name: "# VMs"}, table.Column{Name: "# VMs total"}, table.Column{Name: "CPU Model"},
+		table.Column{Name: "VMotion support"}, table.Column{Name: "Current EVC"}, table.Column{Name: "Max EVC"})...)
 	if err != nil {
 		return err
 	}
@@ -46,6 +97,7 @@ func (in *inventory) addHost(r *table.Reader) {
 		Size:        cluster.Resources{positive(r, colCores, units.Cores), positive(r, colHostMemory, mebibytes)},
 		Speed:       positive(r, colSpeed, megahertz),
 		Maintenance: flag(r, colMaintenance),
+		Cordoned:    flag(r, colQuarantine),
 		KeepOn:      true,
 		Labels:      labels("cluster", at.cluster, "datacenter", at.datacenter),
 	}
@@ -59,13 +111,14 @@ func (in *inventory) addHost(r *table.Reader) {
 	if host.ID = in.hostIDs.unique(at.host); host.ID != at.host {
 		in.warnAt(r, "another vCenter has a host %q; this one is called %q", at.host, host.ID)
 	}
-	in.keepHost(at, host)
+	facts := in.factsOf(r, &host)
+	in.keepHost(at, host, facts)
 }
 
-func (in *inventory) keepHost(at place, host cluster.Host) {
+func (in *inventory) keepHost(at place, host cluster.Host, facts hostFacts) {
 	name := strings.ToLower(at.host)
 	in.hostAt[name] = append(in.hostAt[name], len(in.hosts))
-	in.hosts, in.s.Hosts = append(in.hosts, at), append(in.s.Hosts, host)
+	in.hosts, in.facts, in.s.Hosts = append(in.hosts, at), append(in.facts, facts), append(in.s.Hosts, host)
 }
 
 // addStandIn adds a host that only vInfo names, still without a size. As it is
@@ -80,8 +133,27 @@ func (in *inventory) addStandIn(at place) int {
 	in.keepHost(at, cluster.Host{
 		ID: in.hostIDs.unique(at.host), State: cluster.Unknown, Speed: in.s.Hosts[max(peer, 0)].Speed, KeepOn: true,
 		Labels: labels("cluster", at.cluster, "datacenter", at.datacenter),
-	})
+	}, hostFacts{})
 	return len(in.hosts) - 1
+}
+
+// countVMs doubts the hosts that run more VMs than vInfo has, as when that was filtered. A VM
+// can move while the export runs, so its cluster as a whole must be short too.
+func (in *inventory) countVMs() {
+	found, short := make([]float64, len(in.hosts)), map[place]float64{}
+	for _, vm := range in.s.VMs {
+		found[vm.Host]++
+	}
+	for host, facts := range in.facts {
+		if facts.running != nil {
+			short[in.hosts[host].pool()] += *facts.running - found[host]
+		}
+	}
+	for host, facts := range in.facts {
+		if at := in.hosts[host]; facts.running != nil && *facts.running > found[host] && short[at.pool()] > 0 {
+			in.doubt(at, fmt.Sprintf("vHost counts %.0f VMs on it, and vInfo has %.0f", *facts.running, found[host]))
+		}
+	}
 }
 
 func (in *inventory) findHost(at place) int {
@@ -102,7 +174,7 @@ func (p place) pool() place {
 }
 
 // pin keeps each VM in its pool, with a rule for each pool that has VMs.
-func (in *inventory) pin() {
+func (in *inventory) pin() error {
 	var rules []cluster.Rule
 	ruleOf := map[place]int{}
 	for host, at := range in.hosts {
@@ -122,4 +194,5 @@ func (in *inventory) pin() {
 		rule.VMs = append(rule.VMs, vm)
 	}
 	in.s.Rules = slices.DeleteFunc(rules, func(rule cluster.Rule) bool { return len(rule.VMs) == 0 })
+	return nil
 }

@@ -3,6 +3,7 @@
 package rvtools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/table"
+	"github.com/tonnage/tonnage/internal/live/limit"
 )
 
 func init() {
@@ -43,7 +45,7 @@ func (w workbook) Snapshot(ctx context.Context, _ time.Duration) (*cluster.Snaps
 		Overcommit: cluster.Overcommit{CPU: cluster.Unlimited()},
 		Migration:  cluster.LiveMigration(),
 	}}
-	for _, read := range []func() error{in.readHosts, in.readVMs, in.readCPU, in.readMemory, in.readTime} {
+	for _, read := range []func() error{in.readHosts, in.readVMs, in.readCPU, in.readMemory, in.readTime, in.pin, in.readDatastores} {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -51,7 +53,11 @@ func (w workbook) Snapshot(ctx context.Context, _ time.Duration) (*cluster.Snaps
 			return nil, err
 		}
 	}
-	in.pin()
+	in.shareHostUse()
+	in.countVMs()
+	in.compareHosts()
+	in.addRules()
+	limit.Settle(in.s)
 	if err := in.s.Validate(); err != nil {
 		return nil, fault.Inputf("%s: %w", path, err)
 	}
@@ -63,6 +69,7 @@ type inventory struct {
 	book     *table.Workbook
 	s        *cluster.Snapshot
 	hosts    []place          // beside s.Hosts
+	facts    []hostFacts      // beside s.Hosts
 	vms      []guest          // beside s.VMs
 	hostAt   map[string][]int // by name in lower case
 	hostIDs  ids
@@ -87,9 +94,20 @@ func (in *inventory) faulty(r *table.Reader, format string, args ...any) bool {
 	return err != nil
 }
 
+// doubt marks the hosts that may run a VM which was left out: its own or, if that is not
+// known, all of its cluster.
+func (in *inventory) doubt(at place, cause string) {
+	own := in.findHost(at)
+	for host, other := range in.hosts {
+		if host == own || own == cluster.NoHost && agree(at.cluster, other.cluster) && agree(at.server, other.server) {
+			in.s.Hosts[host].UnknownLoad = cmp.Or(in.s.Hosts[host].UnknownLoad, cause)
+		}
+	}
+}
+
 // readTime takes the latest export's time: a merged workbook has a row for each vCenter.
 func (in *inventory) readTime() error {
-	r, err := in.book.Sheet("vMetaData", table.Column{Name: "xlsx creation datetime", Required: true})
+	r, err := in.sheet("vMetaData", table.Column{Name: "xlsx creation datetime", Required: true})
 	if errors.Is(err, table.ErrNoSheet) {
 		return nil
 	}

@@ -107,8 +107,9 @@ func TestTidyWorkbook(t *testing.T) {
 	})
 	equal(t, s.Time, time.Duration(time.Date(2026, 3, 1, 12, 30, 0, 0, time.UTC).UnixNano()))
 	equal(t, s.Overcommit, cluster.Overcommit{CPU: math.Inf(1)})
-	warns(t, s, `vInfo:3: the name "web" is taken`, "templates: 2")
-	equal(t, len(s.Warnings), 2)
+	warns(t, s, `vInfo:3: the name "web" is taken`)
+	equal(t, len(s.Warnings), 1)
+	equal(t, s.Stopped, []cluster.StoppedVM{{ID: "old"}, {ID: "gold"}})
 }
 
 func TestOtherSpellingsReadTheSame(t *testing.T) {
@@ -178,7 +179,8 @@ func TestPublicSample(t *testing.T) {
 	equal(t, s.VMs[0].Size, cluster.Resources{3 * cluster.Core, 3526 * cluster.MiB})
 	equal(t, s.VMs[1].Size, cluster.Resources{13 * cluster.Core, 34321 * cluster.MiB})
 	equal(t, math.Round(s.VMs[1].Demand()), 3304.0)
-	warns(t, s, `vInfo:4: VM "vm-3" runs on`, `vInfo:9: VM "vm-8" runs on`, `vInfo:10: column "CPUs"`, "templates: 6")
+	warns(t, s, `vInfo:4: VM "vm-3" runs on`, `vInfo:9: VM "vm-8" runs on`, `vInfo:10: column "CPUs"`)
+	equal(t, len(s.Stopped), 6)
 
 	var file bytes.Buffer
 	must(t, snapshot.Write(&file, s))

@@ -1,6 +1,7 @@
 package rvtools
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -35,9 +36,9 @@ func sample(r *table.Reader, share float64) []float32 {
 
 // readUse reads an optional sheet, so whatever is wrong with it is a warning.
 func (in *inventory) readUse(sheet string, used table.Column, set func(*table.Reader, *cluster.VM)) {
-	r, err := in.book.Sheet(sheet, withGuest(false, used)...)
+	r, err := in.sheet(sheet, withGuest(false, used)...)
 	if err != nil {
-		in.warn("%v; each VM's size stands in for its use", err)
+		in.warn("%v; %s", err, in.standIn(sheet))
 		return
 	}
 	seen := make([]bool, len(in.vms))
@@ -51,12 +52,15 @@ func (in *inventory) readUse(sheet string, used table.Column, set func(*table.Re
 		case len(found) == 0 && r.Empty(colPower): // it may well be off
 		case len(found) == 0:
 			in.warnAt(r, "VM %q is not among those read from vInfo; this row is left out", name)
+			if at := placeOf(r); in.findHost(at) != cluster.NoHost {
+				in.doubt(at, fmt.Sprintf("VM %.60q is in %s, but not in vInfo", name, sheet))
+			}
 		case len(found) > 1 || seen[found[0]]:
 			in.warnAt(r, "several VMs or rows are called %q and nothing tells them apart; this row is left out", name)
 		default:
 			seen[found[0]] = true
 			set(r, &in.s.VMs[found[0]])
-			in.faulty(r, "the size of VM %q stands in for its use", name)
+			in.faulty(r, "for VM %q, %s", name, in.standIn(sheet))
 		}
 	}
 	if r.Err() != nil {
@@ -64,7 +68,46 @@ func (in *inventory) readUse(sheet string, used table.Column, set func(*table.Re
 	}
 	for vm, g := range in.vms {
 		if !seen[vm] {
-			in.warn("%s has no row for VM %q (vInfo row %d), so its size stands in for its use", r.Name(), in.s.VMs[vm].ID, g.row)
+			in.warn("%s has no row for VM %q (vInfo row %d), so %s", r.Name(), in.s.VMs[vm].ID, g.row, in.standIn(sheet))
+		}
+	}
+}
+
+func (in *inventory) standIn(sheet string) string {
+	if sheet == "vCPU" && slices.ContainsFunc(in.facts, func(f hostFacts) bool { return f.cpu != nil }) {
+		return "a share of the host's CPU usage stands in for a VM's"
+	}
+	return "a VM's size stands in for its use"
+}
+
+// shareHostUse accounts for what hosts use beyond their VMs' readings. CPU goes, by size, to
+// the VMs that have none. The rest is the host's own.
+func (in *inventory) shareHostUse() {
+	type sums struct{ measured, unmeasured, memory float64 }
+	all := make([]sums, len(in.hosts))
+	for i := range in.s.VMs {
+		vm := &in.s.VMs[i]
+		if all[vm.Host].memory += vm.MemoryDemand(); len(vm.History.CPU) > 0 {
+			all[vm.Host].measured += vm.Demand()
+		} else {
+			all[vm.Host].unmeasured += vm.MIPS()
+		}
+	}
+	shares := make([]float64, len(in.hosts))
+	for host, facts := range in.facts {
+		h, sum := &in.s.Hosts[host], all[host]
+		if facts.cpu != nil {
+			rest := max(*facts.cpu*h.MIPS()-sum.measured, 0)
+			shares[host] = min(rest/max(sum.unmeasured, 1), 1)
+			h.OwnCPU = int64(max(rest-sum.unmeasured, 0) / h.MIPS() * float64(h.Size[cluster.CPU]))
+		}
+		if facts.memory != nil {
+			h.OwnMemory = int64(max(*facts.memory*float64(h.Size[cluster.Memory])-sum.memory, 0))
+		}
+	}
+	for i := range in.s.VMs {
+		if vm := &in.s.VMs[i]; len(vm.History.CPU) == 0 && in.facts[vm.Host].cpu != nil {
+			vm.History.CPU = []float32{float32(shares[vm.Host])}
 		}
 	}
 }

@@ -2,7 +2,9 @@ package rvtools
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/input/table"
@@ -23,6 +25,10 @@ const (
 	colMemory
 	colTemplate
 	colConnection
+	colRuleKinds
+	colRuleNames
+	colNeedsEVC
+	colPath
 )
 
 func withGuest(isInfo bool, own ...table.Column) []table.Column {
@@ -34,36 +40,44 @@ func withGuest(isInfo bool, own ...table.Column) []table.Column {
 // guest is what vInfo says of a VM beyond the snapshot.
 type guest struct {
 	place
-	id  string
-	row int
+	id                        string
+	row                       int
+	ruleKinds, ruleNames, evc string
+	datastores                []string
 }
 
 func (in *inventory) readVMs() error {
-	r, err := in.book.Sheet("vInfo", withGuest(true,
+	r, err := in.sheet("vInfo", withGuest(true,
 		table.Column{Name: "CPUs", Required: true}, memoryColumn("Memory"),
-		table.Column{Name: "Template"}, table.Column{Name: "Connection state"})...)
+		table.Column{Name: "Template"}, table.Column{Name: "Connection state"},
+		table.Column{Name: "Cluster rule(s)"}, table.Column{Name: "Cluster rule name(s)"},
+		table.Column{Name: "min Required EVC Mode Key"}, table.Column{Name: "Path"})...)
 	if err != nil {
 		return err
 	}
-	taken, idle := ids{}, 0
+	taken := ids{}
 	for r.Next() {
 		running := !flag(r, colTemplate) && poweredOn(r, colPower)
 		switch {
 		case in.faulty(r, "VM %q is left out", r.Text(colVM)):
+			in.leaveOut(r)
 		case running:
 			in.addVM(r, taken)
-		default:
-			idle++
+		case !r.Empty(colVM):
+			in.s.Stopped = append(in.s.Stopped, cluster.StoppedVM{ID: strings.Clone(r.Text(colVM)), Host: in.findHost(placeOf(r))})
 		}
-	}
-	if idle > 0 {
-		in.warn("%s: VMs left out as powered off, suspended or templates: %d", r.Name(), idle)
 	}
 	return r.Err()
 }
 
+// leaveOut makes sure that the room of a VM that may run is not given away.
+func (in *inventory) leaveOut(r *table.Reader) {
+	in.doubt(placeOf(r), fmt.Sprintf("VM %.60q in row %d of vInfo cannot be read", r.Text(colVM), r.Line()))
+}
+
 func (in *inventory) addVM(r *table.Reader, taken ids) {
 	name, g := r.Text(colVM), guest{place: placeOf(r), id: r.Text(colID), row: r.Line()}
+	g.ruleKinds, g.ruleNames, g.evc, g.datastores = r.Text(colRuleKinds), r.Text(colRuleNames), r.Text(colNeedsEVC), datastoresIn(r.Text(colPath))
 	if name == "" {
 		r.Fail(colVM, "the cell is empty")
 	}
@@ -72,6 +86,7 @@ func (in *inventory) addVM(r *table.Reader, taken ids) {
 		Labels: labels("name", name, "vm_id", g.id),
 	}
 	if in.faulty(r, "VM %q is powered on, but is left out", name) {
+		in.leaveOut(r)
 		return
 	}
 	for _, other := range in.vmsNamed[name] {
@@ -88,6 +103,7 @@ func (in *inventory) addVM(r *table.Reader, taken ids) {
 		in.warnAt(r, "VM %q is %s, so it is not moved", vm.ID, state)
 	}
 	if g.host == "" {
+		in.doubt(g.place, fmt.Sprintf("the host of VM %.60q is not given", name))
 		g.host = "unnamed host of " + cmp.Or(g.cluster, "no cluster")
 	}
 	if vm.Host = in.findHost(g.place); vm.Host == cluster.NoHost {

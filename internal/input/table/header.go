@@ -192,7 +192,7 @@ func (r *Reader) bind(known names, columns []Column) (unknown []string, err erro
 			name, unit = cutUnit(header)
 			col, ok = r.memberOf(rest, name), true
 		}
-		if !ok {
+		if !ok || r.fields[col].List && strings.HasPrefix(header, "#") {
 			unknown = append(unknown, header)
 			continue
 		}

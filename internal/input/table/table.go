@@ -35,6 +35,8 @@ type Column struct {
 	// Units are what a header may call the unit that bare numbers already have,
 	// such as "MI". Any other unit in a header is applied to them, or refused.
 	Units []string
+	// List says that the cells hold lists, so that a header such as "# Name" is only their length.
+	List bool
 	// Instant says that the column holds times, which a spreadsheet may have turned into day numbers.
 	Instant bool
 	// Family says that the column stands for every header such as "Name.anything". See [Reader.Members].
