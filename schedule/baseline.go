@@ -15,7 +15,7 @@ func addBaselines(r *registry.Registry[Policy]) {
 			func(registry.Values, uint64) (Policy, error) { return policy, nil })
 	}
 	const deepRM = `Mao, Alizadeh, Menache and Kandula, "Resource Management with Deep Reinforcement Learning", 2016`
-	add(fcfs, "fcfs", "the oldest job that fits", registry.Textbook)
+	add(firstFit, "first-fit", "the oldest job that fits", registry.Textbook)
 	add(sjf, "sjf", "the shortest job that fits", registry.Textbook)
 	add(ljf, "ljf", "the longest job that fits", registry.Textbook)
 	add(edf, "edf", "the job with the earliest deadline that fits", registry.Textbook)
@@ -26,7 +26,8 @@ func addBaselines(r *registry.Registry[Policy]) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		return rule(func(s *State) Action { return s.Startable[random.IntN(len(s.Startable))] }), nil
 	})
-	add(fifo, "fifo", "strictly in order of arrival", registry.Textbook)
+	add(fifo, "fcfs", "strictly in order of arrival", registry.Textbook)
+	add(fifo, "fifo", "another name for fcfs", registry.Textbook)
 	add(easy, "easy", "the oldest job holds a reservation, and others fill in around it", `Lifka, "The ANL/IBM SP Scheduling System", 1995`)
 	addRanked(r, wfp3, Description{Name: "wfp3", Summary: "large jobs that have waited long for their length first",
 		Source: `Tang, Lan, Desai and Buettner, "Fault-Aware, Utility-Based Job Scheduling on Blue Gene/P Systems", 2009`})
@@ -51,7 +52,7 @@ type rule func(*State) Action
 
 func (r rule) Choose(s *State) (Action, error) { return r(s), nil }
 
-func fcfs(s *State) Action { return s.Startable[0] }
+func firstFit(s *State) Action { return s.Startable[0] }
 
 func sjf(s *State) Action {
 	return least(s, func(_ Action, j *WaitingJob) time.Duration { return j.Expected })

@@ -31,11 +31,11 @@ func TestBaselinesMatchTheReference(t *testing.T) {
 	// Each holds the slowdown, the percentage late, and the percentage dropped.
 	for load, policies := range map[string]map[string][3]float64{
 		"0.7": {
-			"fcfs": {2.7002, 24.40, 18.20}, "sjf": {1.7535, 11.93, 10.07}, "ljf": {4.4905, 27.40, 22.33},
+			"first-fit": {2.7002, 24.40, 18.20}, "sjf": {1.7535, 11.93, 10.07}, "ljf": {4.4905, 27.40, 22.33},
 			"edf": {1.8999, 12.93, 9.33}, "packer": {2.7366, 19.73, 15.80}, "tetris": {1.7691, 12.13, 10.07},
 		},
 		"1.1": {
-			"fcfs": {4.6082, 43.87, 33.93}, "sjf": {2.3140, 23.07, 17.13}, "ljf": {8.1371, 47.87, 42.87},
+			"first-fit": {4.6082, 43.87, 33.93}, "sjf": {2.3140, 23.07, 17.13}, "ljf": {8.1371, 47.87, 42.87},
 			"edf": {2.5458, 26.40, 14.67}, "packer": {5.0273, 38.67, 31.93}, "tetris": {2.2636, 21.60, 18.87},
 		},
 	} {

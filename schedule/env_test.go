@@ -86,7 +86,7 @@ func (r *plainRun) tryStart(job int, h *plainHold) bool {
 	return false
 }
 
-// startOne plays fcfs, sjf or easy.
+// startOne plays first-fit, sjf or easy.
 func (r *plainRun) startOne(policy string) bool {
 	if len(r.waiting) == 0 {
 		return false
@@ -164,7 +164,7 @@ func TestEnvAgreesWithAPlainSimulator(t *testing.T) {
 	seen := map[Outcome]bool{}
 	for seed := range uint64(200) {
 		p := untidyProblem(seed)
-		for _, policy := range []string{"fcfs", "sjf", "easy"} {
+		for _, policy := range []string{"first-fit", "sjf", "easy"} {
 			want := plainEnds(p, policy)
 			for i, end := range runSpec(t, p, policy).Ends {
 				if (end.Reason != "") != (end.Host == cluster.NoHost) {
@@ -217,7 +217,7 @@ func TestFiguresOfAQueueWorkedByHand(t *testing.T) {
 		{ID: "wide", Runtime: 20 * time.Second, Size: core.Add(core)},
 		{ID: "late", Runtime: 5 * time.Second, Deadline: 24 * time.Second, Size: core},
 	}}
-	r := runSpec(t, p, "fcfs")
+	r := runSpec(t, p, "first-fit")
 	got := [...]float64{r.MeanSlowdown, r.MeanBoundedSlowdown, r.MeanCompletion, r.MeanWait, r.Wait95, r.LongestWait, r.MissedShare, r.Utilisation}
 	if want := [...]float64{3, 1.75, 22.5, 10, 20, 20, 0.5, 0.9}; got != want {
 		t.Errorf("got %v, want %v", got, want)

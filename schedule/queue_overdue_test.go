@@ -20,7 +20,7 @@ func TestBriefJobsPassOverdueOnesWithinTheGrace(t *testing.T) {
 	for i, j := range jobs {
 		p.Jobs = append(p.Jobs, workload.Job{ID: strconv.Itoa(i), Submit: j.submit * time.Second, Runtime: j.runtime * time.Second, Size: whole})
 	}
-	for i, end := range runSpec(t, p, "fcfs").Ends {
+	for i, end := range runSpec(t, p, "first-fit").Ends {
 		if want := jobs[i].start * time.Second; end.Start != want {
 			t.Errorf("job %d starts at %v, want %v", i, end.Start, want)
 		}

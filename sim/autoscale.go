@@ -37,6 +37,9 @@ type scaling struct {
 	calmUntil time.Duration
 	// draining VMs take no more tasks, and stop when theirs have ended.
 	draining bool
+	// ran says that it first started at began. Stopped is 0 unless it was scaled in since its last start.
+	ran            bool
+	began, stopped time.Duration
 }
 
 func (s *Simulation) startAutoscaling() {
@@ -134,7 +137,10 @@ func (s *Simulation) scaleOut(needed, serving float64) {
 			if s.findHosts([]*vm{v}); v.life != present {
 				break
 			}
-			s.counts.ScaleOuts++
+			if s.counts.ScaleOuts++; !v.scaling.ran {
+				v.scaling.ran, v.scaling.began = true, now
+			}
+			v.scaling.stopped = 0
 			s.spreadQueued(v)
 		} else if v.life != present || !v.scaling.draining {
 			continue
@@ -149,8 +155,12 @@ func (s *Simulation) scaleOut(needed, serving float64) {
 			v.scaling.draining, serving = true, spare
 		}
 		if v.scaling.draining && len(v.running) == 0 && v.queue.length == 0 {
+			if s.records != nil {
+				from := s.hosts[s.ledger.Host(v.index)].spec.ID
+				s.records.Moves = append(s.records.Moves, MoveRecord{VM: v.spec.ID, From: from, Start: now, Finish: now, Reason: "scaling in"})
+			}
 			s.unplace(v)
-			v.life, v.scaling.draining = parked, false
+			v.life, v.scaling.draining, v.scaling.stopped = parked, false, now
 			s.counts.ScaleIns++
 		}
 	}

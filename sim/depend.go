@@ -83,7 +83,7 @@ func (s *Simulation) submit(rank int32, v *vm) {
 	d, index := s.tasks.dependencies, int32(s.tasks.index(rank))
 	switch {
 	case d != nil && d.doomed[index]:
-		s.endTask(rank, Rejected, "a task that it comes after did not finish")
+		s.giveUp(rank, Rejected, "a task that it comes after did not finish")
 	case d != nil && d.waitsFor[index] > 0:
 		d.held[index] = heldTask{rank, v}
 	case s.scaler != nil && !namesVM(&s.config.Tasks[index]):

@@ -219,6 +219,8 @@ func (s *Simulation) sumJobs(result *Result, now time.Duration) {
 			result.JobsRejected++
 		case schedule.Scheduled, schedule.Postponed:
 			result.JobsFinished, slowdown = result.JobsFinished+1, slowdown+float64(j.Finish-j.Submit)/float64(j.Runtime)
+		case schedule.Missed:
+			result.JobsDropped++
 		case "":
 			result.JobsUnfinished++
 		}

@@ -26,7 +26,8 @@ type Result struct {
 
 	// OverloadShare is the share of powered host time with demand above capacity.
 	OverloadShare float64 `json:"overload_share"`
-	// UnservedShare is the share of the CPU work asked for that was not granted.
+	// UnservedShare is the share of the CPU work asked for that was not granted. That
+	// includes tasks and jobs that were rejected, dropped or still waiting at the end.
 	UnservedShare float64 `json:"unserved_share"`
 	// SLATAH is the share of the time that hosts ran VMs with demand above capacity.
 	SLATAH float64 `json:"slatah"`
@@ -84,6 +85,18 @@ type Result struct {
 	ScaleIns  int     `json:"scale_ins"`
 	Resizes   int     `json:"resizes"`
 
+	// JobsDropped counts the jobs that never ran because they could no longer meet their deadline.
+	JobsDropped int `json:"jobs_dropped"`
+	// JobCoreHours is the size of all jobs, and RejectedCoreHours that of the rejected ones.
+	JobCoreHours      float64 `json:"job_core_hours"`
+	RejectedCoreHours float64 `json:"rejected_core_hours"`
+	// VMsUnfinished counts the VMs of batch series that were cut short, and VMsUnstarted
+	// those of them that never had a host.
+	VMsUnfinished int `json:"vms_unfinished"`
+	VMsUnstarted  int `json:"vms_unstarted"`
+	// DrainsUnfinished counts the drains that left VMs on their host.
+	DrainsUnfinished int `json:"drains_unfinished"`
+
 	// Counters holds what a policy counts of its own work, such as search nodes, if
 	// it has the method Counters() map[string]int64.
 	Counters map[string]int64 `json:"counters,omitempty"`
@@ -117,6 +130,7 @@ const (
 )
 
 // Records is the detail of a run. Tasks, VMs and Hosts follow the order of the [Config].
+// A VM on demand that never ran has no record.
 type Records struct {
 	Tasks []TaskRecord
 	VMs   []VMRecord
@@ -170,8 +184,8 @@ type HostRecord struct {
 	Loads []float32
 }
 
-// MoveRecord is one move. From is empty for a VM's first placement, and Finish is
-// Never if the VM left or the run ended first.
+// MoveRecord is one move. From is empty for a VM's first placement, To for one that
+// autoscaling stops, and Finish is Never if the VM left or the run ended first.
 type MoveRecord struct {
 	VM, From, To  string
 	Start, Finish time.Duration

@@ -63,6 +63,9 @@ type Simulation struct {
 	// tracksMemory is false when nothing asks for memory or bandwidth.
 	tracksMemory bool
 
+	// unrun is the millions of instructions of the work that was given up.
+	unrun float64
+
 	seriesLeft int
 	stuckSince time.Duration
 	counts     Result

@@ -47,6 +47,7 @@ func (s *Simulation) Result() Result {
 	s.sumHosts(&result, now)
 	s.sumVMs(&result, now)
 	s.sumJobs(&result, now)
+	s.sumUnrun(&result, now)
 	bill := s.billUntil(s.bill, now)
 	result.FacilityKWh, result.Cost, result.CarbonKg = bill.facilityKWh, bill.cost, bill.grams/1000
 	result.ReservationsRefused, result.LostWork = s.config.Refused, s.outages.lostWork
@@ -60,7 +61,8 @@ func (s *Simulation) Result() Result {
 	if counter, ok := s.config.Policy.(interface{ Counters() map[string]int64 }); ok {
 		result.Counters = counter.Counters()
 	}
-	result.Warnings = append(s.warnings(&result), s.unfinishedDrains()...)
+	drains := s.unfinishedDrains()
+	result.DrainsUnfinished, result.Warnings = len(drains), append(s.warnings(&result), drains...)
 	return result
 }
 
@@ -104,11 +106,10 @@ func (s *Simulation) sumVMs(result *Result, now time.Duration) {
 		} else if v.spec.Reserved && v.life != unborn {
 			result.ReservationsServed, result.Revenue = result.ReservationsServed+1, result.Revenue+v.spec.Revenue
 		}
-		if r := result.Records; r != nil && v.job == nil {
+		if r := result.Records; r != nil && v.job == nil && (!v.spec.OnDemand || v.scaling.ran) {
 			r.VMs = append(r.VMs, record)
 		}
 	}
-	result.UnservedShare = share(result.CPU.Short, result.CPU.Asked)
 	result.PDM = share(balanceOf(cluster.CPU, lostToMoves/1e9, 0).Asked, result.CPU.Asked)
 }
 
@@ -128,6 +129,11 @@ func (v *vm) record(now time.Duration) VMRecord {
 	if v.life == unborn {
 		record.Outcome, record.Reason = Unfinished, "the run ended before it arrived"
 		return record
+	}
+	if v.spec.OnDemand {
+		if record.Arrive = v.scaling.began; v.scaling.stopped > 0 {
+			record.Leave = v.scaling.stopped
+		}
 	}
 	storage := float64(v.spec.Size[cluster.Storage]) * v.lifetime(now).Seconds()
 	record.Storage = balanceOf(cluster.Storage, storage, 0)

@@ -137,7 +137,7 @@ func (s *Simulation) dispatch(rank int32, v *vm) {
 	}
 	cores := int64(t.Cores) * cluster.Core
 	if reason := s.refusal(v, t); reason != "" {
-		s.endTask(rank, Rejected, reason)
+		s.giveUp(rank, Rejected, reason)
 		return
 	}
 	switch {
@@ -237,11 +237,13 @@ func (s *Simulation) release(v *vm) int32 {
 
 func (s *Simulation) abandonTasks(v *vm, outcome Outcome, reason string) {
 	for len(v.running) > 0 {
+		t := &v.running[0]
+		s.unrun += max(t.left(v), 0) * v.speed / 1e9 * float64(t.cores)
 		s.endTask(s.release(v), outcome, reason)
 	}
 	for _, lane := range v.queue.lanes {
 		for _, rank := range lane.ranks[lane.head:] {
-			s.endTask(rank, outcome, reason)
+			s.giveUp(rank, outcome, reason)
 		}
 	}
 	v.queue = taskQueue{}

@@ -3,6 +3,7 @@ package main
 import (
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -21,4 +22,15 @@ func TestBuiltBinaryNeedsNoCheckout(t *testing.T) {
 	run(empty, "tonnage v9.8.7", binary, "version")
 	run(empty, "tonnage compare scenario.yaml", binary, "init")
 	run(empty, "lr-mmt", binary, "compare", "scenario.yaml")
+	if runtime.GOOS != "linux" {
+		return
+	}
+	// Starlark's 4 GiB would be refused under the first limit, and leave too little under the others.
+	for _, kB := range []string{"3000000", "5600000", "5800000"} {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -v $1 && exec "$0" simulate scenario.yaml`, binary, kB)
+		cmd.Dir = empty
+		if out, err := cmd.CombinedOutput(); err != nil || strings.Contains(string(out), "Starlark") {
+			t.Errorf("under ulimit -v %s: %v\n%s", kB, err, out)
+		}
+	}
 }

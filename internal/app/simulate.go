@@ -85,7 +85,7 @@ func Compare(ctx context.Context, o SimulateOptions, front Front) (*report.Compa
 			policies = append(policies, s.Policy)
 		}
 	}
-	runs, err := trial{s.Config, policies, o.Records, report.ComparisonFiles(policies), o.inputs}.run(ctx, front)
+	runs, err := trial{s.Config, policies, o.Records, report.RunFiles.ForEach(policies), o.inputs}.run(ctx, front)
 	if runs == nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func Replay(ctx context.Context, o ReplayOptions, front Front) (*report.Replay, 
 	}
 	others := slices.DeleteFunc(slices.Clone(o.Policies), func(spec string) bool { return strings.EqualFold(spec, "none") })
 	policies := append([]string{"none"}, others...)
-	runs, err := trial{under, policies, o.Records, report.ComparisonFiles(policies), nil}.run(ctx, front)
+	runs, err := trial{under, policies, o.Records, report.RunFiles.ForEach(policies), nil}.run(ctx, front)
 	if runs == nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/tonnage/tonnage/internal/input/source"
@@ -44,6 +45,11 @@ func Train(ctx context.Context, o TrainOptions, front Front) (*report.Training, 
 	if err != nil {
 		return nil, err
 	}
+	if ctx.Err() != nil && source.Filled(o.Out) {
+		o.Out, o.Curve = partialName(o.Out), partialName(o.Curve)
+	} else if ctx.Err() != nil && source.Filled(o.Curve) {
+		o.Curve = partialName(o.Curve)
+	}
 	result := &report.Training{Training: training, Path: o.Out, Interrupted: ctx.Err() != nil}
 	result.Model.TrainedOn.Source = filepath.Base(o.Path)
 	if err := source.WriteFile(o.Out, result.Model.Write); err != nil {
@@ -62,6 +68,20 @@ func Train(ctx context.Context, o TrainOptions, front Front) (*report.Training, 
 		return result, errors.Join(err, kept)
 	}
 	return result, err
+}
+
+// partialName returns a free name beside a file that an interrupted training must not replace.
+func partialName(path string) string {
+	if path == "" {
+		return ""
+	}
+	ext := filepath.Ext(path)
+	stem := strings.TrimSuffix(path, ext) + ".partial"
+	name := stem + ext
+	for n := 2; source.Filled(name); n++ {
+		name = fmt.Sprint(stem, "-", n, ext)
+	}
+	return name
 }
 
 // train logs a line for each tenth, so that the log has the learning curve too.

@@ -21,9 +21,11 @@ type output struct {
 	page       func() page.Page
 	// One of these writes --out.
 	file   func(io.Writer) error
-	folder func(path string) error
+	folder func() report.Saved
 	// findings makes the command end with errFindings, once all is written.
 	findings bool
+	// partial says that the work was interrupted, so that no finished result is replaced.
+	partial bool
 }
 
 var errFindings = errors.New("there are findings")
@@ -49,17 +51,18 @@ func perform[O, R any](cmd *cobra.Command, use useCase[O, R], options O, view fu
 	if front.close(); result == nil {
 		return err
 	}
+	shown := view(result)
+	shown.partial = err != nil && ctx.Err() != nil
 	// The result so far of an interrupted command is written in full.
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx)
 	}
-	shown := view(result)
 	return errors.Join(interrupt.Do(ctx, func() error { return shown.write(cmd) }), err)
 }
 
 func (o output) write(cmd *cobra.Command) error {
 	if o.file != nil {
-		if err := saveFile(cmd, "out", o.file); err != nil {
+		if err := o.saveFile(cmd, "out", o.file); err != nil {
 			return err
 		}
 	}
@@ -68,9 +71,9 @@ func (o output) write(cmd *cobra.Command) error {
 	}
 	err := o.text(cmd.OutOrStdout())
 	if out := flagText(cmd, "out"); out != "" && o.folder != nil {
-		err = errors.Join(err, o.folder(out))
+		err = errors.Join(err, o.folder().Save(out, o.partial))
 	}
-	if err = errors.Join(err, savePage(cmd, o.page)); err == nil && o.findings {
+	if err = errors.Join(err, o.savePage(cmd)); err == nil && o.findings {
 		return errFindings
 	}
 	return err
@@ -106,11 +109,11 @@ func addReportFlags(cmd *cobra.Command) {
 	addFileFlag(cmd, "html", "also write a report with charts to this `file`")
 }
 
-func savePage(cmd *cobra.Command, build func() page.Page) error {
-	if build == nil || flagText(cmd, "html") == "" {
+func (o output) savePage(cmd *cobra.Command) error {
+	if o.page == nil || flagText(cmd, "html") == "" {
 		return nil
 	}
-	p, title := build(), []string{cmd.CommandPath()}
+	p, title := o.page(), []string{cmd.CommandPath()}
 	for _, arg := range cmd.Flags().Args() {
 		// An address may hold a password, and a page is made to be passed on.
 		if !strings.Contains(arg, "://") {
@@ -118,5 +121,5 @@ func savePage(cmd *cobra.Command, build func() page.Page) error {
 		}
 	}
 	p.Title = strings.Join(title, " ")
-	return saveFile(cmd, "html", p.Write)
+	return o.saveFile(cmd, "html", p.Write)
 }

@@ -22,7 +22,7 @@ import (
 // writesFile annotates a flag that names a file to write.
 const writesFile = "tonnage-writes"
 
-// addFileFlag adds a flag that names a file to write, for [saveFile].
+// addFileFlag adds a flag that names a file to write, for [output.saveFile].
 func addFileFlag(cmd *cobra.Command, name, help string) {
 	cmd.Flags().String(name, "", help)
 	cobra.CheckErr(cmd.Flags().SetAnnotation(name, writesFile, []string{name}))
@@ -42,6 +42,9 @@ func checkFileFlags(cmd *cobra.Command) error {
 func checkFileFlag(cmd *cobra.Command, name, path string) error {
 	if path == "" {
 		return fault.Inputf("--%s needs a file name", name)
+	}
+	if source.Filled(path) && !isEarlier(cmd, name, path) {
+		return fault.Inputf("--%s needs a file of its own: %s is no earlier result of this kind, so remove it or name another", name, path)
 	}
 	// The command makes its --out folder later.
 	if out := cmd.Flag("out"); name != "out" && out != nil && out.Changed && filepath.Clean(out.Value.String()) == filepath.Dir(path) {
@@ -68,8 +71,11 @@ func checkWritable(path string) error {
 }
 
 // saveFile writes the file that a flag from [addFileFlag] names, if it names one.
-func saveFile(cmd *cobra.Command, name string, write func(io.Writer) error) error {
+func (o output) saveFile(cmd *cobra.Command, name string, write func(io.Writer) error) error {
 	if path := flagText(cmd, name); path != "" {
+		if o.partial && source.Filled(path) {
+			return fmt.Errorf("%s keeps its earlier result, and this partial one is not saved", path)
+		}
 		if err := source.WriteFile(path, write); err != nil {
 			return fmt.Errorf("--%s: %w", name, err)
 		}
@@ -100,6 +106,9 @@ func protect(cmd *cobra.Command, results report.Files, indirect func() []string)
 	}
 	used := func(flag, path string) bool {
 		others := onCommandLine(cmd, flag)
+		if slices.Contains(others, "-") && isStdin(path) {
+			return true
+		}
 		if _, err := os.Stat(path); err == nil && indirect != nil {
 			others = append(others, indirect()...)
 		}
@@ -122,6 +131,12 @@ func protect(cmd *cobra.Command, results report.Files, indirect func() []string)
 		}
 	})
 	return err
+}
+
+func isStdin(path string) bool {
+	file, err := os.Stat(path)
+	stdin, stdinErr := os.Stdin.Stat()
+	return err == nil && stdinErr == nil && file.Mode().IsRegular() && os.SameFile(file, stdin)
 }
 
 // sameFile also tells of two names for a file that does not exist yet.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,8 @@ import (
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/printable"
+	"github.com/tonnage/tonnage/internal/report/folder"
 )
 
 const (
@@ -55,6 +58,7 @@ func newRoot() *cobra.Command {
 // Main runs the process's command line and returns its exit code. The first Ctrl-C or
 // SIGTERM cancels the command, and a second ends the process.
 func Main() int {
+	abandon := sync.OnceFunc(func() { folder.Abandon(); source.RemoveDrafts() })
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -62,10 +66,10 @@ func Main() int {
 		<-signals
 		cancel()
 		<-signals
-		source.RemoveDrafts()
+		abandon()
 		os.Exit(exitFailure)
 	}()
-	defer source.RemoveDrafts()
+	defer abandon()
 	return Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 }
 
@@ -73,6 +77,7 @@ func Main() int {
 // for bad input or usage, 3 for findings or an unfinished plan, and 1 for any other failure.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRoot()
+	stdout, stderr = &printable.Writer{To: stdout}, &printable.Writer{To: stderr}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in place of nil
 	root.SetOut(stdout)

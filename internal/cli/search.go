@@ -55,7 +55,7 @@ func (o *overcommitFlag) Set(text string) error {
 }
 
 func sideBySide(runs *report.SideBySide) output {
-	return output{text: asText(runs.Table), json: runs.JSON, page: runs.Page, folder: runs.Save}
+	return output{text: asText(runs.Table), json: runs.JSON, page: runs.Page, folder: runs.Files}
 }
 
 // policyHelp lists policies and their settings, to end a command's help.

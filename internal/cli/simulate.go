@@ -65,13 +65,13 @@ func needsRecords(cmd *cobra.Command) bool { return flagText(cmd, "out")+flagTex
 
 type simulated interface {
 	tabular
-	Save(folder string, seed uint64) error
+	Files(seed uint64) report.Saved
 }
 
 func tabulateRuns[R simulated](seed *uint64) func(R) output {
 	return func(runs R) output {
 		o := tabulate(runs)
-		o.folder = func(path string) error { return runs.Save(path, *seed) }
+		o.folder = func() report.Saved { return runs.Files(*seed) }
 		return o
 	}
 }

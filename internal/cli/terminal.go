@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 	"time"
@@ -10,7 +12,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/printable"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/report/folder"
 )
 
 // quietStart is how long a command goes on before its progress is worth showing.
@@ -44,12 +48,12 @@ func (t *terminal) Log(line string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.wipe(); !t.closed {
-		fmt.Fprintln(t.cmd.ErrOrStderr(), line)
+		fmt.Fprintln(t.cmd.ErrOrStderr(), printable.Line(line))
 	}
 }
 
 func (t *terminal) Progress(doing string, job, jobs int) func(float64) {
-	out, ok := t.cmd.ErrOrStderr().(*os.File)
+	out, ok := t.raw().(*os.File)
 	if !ok || !term.IsTerminal(int(out.Fd())) {
 		return nil
 	}
@@ -74,10 +78,15 @@ func (t *terminal) CheckOutputs(results report.Files, inputs func() []string) er
 	if err := protect(t.cmd, results, inputs); err != nil || results == nil || flagText(t.cmd, "out") == "" {
 		return err
 	}
-	if err := os.MkdirAll(flagText(t.cmd, "out"), 0o777); err != nil {
+	out := flagText(t.cmd, "out")
+	err := folder.Inspect(out, func() error {
+		old, err := results.Replaces(out)
+		return cmp.Or(err, protect(t.cmd, old, inputs))
+	})
+	if err != nil && !fault.IsInput(err) {
 		return fault.Inputf("--out: %w", err)
 	}
-	return nil
+	return err
 }
 
 // close silences the work that an interruption left behind.
@@ -88,9 +97,17 @@ func (t *terminal) close() {
 	t.closed = true
 }
 
+// raw is standard error without its escaping, for the line of progress.
+func (t *terminal) raw() io.Writer {
+	if w, ok := t.cmd.ErrOrStderr().(*printable.Writer); ok {
+		return w.To
+	}
+	return t.cmd.ErrOrStderr()
+}
+
 func (t *terminal) wipe() {
 	if t.meter != "" {
-		fmt.Fprintf(t.cmd.ErrOrStderr(), "\r%*s\r", len(t.meter), "")
+		fmt.Fprintf(t.raw(), "\r%*s\r", len(t.meter), "")
 		t.meter = ""
 	}
 }

@@ -85,7 +85,8 @@ func leadAdmission(runs []Admission) (best Admission, bound float64) {
 func admissionsTable(runs []Admission) Table {
 	best, bound := leadAdmission(runs)
 	t := Table{
-		Title:  fmt.Sprintf("%s earns the most, %s. No answer exceeds %s.", best.Policy, weight(best.Weight), weight(bound)),
+		Title: fmt.Sprintf("%s earns the most, %s. It accepts %s of %s requests. No answer exceeds %s.",
+			best.Policy, weight(best.Weight), Count(best.accepted()), Count(len(best.Slots)), weight(bound)),
 		Header: []string{"Policy", "Weight", "Gap", "Accepted", "Refused"}, Figures: []int{1, 2, 3, 4},
 	}
 	for _, a := range runs {
@@ -187,15 +188,17 @@ func (a Admission) stream(s *jsonStream) {
 	}
 }
 
+const acceptedHeader = "id,host,start,finish,weight"
+
 var admissionFiles = files[Admission]{
-	{"accepted.csv", Admission.writeAccepted},
+	{"accepted.csv", acceptedHeader, Admission.writeAccepted},
 	csvFile("rejected.csv", "id,weight,cause,earliest_start,reason", Admission.writeRejected),
-	{summaryFile, func(a Admission, w io.Writer) error { return JSON(w, a.summary()) }},
+	{summaryFile, "", func(a Admission, w io.Writer) error { return JSON(w, a.summary()) }},
 }
 
 func (a Admission) writeAccepted(w io.Writer) error {
 	gpus := gpusColumnFor(a.Problem.Requests)
-	return writeCSV(w, "id,host,start,finish,weight"+string(gpus), func(r row) {
+	return writeCSV(w, acceptedHeader+string(gpus), func(r row) {
 		for i, slot := range a.Slots {
 			if request := &a.Problem.Requests[i]; slot.Host != cluster.NoHost {
 				r.Text(request.ID, a.Problem.Hosts[slot.Host].ID, a.File.Clock.Format(slot.Start), a.File.Clock.Format(slot.Start+request.Duration()))

@@ -43,12 +43,16 @@ func NewSizing(policy string, p *admit.Problem, sizes []admit.Size, fewest admit
 
 // Table leads with the fewest machines, and has a row for each size.
 func (s Sizing) Table() Table {
+	all := "everything"
+	if left := len(s.Fewest.TooLarge); left > 0 {
+		all = Count(s.requests-left) + " of " + Count(s.requests) + " requests"
+	}
 	t := Table{
-		Title:  fmt.Sprintf("Fewest machines that take everything: %s. No fewer can.", Count(s.Fewest.Machines)),
+		Title:  fmt.Sprintf("Fewest machines that take %s: %s. No fewer can.", all, Count(s.Fewest.Machines)),
 		Header: []string{"Machines", "Weight (" + s.Policy + ")", "Bound", "Accepted"}, Figures: []int{0, 1, 2, 3},
 	}
 	if s.Fewest.Bound < s.Fewest.Machines {
-		t.Title = fmt.Sprintf("Fewest machines found that take everything: %s. At least %s are needed.", Count(s.Fewest.Machines), Count(s.Fewest.Bound))
+		t.Title = fmt.Sprintf("Fewest machines found that take %s: %s. At least %s are needed.", all, Count(s.Fewest.Machines), Count(s.Fewest.Bound))
 	}
 	for _, size := range s.Sizes {
 		row := []string{Count(size.Machines), weight(size.Weight), weight(size.Bound), Count(size.Accepted) + " of " + Count(s.requests)}

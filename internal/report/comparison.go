@@ -40,6 +40,7 @@ func (c Comparison) Table() Table {
 			t.addFigures("Saving", c.savingText)
 		}
 	}
+	t.Notes = append(t.Notes, c.unfair()...)
 	if first := c.Runs[0]; !first.Interrupted {
 		t.Notes = append(t.Notes, "The floor, all demand packed without waste on the most efficient hosts, is "+Figure(first.FloorKWh)+" kWh.")
 	}
@@ -49,26 +50,46 @@ func (c Comparison) Table() Table {
 	return t
 }
 
-// lead returns the run that uses the least energy or is best balanced, and that answer in words.
+// lead returns the run that uses the least energy or is best balanced, of those that
+// do the most work, and that answer in words.
 func (c Comparison) lead() (Run, string) {
-	i := 0
-	for j, r := range c.Runs {
-		if !r.Interrupted && (c.Runs[i].Interrupted || r.EnergyKWh < c.Runs[i].EnergyKWh) {
-			i = j
+	if slices.ContainsFunc(c.Runs, func(r Run) bool { return r.Interrupted }) {
+		whole := slices.IndexFunc(c.Runs, func(r Run) bool { return !r.Interrupted })
+		return c.Runs[max(whole, 0)], "The comparison was interrupted, so its runs cover different spans."
+	}
+	var all []standing
+	for _, r := range c.Runs {
+		all = append(all, r.standing(*cmp.Or(r.Imbalance, &r.EnergyKWh)))
+	}
+	i, cheapest := fairest(all)
+	lead, other := c.Runs[i], c.Runs[cheapest]
+	cost, claim, but := Figure(lead.EnergyKWh)+" kWh", "uses the least energy", "takes less"
+	if lead.Imbalance != nil {
+		cost, claim, but = "with an imbalance of "+Figure(*lead.Imbalance)+" in "+numberOf(lead.Migrations, "move"), "keeps the hosts most even", "is more even"
+	} else if all[i].cheaper(all[0]) {
+		cost += fmt.Sprintf(" (%s less than %s)", c.savingText(i), c.Runs[0].Policy)
+	}
+	switch {
+	case lead.Imbalance == nil && lead.EnergyKWh == 0 && tied(all, i):
+		return lead, fmt.Sprintf("The hosts draw no power, so there is no energy to compare. %s %s.", lead.Policy, lead.service())
+	case i != cheapest:
+		return lead, fmt.Sprintf("%s does best of those that do the most work, %s, and %s. %s %s, but %s.", lead.Policy, cost, lead.service(), other.Policy, but, other.service())
+	case tied(all, i) && lead.Imbalance == nil:
+		claim = "ties for the least energy"
+	case tied(all, i):
+		claim = "ties for the most even hosts"
+	}
+	return lead, fmt.Sprintf("%s %s, %s, and %s.", lead.Policy, claim, cost, lead.service())
+}
+
+// unfair notes each saving that comes with less work than the first run does.
+func (c Comparison) unfair() (notes []string) {
+	for i, r := range c.Runs {
+		if fair, _ := fairest([]standing{c.Runs[0].standing(1), r.standing(0)}); fair == 0 && c.saving(i) > 0 {
+			notes = append(notes, r.Policy+" does less work than "+c.Runs[0].Policy+", so its saving is no fair one.")
 		}
 	}
-	lead, against := c.Runs[i], ""
-	if saving := c.savingText(i); saving != "-" {
-		against = fmt.Sprintf(" (%s less than %s)", saving, c.Runs[0].Policy)
-	}
-	if slices.ContainsFunc(c.Runs, func(r Run) bool { return r.Interrupted }) {
-		return lead, "The comparison was interrupted, so its runs cover different spans."
-	}
-	if lead.Imbalance != nil {
-		lead = slices.MinFunc(c.Runs, func(a, b Run) int { return cmp.Compare(*a.Imbalance, *b.Imbalance) })
-		return lead, fmt.Sprintf("%s keeps the hosts most even, with an imbalance of %s in %s, and %s.", lead.Policy, Figure(*lead.Imbalance), numberOf(lead.Migrations, "move"), lead.service())
-	}
-	return lead, fmt.Sprintf("%s uses the least energy, %s kWh%s, and %s.", lead.Policy, Figure(lead.EnergyKWh), against, lead.service())
+	return notes
 }
 
 func (t *Table) addFigures(header string, cell func(row int) string) {

@@ -21,7 +21,7 @@ func writeCSV(w io.Writer, header string, rows func(row)) error {
 
 // csvFile is a CSV file of a result.
 func csvFile[R any](name, header string, rows func(R, row)) file[R] {
-	return file[R]{name, func(result R, w io.Writer) error { return writeCSV(w, header, func(r row) { rows(result, r) }) }}
+	return file[R]{name, header, func(result R, w io.Writer) error { return writeCSV(w, header, func(r row) { rows(result, r) }) }}
 }
 
 // balance returns the cells of a balance, which are empty if there is none.

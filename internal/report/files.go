@@ -2,49 +2,39 @@ package report
 
 import (
 	"cmp"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/report/folder"
 )
 
 const (
 	summaryFile = "summary.json"
 	// summaryVersion is also the version of the files beside the summary.
 	summaryVersion = 1
+	// indexFile names the folder of each policy, where there are several.
+	indexFile   = "runs.csv"
+	indexHeader = "policy,folder"
 )
 
-// A file is one that --out writes of a result.
+// A file is one that --out writes of a result. Header is that of a table, without gpus.
 type file[R any] struct {
-	name  string
-	write func(R, io.Writer) error
+	name, header string
+	write        func(R, io.Writer) error
 }
 
-// files are written in order. The summary comes last, so that a folder which has one is whole.
+// files end with the summary, which vouches for the others.
 type files[R any] []file[R]
 
-func (all files[R]) save(folder string, result R) error {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return err
+// of returns the files of a result, in a folder within the one that is saved to.
+func (all files[R]) of(result R, within string) (saved Saved) {
+	for _, f := range all {
+		saved = append(saved, folder.File{Name: filepath.Join(within, f.name), Write: func(w io.Writer) error { return f.write(result, w) }})
 	}
-	// An earlier run's summary would vouch for a mix of old files and new.
-	if last := all[len(all)-1].name; last == summaryFile {
-		if err := os.Remove(filepath.Join(folder, last)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	for _, file := range all {
-		if err := source.WriteFile(filepath.Join(folder, file.name), func(w io.Writer) error { return file.write(result, w) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return saved
 }
 
 func (all files[R]) names() (names Files) {
@@ -66,26 +56,27 @@ var (
 	SweepFiles     = sweepFiles.names()
 )
 
-// ForEach returns the files of several policies, each in its own folder.
+// ForEach returns the files of several policies, each in its own folder, and their index.
 func (names Files) ForEach(policies []string) (all Files) {
-	taken := map[string]bool{}
-	for _, policy := range policies {
-		folder := folderName(policy, taken)
+	for _, within := range folderNames(policies, func(policy string) string { return policy }) {
 		for _, name := range names {
-			all = append(all, filepath.Join(folder, name))
+			all = append(all, filepath.Join(within, name))
 		}
 	}
-	return all
+	return append(all, indexFile)
 }
 
-// folderName returns a name for a policy that is new, and safe on every system.
-func folderName(policy string, taken map[string]bool) string {
-	base := regexp.MustCompile(`[^a-z0-9.-]+`).ReplaceAllString(strings.ToLower(policy), "_")
-	base = cmp.Or(strings.Trim(base[:min(len(base), 100)], "._-"), "policy")
-	name := base
-	for n := 2; taken[name]; n++ {
-		name = base + "_" + strconv.Itoa(n)
+// folderNames gives each run's policy a name that is its own, and safe on every system.
+func folderNames[R any](runs []R, policy func(R) string) (names []string) {
+	taken, unsafe := map[string]bool{indexFile: true, summaryFile: true}, regexp.MustCompile(`[^a-z0-9.-]+`)
+	for _, run := range runs {
+		base := unsafe.ReplaceAllString(strings.ToLower(policy(run)), "_")
+		base = cmp.Or(strings.Trim(base[:min(len(base), 100)], "._-"), "policy")
+		name := base
+		for n := 2; taken[name]; n++ {
+			name = base + "_" + strconv.Itoa(n)
+		}
+		taken[name], names = true, append(names, name)
 	}
-	taken[name] = true
-	return name
+	return names
 }

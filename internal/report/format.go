@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 )
@@ -23,6 +24,15 @@ func Figure(x float64) string {
 		return humanize.Comma(int64(math.Round(x)))
 	}
 	return fmt.Sprintf("%#.3g", x)
+}
+
+// amount is a Figure that shows no decimals where it has none.
+func amount(x float64) string {
+	whole, decimals, _ := strings.Cut(Figure(x), ".")
+	if strings.Trim(decimals, "0") == "" {
+		return whole
+	}
+	return Figure(x)
 }
 
 // Percent writes a share. One too small to show is told apart from none.

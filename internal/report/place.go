@@ -78,8 +78,12 @@ func placementsTable(runs []Placement) Table {
 			strconv.FormatFloat(p.Imbalance, 'g', 3, 64), tenths(p.Makespan), Percent(p.Usability), Count(p.HostsUsed),
 		})
 	}
-	t.Title = fmt.Sprintf("%s places %s of %s requests, with a capacity makespan of %s.\nNo placement of those requests gets below %s.",
-		lead.Policy, Count(len(lead.Hosts)-len(lead.Unplaced)), Count(len(lead.Hosts)), tenths(lead.CapacityMakespan), tenths(lead.Bound))
+	broken := ""
+	if count := lead.broken(); count > 0 {
+		broken = " It finds no host for " + numberOf(count, "promised request") + "."
+	}
+	t.Title = fmt.Sprintf("%s places %s of %s requests, with a capacity makespan of %s.%s\nNo placement of those requests gets below %s.",
+		lead.Policy, Count(len(lead.Hosts)-len(lead.Unplaced)), Count(len(lead.Hosts)), tenths(lead.CapacityMakespan), broken, tenths(lead.Bound))
 	for _, u := range lead.Unplaced[:min(len(lead.Unplaced), shownRefusals)] {
 		t.Notes = append(t.Notes, fmt.Sprintf("Unplaced %q: %s.", lead.Problem.Requests[u.Request].ID, u.Reason(lead.Clock.Format)))
 	}
@@ -141,19 +145,21 @@ func (p Placement) stream(s *jsonStream) {
 	}
 }
 
+const placedHeader = "id,host"
+
 var placementFiles = files[Placement]{
-	{"placed.csv", Placement.writePlaced},
+	{"placed.csv", placedHeader, Placement.writePlaced},
 	csvFile("unplaced.csv", "id,reason", func(p Placement, r row) {
 		for _, u := range p.Unplaced {
 			r.Text(p.Problem.Requests[u.Request].ID, u.Reason(p.Clock.Format)).EndRow()
 		}
 	}),
-	{summaryFile, func(p Placement, w io.Writer) error { return JSON(w, p.summary()) }},
+	{summaryFile, "", func(p Placement, w io.Writer) error { return JSON(w, p.summary()) }},
 }
 
 func (p Placement) writePlaced(w io.Writer) error {
 	gpus := gpusColumnFor(p.Problem.Requests)
-	return writeCSV(w, "id,host"+string(gpus), func(r row) {
+	return writeCSV(w, placedHeader+string(gpus), func(r row) {
 		for i, host := range p.Hosts {
 			if host != cluster.NoHost {
 				gpus.endRow(r.Text(p.Problem.Requests[i].ID, p.Problem.Hosts[host].ID), p.GPUs[i])

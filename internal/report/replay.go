@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -36,8 +37,8 @@ func NewReplay(runs []Run, price float64, assumptions []string) Replay {
 	return r
 }
 
-// Save writes the runs as a [Comparison] does.
-func (r Replay) Save(folder string, seed uint64) error { return r.comparison.Save(folder, seed) }
+// Files returns the runs as a [Comparison] does.
+func (r Replay) Files(seed uint64) Saved { return r.comparison.Files(seed) }
 
 func money(amount float64) string { return strconv.FormatFloat(amount, 'f', 2, 64) }
 
@@ -59,6 +60,12 @@ func (r Replay) Table() Table {
 	} else if len(r.Runs) > 1 && !first.Interrupted {
 		t.Title += fmt.Sprintf(" %s would have saved nothing.", first.Policy)
 	}
+	for _, run := range r.Runs[:min(2, len(r.Runs))] {
+		if run.UnservedShare > 0 || len(run.undone()) > 0 {
+			t.Title += " " + run.Policy + " " + run.service() + "."
+		}
+	}
+	t.Notes = append(t.Notes, r.comparison.unfair()...)
 	for _, run := range r.Runs {
 		t.Rows = append(t.Rows, []string{
 			run.Policy, Figure(run.EnergyKWh), Figure(run.SavedKWh), money(run.SavedMoney), money(run.SavedMoney * secondsPerYear / max(run.Duration, 1)),
@@ -66,6 +73,11 @@ func (r Replay) Table() Table {
 		})
 		if run.Interrupted {
 			t.Notes = append(t.Notes, run.interruption())
+		}
+	}
+	for i, kind := range shortfalls(&none.Result) {
+		if slices.ContainsFunc(r.Runs, func(run ReplayRun) bool { return shortfalls(&run.Result)[i].count > 0 }) {
+			t.addFigures(kind.label(), func(row int) string { return Count(shortfalls(&r.Runs[row].Result)[i].count) })
 		}
 	}
 	return t

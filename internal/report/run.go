@@ -51,20 +51,24 @@ func measures(r Run) []measure {
 		shortage("Bandwidth short", r.Bandwidth),
 		{"VMs placed", "", Count(r.VMsPlaced), true},
 		{"VMs rejected", "VMs rejected", Count(r.VMsRejected), r.VMsRejected > 0},
+		{"VMs unfinished", "VMs unfinished", Count(r.VMsUnfinished), r.VMsUnfinished > 0},
 		{"Tasks finished", "Tasks done", Count(r.TasksFinished), tasks},
-		{"Tasks rejected", "Rejected", Count(r.TasksRejected), r.TasksRejected > 0},
-		{"Tasks unfinished", "Unfinished", Count(r.TasksUnfinished), r.TasksUnfinished > 0},
+		{"Tasks rejected", "Tasks rejected", Count(r.TasksRejected), r.TasksRejected > 0},
+		{"Tasks unfinished", "Tasks unfinished", Count(r.TasksUnfinished), r.TasksUnfinished > 0},
 		{"Last task ended at", "Makespan", Span(r.Makespan), r.TasksFinished > 0},
 		{"Submit to finish (mean)", "Mean flow", Span(r.MeanFlow), r.TasksFinished > 0},
 		{"Reservations served", "", Count(r.ReservationsServed), booked},
-		{"Reservations refused", "", Count(r.ReservationsRefused), booked},
+		{"Reservations refused", "Refused", Count(r.ReservationsRefused), booked},
 		{"Reservations broken", "Broken", Count(r.ReservationsBroken), r.ReservationsBroken > 0},
-		{"Jobs finished", "", Count(r.JobsFinished), jobs},
-		{"Jobs rejected", "", Count(r.JobsRejected), r.JobsRejected > 0},
-		{"Jobs unfinished", "", Count(r.JobsUnfinished), r.JobsUnfinished > 0},
+		{"Jobs finished", "Jobs done", Count(r.JobsFinished), jobs},
+		{"Jobs rejected", "Jobs rejected", Count(r.JobsRejected), r.JobsRejected > 0},
+		{"Core-hours rejected", "Core-hours rejected", r.rejectedHours(), r.JobsRejected > 0},
+		{"Jobs dropped", "Jobs dropped", Count(r.JobsDropped), r.JobsDropped > 0},
+		{"Jobs unfinished", "Jobs unfinished", Count(r.JobsUnfinished), r.JobsUnfinished > 0},
 		{"Job restarts", "", Count(r.JobRestarts), r.JobRestarts > 0},
 		{"Job slowdown (mean)", "Slowdown", Figure(r.MeanSlowdown), r.JobsFinished > 0},
 		{"Deadlines missed", "Missed", Count(r.DeadlinesMissed), jobs},
+		{"Drains unfinished", "Drains unfinished", Count(r.DrainsUnfinished), r.DrainsUnfinished > 0},
 		{"Host failures", "", Count(r.HostFailures), r.HostFailures > 0},
 		{"VM restarts", "Restarts", Count(r.VMRestarts), r.HostFailures > 0},
 		{"VM downtime (total)", "", Span(r.Downtime), r.HostFailures > 0},
@@ -81,20 +85,6 @@ func shortage(label string, b sim.Balance) measure {
 		return measure{label, label, Percent(0), false}
 	}
 	return measure{label, label, Percent(b.Short / b.Asked), true}
-}
-
-func (r Run) service() string {
-	text := "serves all the CPU work"
-	if r.UnservedShare > 0 {
-		text = "leaves " + Percent(r.UnservedShare) + " of the CPU work unserved"
-	}
-	if r.VMsRejected > 0 {
-		text += ", with " + numberOf(r.VMsRejected, "VM") + " rejected"
-	}
-	if r.DeadlinesMissed > 0 {
-		text += ", with " + numberOf(r.DeadlinesMissed, "deadline") + " missed"
-	}
-	return text
 }
 
 func (r Run) interruption() string {

@@ -3,14 +3,13 @@ package report
 import (
 	"cmp"
 	"io"
-	"path/filepath"
 	"strconv"
 
-	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/report/folder"
 	"github.com/tonnage/tonnage/sim"
 )
 
-const comparisonFile = "runs.csv"
+const jobsHeader = "id,outcome,start,finish,submit,host,reason"
 
 type runSummary struct {
 	Version int    `json:"version"`
@@ -24,9 +23,9 @@ var runFiles = files[runSummary]{
 			r.Text(t.ID, string(t.Outcome)).Seconds(t.Start, t.Finish, t.Submit).Text(t.VM, t.Reason).Number(balance(t.Memory)).Number(balance(t.Bandwidth)).EndRow()
 		}
 	}),
-	{"jobs.csv", func(s runSummary, w io.Writer) error {
+	{"jobs.csv", jobsHeader, func(s runSummary, w io.Writer) error {
 		gpus := gpusColumnIf(s.Records.Jobs, func(j sim.JobRecord) bool { return j.GPUs != 0 })
-		return writeCSV(w, "id,outcome,start,finish,submit,host,reason"+string(gpus), func(r row) {
+		return writeCSV(w, jobsHeader+string(gpus), func(r row) {
 			for _, j := range s.Records.Jobs {
 				gpus.endRow(r.Text(j.ID, j.Outcome).Seconds(j.Start, j.Finish, j.Submit).Text(j.Host, j.Reason), j.GPUs)
 			}
@@ -53,41 +52,35 @@ var runFiles = files[runSummary]{
 			r.Seconds(p.Start, p.End).Number(p.Watts, p.HostsOn, p.AskedMIPS, p.GrantedMIPS).EndRow()
 		}
 	}),
-	{summaryFile, func(s runSummary, w io.Writer) error { return JSON(w, s) }},
+	{summaryFile, "", func(s runSummary, w io.Writer) error { return JSON(w, s) }},
 }
 
-// Save writes a run's summary and records in a folder.
-func (r Run) Save(folder string, seed uint64) error {
+// Files returns a run's records and summary.
+func (r Run) Files(seed uint64) Saved { return r.filesIn(".", seed) }
+
+func (r Run) filesIn(within string, seed uint64) Saved {
 	r.Records = cmp.Or(r.Records, new(sim.Records))
-	return runFiles.save(folder, runSummary{summaryVersion, seed, r})
+	return runFiles.of(runSummary{summaryVersion, seed, r}, within)
 }
 
-// ComparisonFiles names what [Comparison.Save] writes for some policies.
-func ComparisonFiles(policies []string) Files {
-	return append(RunFiles.ForEach(policies), comparisonFile)
-}
-
-// Save writes a folder for each policy, and runs.csv with a row for each.
-func (c Comparison) Save(folder string, seed uint64) error {
-	taken := map[string]bool{comparisonFile: true}
-	var folders []string
+// Files returns a folder for each policy, and runs.csv with a row for each.
+func (c Comparison) Files(seed uint64) (saved Saved) {
+	folders := folderNames(c.Runs, func(r Run) string { return r.Policy })
 	for i, run := range c.Runs {
-		folders = append(folders, folderName(run.Policy, taken))
-		if err := run.Save(filepath.Join(folder, folders[i]), seed); err != nil {
-			return err
-		}
+		saved = append(saved, run.filesIn(folders[i], seed)...)
 	}
-	return source.WriteFile(filepath.Join(folder, comparisonFile), func(w io.Writer) error { return c.writeRuns(w, folders) })
+	return append(saved, folder.File{Name: indexFile, Write: func(w io.Writer) error { return c.writeRuns(w, folders) }})
 }
 
 func (c Comparison) writeRuns(w io.Writer, folders []string) error {
-	header := "policy,folder,duration,energy_kwh,saving,mean_hosts_on,host_starts,host_stops,migrations,moves_dropped," +
+	header := indexHeader + ",duration,energy_kwh,saving,mean_hosts_on,host_starts,host_stops,migrations,moves_dropped," +
 		"overload_share,unserved_share,slatah,pdm,slav,makespan,mean_flow," +
 		"tasks_finished,tasks_rejected,tasks_unfinished,vms_placed,vms_rejected,interrupted" +
 		balanceHeader("cpu", "memory", "storage", "bandwidth") +
 		",facility_kwh,cost,carbon_kg,revenue,reservations_served,reservations_broken,reservations_refused," +
 		"deadlines_missed,missed_share,mean_slowdown,jobs_finished,jobs_rejected,jobs_unfinished,job_restarts," +
-		"host_failures,vm_restarts,downtime,lost_work,scale_outs,scale_ins,resizes"
+		"host_failures,vm_restarts,downtime,lost_work,scale_outs,scale_ins,resizes," +
+		"jobs_dropped,job_core_hours,rejected_core_hours,vms_unfinished,vms_unstarted,drains_unfinished"
 	return writeCSV(w, header, func(r row) {
 		for i, x := range c.Runs {
 			r.Text(x.Policy, folders[i]).Number(x.Duration, x.EnergyKWh, c.saving(i), x.MeanHostsOn)
@@ -97,7 +90,8 @@ func (c Comparison) writeRuns(w io.Writer, folders []string) error {
 			r.Text(strconv.FormatBool(x.Interrupted)).Number(balance(&x.CPU)).Number(balance(&x.Memory)).Number(balance(&x.Storage)).Number(balance(&x.Bandwidth))
 			r.Number(x.FacilityKWh, x.Cost, x.CarbonKg, x.Revenue).Int(x.ReservationsServed, x.ReservationsBroken, x.ReservationsRefused)
 			r.Int(x.DeadlinesMissed).Number(x.MissedShare, x.MeanSlowdown).Int(x.JobsFinished, x.JobsRejected, x.JobsUnfinished, x.JobRestarts)
-			r.Int(x.HostFailures, x.VMRestarts).Number(x.Downtime, x.LostWork).Int(x.ScaleOuts, x.ScaleIns, x.Resizes).EndRow()
+			r.Int(x.HostFailures, x.VMRestarts).Number(x.Downtime, x.LostWork).Int(x.ScaleOuts, x.ScaleIns, x.Resizes)
+			r.Int(x.JobsDropped).Number(x.JobCoreHours, x.RejectedCoreHours).Int(x.VMsUnfinished, x.VMsUnstarted, x.DrainsUnfinished).EndRow()
 		}
 	})
 }

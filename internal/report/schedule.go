@@ -55,11 +55,20 @@ func (s Schedule) span(seconds float64) string {
 	return Figure(seconds)
 }
 
+func (s Schedule) ran() int { return s.Scheduled + s.Postponed }
+
+func (s Schedule) headline() string {
+	text := fmt.Sprintf("%s runs %s of %s jobs", s.Policy, Count(s.ran()), Count(len(s.Ends)))
+	if s.ran() == 0 {
+		return text + "."
+	}
+	return text + ", with " + lossInWords(s.Problem, s.loss()) + "."
+}
+
 // Table gives the schedule's figures, and the first jobs that did not run.
 func (s Schedule) Table() Table {
 	t := Table{
-		Title: fmt.Sprintf("%s runs %s of %s jobs, with %s.",
-			s.Policy, Count(s.Scheduled+s.Postponed), Count(len(s.Ends)), lossInWords(s.Problem, s.loss())),
+		Title:   s.headline(),
 		Figures: []int{1},
 		Rows: [][]string{
 			{"Mean slowdown", slowdown(s.MeanSlowdown)},
@@ -126,6 +135,14 @@ func schedulesTable(runs []Schedule) Table {
 			t.Notes = append(t.Notes, s.Policy+" knew every job beforehand. "+bound)
 		}
 	}
+	if best.ran() == 0 {
+		t.Title = best.headline()
+	} else if best.ran() < len(best.Ends) {
+		t.Title += fmt.Sprintf(" It runs %s of %s jobs.", Count(best.ran()), Count(len(best.Ends)))
+	}
+	if slices.ContainsFunc(runs, func(s Schedule) bool { return s.ran() < len(s.Ends) }) {
+		t.addFigures("Not run", func(row int) string { return Count(len(runs[row].Ends) - runs[row].ran()) })
+	}
 	if best.Rejected > 0 {
 		t.Notes = append(t.Notes, fmt.Sprintf("Rejected by every policy, as no host can run them: %s of the jobs.", Count(best.Rejected)))
 	}
@@ -175,14 +192,16 @@ func (s Schedule) stream(out *jsonStream) {
 	}
 }
 
+const scheduledHeader = "set,id,outcome,host,submit,start,finish,deadline,reason"
+
 var scheduleFiles = files[Schedule]{
-	{"jobs.csv", Schedule.writeJobs},
-	{summaryFile, func(s Schedule, w io.Writer) error { return JSON(w, s.summary()) }},
+	{"jobs.csv", scheduledHeader, Schedule.writeJobs},
+	{summaryFile, "", func(s Schedule, w io.Writer) error { return JSON(w, s.summary()) }},
 }
 
 func (s Schedule) writeJobs(w io.Writer) error {
 	gpus := gpusColumnIf(s.Problem.Jobs, func(j workload.Job) bool { return asksGPU(j.Needs) })
-	return writeCSV(w, "set,id,outcome,host,submit,start,finish,deadline,reason"+string(gpus), func(r row) {
+	return writeCSV(w, scheduledHeader+string(gpus), func(r row) {
 		for i, end := range s.Ends {
 			j := &s.Problem.Jobs[i]
 			var host, start, finish, deadline string

@@ -25,7 +25,7 @@ func TrainingProgress(p *schedule.Problem, done float64, latest schedule.CurvePo
 
 // Compare plays the model and the baselines on the held-back jobs.
 func (t *Training) Compare(ctx context.Context, file *trace.JobFile) error {
-	names := []string{t.Model.Policy, "fcfs", "sjf", "ljf", "edf", "packer", "tetris", "random"}
+	names := []string{t.Model.Policy, "fcfs", "first-fit", "sjf", "ljf", "edf", "packer", "tetris", "random"}
 	if file.Log {
 		names = append(names, "easy", "wfp3", "f1")
 	}

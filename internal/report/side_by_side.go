@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
-	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/tonnage/tonnage/internal/report/folder"
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -18,7 +18,7 @@ import (
 type SideBySide struct {
 	JSON  func(io.Writer) error
 	Table func() Table
-	Save  func(folder string) error
+	Files func() Saved
 	Page  func() page.Page
 }
 
@@ -52,8 +52,8 @@ func sideBySide[A answer](runs []A, several bool, policy func(A) string, saved f
 			}
 			return runs[0].Table()
 		},
-		Save: func(folder string) error { return saveRuns(folder, runs, several, policy, saved) },
-		Page: func() page.Page { return charts(runs) },
+		Files: func() Saved { return runsFiles(runs, several, policy, saved) },
+		Page:  func() page.Page { return charts(runs) },
 	}
 }
 
@@ -75,18 +75,21 @@ func streamRuns[R answer](out io.Writer, runs []R, several bool) error {
 	return cmp.Or(s.err, s.out.Flush())
 }
 
-func saveRuns[R answer](folder string, runs []R, several bool, policy func(R) string, saved files[R]) error {
-	taken := map[string]bool{}
-	for _, run := range runs {
-		own := folder
-		if several {
-			own = filepath.Join(folder, folderName(policy(run), taken))
-		}
-		if err := saved.save(own, run); err != nil {
-			return err
-		}
+func runsFiles[R answer](runs []R, several bool, policy func(R) string, each files[R]) (saved Saved) {
+	if !several {
+		return each.of(runs[0], ".")
 	}
-	return nil
+	folders := folderNames(runs, policy)
+	for i, run := range runs {
+		saved = append(saved, each.of(run, folders[i])...)
+	}
+	return append(saved, folder.File{Name: indexFile, Write: func(w io.Writer) error {
+		return writeCSV(w, indexHeader, func(r row) {
+			for i, run := range runs {
+				r.Text(policy(run), folders[i]).EndRow()
+			}
+		})
+	}})
 }
 
 // A jsonStream writes lists an item at a time, each on a line of its own, so that a

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/internal/sweep"
+	"github.com/tonnage/tonnage/sim"
 )
 
 // Sweep is the results of a sweep.
@@ -34,7 +35,11 @@ var sweptFigures = []sweptFigure{
 
 // shown returns energy, unserved work, and the other figures that are not zero throughout.
 func (s Sweep) shown() []sweptFigure {
-	return slices.Concat(sweptFigures[:2], slices.DeleteFunc(slices.Clone(sweptFigures[2:]), func(f sweptFigure) bool {
+	var undone []sweptFigure
+	for _, kind := range shortfalls(new(sim.Result)) {
+		undone = append(undone, sweptFigure{kind.figure, kind.label(), 1})
+	}
+	return slices.Concat(sweptFigures[:2], slices.DeleteFunc(append(undone, sweptFigures[2:]...), func(f sweptFigure) bool {
 		return !slices.ContainsFunc(s.Summary, func(g sweep.Group) bool { return g.Estimates[f.name].Mean != 0 })
 	}))
 }
@@ -72,47 +77,98 @@ func (s Sweep) Table() Table {
 	t.Title, t.Notes = s.answer(), []string{"Means over the seeds, ± their 95 % intervals."}
 	if len(s.Seeds) == 1 {
 		t.Notes = []string{"One seed gives no intervals."}
+	} else if !s.anyEstimate(func(e sweep.Estimate) bool { return e.Margin != nil }) && s.Failed == 0 {
+		t.Notes = []string{"The seeds changed nothing, so there are no intervals."}
+	} else if s.anyEstimate(func(e sweep.Estimate) bool { return e.N > 1 && e.Margin == nil }) {
+		t.Notes[0] += " Where there is none, the seeds changed nothing."
 	}
 	return t
 }
 
-// answer names the contender of least energy, over the sets of runs in which none failed.
-func (s Sweep) answer() string {
-	names := s.Contenders()
-	energy, unserved, complete := make([]float64, len(names)), make([]float64, len(names)), 0.0
-	e, u := slices.Index(s.Figures, "energy_kwh"), slices.Index(s.Figures, "unserved_share")
+func (s Sweep) anyEstimate(is func(sweep.Estimate) bool) bool {
+	figures := s.shown()
+	return slices.ContainsFunc(s.Summary, func(g sweep.Group) bool {
+		return slices.ContainsFunc(figures, func(f sweptFigure) bool { return is(g.Estimates[f.name]) })
+	})
+}
+
+// means returns each contender's mean figures by name, over the sets of runs in which none failed.
+func (s Sweep) means() []map[string]float64 {
+	means, complete := make([]map[string]float64, len(s.Contenders())), 0.0
+	for k := range means {
+		means[k] = map[string]float64{}
+	}
 	for rows := range s.Paired() {
-		if !slices.ContainsFunc(rows, func(r sweep.Row) bool { return r.Error != "" }) {
-			complete++
-			for k, r := range rows {
-				energy[k], unserved[k] = energy[k]+r.Values[e], unserved[k]+r.Values[u]
+		if slices.ContainsFunc(rows, func(r sweep.Row) bool { return r.Error != "" }) {
+			continue
+		}
+		complete++
+		for k, r := range rows {
+			for i, name := range s.Figures {
+				means[k][name] += r.Values[i]
 			}
 		}
 	}
 	if complete == 0 {
-		return fmt.Sprintf("%s of %s runs failed, which leaves nothing to compare.", Count(s.Failed), Count(s.Runs))
+		return nil
 	}
-	best := slices.Index(energy, slices.Min(energy))
-	used := fmt.Sprintf("%s kWh a run", Figure(energy[best]/complete))
-	if best > 0 {
-		used = fmt.Sprintf("the least energy, %s less than %s,", Percent(1-energy[best]/energy[0]), names[0])
-	} else if slices.Contains(energy[1:], energy[0]) {
+	for _, figures := range means {
+		for name := range figures {
+			figures[name] /= complete
+		}
+	}
+	return means
+}
+
+// answer names the contender of least energy, of those that do the most work.
+func (s Sweep) answer() string {
+	names, means := s.Contenders(), s.means()
+	failed := fmt.Sprintf("%s of %s runs failed", Count(s.Failed), Count(s.Runs))
+	if means == nil {
+		return failed + ", which leaves nothing to compare."
+	}
+	all, left := make([]standing, len(names)), make([]string, len(names))
+	for k, mean := range means {
+		all[k] = standing{cost: mean["energy_kwh"], unserved: mean["unserved_share"]}
+		var parts []string
+		for _, kind := range shortfalls(new(sim.Result)) {
+			if count := mean[kind.figure]; count > 0 {
+				all[k].undone += count
+				parts = append(parts, amount(count)+" "+kind.things+" "+kind.outcome)
+			}
+		}
+		if all[k].unserved > 0 || len(parts) == 0 {
+			parts = slices.Insert(parts, 0, Percent(all[k].unserved)+" of the CPU work unserved")
+		}
+		left[k] = inWords(parts)
+	}
+	best, cheapest := fairest(all)
+	used, end := Figure(all[best].cost)+" kWh a run", "."
+	switch {
+	case best != cheapest:
+		used, end = used+", the least of those that did the most work,", fmt.Sprintf(". %s took less, but left %s.", names[cheapest], left[cheapest])
+	case tied(all, best):
 		used = "the least energy, " + used + " in a tie,"
-	} else if len(names) > 1 {
+	case best > 0:
+		used = fmt.Sprintf("the least energy, %s less than %s,", Percent(1-all[best].cost/all[0].cost), names[0])
+	case len(names) > 1:
 		used = "the least energy, " + used + ","
 	}
-	return fmt.Sprintf("On average %s used %s and left %s of the CPU work unserved.", names[best], used, Percent(unserved[best]/complete))
+	if s.Failed > 0 {
+		end += " " + failed + "."
+	}
+	return fmt.Sprintf("On average %s used %s and left %s%s", names[best], used, left[best], end)
 }
 
 var sweepFiles = files[Sweep]{
-	{"runs.csv", Sweep.writeRuns},
-	{"summary.csv", func(s Sweep, w io.Writer) error { return s.writeGroups(w, s.Summary, nil) }},
-	{"differences.csv", func(s Sweep, w io.Writer) error { return s.writeGroups(w, s.Differences, s.Contenders()[:1]) }},
-	{"sweep.json", func(s Sweep, w io.Writer) error { return JSON(w, s.Manifest) }},
+	{"runs.csv", "", Sweep.writeRuns},
+	{"summary.csv", "", func(s Sweep, w io.Writer) error { return s.writeGroups(w, s.Summary, nil) }},
+	{"differences.csv", "", func(s Sweep, w io.Writer) error { return s.writeGroups(w, s.Differences, s.Contenders()[:1]) }},
+	{"sweep.json", "", func(s Sweep, w io.Writer) error { return JSON(w, s.Manifest) }},
 }
 
 // Save writes the three tables, and then sweep.json.
-func (s Sweep) Save(folder string) error { return sweepFiles.save(folder, s) }
+func (s Sweep) Save(folder string) error { return sweepFiles.of(s, ".").Save(folder, false) }
 
 // axisColumns sets apart a key that is also the name of a column, as "duration" is.
 func (s Sweep) axisColumns() []string {

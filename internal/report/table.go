@@ -10,6 +10,7 @@ import (
 	pretty "github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
+	"github.com/tonnage/tonnage/internal/printable"
 	"github.com/tonnage/tonnage/internal/report/page"
 )
 
@@ -18,8 +19,11 @@ type Table page.Table
 
 // Write prints the table in plain text.
 func (t Table) Write(w io.Writer) error {
-	var parts []string
-	for _, part := range []string{t.Title, t.grid(), strings.Join(t.Notes, "\n")} {
+	var parts, notes []string
+	for _, note := range t.Notes {
+		notes = append(notes, printable.Line(note))
+	}
+	for _, part := range []string{t.Title, t.grid(), strings.Join(notes, "\n")} {
 		if part != "" {
 			parts = append(parts, part+"\n")
 		}
@@ -48,7 +52,7 @@ func (t Table) grid() string {
 	for _, cells := range append([][]string{t.Header}, t.Rows...) {
 		row := make(pretty.Row, len(cells))
 		for i, cell := range cells {
-			row[i] = cell
+			row[i] = printable.Line(cell)
 		}
 		if len(row) > 0 {
 			grid.AppendRow(row)

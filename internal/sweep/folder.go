@@ -127,7 +127,9 @@ func (f *Folder) readFinished() error {
 		if err != nil {
 			return err
 		}
-		if r.Result == nil {
+		if r.Result == nil && path != recordPath(f.path, r.Run) {
+			return fault.Inputf("%s is no result of a sweep; choose another folder", path)
+		} else if r.Result == nil {
 			failed = append(failed, path)
 		} else if err := f.accept(r); err != nil {
 			return err

@@ -53,7 +53,7 @@ type Group struct {
 type Estimate struct {
 	N    int     `json:"n"`
 	Mean float64 `json:"mean"`
-	// Margin is half the width of the 95 % Student interval, and nil for one value.
+	// Margin is half the width of the 95 % Student interval, and nil if the values are all the same.
 	Margin *float64 `json:"margin"`
 }
 
@@ -144,7 +144,7 @@ func estimate(sample []float64) Estimate {
 		e.Mean += step / float64(i+1)
 		squares += float64(step * (x - e.Mean)) // the conversion bars a fused multiply-add
 	}
-	if n := float64(e.N); n > 1 {
+	if n := float64(e.N); squares > 0 {
 		e.Margin = new(student95(n-1) * math.Sqrt(squares/(n-1)/n))
 	}
 	return e

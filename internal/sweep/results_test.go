@@ -27,8 +27,8 @@ func TestStatisticsWorkedByHand(t *testing.T) {
 			t.Errorf("got %d, %v ± %v, want %+v", e.N, e.Mean, *e.Margin, c)
 		}
 	}
-	if e := estimate([]float64{0.1, 0.1, 0.1}); e.Mean != 0.1 || *e.Margin != 0 || estimate([]float64{3}).Margin != nil {
-		t.Error("equal values have no spread, and one value has no interval")
+	if e := estimate([]float64{0.1, 0.1, 0.1}); e.Mean != 0.1 || e.Margin != nil || estimate([]float64{3}).Margin != nil {
+		t.Error("neither equal values nor one value have an interval")
 	}
 }
 
@@ -53,7 +53,7 @@ func TestDifferencesAlongAnAxis(t *testing.T) {
 	r.summarise()
 	for _, g := range r.Differences {
 		want := value(g.Point, g.Policy) - value([]string{g.Point[0], g.Point[2]}, g.Policy)
-		if e := g.Estimates["x"]; e.Mean != want || *e.Margin != 0 || want == 0 {
+		if e := g.Estimates["x"]; e.Mean != want || e.Margin != nil || want == 0 {
 			t.Errorf("%v %s: %v ± %v, want %v", g.Point, g.Policy, e.Mean, *e.Margin, want)
 		}
 	}

@@ -84,3 +84,9 @@ func buffered(w io.Writer, write func(io.Writer) error) error {
 	}
 	return buffer.Flush()
 }
+
+// Filled reports whether writing to a path would replace something.
+func Filled(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0
+}

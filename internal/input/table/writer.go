@@ -29,7 +29,7 @@ func NewWriter(out io.Writer, header ...string) *Writer {
 // by an apostrophe.
 func (w *Writer) Text(cells ...string) *Writer {
 	for _, text := range cells {
-		if start := strings.TrimSpace(text); start != "" && strings.ContainsAny(start[:1], "=+-@") && !accepts(units.Number, text) {
+		if start := strings.TrimSpace(text); start != "" && strings.ContainsAny(start[:1], "=+-@") && (start[0] != '-' || !accepts(units.Number, text)) {
 			text = "'" + text
 		}
 		// Unlike encoding/csv, this also quotes the separators that other locales split at.

@@ -17,7 +17,11 @@ import (
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/plugin/script/addresses"
+	"github.com/tonnage/tonnage/internal/printable"
 )
+
+func init() { addresses.Restore() }
 
 // maxSteps ends an endless loop within seconds, and lets a round weigh millions of pairs.
 const maxSteps = 100_000_000
@@ -62,7 +66,7 @@ func Load(path string, seed uint64, names starlark.StringDict, function string, 
 		return nil, p.explain(err)
 	}
 	p.thread = starlark.Thread{
-		Print: func(_ *starlark.Thread, text string) { fmt.Fprintln(os.Stderr, text) },
+		Print: func(_ *starlark.Thread, text string) { fmt.Fprintln(&printable.Writer{To: os.Stderr}, text) },
 		Load: func(*starlark.Thread, string) (starlark.StringDict, error) {
 			return nil, errors.New("a policy is one file, and cannot load another")
 		},
