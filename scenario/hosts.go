@@ -5,6 +5,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -64,7 +65,13 @@ func (l *loader) addHosts(config *sim.Config) error {
 		return err
 	}
 	l.note(warnings)
-	config.Hosts = append(config.Hosts, hosts...)
+	// OpenDC's hosts are on until a policy turns them off. The others start as they would alone.
+	for i := range config.Hosts {
+		if h := &config.Hosts[i]; !h.KeepOn && config.Controller.Goal == plan.Energy {
+			h.State = cluster.Off
+		}
+	}
+	config.Hosts, config.StartAwake = append(config.Hosts, hosts...), true
 	l.require(len(config.Hosts) <= maxHosts, "topology", "this takes the scenario past the limit of %d hosts", maxHosts)
 	err = (&cluster.Snapshot{Hosts: config.Hosts}).Validate()
 	l.require(err == nil, "topology", "%w", err)

@@ -73,7 +73,7 @@ func (s *Simulation) arriveVMs() {
 		s.arrive(v)
 		if v.spec.OnDemand {
 			v.life = parked
-		} else if h := feed.hosts[v.spec.Host]; h != nil && h.state != cluster.Unknown && (now == 0 && !v.spec.Reserved || s.ledger.FitsWith(v.index, h.index, cluster.Reluctantly)) {
+		} else if h := feed.hosts[v.spec.Host]; h != nil && v.batch == nil && h.state != cluster.Unknown && (now == 0 && !v.spec.Reserved || s.ledger.FitsWith(v.index, h.index, cluster.Reluctantly)) {
 			s.place(v, h)
 		}
 	}
@@ -92,6 +92,8 @@ func (s *Simulation) findHosts(vms []*vm) {
 	for _, v := range vms {
 		switch {
 		case v.life == present:
+		case v.batch != nil:
+			s.lineUp(v)
 		case !s.ruled(v):
 			free = append(free, v)
 		case s.config.Placement != nil && s.groupOf[v.index] == nil:
@@ -141,9 +143,9 @@ func (s *Simulation) arrive(v *vm) {
 	s.touch(v)
 	v.arrived = s.kernel.Now()
 	v.monitor.lastRound = v.arrived
-	if v.spec.Usage != nil {
+	if v.spec.Usage != nil && v.batch == nil {
 		s.beginSample(v)
-	} else if v.spec.Leave > 0 {
+	} else if v.spec.Usage == nil && v.spec.Leave > 0 {
 		s.book(v, v.spec.Leave)
 	}
 }
@@ -233,9 +235,13 @@ func (s *Simulation) place(v *vm, h *host) {
 
 func (s *Simulation) refuse(v *vm, reason string) {
 	// Only a VM's first try for a host is final.
-	if s.jobs.running() && s.displaceJobs(v) || v.life == down || v.life == parked {
+	if s.jobs.running() && s.displaceJobs(v) || v.life == down || v.life == parked || v.batch != nil {
 		return
 	}
+	s.reject(v, reason)
+}
+
+func (s *Simulation) reject(v *vm, reason string) {
 	v.life, v.refusal = refused, reason
 	if s.counts.VMsRejected++; s.counts.VMsRejected == 1 {
 		s.arrivals.firstRefusal = v.spec.ID + ": " + reason

@@ -78,7 +78,7 @@ func (s *Simulation) scheduleFailures() {
 	}
 }
 
-// failHost stops a host dead until a time. It comes back off.
+// failHost stops a host dead until a time. It comes back off, unless nothing was to turn it off.
 func (s *Simulation) failHost(h *host, until time.Duration) {
 	if h.failedUntil = max(h.failedUntil, until); h.state != cluster.Unknown {
 		s.counts.HostFailures++
@@ -105,7 +105,7 @@ func (s *Simulation) repairHost(h *host) {
 	h.state = cluster.Off
 	s.outages.hostsDown--
 	s.updateService(h)
-	if h.spec.KeepOn {
+	if h.spec.KeepOn || s.config.StartAwake && s.config.off() && h.spec.State.Awake() {
 		s.wake(h)
 	}
 	s.roomFreed(h)
@@ -131,6 +131,9 @@ func (s *Simulation) crash(v *vm) {
 	slices.Sort(ranks)
 	s.unplace(v)
 	v.life, v.downSince, v.queue = down, s.kernel.Now(), taskQueue{}
+	if v.batch != nil {
+		s.crashBatch(v)
+	}
 	for _, rank := range ranks {
 		s.dispatch(rank, v)
 	}

@@ -54,6 +54,9 @@ func (s *Simulation) roomFreed(h *host) {
 	if len(s.outages.homeless) > 0 {
 		s.kernel.Set(&s.outages.retry, s.kernel.Now())
 	}
+	if len(s.line.waiting) > 0 {
+		s.kernel.Set(&s.line.retry, s.kernel.Now())
+	}
 	if s.jobs.waiting() {
 		s.kernel.Set(&s.jobs.decides, s.kernel.Now())
 	}

@@ -40,7 +40,7 @@ func (s *Simulation) placeByPolicy(vms []*vm) {
 	}
 	roomiest := cluster.NoHost
 	for _, v := range vms {
-		if v.life == present {
+		if v.life == present || v.batch != nil {
 			continue
 		}
 		// A policy is shown preferences as rules, which give way now.
@@ -88,7 +88,7 @@ func (s *Simulation) assign(v *vm, to int) {
 	}
 }
 
-func (p placing) Fits(request, host int) bool { return p.s.ledger.Fits(p.vms[request].index, host) }
+func (p placing) Fits(request, host int) bool { return p.s.takes(&p.s.hosts[host], p.vms[request]) }
 
 func (p placing) Load(host int) float64 { return p.s.hosts[host].booked }
 

@@ -31,7 +31,7 @@ func (s *Simulation) placeRuled(v *vm) {
 	var home *host
 	for _, i := range s.groupOf[v.index] {
 		switch other := &s.vms[i]; {
-		case other == v:
+		case other == v, other.batch != nil && other.life != present:
 		case other.life == present && other.move != nil:
 			home = other.move.to
 		case other.life == present:

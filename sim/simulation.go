@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -46,6 +47,7 @@ type Simulation struct {
 	calendar calendar
 	rounds   rounds
 	jobs     jobFeed
+	line     batchLine
 	outages  outages
 	// undrained tells of the drains that ended with VMs on their host.
 	undrained []string
@@ -118,7 +120,8 @@ func build(config Config, manual bool) (*Simulation, error) {
 		}
 		config.VMs = config.withJobVMs()
 	}
-	s := &Simulation{config: config, migration: *config.Migration, stuckSince: Never}
+	line := batchLine{coreRatio: config.allowForSpeeds()}
+	s := &Simulation{config: config, migration: *config.Migration, stuckSince: Never, line: line}
 	fleet := config.fleet()
 	if err := config.validate(fleet); err != nil {
 		return nil, fault.Input(err)
@@ -135,7 +138,7 @@ func build(config Config, manual bool) (*Simulation, error) {
 	if err := s.feedTasks(); err != nil {
 		return nil, fault.Input(err)
 	}
-	if err := s.feedVMs(); err != nil {
+	if err := cmp.Or(s.feedBatch(), s.feedVMs()); err != nil {
 		return nil, fault.Input(err)
 	}
 	s.scheduleFailures()

@@ -126,7 +126,9 @@ func (v *vm) record(now time.Duration) VMRecord {
 		ID: v.spec.ID, Outcome: Finished, Arrive: v.arrived, Leave: v.left, Moves: v.moves,
 		CPU: v.balance(cluster.CPU, now), Memory: v.balance(cluster.Memory, now), Bandwidth: v.balance(cluster.Bandwidth, now),
 	}
-	if v.life == unborn {
+	if why := v.unfinished(); why != "" {
+		record.Outcome, record.Reason = Unfinished, why
+	} else if v.life == unborn {
 		record.Outcome, record.Reason = Unfinished, "the run ended before it arrived"
 		return record
 	}
@@ -139,7 +141,9 @@ func (v *vm) record(now time.Duration) VMRecord {
 	record.Storage = balanceOf(cluster.Storage, storage, 0)
 	if v.refusal != "" {
 		record.Outcome, record.Reason = Rejected, v.refusal
-		if v.left != Never {
+		if v.batch != nil {
+			return record
+		} else if v.left != Never {
 			now = v.left
 		}
 		storage = float64(v.spec.Size[cluster.Storage]) * (now - v.arrived).Seconds()

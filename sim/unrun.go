@@ -37,6 +37,18 @@ func (s *Simulation) sumUnrun(result *Result, now time.Duration) {
 			}
 		}
 	}
+	for i := range s.vms {
+		v := &s.vms[i]
+		if v.unfinished() == "" {
+			continue
+		}
+		if result.VMsUnfinished++; v.life == unborn {
+			result.VMsUnstarted++
+		}
+		if v.arrived != Never && v.life != present && v.life != gone {
+			work += v.workUntil(horizon)
+		}
+	}
 	for _, v := range s.jobs.vms {
 		j := v.job
 		coreSeconds := j.Runtime.Seconds() * float64(v.cores) / float64(cluster.Core)

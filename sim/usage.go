@@ -53,10 +53,10 @@ func (s *Simulation) newAppointment(at time.Duration) *appointment {
 func (s *Simulation) keep(a *appointment) {
 	delete(s.calendar.due, a.at)
 	for _, v := range a.vms {
-		if v.spec.Usage != nil {
-			s.endSample(v)
-		} else {
+		if v.spec.Usage == nil {
 			s.leave(v)
+		} else if v.batch == nil || v.batch.due == a.at { // or else its host failed meanwhile
+			s.endSample(v)
 		}
 	}
 	a.vms = a.vms[:0]
@@ -73,6 +73,10 @@ func (s *Simulation) beginSample(v *vm) {
 	end := usage.End
 	if v.sample+1 < len(usage.Times) {
 		end = usage.Times[v.sample+1]
+	}
+	if b := v.batch; b != nil {
+		end += b.late
+		b.due = end
 	}
 	v.monitor.sampleBegan = s.kernel.Now()
 	s.book(v, end)
@@ -92,5 +96,7 @@ func (s *Simulation) endSample(v *vm) {
 		return
 	}
 	s.seriesLeft--
-	s.leave(v)
+	if s.leave(v); v.batch != nil {
+		s.finishBatch(v)
+	}
 }

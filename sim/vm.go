@@ -61,6 +61,8 @@ type vmDetail struct {
 	sample  int // the sample of spec.Usage that holds now
 	monitor monitor
 	move    *move
+	// batch is nil unless its series is one.
+	batch *batchRun
 
 	scaling scaling
 	// listed says that it is in rounds.vms.
@@ -184,7 +186,9 @@ func (s *Simulation) detach(v *vm) {
 func (s *Simulation) power(v *vm, h *host) {
 	s.attach(v, h)
 	v.endDowntime(s.kernel.Now())
-	s.startQueued(v)
+	if s.startQueued(v); v.batch != nil {
+		s.playSeries(v)
+	}
 }
 
 // leave ends a VM, with whatever it was still doing.

@@ -2,12 +2,16 @@ package trace
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
@@ -42,6 +46,7 @@ func openDCWorkload(folder string) (none Dated[workload.Series], _ []string, _ e
 	if err != nil {
 		return none, nil, err
 	}
+	skipEmptyTasks(series)
 	tasks := len(series)
 	if series = slices.DeleteFunc(series, func(s workload.Series) bool { return len(s.Times) == 0 }); len(series) == 0 {
 		return none, nil, fault.Inputf("%s: no task has a fragment", folder)
@@ -63,7 +68,14 @@ func readOpenDCTasks(path string) (series []workload.Series, earliest time.Time,
 		}
 		return nil
 	}
-	err = readParquet(path, maxParquetRows, textColumn("id", takeID),
+	var parents, children links
+	noGPUs := parquetColumn{name: "gpu_count", optional: true, take: func(v parquet.Value, _ int64) error {
+		if count, _ := strconv.ParseFloat(v.String(), 64); count > 0 {
+			return errors.New("the task needs a GPU, whose use and power are not simulated")
+		}
+		return nil
+	}}
+	err = readParquet(path, maxParquetRows, textColumn("id", takeID), parents.column("parents"), children.column("children"), noGPUs,
 		numberColumn("submission_time", maxMillis, appendTo(&submits)), numberColumn("cpu_count", 1e6, appendTo(&cores)),
 		numberColumn("cpu_capacity", maxAmount, appendTo(&capacities)), numberColumn("mem_capacity", maxAmount, appendTo(&memories)))
 	if err != nil {
@@ -75,13 +87,16 @@ func readOpenDCTasks(path string) (series []workload.Series, earliest time.Time,
 			return nil, earliest, fault.Inputf("%s: row %d: the task %q needs at least one core", path, i+1, id)
 		}
 		series = append(series, workload.Series{
-			Name: id, End: millis(submits[i] - first), Speed: capacities[i] / cores[i], CPU: workload.Samples{Absolute: true},
+			Name: id, Batch: true, End: millis(submits[i] - first), Speed: capacities[i] / cores[i], CPU: workload.Samples{Absolute: true},
 			Size: cluster.Resources{
 				cluster.CPU: int64(cores[i] * float64(cluster.Core)),
 				// OpenDC divides by 1000 and sets the result against hosts' MiB.
 				cluster.Memory: int64(math.Ceil(memories[i] / 1000 * float64(cluster.MiB))),
 			},
 		})
+	}
+	if err := linkTasks(series, parents, children); err != nil {
+		return nil, earliest, fault.Inputf("%s: %w", path, err)
 	}
 	return series, time.UnixMilli(int64(first)), nil
 }

@@ -26,6 +26,8 @@ const (
 type parquetColumn struct {
 	name string
 	take func(v parquet.Value, ticks int64) error
+	// An optional column may be missing, have nulls, or be a list.
+	optional bool
 }
 
 // readParquet gives each column the same number of values, or fails.
@@ -57,7 +59,14 @@ func readParquet(path string, maxRows int64, columns ...parquetColumn) (err erro
 
 func (c parquetColumn) read(file *parquet.File) error {
 	leaf, ok := file.Schema().Lookup(c.name)
-	if !ok {
+	for _, path := range file.Schema().Columns() {
+		if c.optional && path[0] == c.name {
+			leaf, ok = file.Schema().Lookup(path...)
+		}
+	}
+	if !ok && c.optional {
+		return nil
+	} else if !ok {
 		return errors.New("it is missing")
 	}
 	room := int64(source.MaxFileSize)
@@ -68,7 +77,10 @@ func (c parquetColumn) read(file *parquet.File) error {
 	}
 	row, ticks := int64(0), ticksPerMillisecond(leaf.Node.Type())
 	take := func(v parquet.Value) error {
-		if row++; v.IsNull() || row > file.NumRows() {
+		if !c.optional || v.RepetitionLevel() == 0 {
+			row++
+		}
+		if v.IsNull() && !c.optional || row == 0 || row > file.NumRows() {
 			return fmt.Errorf("row %d must have one value", row)
 		}
 		if err := c.take(v, ticks); err != nil {
@@ -117,7 +129,7 @@ func appendTo[T any](all *[]T) func(T) error {
 func textColumn(name string, take func(string) error) parquetColumn {
 	var last parquet.Value
 	var text string
-	return parquetColumn{name, func(v parquet.Value, _ int64) error {
+	return parquetColumn{name: name, take: func(v parquet.Value, _ int64) error {
 		if !parquet.Equal(v, last) {
 			last, text = v.Clone(), v.String()
 		}
@@ -130,7 +142,7 @@ func textColumn(name string, take func(string) error) parquetColumn {
 
 // numberColumn takes numbers from 0 to limit. A timestamp becomes Unix milliseconds.
 func numberColumn(name string, limit float64, take func(float64) error) parquetColumn {
-	return parquetColumn{name, func(v parquet.Value, ticks int64) error {
+	return parquetColumn{name: name, take: func(v parquet.Value, ticks int64) error {
 		x := math.NaN()
 		switch v.Kind() {
 		case parquet.Int32:

@@ -17,30 +17,54 @@ import (
 	"github.com/tonnage/tonnage/internal/input/source"
 )
 
-// maxOpenDCHosts is the most that a scenario may have.
-const maxOpenDCHosts = 1_000_000
+const (
+	// maxOpenDCHosts is the most that a scenario may have.
+	maxOpenDCHosts = 1_000_000
+	// boundlessMemory stands for more than any machine has.
+	boundlessMemory = 64 << 40
+)
 
+// An openDCSite is a topology, a data centre or a cluster: each may hold the next.
+type openDCSite struct {
+	Datacenters, Clusters []openDCSite
+	Hosts                 []openDCHost
+	Count                 *int
+	PowerSource           struct {
+		CarbonTracePath      string
+		Carbon               any
+		MaxPower, TotalPower any
+	}
+	Battery any
+}
+
+// Where two fields mean the same, the newer name is first.
 type openDCHost struct {
 	Name  string
 	Count *int
-	CPU   struct {
-		Count     *int
-		CoreCount int
-		CoreSpeed any
-	}
-	Memory struct{ MemorySize any }
-	// PowerModel is the older name of CPUPowerModel.
+	CPU   *openDCChip
+	CPUs  []openDCChip
+	GPU   *openDCChip
+
+	Memory                    struct{ Size, MemorySize any }
 	CPUPowerModel, PowerModel *openDCPower
-	GPU                       any
+	GPUPowerModel             *openDCPower
+}
+
+type openDCChip struct {
+	Count     *int
+	CoreCount int
+	CoreSpeed any
 }
 
 type openDCPower struct {
-	ModelType                  string
+	Type, ModelType            string
 	Power, IdlePower, MaxPower any
 	CalibrationFactor          float64
 	AsymUtil                   float64
 	DVFS                       *bool
 }
+
+var usualOpenDCPower = openDCPower{IdlePower: 200.0, MaxPower: 400.0}
 
 // OpenDCTopology reads the hosts of an OpenDC topology file, with warnings. Hosts
 // that share a name get -0, -1 and so on after it.
@@ -49,37 +73,17 @@ func OpenDCTopology(path string) ([]cluster.Host, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var topology struct {
-		Clusters []struct {
-			Count       *int
-			Hosts       []openDCHost
-			PowerSource struct{ CarbonTracePath string }
-			Battery     any
-		}
-	}
+	var topology openDCSite
 	if err := json.Unmarshal([]byte(file.Text), &topology); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return nil, nil, fault.At(path, 1+strings.Count(file.Text[:syntax.Offset], "\n"), "%w", err)
 		}
 		return nil, nil, fault.Inputf("%s is not an OpenDC topology: %w", path, err)
 	}
-	var hosts []cluster.Host
-	unused := make(map[string]bool)
-	for i, c := range topology.Clusters {
-		for j, given := range c.Hosts {
-			host, err := given.model()
-			each, times := countOf(given.Count), countOf(c.Count)
-			if min(each, times) < 0 || float64(each)*float64(times) > float64(maxOpenDCHosts-len(hosts)) {
-				err = fmt.Errorf("counts cannot be negative, or make more than %d hosts", maxOpenDCHosts)
-			}
-			if err != nil {
-				return nil, nil, fault.Inputf("%s: clusters[%d].hosts[%d]: %w", path, i, j, err)
-			}
-			hosts = append(hosts, slices.Repeat([]cluster.Host{host}, each*times)...)
-			unused["GPUs are left out"] = unused["GPUs are left out"] || given.GPU != nil
-		}
-		unused["batteries are left out"] = unused["batteries are left out"] || c.Battery != nil
-		unused["its carbon trace "+c.PowerSource.CarbonTracePath+" is not read with it"] = c.PowerSource.CarbonTracePath != ""
+	notes := map[string]bool{}
+	hosts, err := topology.hosts(notes, maxOpenDCHosts)
+	if err != nil {
+		return nil, nil, fault.Inputf("%s: %w", path, err)
 	}
 	if len(hosts) == 0 {
 		return nil, nil, fault.Inputf("%s has no hosts under clusters", path)
@@ -89,12 +93,63 @@ func OpenDCTopology(path string) ([]cluster.Host, []string, error) {
 		return nil, nil, fault.Inputf("%s: %w", path, err)
 	}
 	var warnings []string
-	for _, what := range slices.Sorted(maps.Keys(unused)) {
-		if unused[what] {
-			warnings = append(warnings, path+": "+what)
-		}
+	for _, note := range slices.Sorted(maps.Keys(notes)) {
+		warnings = append(warnings, path+": "+note)
 	}
 	return hosts, warnings, nil
+}
+
+// hosts returns at most room hosts, and notes what it had to decide.
+func (s *openDCSite) hosts(notes map[string]bool, room int) (hosts []cluster.Host, _ error) {
+	repeat := func(to, each []cluster.Host, count *int) ([]cluster.Host, error) {
+		if n := countOf(count); n < 0 || float64(n)*float64(len(each)) > float64(room-len(to)) {
+			return nil, fmt.Errorf("counts cannot be negative, or make more than %d hosts", maxOpenDCHosts)
+		}
+		return append(to, slices.Repeat(each, countOf(count))...), nil
+	}
+	for kind, sites := range [][]openDCSite{s.Datacenters, s.Clusters} {
+		for i := range sites {
+			within, err := sites[i].hosts(notes, room-len(hosts))
+			if err != nil {
+				return nil, fmt.Errorf("%s[%d]: %w", [...]string{"datacenters", "clusters"}[kind], i, err)
+			}
+			hosts = append(hosts, within...)
+		}
+	}
+	for i, given := range s.Hosts {
+		host, err := given.model(notes)
+		if err == nil {
+			hosts, err = repeat(hosts, []cluster.Host{host}, given.Count)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("hosts[%d]: %w", i, err)
+		}
+	}
+	s.noteSupply(hosts, notes)
+	return repeat(nil, hosts, s.Count)
+}
+
+func (s *openDCSite) noteSupply(hosts []cluster.Host, notes map[string]bool) {
+	supply, peak := s.PowerSource, 0.0
+	for i := range hosts {
+		peak += hosts[i].Power.Watts(1)
+	}
+	if limit, err := openDCWatts("maxPower", firstGiven(supply.MaxPower, supply.TotalPower)); err == nil && limit < peak {
+		notes["a power source gives less than its hosts can draw, and that limit is left out"] = true
+	}
+	if s.Battery != nil {
+		notes["batteries are left out, so the energy is what the hosts draw"] = true
+	}
+	if supply.Carbon != nil || supply.CarbonTracePath != "" {
+		notes["its carbon trace is not read with it; the scenario's key carbon names one"] = true
+	}
+}
+
+func firstGiven(newer, older any) any {
+	if newer != nil {
+		return newer
+	}
+	return older
 }
 
 func countOf(given *int) int { return *cmp.Or(given, new(1)) }
@@ -112,23 +167,46 @@ func numberNamesakes(hosts []cluster.Host) {
 	}
 }
 
-func (h *openDCHost) model() (cluster.Host, error) {
-	cores := float64(h.CPU.CoreCount) * float64(countOf(h.CPU.Count))
-	speed, speedErr := openDCAmount("coreSpeed", h.CPU.CoreSpeed, 1e6, "hz", "hertz")
-	memory, memoryErr := openDCAmount("memorySize", h.Memory.MemorySize, float64(cluster.MiB), "b", "byte", "bytes")
-	curve, powerErr := cmp.Or(h.CPUPowerModel, h.PowerModel, &openDCPower{ModelType: "linear", IdlePower: 200.0, MaxPower: 400.0}).curve()
-	err := cmp.Or(speedErr, memoryErr, powerErr)
-	if err == nil && (h.CPU.CoreCount < 1 || cores < 1 || cores > 1e6 || speed == 0) {
-		err = errors.New("it needs from 1 to a million cores, and a coreSpeed above 0")
+func (h *openDCHost) model(notes map[string]bool) (cluster.Host, error) {
+	chips := h.CPUs
+	if h.CPU != nil {
+		chips = []openDCChip{*h.CPU}
+	}
+	var cores, hertz float64
+	for _, chip := range chips {
+		speed, err := openDCAmount("coreSpeed", chip.CoreSpeed, 1e6, "hz", "hertz")
+		if err != nil {
+			return cluster.Host{}, err
+		}
+		n := float64(max(chip.CoreCount, 0)) * float64(max(countOf(chip.Count), 0))
+		cores, hertz = cores+n, hertz+n*speed
+	}
+	if cores < 1 || cores > 1e6 || hertz == 0 || hertz > 1e18 {
+		return cluster.Host{}, errors.New("it needs a cpu with from 1 to a million cores, and a coreSpeed above 0")
+	}
+	memory, memoryErr := openDCAmount("the memory's size", firstGiven(h.Memory.Size, h.Memory.MemorySize), float64(cluster.MiB), "b", "byte", "bytes")
+	if memory > boundlessMemory {
+		memory, notes["a bare memory size is in MiB, as OpenDC takes it; at more than 64 TiB a host, memory sets no limit"] = boundlessMemory, true
+	}
+	curve, powerErr := cmp.Or(h.CPUPowerModel, h.PowerModel, &usualOpenDCPower).curve()
+	if h.GPU != nil && powerErr == nil {
+		var gpu []float64
+		if gpu, powerErr = cmp.Or(h.GPUPowerModel, &usualOpenDCPower).curve(); powerErr == nil {
+			for i := range curve {
+				curve[i] += gpu[0] * float64(countOf(h.GPU.Count))
+			}
+			notes["GPUs draw their idle power, and run nothing"] = true
+		}
 	}
 	return cluster.Host{
-		ID: cmp.Or(h.Name, "Host"), Speed: speed / 1e6, Power: cluster.Power{Curve: curve},
+		ID: cmp.Or(h.Name, "Host"), Speed: hertz / cores / 1e6, Power: cluster.Power{Curve: curve},
 		Size: cluster.Resources{cluster.CPU: int64(cores) * cluster.Core, cluster.Memory: int64(memory)},
-	}, err
+	}, cmp.Or(memoryErr, powerErr)
 }
 
 var (
 	openDCQuantity = regexp.MustCompile(`^\s*([0-9.]+(?:e[-+]?[0-9]+)?)\s*([kmgt]i?)?([a-z]*)\s*$`)
+	openDCSpelt    = strings.NewReplacer("kilo", "k", "mega", "m", "giga", "g", "tera", "t", "kibi", "ki", "mebi", "mi", "gibi", "gi", "tebi", "ti")
 	// Unlike tonnage's own files, OpenDC's take GB as a power of ten.
 	openDCPrefixes = map[string]float64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30, "ti": 1 << 40}
 )
@@ -136,7 +214,7 @@ var (
 // openDCAmount returns a quantity in its base unit. A number with no unit counts in bare.
 func openDCAmount(key string, given any, bare float64, unitNames ...string) (float64, error) {
 	text := fmt.Sprint(given)
-	if m := openDCQuantity.FindStringSubmatch(strings.ToLower(text)); m != nil {
+	if m := openDCQuantity.FindStringSubmatch(openDCSpelt.Replace(strings.ToLower(text))); m != nil {
 		x, err := strconv.ParseFloat(m[1], 64)
 		scale := openDCPrefixes[m[2]]
 		if m[2]+m[3] == "" {
@@ -144,7 +222,7 @@ func openDCAmount(key string, given any, bare float64, unitNames ...string) (flo
 		} else if strings.HasSuffix(strings.TrimSpace(text), "b") {
 			scale /= 8 // bits
 		}
-		if err == nil && x*scale < 1e18 && (m[2]+m[3] == "" || slices.Contains(unitNames, m[3])) {
+		if err == nil && x*scale < 1e30 && (m[2]+m[3] == "" || slices.Contains(unitNames, m[3])) {
 			return x * scale, nil
 		}
 	}
@@ -160,9 +238,9 @@ func openDCWatts(key string, given any) (float64, error) {
 
 // curve samples a model that is not straight at every per cent of load.
 func (p *openDCPower) curve() ([]float64, error) {
-	kind, points := strings.ToLower(p.ModelType), 101
+	kind, points := strings.ToLower(cmp.Or(p.Type, p.ModelType, "linear")), 101
 	if kind == "constant" {
-		watts, err := openDCWatts("power", cmp.Or(p.Power, any(400.0)))
+		watts, err := openDCWatts("power", firstGiven(p.Power, 400.0))
 		return []float64{watts, watts}, err
 	}
 	idle, idleErr := openDCWatts("idlePower", p.IdlePower)
@@ -182,7 +260,7 @@ func (p *openDCPower) curve() ([]float64, error) {
 	}[kind]
 	switch {
 	case shape == nil:
-		return nil, fmt.Errorf("unknown modelType %q; choose from constant, linear, sqrt, square, cubic, mse, asymptotic", p.ModelType)
+		return nil, fmt.Errorf("unknown power model %q; choose from constant, linear, sqrt, square, cubic, mse, asymptotic", kind)
 	case idleErr != nil || fullErr != nil:
 		return nil, cmp.Or(idleErr, fullErr)
 	case full < idle:

@@ -18,6 +18,11 @@ type Series struct {
 	// Size and Speed describe the VM where the trace does, and are zero elsewhere.
 	Size  cluster.Resources
 	Speed float64
+	// Batch says that the series is work to be done, as OpenDC's tasks are. From its first
+	// time on it waits for room and for the series named in After. It plays once it has a
+	// host, and from its start again if that fails.
+	Batch bool
+	After []string
 }
 
 // Samples is one resource's demand over time.
