@@ -13,7 +13,7 @@ import (
 )
 
 // noCeph matches how Proxmox says that it runs no Ceph of its own.
-var noCeph = regexp.MustCompile(`not initialized|not installed|not enabled`)
+var noCeph = regexp.MustCompile(`not (initiali[sz]ed|installed|enabled)`)
 
 // checkCeph asks Ceph whether it can do without each of a node's services.
 func (c *Cluster) checkCeph(ctx context.Context, host string) error {

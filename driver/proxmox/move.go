@@ -19,8 +19,8 @@ const (
 	haPatience = 2 * time.Minute
 	// pollPatience is how long the questions about a move may go on failing.
 	pollPatience = 30 * time.Second
-	// The pauses between them double, from the first to the longest.
-	firstPause, longestPause = 250 * time.Millisecond, 8 * time.Second
+	// The pauses between them triple, from the first to the longest.
+	firstPause, longestPause = 500 * time.Millisecond, 10 * time.Second
 )
 
 // task is a row of /cluster/tasks. One that runs has no EndTime.
@@ -206,7 +206,7 @@ func (c *Cluster) failure(ctx context.Context, t task) error {
 // poll asks until the answer is yes, and outlasts a short loss of the server.
 func poll(ctx context.Context, done func() (bool, error)) error {
 	answered := time.Now()
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	for pause := firstPause; ; pause = min(3*pause, longestPause) {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

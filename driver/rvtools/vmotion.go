@@ -26,7 +26,8 @@ func evcAllows(host, vm string) bool {
 
 func sameMaker(a, b string) bool {
 	is := func(model, maker string) bool { return strings.Contains(strings.ToLower(model), maker) }
-	return !(is(a, "intel") && is(b, "amd") || is(a, "amd") && is(b, "intel"))
+	differ := is(a, "intel") && is(b, "amd") || is(a, "amd") && is(b, "intel")
+	return !differ
 }
 
 // compareHosts keeps each VM off the hosts of its cluster that vMotion would refuse.

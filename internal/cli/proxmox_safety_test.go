@@ -97,6 +97,14 @@ func TestProxmoxSleeperIsWokenAndWaitedFor(t *testing.T) {
 		len(s.Rules) != 1 || s.Describe(0) != "pin (101 (guest-101)) to a, b [needs bridge vmbr7]" {
 		t.Fatalf("got %+v", s)
 	}
+	// An earlier release noted no stopped guests.
+	if err := state.Folder("state").Update(func(m *state.Memory) {
+		sleeper := m.Asleep["c"]
+		sleeper.Stopped = nil
+		m.Asleep["c"] = sleeper
+	}); err != nil {
+		t.Fatal(err)
+	}
 	p.run(0, "plan s.json --drain a --out plan.json")
 	p.run(0, "apply plan.json --to SOURCE --site site.yaml --yes")
 	if p.NodeOf(100) != "c" || p.NodeOf(101) != "b" {

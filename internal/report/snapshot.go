@@ -27,6 +27,9 @@ func SnapshotTable(s *cluster.Snapshot, saved string) Table {
 		} else if h.Cordoned {
 			state += ", cordoned"
 		}
+		if h.UnknownLoad != "" {
+			state += ", load unknown"
+		}
 		if h.KeepOn {
 			maySleep = "no"
 		}
