@@ -120,7 +120,9 @@ func (s State) Awake() bool { return s == On || s == Booting }
 type Power struct {
 	// Curve holds the watts of a host that is on, at evenly spaced CPU loads
 	// from 0 to 100 %. Two points make a linear model.
-	Curve    []float64
+	Curve []float64
+	// Exact, if set, is the formula that Curve samples. The simulator meters by it.
+	Exact    func(load float64) float64 `json:"-"`
 	OffWatts float64
 	Boot     Transition
 	Shutdown Transition

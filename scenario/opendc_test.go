@@ -94,3 +94,15 @@ func TestOpenDCDemoGivesItsFigure(t *testing.T) {
 		t.Errorf("got %f kWh", r.EnergyKWh)
 	}
 }
+
+func TestOpenDCPowerFollowsItsFormula(t *testing.T) {
+	usage := filepath.Join(t.TempDir(), "usage.csv")
+	if err := os.WriteFile(usage, []byte("time,vm,cpu\n0,a,0.25%\n1800,a,0.25%\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s, err := loadStudy(t, topologyOf(t, `{"clusters": [{"hosts": [{"cpu": {"coreCount": 1, "coreSpeed": 1000},
+		"memory": {"size": 4096}, "cpuPowerModel": {"type": "sqrt", "idlePower": 100, "maxPower": 200}}]}]}`)+"vms: [{name: v, cpu: 1, memory: 1}]\nusage: "+usage)
+	if r := runStudy(t, s, err); math.Abs(r.EnergyKWh-0.105) > 1e-9 {
+		t.Errorf("got %g kWh", r.EnergyKWh)
+	}
+}

@@ -12,6 +12,7 @@ type host struct {
 	hostMeter
 	// curve is that of spec, which would cost one more miss of the cache at every event.
 	curve []float64
+	exact func(load float64) float64
 	state cluster.State
 	// asked is the CPU that the VMs here would use on cores of their own speed.
 	asked int64
@@ -58,7 +59,7 @@ func (s *Simulation) buildHosts() {
 	s.hosts = make([]host, len(s.config.Hosts))
 	for i := range s.hosts {
 		h, spec := &s.hosts[i], &s.config.Hosts[i]
-		*h = host{spec: spec, curve: spec.Power.Curve, index: i, state: cluster.Off, speed: spec.CoreSpeed(), capacity: spec.Size}
+		*h = host{spec: spec, curve: spec.Power.Curve, exact: spec.Power.Exact, index: i, state: cluster.Off, speed: spec.CoreSpeed(), capacity: spec.Size}
 		h.capacity[cluster.Memory] -= spec.Reserved
 		h.capacity[cluster.CPU] = cluster.Instructions(spec.Size[cluster.CPU], h.speed)
 		if h.capacity[cluster.Bandwidth] == 0 {
@@ -71,6 +72,9 @@ func (s *Simulation) buildHosts() {
 func (h *host) watts(load float64) float64 {
 	switch h.state {
 	case cluster.On:
+		if h.exact != nil {
+			return h.exact(load)
+		}
 		return (&cluster.Power{Curve: h.curve}).Watts(load)
 	case cluster.Booting:
 		return h.spec.Power.Boot.Watts

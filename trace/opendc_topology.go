@@ -188,18 +188,17 @@ func (h *openDCHost) model(notes map[string]bool) (cluster.Host, error) {
 	if memory > boundlessMemory {
 		memory, notes["a bare memory size is in MiB, as OpenDC takes it; at more than 64 TiB a host, memory sets no limit"] = boundlessMemory, true
 	}
-	curve, powerErr := cmp.Or(h.CPUPowerModel, h.PowerModel, &usualOpenDCPower).curve()
-	if h.GPU != nil && powerErr == nil {
-		var gpu []float64
-		if gpu, powerErr = cmp.Or(h.GPUPowerModel, &usualOpenDCPower).curve(); powerErr == nil {
-			for i := range curve {
-				curve[i] += gpu[0] * float64(countOf(h.GPU.Count))
-			}
-			notes["GPUs draw their idle power, and run nothing"] = true
+	var idleGPUs float64
+	if h.GPU != nil {
+		gpu, err := cmp.Or(h.GPUPowerModel, &usualOpenDCPower).model(0)
+		if err != nil {
+			return cluster.Host{}, fmt.Errorf("gpuPowerModel: %w", err)
 		}
+		idleGPUs, notes["GPUs draw their idle power, and run nothing"] = gpu.Watts(0)*float64(countOf(h.GPU.Count)), true
 	}
+	power, powerErr := cmp.Or(h.CPUPowerModel, h.PowerModel, &usualOpenDCPower).model(idleGPUs)
 	return cluster.Host{
-		ID: cmp.Or(h.Name, "Host"), Speed: hertz / cores / 1e6, Power: cluster.Power{Curve: curve},
+		ID: cmp.Or(h.Name, "Host"), Speed: hertz / cores / 1e6, Power: power,
 		Size: cluster.Resources{cluster.CPU: int64(cores) * cluster.Core, cluster.Memory: int64(memory)},
 	}, cmp.Or(memoryErr, powerErr)
 }
@@ -236,12 +235,12 @@ func openDCWatts(key string, given any) (float64, error) {
 	return openDCAmount(key, given, 1, "w", "watt", "watts")
 }
 
-// curve samples a model that is not straight at every per cent of load.
-func (p *openDCPower) curve() ([]float64, error) {
-	kind, points := strings.ToLower(cmp.Or(p.Type, p.ModelType, "linear")), 101
+// model adds some steady watts. A formula that is not straight is sampled at every per cent of load.
+func (p *openDCPower) model(steady float64) (power cluster.Power, _ error) {
+	kind := strings.ToLower(cmp.Or(p.Type, p.ModelType, "linear"))
 	if kind == "constant" {
 		watts, err := openDCWatts("power", firstGiven(p.Power, 400.0))
-		return []float64{watts, watts}, err
+		return cluster.Power{Curve: []float64{steady + watts, steady + watts}}, err
 	}
 	idle, idleErr := openDCWatts("idlePower", p.IdlePower)
 	full, fullErr := openDCWatts("maxPower", p.MaxPower)
@@ -260,19 +259,19 @@ func (p *openDCPower) curve() ([]float64, error) {
 	}[kind]
 	switch {
 	case shape == nil:
-		return nil, fmt.Errorf("unknown power model %q; choose from constant, linear, sqrt, square, cubic, mse, asymptotic", kind)
+		return power, fmt.Errorf("unknown power model %q; choose from constant, linear, sqrt, square, cubic, mse, asymptotic", kind)
 	case idleErr != nil || fullErr != nil:
-		return nil, cmp.Or(idleErr, fullErr)
+		return power, cmp.Or(idleErr, fullErr)
 	case full < idle:
-		return nil, errors.New("maxPower is below idlePower")
+		return power, errors.New("maxPower is below idlePower")
 	case kind == "asymptotic" && p.AsymUtil <= 0:
-		return nil, errors.New("asymUtil must be above 0")
+		return power, errors.New("asymUtil must be above 0")
 	case kind == "linear":
-		points = 2
+		return cluster.Power{Curve: []float64{steady + idle, steady + full}}, nil
 	}
-	curve := make([]float64, points)
-	for i := range curve {
-		curve[i] = idle + (full-idle)*shape(float64(i)/float64(points-1))
+	power.Exact = func(load float64) float64 { return steady + idle + (full-idle)*shape(load) }
+	for percent := range 101 {
+		power.Curve = append(power.Curve, power.Exact(float64(percent)/100))
 	}
-	return curve, nil
+	return power, nil
 }

@@ -3,6 +3,7 @@ package folder
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -54,7 +55,7 @@ func Replace(path string, files []File, earlier func() ([]string, error)) (err e
 	}
 	for _, f := range files {
 		if err := write(path, f); err != nil {
-			return err
+			return fmt.Errorf("%w; the folder is as it was", err)
 		}
 		c.new = append(c.new, f.Name)
 	}
