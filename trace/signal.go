@@ -113,9 +113,12 @@ func (f SignalFile) From(start time.Time, then Afterwards) (workload.Signal, err
 		end = 0
 	}
 	if zero < 0 || end > 0 && zero >= end || end == 0 && zero > last && !then.Hold && !then.Tariff {
-		return workload.Signal{}, fault.Inputf("%s runs from %s to %s, and the start is outside that or in a long gap, at %s: "+
-			"give it a start of its own, a period to repeat it, or hold: true to keep its last value",
-			f.name, f.Origin.Format(time.RFC3339), f.Origin.Add(last).Format(time.RFC3339), start.UTC().Format(time.RFC3339))
+		fix := "give it a start of its own, or a period to repeat it"
+		if zero > 0 {
+			fix += ", or hold: true to keep its last value"
+		}
+		return workload.Signal{}, fault.Inputf("%s runs from %s to %s, and the start is outside its samples, at %s: %s",
+			f.name, f.Origin.Format(time.RFC3339), f.Origin.Add(last).Format(time.RFC3339), start.UTC().Format(time.RFC3339), fix)
 	}
 	s := f.after(zero)
 	s.End = max(end-zero, 0)

@@ -3,6 +3,8 @@ package table
 import (
 	"cmp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // totalWords are what spreadsheets and people call a row that sums others up, in the
@@ -22,13 +24,22 @@ func wordSet(words string) map[string]bool {
 
 // IsTotal reports whether a name is such as "Subtotal", "Total hosts" or "Rack 1 Total:".
 func IsTotal(name string) bool {
-	if name == "" || isDigit(name[len(name)-1]) && (isDigit(name[0]) || !strings.Contains(name, " ")) {
+	if name == "" || name[len(name)-1] == '%' || isDigit(name[len(name)-1]) && (isDigit(name[0]) || !strings.Contains(name, " ")) {
 		return false // as most ids and all numbers are, and cheap to tell
 	}
-	name = strings.Trim(name, "*=-: ")
-	first, _, _ := strings.Cut(name, " ")
-	last := name[strings.LastIndexByte(name, ' ')+1:]
-	return totalWords[strings.ToLower(strings.TrimSuffix(first, ":"))] || totalWords[strings.ToLower(last)]
+	first, rest, _ := strings.Cut(name, " ")
+	return isTotalWord(first) || rest != "" && isTotalWord(rest[strings.LastIndexByte(rest, ' ')+1:])
+}
+
+func isTotalWord(word string) bool {
+	var room [32]byte // This runs for each row, so it allocates nothing.
+	lower := room[:0]
+	for _, c := range word {
+		if c != ':' && c != '*' {
+			lower = utf8.AppendRune(lower, unicode.ToLower(c))
+		}
+	}
+	return totalWords[string(lower)]
 }
 
 // total returns the cell that marks the row as a total, or "". That is the first with
