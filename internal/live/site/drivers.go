@@ -5,9 +5,7 @@ import (
 
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/driver/libvirt"
-
-	// Importing a driver makes it a SOURCE.
-	_ "github.com/tonnage/tonnage/driver/proxmox"
+	_ "github.com/tonnage/tonnage/driver/proxmox" // Importing a driver makes it a SOURCE.
 	_ "github.com/tonnage/tonnage/driver/rvtools"
 )
 
