@@ -33,7 +33,10 @@ func (l *loader) checkVMs() {
 		if !l.followsUsage(t) {
 			ownVMs = ownVMs || t.count() != 0
 		} else {
-			l.require(t.Arrive == 0 && t.Leave == nil && t.Sharing == "", path, "arrive, leave and sharing cannot be honoured, because the usage trace makes these VMs: remove them")
+			l.require(t.Arrive == 0 && t.Leave == nil, path, "arrive and leave cannot be honoured, because the usage trace makes these VMs: remove them")
+			if t.Sharing != "" {
+				l.warn(path+".sharing", "it has no effect, because these VMs follow the usage trace and run no tasks")
+			}
 		}
 	}
 	switch {
