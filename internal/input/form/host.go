@@ -143,7 +143,7 @@ type VM struct {
 func (k *VM) Model(doc *yamlfile.Document, path, id string) cluster.VM {
 	vm := cluster.VM{ID: id, Host: cluster.NoHost}
 	k.apply(&vm.Size, &vm.Speed)
-	k.Needs.Apply(&k.Tags, &vm)
+	k.Apply(&k.Tags, &vm)
 	Validate(doc, path, &cluster.Snapshot{VMs: []cluster.VM{vm}})
 	return vm
 }
