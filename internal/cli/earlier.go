@@ -18,9 +18,9 @@ var resultStarts = map[string]string{
 	"rate":      `\{\s*"kind":\s*"bnb-ratings"`,
 	"plan":      `(?s)\{\n  "version": \d+,.*\n  "moves":`,
 	"snapshot":  `(?s)\{\n  "version": \d+,(.*\n  "hosts": \[|\n  "time":)`,
-	"tasks":     `id,submit,length,cpu\n`,
-	"jobs":      `set,id,submit,runtime,expected,deadline,cpu,memory,storage\n`,
-	"usage":     `time,vm,cpu(,memory)?\n0,[^,]+,\d+\.\d{4}%`,
+	"tasks":     `id,submit,length,cpu\n0,[\d.,]+\n(1,|\z)`,
+	"jobs":      `set,id,submit,runtime,expected,deadline,cpu,memory,storage\n0,0,`,
+	"usage":     `time,vm,cpu(,memory)?\n0,vm-0+,\d+\.\d{4}%`,
 }
 
 // isEarlier reports whether a file is one that a command's flag wrote before.

@@ -17,12 +17,12 @@ func Line(text string) string { return string(escape(nil, []byte(text), "")) }
 
 func escape(out, text []byte, kept string) []byte {
 	for len(text) > 0 {
-		r, size := rune(text[0]), 1
-		if r >= ' ' && r <= '~' {
+		if text[0] >= ' ' && text[0] <= '~' {
 			out, text = append(out, text[0]), text[1:]
 			continue
 		}
-		switch r, size = utf8.DecodeRune(text); {
+		r, size := utf8.DecodeRune(text)
+		switch {
 		case r == utf8.RuneError && size == 1:
 			out = fmt.Appendf(out, `\x%02x`, text[0])
 		case !strings.ContainsRune(kept, r) && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
