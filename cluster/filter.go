@@ -73,7 +73,7 @@ func byLabels(r *Room, d *Demand) Reason {
 
 // byCores holds under any overcommit, since a vCPU cannot share a core with its own VM.
 func byCores(r *Room, d *Demand) Reason {
-	return short(TooFewCores, CPU.String(), d.cores, r.host.mostCores())
+	return short(TooFewCores, CPU.String(), d.cores, r.host.MostCores())
 }
 
 func byModel(r *Room, d *Demand) Reason {

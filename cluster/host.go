@@ -49,8 +49,8 @@ func (h *Host) Usable() bool {
 	return !h.Maintenance && !h.Cordoned && h.State != Unknown && h.UnknownLoad == ""
 }
 
-// mostCores returns the most vCPUs of one VM, in millionths.
-func (h *Host) mostCores() int64 { return max(h.Size[CPU], int64(h.Threads)*Core) }
+// MostCores returns the most vCPUs of one VM, in millionths.
+func (h *Host) MostCores() int64 { return max(h.Size[CPU], int64(h.Threads)*Core) }
 
 // Capacity returns what a host can allocate at one time, before any overcommit: its size, with no
 // bound on storage or bandwidth that it does not track.

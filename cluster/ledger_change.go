@@ -25,7 +25,7 @@ func (l *Ledger) Room(host int, speed float64) Room {
 func (l *Ledger) SetInService(host int, inService bool) {
 	a := &l.hosts[host]
 	if a.cores = outOfService; inService {
-		a.cores = a.host.mostCores()
+		a.cores = a.host.MostCores()
 	}
 }
 

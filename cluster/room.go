@@ -53,7 +53,7 @@ func NewRoom(h *Host, o Overcommit) Room {
 }
 
 func (r *Room) reset(h *Host, o Overcommit, perCore float64) {
-	r.host, r.perCore, r.Free, r.cores = h, perCore, h.Capacity(), h.mostCores()
+	r.host, r.perCore, r.Free, r.cores = h, perCore, h.Capacity(), h.MostCores()
 	r.Free[CPU] = timesOver(Instructions(h.Size[CPU], perCore), o.CPU)
 	r.Free[Memory] = timesOver(r.Free[Memory], o.Memory)
 	if !h.Usable() {

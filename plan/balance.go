@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/reassign"
 )
 
 // maxSwappers is the most units among which every swap is tried.
@@ -35,6 +37,83 @@ func (p *planner) balance(ctx context.Context) {
 			m.Reason = p.evensOut(m, before)
 		}
 	}
+}
+
+// heats are the first and last temperatures of the searches for balance, as shares of what moving
+// a typical unit changes. Hot ones find the best few moves in a small cluster; a cold one keeps a
+// large cluster, in which a hot one has no time to cool, from being shuffled.
+var (
+	heats       = [][2]float64{{0.2, 0.005}, {0.4, 0.005}, {0.3, 0.015}, {0.6, 0.015}}
+	heatsOfMany = [][2]float64{{0.02, 0.002}, {0.3, 0.002}}
+)
+
+// balanceWork is the work of a search for each unit, and mostBalanceWork for all.
+const balanceWork, mostBalanceWork = 30_000, 10_000_000
+
+// anneal returns the relocations of the search that leaves the least scatter, with the moves' prices.
+func (p *planner) anneal(ctx context.Context, units []*unit) []relocation {
+	q, start := p.newProblem(units), p.sharesByHost()
+	var typical float64
+	for i, u := range units {
+		typical += u.expected.times(p.inverse[p.home(u)]).square() / float64(len(units))
+		q.Need[i] = append(q.Need[i], math.Round(1e3*u.expected.cpu), math.Round(u.expected.memory))
+	}
+	// The last two columns are the load, and each host's shares are those with no unit on it plus these.
+	cpu, perUnit, rest := len(q.Limit[0]), make([]load, len(start)), slices.Clone(start)
+	for host := range q.Limit {
+		q.Limit[host], perUnit[host] = append(q.Limit[host], math.Inf(1), math.Inf(1)), p.inverse[host].times(load{1e-3, 1})
+	}
+	for i, host := range q.Home {
+		rest[host] = rest[host].minus(load{q.Need[i][cpu], q.Need[i][cpu+1]}.times(perUnit[host]))
+	}
+	shares := func(host int, held []float64) load {
+		return rest[host].plus(load{held[cpu], held[cpu+1]}.times(perUnit[host]))
+	}
+	type outcome struct {
+		list []relocation
+		cost float64
+	}
+	budget := p.budgetOf(min(balanceWork*len(units), mostBalanceWork), 0.4)
+	heats := heats
+	if len(units) > maxSwappers {
+		heats = heatsOfMany
+	}
+	best := slices.MinFunc(searchAll(len(heats), func(stream int) outcome {
+		// The scatter is the sum of squares about the mean, which is held still through a stage.
+		var mean load
+		own := *q
+		own.Cost = func(host int, held []float64) float64 { return shares(host, held).minus(mean).square() }
+		m := p.newModel(ctx, &own, budget, stream, p.open)
+		for i, u := range units {
+			m.prices[i] = u.price
+		}
+		now := func() (all moments) {
+			for host := range p.awake {
+				if p.open(host) {
+					all = all.with(shares(host, m.Load(host)))
+				}
+			}
+			return all
+		}
+		m.Anneal(reassign.Schedule{
+			Hot: typical * heats[stream][0], Cold: typical * heats[stream][1], Until: 1, MostMoved: min(p.MaxMoves-len(p.moves), math.MaxInt/2),
+			Stage: func() bool {
+				all := now()
+				mean = all.sum.times(load{1 / all.hosts, 1 / all.hosts})
+				m.Reprice()
+				return true
+			},
+		})
+		o := outcome{m.relocations(m.At(), func(*unit, int) string { return "" }), now().scatter()}
+		for _, r := range o.list {
+			o.cost += r.unit.price
+		}
+		return o
+	}), func(a, b outcome) int { return cmp.Compare(a.cost, b.cost) })
+	if best.cost >= p.moments().scatter() {
+		return nil
+	}
+	return best.list
 }
 
 func (p *planner) sharesByHost() []load {
@@ -141,9 +220,10 @@ func (p *planner) bestTarget(s *moments, floor floor, u *unit, open []int) int {
 }
 
 func (p *planner) canTake(u *unit, host int) bool {
-	if p.overloads(host, u.demand) {
-		return false
-	}
+	return !p.overloads(host, u.demand) && p.takes(u, host)
+}
+
+func (p *planner) takes(u *unit, host int) bool {
 	if len(u.vms) == 1 {
 		return p.fits(u.vms[0], host)
 	}

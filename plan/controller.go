@@ -79,6 +79,9 @@ func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, er
 	}
 	p := c.newPlanner(basis)
 	result := Result{Basis: basis, Before: p.uses(), ImbalanceBefore: p.moments().variance()}
+	if c.options.Goal == Energy || c.options.Goal == Pack {
+		result.HostsBound = p.hostsBound()
+	}
 	var plan cluster.Plan
 	if c.onlyConsolidates(basis) {
 		if plan, p.outOfMoves, err = c.consolidate(basis, p.MaxMoves); err == nil {
@@ -93,6 +96,14 @@ func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, er
 	result.Plan = cluster.Order(basis, plan)
 	result.After, result.ImbalanceAfter, result.OutOfMoves, result.Notes = p.uses(), p.moments().variance(), p.outOfMoves, p.notes()
 	result.Unfinished = p.unfinished(&result)
+	if verdict := p.verdict(plan.Blocked); verdict != "" {
+		result.Notes = slices.Insert(result.Notes, 0, verdict)
+	}
+	for _, awake := range p.awake {
+		if awake && (c.options.Goal == Energy || c.options.Goal == Pack) {
+			result.HostsOn++
+		}
+	}
 	return result, nil
 }
 

@@ -43,6 +43,8 @@ func (p *planner) obstacles(vm int, hosts []int) string {
 			causes = append(causes, p.ledger.Obstacle(vm, host, mustKeep))
 		case len(p.moves)+len(p.unitOf[vm].vms) > p.MaxMoves:
 			return "the budget of moves is spent"
+		case len(p.unitOf[vm].vms) == 1 && len(p.basis.HardSpares()) > 0:
+			causes = append(causes, "on "+p.basis.Hosts[host].ID+" it would cost the spare hosts")
 		default:
 			causes = append(causes, "the VMs that must stay with it cannot all go to "+p.basis.Hosts[host].ID)
 		}
@@ -62,9 +64,12 @@ func (p *planner) blockedVMs() (blocked []cluster.Blocked) {
 			}
 		}
 	}
+	maps.DeleteFunc(p.blocked, func(vm int, _ string) bool { return p.moved(vm) })
 	for i, rule := range p.basis.Rules {
 		if !rule.Prefer && p.ledger.Broken(i) > 0 && !slices.ContainsFunc(rule.VMs, func(vm int) bool { return p.blocked[vm] != "" }) {
-			p.blocked[rule.VMs[0]] = "no way was found to mend the rule " + p.basis.Describe(i) + " and keep the spare hosts"
+			if still := slices.IndexFunc(rule.VMs, func(vm int) bool { return !p.moved(vm) }); still >= 0 {
+				p.blockBy(rule.VMs[still], p.toMend(i), "no way to that was found")
+			}
 		}
 	}
 	for _, f := range p.failures() {
@@ -91,6 +96,9 @@ func (p *planner) unfinished(r *Result) (left []string) {
 		if h := &p.basis.Hosts[i]; h.Maintenance && h.Doubt() != "" {
 			left = append(left, fmt.Sprintf("%s %s, so what it holds is unknown.", h.ID, h.Doubt()))
 		}
+	}
+	if len(r.Blocked) == 0 && p.faults() > 0 && !p.leavesLoad {
+		left = append(left, "Not all that is broken is mended.")
 	}
 	if len(p.basis.Unmatched) > 0 {
 		left = append(left, "A rule names a VM that is not known, and so is not applied to it.")
@@ -136,7 +144,7 @@ func (p *planner) notes() (notes []string) {
 		}
 	}
 	for i := range p.basis.Hosts {
-		if h := &p.basis.Hosts[i]; h.Doubt() != "" && p.Goal == Energy {
+		if h := &p.basis.Hosts[i]; h.Doubt() != "" && (p.Goal == Energy || p.Goal == Pack) {
 			notes = append(notes, fmt.Sprintf("No host that shares VMs with %s sleeps while it %s.", h.ID, h.Doubt()))
 		}
 	}

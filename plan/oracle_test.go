@@ -2,8 +2,10 @@ package plan_test
 
 import (
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,7 +22,7 @@ func TestPlansPassTheOracle(t *testing.T) {
 	for seed := range uint64(1500) {
 		random := rand.New(rand.NewPCG(seed, 13))
 		s := oracle.Snapshot(random)
-		o := plan.LoopOptions([]plan.Goal{plan.Balance, plan.Energy, plan.Energy, plan.Repair}[seed%4])
+		o := plan.LoopOptions([]plan.Goal{plan.Balance, plan.Energy, plan.Energy, plan.Repair, plan.Pack}[seed%5])
 		if o.Effort, o.Policy = 0.005, policies[random.IntN(len(policies))]; random.IntN(3) == 0 {
 			o.Drain = []string{"h0"}
 		}
@@ -115,5 +117,81 @@ func TestTheBudgetOfAnHour(t *testing.T) {
 		}
 		c.Memory.Spend(s.Time, len(r.Moves))
 		s, _ = cluster.Apply(s, r.Plan)
+	}
+}
+
+// reachable reports whether any order of moves, each of which the oracle allows, leaves no fault.
+func reachable(s *cluster.Snapshot) bool {
+	queue, seen := []oracle.World{oracle.Of(s)}, map[string]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		w := queue[0]
+		if !slices.ContainsFunc(w.Seats, func(seat cluster.Seat) bool { return s.Hosts[seat.Host].Maintenance }) &&
+			!slices.ContainsFunc(s.Rules, func(rule cluster.Rule) bool { return w.Breach(&rule) > 0 }) {
+			return true
+		}
+		for vm := range s.VMs {
+			for host := range s.Hosts {
+				next := w.With(vm, cluster.Seat{Host: host})
+				if key := fmt.Sprint(next.Seats); !seen[key] && next.Holds(vm) && !next.Worsens(w) {
+					queue, seen[key] = append(queue, next), true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// tight returns a few nearly full hosts, and perhaps two VMs that must be apart.
+func tight(random *rand.Rand) *cluster.Snapshot {
+	s := layout([]int64{16}, []int64{16}, []int64{24}, []int64{12})
+	s.Hosts = s.Hosts[:3+random.IntN(2)]
+	for i := 0; i < 20 && len(s.VMs) < 7; i++ {
+		s.VMs = append(s.VMs, cluster.VM{ID: fmt.Sprint("v", i), Host: random.IntN(len(s.Hosts)), Size: cluster.Resources{cluster.Core, (2 + random.Int64N(9)) * cluster.GiB}})
+		if !oracle.Of(s).Holds(len(s.VMs) - 1) {
+			s.VMs = s.VMs[:len(s.VMs)-1]
+		}
+	}
+	if random.IntN(2) == 0 {
+		s.Rules = []cluster.Rule{{Kind: cluster.Apart, VMs: []int{0, 1}}}
+	}
+	return s
+}
+
+func TestNoSmallDrainIsMissed(t *testing.T) {
+	possible := 0
+	for seed := range testenv.Scaled[uint64](400) {
+		s, o := tight(rand.New(rand.NewPCG(seed, 15))), plan.DefaultOptions()
+		o.Goal, o.Effort, s.Hosts[0].Maintenance = plan.Repair, 0.1, true
+		r, can := mustPlan(t, s, o), reachable(s)
+		if notes := strings.Join(r.Notes, " "); can != (len(r.Blocked)+len(r.Unfinished) == 0) || can == strings.Contains(notes, "impossible") {
+			t.Errorf("seed %d: it can be done: %v; the plan is %s. %s", seed, can, brief(s, r), notes)
+		}
+		if can {
+			possible++
+		}
+	}
+	if possible < testenv.Scaled(100) || possible > testenv.Scaled(360) {
+		t.Errorf("%d drains were possible", possible)
+	}
+}
+
+func TestPackAgreesWithBruteForce(t *testing.T) {
+	for seed := range testenv.Scaled[uint64](150) {
+		s, o := tight(rand.New(rand.NewPCG(seed, 16))), plan.DefaultOptions()
+		s.Rules, s.VMs, o.Goal, o.Effort = nil, s.VMs[:min(len(s.VMs), 6)], plan.Pack, 0.2
+		fewest := len(s.Hosts)
+		for off := range 1 << len(s.Hosts) {
+			drained := *s
+			drained.Hosts = slices.Clone(s.Hosts)
+			for host := range drained.Hosts {
+				drained.Hosts[host].Maintenance = off>>host&1 == 1
+			}
+			if on := len(s.Hosts) - bits.OnesCount(uint(off)); on < fewest && reachable(&drained) {
+				fewest = on
+			}
+		}
+		if r := mustPlan(t, s, o); r.HostsOn > fewest || r.HostsBound > r.HostsOn {
+			t.Errorf("seed %d: %s leaves %d on with a bound of %d, and %d will do", seed, brief(s, r), r.HostsOn, r.HostsBound, fewest)
+		}
 	}
 }

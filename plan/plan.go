@@ -23,6 +23,8 @@ const (
 	Balance Goal = "balance"
 	// Energy empties hosts so that they can sleep, by a consolidation policy.
 	Energy Goal = "energy"
+	// Pack leaves the fewest hosts on, and then takes the fewest moves.
+	Pack Goal = "pack"
 	// Repair moves only what breaks a rule or overfills a host.
 	Repair Goal = "repair"
 )
@@ -44,8 +46,10 @@ type Options struct {
 	Cooldown time.Duration
 	// Policy is the consolidation policy of the goal Energy.
 	Policy string
-	// Effort scales the steps of the search for balance, where 1 is the default.
+	// Effort scales the steps of the searches, where 1 is the default. Time, if set, ends them
+	// by the clock instead.
 	Effort float64
+	Time   time.Duration
 	Seed   uint64
 }
 
@@ -75,6 +79,9 @@ type Result struct {
 	// The imbalance is the variance of the share of CPU in use plus that of memory,
 	// over the hosts that are awake and usable.
 	ImbalanceBefore, ImbalanceAfter float64
+	// HostsOn is how many hosts the plan leaves awake, and no plan leaves fewer than HostsBound.
+	// Both are set under the goals Energy and Pack.
+	HostsOn, HostsBound int
 	// OutOfMoves says that the budget kept something from being done.
 	OutOfMoves bool
 	// Unfinished says, in a sentence each, what else than the blocked VMs was asked for and
@@ -93,8 +100,8 @@ type HostUse struct {
 }
 
 func (o *Options) validate() error {
-	if o.Goal != Balance && o.Goal != Energy && o.Goal != Repair {
-		return fmt.Errorf("unknown goal %q; choose from balance, energy, repair", o.Goal)
+	if o.Goal != Balance && o.Goal != Energy && o.Goal != Pack && o.Goal != Repair {
+		return fmt.Errorf("unknown goal %q; choose from balance, energy, pack, repair", o.Goal)
 	}
 	if !(o.MinGain >= 0 && o.MinGain < 1e9 && o.Effort >= 0 && o.Effort <= 1e6) || o.Cooldown < 0 || o.MovesPerHour < ByFleet {
 		return errors.New("the least gain, the cooldown, the budget and the effort cannot be negative or endless")

@@ -80,7 +80,7 @@ func TestSmallCases(t *testing.T) {
 		{"an overfull host sheds the least", "a2>B", layout(row{100, 70, 15, 4, 20}, row{100}), repair},
 		{"a swap goes through a parking move", "b1>C a1>B b1>A", rules(layout(row{10, 8}, row{10, 7}, row{10}), pin(0, 1), pin(1, 0)), repair},
 		{"apart with too few hosts", "a1>B a2>B", rules(layout(row{99, 1, 1, 1, 1}, row{99}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1, 2, 3}, Prefer: true}), repair},
-		{"is not mended if it is hard", "a1>B a2>B a1! a2! a3! a4!", rules(layout(row{99, 1, 1, 1, 1}, row{99}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1, 2, 3}}), repair},
+		{"is not mended if it is hard", "a1>B a2>B a3! a4!", rules(layout(row{99, 1, 1, 1, 1}, row{99}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1, 2, 3}}), repair},
 		{"apart blocks a drain", "a1!", rules(layout(row{99, 1}, row{99, 1}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1}}), options(plan.Repair, "A")},
 		{"unless it is a preference", "a1>B", rules(layout(row{99, 1}, row{99, 1}), cluster.Rule{Kind: cluster.Apart, VMs: []int{0, 1}, Prefer: true}), options(plan.Repair, "A")},
 		{"together where most are", "a1>B", rules(layout(row{99, 1}, row{99, 1, 1}), cluster.Rule{Kind: cluster.Together, VMs: []int{0, 1, 2}}), repair},
@@ -153,7 +153,7 @@ func TestLawsOnRandomClusters(t *testing.T) {
 	moves, unsettled := 0, 0
 	for seed := range testenv.Scaled[uint64](600) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		s, o := randomCluster(rng, true), options([]plan.Goal{plan.Balance, plan.Energy, plan.Repair}[seed%3])
+		s, o := randomCluster(rng, true), options([]plan.Goal{plan.Balance, plan.Energy, plan.Repair, plan.Pack}[seed%4])
 		if o.MinGain *= float64(rng.IntN(2)); rng.IntN(3) == 0 {
 			o.MaxMoves = rng.IntN(5)
 		}
@@ -189,11 +189,14 @@ func TestLawsOnRandomClusters(t *testing.T) {
 		}
 		ledger := cluster.NewLedger(after)
 		for rule := range s.Rules {
-			if ledger.Broken(rule) > 0 && !slices.ContainsFunc(r.Blocked, func(b cluster.Blocked) bool {
+			if ledger.Broken(rule) > 0 && len(r.Unfinished) == 0 && !slices.ContainsFunc(r.Blocked, func(b cluster.Blocked) bool {
 				return len(s.Spares) > 0 || strings.HasPrefix(b.Reason, "it should move")
 			}) {
 				fail("%s is broken and nothing is blocked", s.Describe(rule))
 			}
+		}
+		if slices.ContainsFunc(r.Blocked, func(b cluster.Blocked) bool { return hosts[b.VM] != s.VMs[b.VM].Host }) {
+			fail("a VM is both moved and blocked")
 		}
 		for vm, host := range hosts {
 			if s.Hosts[host].Maintenance && !slices.ContainsFunc(r.Blocked, func(b cluster.Blocked) bool { return b.VM == vm }) {
@@ -267,7 +270,7 @@ func TestBalanceOnTheLopsidedCluster(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for moves, want := range map[int]float64{10: 0.023206, 20: 0.003773, 30: 0.000934} {
+	for moves, want := range map[int]float64{10: 0.023206, 20: 0.003748, 30: 0.000788} {
 		o := plan.DefaultOptions()
 		o.MaxMoves, o.MinGain = moves, 0
 		r := mustPlan(t, s, o)

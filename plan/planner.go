@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 )
@@ -39,6 +40,12 @@ type planner struct {
 	outOfMoves bool
 	// blocked holds what the last repair could not mend.
 	blocked map[int]string
+	// exhausted says that every order of moves was tried for that.
+	exhausted bool
+	// careful makes each repair keep the spare hosts by itself, while checks are left.
+	careful bool
+	checks  int
+	began   time.Time
 	// roomSearches is how many more times repairs may look for room behind other VMs.
 	roomSearches int
 	// start is the cluster when this pass began, and startMark the moves until then.
@@ -58,8 +65,9 @@ const (
 	// bytesPerGain is the memory to copy for which the least gain is asked once more.
 	bytesPerGain = 32 * cluster.GiB
 	// leastPrice keeps a move from being made for a rounding error.
-	leastPrice      = 1e-7
-	maxRoomSearches = 20_000
+	leastPrice = 1e-7
+	// maxRoomSearches is how often direct repairs may look behind other VMs, before the search takes over.
+	maxRoomSearches = 2000
 )
 
 func (c *Controller) newPlanner(s *cluster.Snapshot) *planner {
@@ -67,7 +75,9 @@ func (c *Controller) newPlanner(s *cluster.Snapshot) *planner {
 		Options: c.options, controller: c, leavesLoad: c.options.Goal == Energy && !c.settles,
 		basis: s, leeway: cluster.InGroup, ledger: cluster.NewLedger(s), demands: make([]demand, len(s.Hosts)),
 	}
-	p.MaxMoves = c.budget(s)
+	if p.MaxMoves = c.budget(s); p.Time > 0 {
+		p.began = time.Now()
+	}
 	p.prefers = slices.ContainsFunc(s.Rules, func(r cluster.Rule) bool { return r.Prefer })
 	var mean load
 	for i := range s.Hosts {

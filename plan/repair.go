@@ -2,15 +2,84 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
 )
 
 // repair mends what it can of the broken rules and overfull hosts, and notes the rest.
-func (p *planner) repair() {
+func (p *planner) repair(ctx context.Context) {
+	mark, awake := len(p.moves), slices.Clone(p.awake)
+	again := func() {
+		p.rollBack(mark)
+		copy(p.awake, awake)
+	}
+	// instead keeps another way to repair, if it leaves fewer faults or as few in fewer moves.
+	instead := func(other func(fewest float64)) {
+		moves, woken, fewest := slices.Clone(p.moves[mark:]), slices.Clone(p.awake), p.faults()
+		again()
+		other(fewest)
+		if count := p.faults(); count > fewest || count == fewest && len(p.moves)-mark >= len(moves) || !p.sparesHold() {
+			again()
+			p.redo(moves...)
+			copy(p.awake, woken)
+		}
+	}
+	p.exhausted = false
+	if p.repairDirectly(); len(p.moves) > mark && !p.sparesHold() {
+		again()
+		p.careful, p.checks = true, mostSpareChecks
+		p.repairDirectly()
+		p.careful = false
+		p.keepSpares(p.basis.HardSpares())
+	}
+	if p.faults() > 0 || slices.ContainsFunc(p.moves[mark:], func(m cluster.Move) bool { return strings.Contains(m.Reason, "to make room") }) {
+		instead(func(float64) {
+			if p.insist(func() bool { return p.eject(ctx) && p.faults() == 0 }); len(p.moves) > mark {
+				p.repairDirectly()
+			}
+		})
+	}
+	if p.faults() > 0 {
+		instead(func(fewest float64) {
+			p.redo(p.exhaust(ctx, fewest)...)
+			p.wakeTargets(mark)
+		})
+	}
+	// This finds nothing more, as a rule, but says what is in the way.
+	p.careful, p.checks = len(p.basis.HardSpares()) > 0, mostSpareChecks
+	if p.blocked = map[int]string{}; p.faults() > 0 {
+		p.repairDirectly()
+	}
+	p.careful = false
+	for rule, r := range p.basis.Rules {
+		if r.Prefer {
+			p.mend(rule)
+		}
+	}
+	p.restoreSpares()
+}
+
+// mostSpareChecks bounds how often single repairs are tried against the spare hosts.
+const mostSpareChecks = 200
+
+func (p *planner) sparesHold() bool { return len(p.basis.HardSpares()) == 0 || p.keepsSpares() }
+
+// costsSpares takes back the moves from a mark on, if a careful planner finds that they cost the spare hosts.
+func (p *planner) costsSpares(mark int) bool {
+	if p.checks--; !p.careful || p.checks >= 0 && p.keepsSpares() {
+		return false
+	}
+	p.rollBack(mark)
+	return true
+}
+
+// repairDirectly moves each VM that must move by itself, or after a few that are in its way.
+func (p *planner) repairDirectly() {
 	p.blocked = make(map[int]string)
 	p.evacuate()
 	for _, u := range p.units {
@@ -26,12 +95,6 @@ func (p *planner) repair() {
 	for host := range p.awake {
 		p.unload(host)
 	}
-	for rule, r := range p.basis.Rules {
-		if r.Prefer {
-			p.mend(rule)
-		}
-	}
-	p.restoreSpares()
 }
 
 func anyHost(int) bool { return true }
@@ -60,26 +123,13 @@ func (p *planner) toMend(rule int) string {
 
 // evacuate moves the VMs that are on a host in maintenance, or on one that does not suit them.
 func (p *planner) evacuate() {
-	var relocations, free []relocation
+	var relocations []relocation
 	for _, u := range p.units {
 		if i := slices.IndexFunc(u.vms, func(vm int) bool { return p.mustLeave(vm) != "" }); i >= 0 {
 			relocations = append(relocations, relocation{unit: u, reason: p.mustLeave(u.vms[i])})
 		}
 	}
-	slices.SortStableFunc(relocations, func(a, b relocation) int { return cmp.Compare(b.unit.bulk, a.unit.bulk) })
-	for _, e := range relocations {
-		if p.movable(e.unit) {
-			free = append(free, e)
-		}
-	}
-	outOfMoves := p.outOfMoves
-	for _, allowed := range []func(int) bool{p.open, anyHost} {
-		steps := 200_000 + len(free)*len(p.awake)
-		if p.packAll(free, allowed, &steps) {
-			break
-		}
-	}
-	p.outOfMoves = outOfMoves
+	slices.SortStableFunc(relocations, byBulk)
 	for _, e := range relocations {
 		stays := func(vm int) bool { return p.mustLeave(vm) != "" }
 		if !slices.ContainsFunc(e.unit.vms, stays) {

@@ -36,6 +36,8 @@ func (p *planner) rank(u *unit, host int) float64 {
 	rank := p.demands[host].expected.plus(u.expected).times(p.inverse[host]).square()
 	if !p.awake[host] {
 		rank += rankOfSleeper
+	} else if p.controller.pending != nil && p.controller.pending[host] {
+		rank += rankOfSleeper / 2
 	}
 	return rank
 }
@@ -54,7 +56,7 @@ func (p *planner) moveToFirst(u *unit, reason string) bool {
 // moveToAny moves a unit to the first of some hosts that takes it as things stand.
 func (p *planner) moveToAny(u *unit, hosts []int, reason string) bool {
 	for _, to := range hosts {
-		if p.move(u, to, reason) {
+		if mark := len(p.moves); p.move(u, to, reason) && !p.costsSpares(mark) {
 			p.awake[to] = true
 			return true
 		}
@@ -70,7 +72,7 @@ func (p *planner) relocate(u *unit, hosts []int, reason string) bool {
 	}
 	for _, to := range hosts[:min(len(hosts), tries)] {
 		mark := len(p.moves)
-		if relocations := p.makeRoom(u, to); relocations != nil && p.run(append(relocations, relocation{u, to, reason})) {
+		if relocations := p.makeRoom(u, to); relocations != nil && p.run(append(relocations, relocation{u, to, reason})) && !p.costsSpares(mark) {
 			p.wakeTargets(mark)
 			return true
 		}
@@ -172,26 +174,4 @@ func (p *planner) unitsOn(host int) (units []*unit) {
 	}
 	slices.SortFunc(units, func(a, b *unit) int { return cmp.Or(cmp.Compare(a.bulk, b.bulk), a.vms[0]-b.vms[0]) })
 	return units
-}
-
-// packAll moves every unit of some relocations, largest first, going back on its
-// choices until all fit or its steps run out. It changes nothing if it fails.
-func (p *planner) packAll(relocations []relocation, allowed func(host int) bool, steps *int) bool {
-	if len(relocations) == 0 {
-		return true
-	}
-	e, mark := relocations[0], len(p.moves)
-	*steps -= len(p.awake)
-	for _, to := range p.hostsFor(e.unit, allowed) {
-		if *steps < 0 || !p.suits(e.unit, to) || !p.move(e.unit, to, e.reason) {
-			continue
-		}
-		wasAwake := p.awake[to]
-		if p.awake[to] = true; p.packAll(relocations[1:], allowed, steps) {
-			return true
-		}
-		p.awake[to] = wasAwake
-		p.rollBack(mark)
-	}
-	return false
 }

@@ -16,24 +16,35 @@ type relocation struct {
 	reason string
 }
 
-// run orders relocations so that each fits when its turn comes, and breaks a cycle by
-// parking a unit on a third host. If it fails, the moves up to the last time that
-// nothing was parked stay in the plan.
+func byBulk(a, b relocation) int { return cmp.Compare(b.unit.bulk, a.unit.bulk) }
+
+// run orders relocations so that each fits when its turn comes. Those that make room for
+// others go first, while there is most room to park a unit in, which breaks a cycle. If it
+// fails, the moves up to the last time that nothing was parked stay in the plan.
 func (p *planner) run(relocations []relocation) bool {
-	relocations = slices.Clone(relocations)
-	parked, safe := make(map[*unit]bool), len(p.moves)
-	for len(relocations) > 0 {
-		left := len(relocations)
-		relocations = slices.DeleteFunc(relocations, func(e relocation) bool {
-			if !p.move(e.unit, e.to, e.reason) {
+	pending := slices.Clone(relocations)
+	parked, safe := make(map[*unit]int), len(p.moves)
+	awaiting := make(map[int][]*unit)
+	for _, r := range pending {
+		awaiting[r.to] = append(awaiting[r.to], r.unit)
+	}
+	sweep := func(all bool) (any bool) {
+		pending = slices.DeleteFunc(pending, func(r relocation) bool {
+			_, isParked := parked[r.unit]
+			if !all && !isParked && len(awaiting[p.home(r.unit)]) == 0 || !p.move(r.unit, r.to, r.reason) {
 				return false
 			}
-			if delete(parked, e.unit); len(parked) == 0 {
+			awaiting[r.to] = slices.DeleteFunc(awaiting[r.to], func(u *unit) bool { return u == r.unit })
+			if delete(parked, r.unit); len(parked) == 0 {
 				safe = len(p.moves)
 			}
+			any = true
 			return true
 		})
-		if len(relocations) == left && !p.parkOne(relocations, parked) {
+		return any
+	}
+	for len(pending) > 0 {
+		if !sweep(false) && !p.parkOne(pending, awaiting, parked, true) && !sweep(true) && !p.parkOne(pending, awaiting, parked, false) {
 			p.rollBack(safe)
 			return false
 		}
@@ -41,23 +52,35 @@ func (p *planner) run(relocations []relocation) bool {
 	return true
 }
 
-// parkOne moves aside the smallest unit that stands where another wants to go.
-func (p *planner) parkOne(relocations []relocation, parked map[*unit]bool) bool {
-	awaited := make(map[int]*unit)
-	for _, e := range relocations {
-		awaited[e.to] = e.unit
-	}
-	for _, e := range slices.SortedStableFunc(slices.Values(relocations), func(a, b relocation) int { return cmp.Compare(a.unit.bulk, b.unit.bulk) }) {
-		from := p.home(e.unit)
-		waiter := awaited[from]
-		if waiter == nil || parked[e.unit] {
+// mostParkings is how often one unit may be moved aside.
+const mostParkings = 2
+
+// parkOne moves aside the smallest unit that stands where another wants to go. With enough,
+// that must let in a unit which itself stands in the way.
+func (p *planner) parkOne(pending []relocation, awaiting map[int][]*unit, parked map[*unit]int, enough bool) bool {
+	for _, r := range slices.Backward(slices.SortedStableFunc(slices.Values(pending), byBulk)) {
+		from := p.home(r.unit)
+		if len(awaiting[from]) == 0 || parked[r.unit] >= mostParkings || enough && parked[r.unit] > 0 {
 			continue
 		}
+		waiter := awaiting[from][0]
+		if enough {
+			t := trial{planner: p}
+			t.lift(r.unit.vms)
+			i := slices.IndexFunc(awaiting[from], func(u *unit) bool { return len(awaiting[p.home(u)]) > 0 && p.takes(u, from) })
+			if t.revert(); i < 0 {
+				continue
+			}
+			waiter = awaiting[from][i]
+		}
 		reason := fmt.Sprintf("parked, to make room for %s on %s", p.basis.VMs[waiter.vms[0]].ID, p.basis.Hosts[from].ID)
-		for to := range p.awake {
-			if to != from && p.open(to) && !p.overloads(to, e.unit.demand) && p.move(e.unit, to, reason) {
-				parked[e.unit] = true
-				return true
+		// A host that nothing waits for is the least in the way.
+		for _, quiet := range []bool{true, false} {
+			for to := range p.awake {
+				if to != from && quiet == (len(awaiting[to]) == 0) && p.open(to) && !p.overloads(to, r.unit.demand) && p.move(r.unit, to, reason) {
+					parked[r.unit]++
+					return true
+				}
 			}
 		}
 	}

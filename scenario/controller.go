@@ -16,7 +16,7 @@ import (
 
 // controller holds the keys that watch has as flags.
 type controller struct {
-	Goal     string             `yaml:"goal" enum:"energy,balance,repair"`
+	Goal     string             `yaml:"goal" enum:"energy,balance,pack,repair"`
 	Policy   string             `yaml:"policy" default:"best"`
 	Cooldown *yamlfile.Duration `yaml:"cooldown"`
 	MaxMoves *int               `yaml:"max_moves"`

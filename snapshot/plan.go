@@ -23,6 +23,9 @@ type Plan struct {
 	Basis *cluster.Snapshot
 	// Before and After, if set, are for the reader; carrying a plan out needs neither.
 	Before, After *Figures
+	// HostsOn is how many hosts a plan that saves hosts leaves awake, and HostsBound the least
+	// that any could.
+	HostsOn, HostsBound int
 	// OutOfMoves says that the budget of moves cut the plan short.
 	OutOfMoves bool
 	// Unfinished says what else than the blocked VMs was asked for and is not done.
@@ -62,6 +65,8 @@ type planFile struct {
 		Reason string `yaml:"reason"`
 	} `yaml:"blocked"`
 	OutOfMoves bool     `yaml:"out_of_moves"`
+	HostsOn    int      `yaml:"hosts_on"`
+	HostsBound int      `yaml:"hosts_bound"`
 	Unfinished []string `yaml:"unfinished"`
 	Notes      []string `yaml:"notes"`
 	Before     *Figures `yaml:"before"`
@@ -102,6 +107,9 @@ func WritePlan(w io.Writer, p *Plan) error {
 		{"in_turn", p.InTurn}, {"blocked", blocked}, {"out_of_moves", p.OutOfMoves}, {"notes", p.Notes},
 	}
 	o.addIf(len(p.Unfinished) > 0, "unfinished", p.Unfinished)
+	if p.Goal == "energy" || p.Goal == "pack" {
+		o = append(o, member{"hosts_on", p.HostsOn}, member{"hosts_bound", p.HostsBound})
+	}
 	o.addFigures("before", p.Before)
 	o.addFigures("after", p.After)
 	return writePage(w, page(append(o, member{"basis", snapshotPage(s, false)})))
@@ -150,7 +158,7 @@ func parsePlan(name, text string, s *cluster.Snapshot) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Goal: f.Goal, Before: f.Before, After: f.After, OutOfMoves: f.OutOfMoves, Unfinished: f.Unfinished, Notes: f.Notes}
+	p := &Plan{Goal: f.Goal, Before: f.Before, After: f.After, OutOfMoves: f.OutOfMoves, HostsOn: f.HostsOn, HostsBound: f.HostsBound, Unfinished: f.Unfinished, Notes: f.Notes}
 	if f.Basis != nil {
 		r := reader{doc: doc, root: "basis."}
 		r.read(f.Basis)

@@ -211,7 +211,7 @@ func (o WatchOptions) run(ctx context.Context, front Front) error {
 	}
 	var watched driver.Source = s
 	if o.Every, o.History = cmp.Or(o.Every, every), s.History(); o.Apply.Act {
-		if watched, err = s.Cluster(o.Plan.Goal == plan.Energy); err != nil {
+		if watched, err = s.Cluster(o.Plan.Goal == plan.Energy || o.Plan.Goal == plan.Pack); err != nil {
 			return err
 		}
 	}

@@ -18,6 +18,8 @@ import (
 type PlanOptions struct {
 	Snapshot string
 	Control
+	// Time, if set, ends the searches by the clock.
+	Time time.Duration
 }
 
 // Plan plans the moves that reach a goal.
@@ -26,9 +28,13 @@ func Plan(ctx context.Context, o PlanOptions, front Front) (*snapshot.Plan, erro
 	if err != nil {
 		return nil, err
 	}
+	began := time.Now()
 	s, err := readSnapshot(ctx, o.Snapshot, front)
 	if err != nil {
 		return nil, err
+	}
+	if o.Time > 0 {
+		options.Time = max(o.Time-time.Since(began), time.Millisecond)
 	}
 	result, err := awaitBest(ctx, func() (plan.Result, error) { return plan.Make(ctx, s, options) })
 	if err != nil {

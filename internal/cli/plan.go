@@ -23,9 +23,11 @@ func newPlan() *cobra.Command {
 Goals, each of which first repairs broken rules and overfull hosts:
   balance  even out the hosts' shares of CPU and memory
   energy   empty hosts so that they can sleep
+  pack     leave the fewest hosts on, in the fewest moves
   repair   move nothing else`
 	var o app.PlanOptions
 	settle := addPlanFlags(cmd, &o.Control)
+	cmd.Flags().Var(durationFlag(&o.Time), "time", "search for about this long, in place of --effort")
 	addFileFlag(cmd, "out", "write the plan to this `file`, as JSON")
 	addReportFlags(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error { return settle() }
@@ -40,11 +42,11 @@ Goals, each of which first repairs broken rules and overfull hosts:
 // that it returns notes which were given.
 func addControlFlags(cmd *cobra.Command, c *app.Control, usualGoal string) (settle func()) {
 	o, flags := plan.DefaultOptions(), cmd.Flags()
-	flags.Var(choice((*string)(&c.Goal), "goal", plan.Balance, plan.Energy, plan.Repair), "goal", "balance, energy or repair (default "+usualGoal+")")
+	flags.Var(choice((*string)(&c.Goal), "goal", plan.Balance, plan.Energy, plan.Pack, plan.Repair), "goal", "balance, energy, pack or repair (default "+usualGoal+")")
 	flags.IntVar(&o.MaxMoves, "max-moves", 0, "plan at most this `number` of moves at a time (default any number)")
 	flags.Var(shareFlag(&o.MinGain), "min-gain", "least that a move must improve the balance; 0 takes any gain")
 	flags.Var(durationFlag(&o.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it; in a loop for energy, only if given")
-	flags.Var(numberFlag(&o.Effort), "effort", "search for balance this many times the usual steps")
+	flags.Var(numberFlag(&o.Effort), "effort", "search this many times the usual steps")
 	return func() {
 		c.MaxMoves, c.Cooldown = given(cmd, "max-moves", o.MaxMoves), given(cmd, "cooldown", o.Cooldown)
 		c.MinGain, c.Effort = given(cmd, "min-gain", o.MinGain), given(cmd, "effort", o.Effort)

@@ -23,7 +23,7 @@ func StoredPlan(s *cluster.Snapshot, options plan.Options, r plan.Result) *snaps
 		return f
 	}
 	p := &snapshot.Plan{
-		Plan: r.Plan, Goal: string(options.Goal), Basis: s, OutOfMoves: r.OutOfMoves, Unfinished: r.Unfinished, Notes: r.Notes,
+		Plan: r.Plan, Goal: string(options.Goal), Basis: s, OutOfMoves: r.OutOfMoves, HostsOn: r.HostsOn, HostsBound: r.HostsBound, Unfinished: r.Unfinished, Notes: r.Notes,
 		Before: figures(r.ImbalanceBefore, r.Before), After: figures(r.ImbalanceAfter, r.After),
 	}
 	for i := range s.Hosts {
@@ -38,6 +38,9 @@ func StoredPlan(s *cluster.Snapshot, options plan.Options, r plan.Result) *snaps
 // cannot move, and every host before and after.
 func PlanText(w io.Writer, p *snapshot.Plan) error {
 	tables := []Table{planMoves(p)}
+	if len(p.PowerOff) > 1 && len(p.Moves) > 0 {
+		tables = append(tables, planCurve(p))
+	}
 	if len(p.Blocked) > 0 {
 		tables = append(tables, planBlocked(p))
 	}
@@ -119,6 +122,9 @@ func planAnswer(p *snapshot.Plan) string {
 	}
 	answer = append(answer, p.Unfinished...)
 	say(len(p.PowerOff) > 0, "%s can then sleep.", numberOf(len(p.PowerOff), "host"))
+	packs := p.Goal == string(plan.Pack)
+	say(packs && p.HostsOn <= p.HostsBound, "That leaves %d on, the fewest possible.", p.HostsOn)
+	say(packs && p.HostsOn > p.HostsBound, "That leaves %d on, and no plan can leave fewer than %d.", p.HostsOn, p.HostsBound)
 	say(moves && p.Goal == string(plan.Balance), "The imbalance goes from %s to %s.", Figure(p.Before.Imbalance), Figure(p.After.Imbalance))
 	say(p.OutOfMoves, "The budget of moves ran out.")
 	return strings.Join(answer, " ")

@@ -11,7 +11,10 @@ import (
 
 // PlanPage shows a plan from [StoredPlan], with every host before and after.
 func PlanPage(p *snapshot.Plan) page.Page {
-	shown := planMoves(p).Page("Moves", hostChanges(p.Before.Hosts, p.After.Hosts, "CPU", "Memory")...)
+	shown := planMoves(p).Page("Moves", hostChanges(p.Before.Hosts, p.After.Hosts, "CPU used", "Memory used")...)
+	if len(p.PowerOff) > 1 && len(p.Moves) > 0 {
+		shown.Charts, shown.Tables = append(shown.Charts, planCurveChart(p)), append(shown.Tables, planCurve(p).Headed("What each host costs"))
+	}
 	shown.Tables = append(shown.Tables, planBlocked(p).Headed("VMs that cannot move"), planHosts(p).Headed("Hosts"))
 	return shown
 }

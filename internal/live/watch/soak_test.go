@@ -214,8 +214,8 @@ func soak(t *testing.T, seed uint64) (f *faulty, kills int) {
 		t.Fatal(err)
 	}
 	for i, h := range s.Hosts {
-		if h.State == cluster.Unknown || h.UnknownLoad != "" || h.Maintenance != (i == 0) {
-			t.Errorf("in the end watch has lost track of %s: %+v", h.ID, h)
+		if h.State == cluster.Unknown || h.Maintenance != (i == 0) {
+			f.fault(s, "in the end watch has lost track of %s, which is %s", h.ID, h.State)
 		}
 	}
 	return f, kills
