@@ -224,11 +224,12 @@ func (r *run) heldBack(i int) bool {
 // needs returns the steps that must be done before one may start.
 func (r *run) needs(i int) (needs []int) {
 	step, first := r.steps[i], len(r.plan.PowerOn)
-	if step.Action == Move {
+	switch step.Action {
+	case Move:
 		for _, earlier := range r.moveOf(i).After {
 			needs = append(needs, first+earlier)
 		}
-	} else if step.Action == PowerOff {
+	case PowerOff:
 		first = i
 	}
 	for j, other := range r.steps[:min(first, i)] {

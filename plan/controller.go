@@ -31,7 +31,9 @@ type Controller struct {
 	options Options
 	policy  consolidate.Policy
 	// settles says that no round follows, so the policy is asked until it has nothing to add.
-	settles        bool
+	settles bool
+	// pending, if set, marks the hosts from which VMs would have to move again.
+	pending        []bool
 	ledger         cluster.Ledger
 	spareRepairDue time.Duration
 }

@@ -93,6 +93,9 @@ func (p *planner) eject(ctx context.Context) bool {
 		m.allowed = func(u *unit, host int) bool { return host != q.Home[m.itemOf[u]] || reasons[u] == "" }
 		// All at once takes the fewest moves. Failing that, whole hosts are worth more than single VMs.
 		done := m.Evict(slices.Concat(tasks...), m.patience(count))
+		if !done && m.pending != nil {
+			return nil // A wave is of no use unless it is whole.
+		}
 		for i := 0; i < len(tasks) && !done && len(tasks) > 1; i++ {
 			m.Evict(tasks[i], m.patience(len(tasks[i]))/4)
 		}

@@ -11,6 +11,9 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
+// waveEffort is the share of a drain's usual work that each try at a wave gets, as there are dozens.
+const waveEffort = 0.15
+
 // Wave is some hosts that are out of service together, and the moves that empty them.
 type Wave struct {
 	Hosts []int
@@ -45,7 +48,7 @@ func Maintain(ctx context.Context, s *cluster.Snapshot, ids []string, options Op
 	if err := cmp.Or(s.Validate(), drain(asked, ids)); err != nil {
 		return Maintenance{}, fault.Input(err)
 	}
-	r := rolling{options: Options{Goal: Repair, MaxMoves: -1, Effort: options.Effort, Seed: options.Seed}, start: s}
+	r := rolling{options: Options{Goal: Repair, MaxMoves: -1, Effort: cmp.Or(options.Effort, 1) * waveEffort, Seed: options.Seed}, start: s}
 	if err := r.options.validate(); err != nil {
 		return Maintenance{}, fault.Input(err)
 	}
@@ -98,7 +101,7 @@ func (r *rolling) measure(ledger *cluster.Ledger) {
 	for _, rule := range s.HardSpares() {
 		spare = max(spare, rule.Count)
 	}
-	if len(ledger.Unsurvivable(s.HardSpares(), nil)) > 0 || slices.ContainsFunc(cluster.Findings(s), func(f cluster.Finding) bool { return f.Kind == cluster.UnsurvivableFailure }) {
+	if slices.ContainsFunc(cluster.Findings(s), func(f cluster.Finding) bool { return f.Kind == cluster.UnsurvivableFailure }) {
 		spare = 0 // They are lacking already, and only must not get worse.
 	}
 	_, need, has := volumes(ledger, len(s.Hosts), len(s.VMs))

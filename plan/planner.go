@@ -85,6 +85,10 @@ func (c *Controller) newPlanner(s *cluster.Snapshot) *planner {
 		p.awake = append(p.awake, h.State.Awake())
 		p.inverse = append(p.inverse, inverseOf(h))
 		mean = mean.plus(p.inverse[i])
+		if h.State.Awake() {
+			own := load{float64(h.OwnCPU) / float64(cluster.Core) * h.CoreSpeed(), float64(max(h.OwnMemory-h.Reserved, 0))}
+			p.demands[i] = demand{own, own}
+		}
 	}
 	for i := range s.VMs {
 		p.vms = append(p.vms, demandOf(&s.VMs[i], s.Step))

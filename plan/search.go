@@ -17,7 +17,7 @@ func (p *planner) search(ctx context.Context) (cluster.Plan, error) {
 		if err != nil {
 			return cluster.Plan{}, err
 		}
-		if !changed || p.leavesLoad || p.Time > 0 && time.Since(p.began) > p.Time*2/3 {
+		if !changed || p.leavesLoad || p.controller.pending != nil || p.Time > 0 && time.Since(p.began) > p.Time*2/3 {
 			break
 		}
 	}

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tonnage/tonnage/apply"
@@ -112,9 +110,7 @@ func Apply(ctx context.Context, o ApplyOptions, front Front) (*report.Applied, e
 	if err != nil {
 		return nil, err
 	}
-	o.Progress = func(step apply.Step) {
-		front.Log(strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", step, step.Status, step.Cause), ": "))
-	}
+	o.Progress = logSteps(front)
 	steps, err := awaitBest(ctx, func() ([]apply.Step, error) { return apply.Run(ctx, c, p, o.Options) })
 	result := &report.Applied{Version: 1, Acted: o.Act && steps != nil, Steps: append([]apply.Step{}, steps...)}
 	if err != nil {

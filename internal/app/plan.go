@@ -3,10 +3,9 @@ package app
 import (
 	"context"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/report/page"
@@ -65,15 +64,12 @@ func (c *Checked) Page() page.Page { return c.Check.Page(c.basis, c.plan) }
 
 // Check finds what is wrong with a cluster, or with a plan and the cluster that it leaves.
 func Check(ctx context.Context, o CheckOptions, front Front) (*Checked, error) {
-	if o.SpareHosts != nil && *o.SpareHosts < 0 {
-		return nil, fault.Inputf("--spare-hosts cannot be negative")
-	}
 	s, err := readSnapshot(ctx, o.Snapshot, front)
 	if err != nil {
 		return nil, err
 	}
-	if o.SpareHosts != nil {
-		s.Spares = append(slices.DeleteFunc(s.Spares, func(spare cluster.Spare) bool { return spare.Across == "" }), cluster.SpareHosts(*o.SpareHosts)...)
+	if err := setSpareHosts(s, o.SpareHosts); err != nil {
+		return nil, err
 	}
 	return interrupt.Await(ctx, func() (_ *Checked, err error) {
 		var p *snapshot.Plan

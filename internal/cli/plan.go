@@ -28,6 +28,7 @@ Goals, each of which first repairs broken rules and overfull hosts:
 	var o app.PlanOptions
 	settle := addPlanFlags(cmd, &o.Control)
 	cmd.Flags().Var(durationFlag(&o.Time), "time", "search for about this long, in place of --effort")
+	markExclusive(cmd, "time", "effort")
 	addFileFlag(cmd, "out", "write the plan to this `file`, as JSON")
 	addReportFlags(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error { return settle() }

@@ -91,10 +91,10 @@ func TestCommandsSeeNoDriversToken(t *testing.T) {
 	t.Setenv("TONNAGE_PAIR_TOKEN", "hunter2")
 	t.Setenv("TONNAGE_OTHER", "seen")
 	printenv := testenv.Program(t, "printenv")
-	if err := run(t.Context(), []string{printenv, "TONNAGE_OTHER"}, "a"); err != nil {
+	if err := Run(t.Context(), []string{printenv, "TONNAGE_OTHER"}, "a", commandTimeout); err != nil {
 		t.Error(err)
 	}
-	if run(t.Context(), []string{printenv, "TONNAGE_PAIR_TOKEN"}, "a") == nil {
+	if Run(t.Context(), []string{printenv, "TONNAGE_PAIR_TOKEN"}, "a", commandTimeout) == nil {
 		t.Error("the command was given the token")
 	}
 }

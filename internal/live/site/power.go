@@ -86,7 +86,7 @@ func (s *Site) PowerOff(ctx context.Context, host string) error {
 	if s.power != nil && len(s.waysOf(host).sleep) == 0 {
 		return s.power.PowerOff(ctx, host)
 	}
-	return run(ctx, s.waysOf(host).sleep, host)
+	return Run(ctx, s.waysOf(host).sleep, host, commandTimeout)
 }
 
 // PowerOn implements [driver.Switch].
@@ -94,7 +94,7 @@ func (s *Site) PowerOn(ctx context.Context, host string) error {
 	w := s.waysOf(host)
 	switch {
 	case len(w.wake) > 0:
-		return run(ctx, w.wake, host)
+		return Run(ctx, w.wake, host, commandTimeout)
 	case w.lan != nil:
 		return w.lan.send(ctx)
 	case s.power != nil:
@@ -103,13 +103,13 @@ func (s *Site) PowerOn(ctx context.Context, host string) error {
 	return errNoWake
 }
 
-// run runs a command without a shell. Its arguments may hold a password, so an
+// Run runs a command without a shell. Its arguments may hold a password, so an
 // error names only the program, and quotes its output with them blanked.
-func run(ctx context.Context, command []string, host string) error {
+func Run(ctx context.Context, command []string, host string, timeout time.Duration) error {
 	if strings.HasPrefix(host, "-") {
 		return fmt.Errorf("the host's id %q would be taken for an option", host)
 	}
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var arguments []string
 	for _, argument := range command[1:] {

@@ -26,11 +26,32 @@ type Memory struct {
 	Moved   map[string]time.Time `json:"moved"`
 	Asleep  map[string]Sleeper   `json:"asleep"`
 	// Moving holds the moves that were begun and not seen to end, by VM.
-	Moving   map[string]Flight `json:"moving,omitempty"`
-	Cordoned map[string]Cordon `json:"cordoned,omitempty"`
+	Moving      map[string]Flight `json:"moving,omitempty"`
+	Cordoned    map[string]Cordon `json:"cordoned,omitempty"`
+	Maintenance Maintenance       `json:"maintenance,omitzero"`
 	// Controller is what watch has spent of its budget, and what has failed.
 	Controller plan.Memory `json:"controller,omitzero"`
 }
+
+// Maintenance is how far a rolling maintenance has come.
+type Maintenance struct {
+	Job   string           `json:"job"`
+	Hosts map[string]Phase `json:"hosts"`
+	// Cordoned lists the hosts that were so before it began, and stay so.
+	Cordoned []string `json:"cordoned"`
+}
+
+// Phase is how far one host's maintenance has come.
+type Phase string
+
+// The phases, in order.
+const (
+	Waiting   Phase = "waiting"
+	Draining  Phase = "draining"
+	Working   Phase = "working"
+	Returning Phase = "returning"
+	Back      Phase = "back"
+)
 
 // Flight is a move that the cluster may make until some time, even if it shows no sign of it.
 type Flight struct {

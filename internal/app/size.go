@@ -1,0 +1,242 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
+	"github.com/tonnage/tonnage/internal/interrupt"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/plan"
+)
+
+// SizeOptions says which fleet to find hosts for.
+type SizeOptions struct {
+	// Source may also name a snapshot file.
+	Source Source
+	State  string
+	// Models and VM are written as key=value, with commas between.
+	Models []string
+	VM     string
+	// SpareHosts, if set, replaces the snapshot's rule.
+	SpareHosts *int
+	Growth     float64
+	// By is "use" to count VMs by their history.
+	By   string
+	Plan plan.Options
+}
+
+// mostGrowth is ten times the fleet.
+const mostGrowth = 10
+
+// Size finds how many hosts of each model hold a fleet, and how many more VMs its own hosts take.
+func Size(ctx context.Context, o SizeOptions, front Front) (*report.Purchase, error) {
+	switch {
+	case len(o.Models) == 0 && o.VM == "":
+		return nil, fault.Inputf("give --host, such as cpu=64,memory=512, or --vm")
+	case !(o.Growth >= 0 && o.Growth <= mostGrowth):
+		return nil, fault.Inputf("--growth must be from 0 to %d%%; for a fifth more, write 20%%", 100*mostGrowth)
+	}
+	s, err := o.Source.read(ctx, o.State, nil, front)
+	if err != nil {
+		return nil, err
+	}
+	if err := setSpareHosts(s, o.SpareHosts); err != nil {
+		return nil, err
+	}
+	for i := range s.Hosts {
+		if h := &s.Hosts[i]; h.UnknownLoad != "" {
+			return nil, fault.Inputf("the fleet is not known in full: %s %s", h.ID, h.Doubt())
+		} else if h.Doubt() != "" {
+			front.Warn(h.ID + " cannot be reached, so only the VMs that are listed on it are counted")
+		}
+	}
+	return interrupt.Await(ctx, func() (*report.Purchase, error) {
+		result := report.NewPurchase(s)
+		if o.VM != "" {
+			if result.MoreVMs, err = moreVMs(s, o.VM); err != nil {
+				return nil, err
+			}
+		}
+		fleet := o.fleet(s, result)
+		for _, keys := range o.Models {
+			model, price, err := parseModel(keys, s)
+			if err != nil {
+				return nil, err
+			}
+			sizing, err := plan.Size(ctx, fleet, model, o.Plan)
+			if err != nil {
+				return nil, fmt.Errorf("--host %s: %w", keys, err)
+			}
+			result.Add(cmp.Or(model.ID, keys), price, sizing, len(s.VMs))
+		}
+		return result, nil
+	})
+}
+
+func setSpareHosts(s *cluster.Snapshot, count *int) error {
+	if count == nil {
+		return nil
+	} else if *count < 0 {
+		return fault.Inputf("--spare-hosts cannot be negative")
+	}
+	s.Spares = append(slices.DeleteFunc(s.Spares, func(spare cluster.Spare) bool { return spare.Across == "" }), cluster.SpareHosts(*count)...)
+	return nil
+}
+
+// decodeKeys reads a flag's key=value pairs as a file's keys would be.
+func decodeKeys(flag, pairs string, out any) (*yamlfile.Document, error) {
+	set := map[string]string{}
+	for pair := range strings.SplitSeq(pairs, ",") {
+		key, value, ok := strings.Cut(pair, "=")
+		if key = strings.TrimSpace(key); !ok || set[key] != "" {
+			return nil, fault.Inputf("%s takes each key once, as in cpu=64,memory=512, not %q", flag, pair)
+		}
+		set[key] = value
+	}
+	doc, err := yamlfile.Parse(flag, "{}")
+	if err == nil {
+		err = doc.Decode(out, set)
+	}
+	return doc, err
+}
+
+// usualSpeed is that of the middle host, so that a core which states none is like those of today.
+func usualSpeed(s *cluster.Snapshot) float64 {
+	speeds := make([]float64, len(s.Hosts))
+	for i := range speeds {
+		speeds[i] = s.Hosts[i].CoreSpeed()
+	}
+	slices.Sort(speeds)
+	return speeds[len(speeds)/2]
+}
+
+func parseModel(pairs string, s *cluster.Snapshot) (cluster.Host, float64, error) {
+	var keys struct {
+		Name      string  `yaml:"name"`
+		Price     float64 `yaml:"price"`
+		form.Host `require:"cpu,memory"`
+	}
+	doc, err := decodeKeys("--host", pairs, &keys)
+	if err != nil {
+		return cluster.Host{}, 0, err
+	}
+	model := cluster.Host{ID: keys.Name, Speed: usualSpeed(s)}
+	if keys.Check(doc, ""); !(keys.Price >= 0 && keys.Price < 1e15) {
+		doc.Errorf("price", "it must be from 0 to 1e15")
+	}
+	keys.Apply(&model)
+	return model, keys.Price, doc.Err()
+}
+
+// fleet returns the VMs to find hosts for, each at its high use, and notes what it leaves out.
+func (o SizeOptions) fleet(s *cluster.Snapshot, result *report.Purchase) *cluster.Snapshot {
+	fleet := *s
+	fleet.VMs, fleet.Moving = slices.Clone(s.VMs), nil
+	fleet.Rules = slices.DeleteFunc(slices.Clone(s.Rules), func(r cluster.Rule) bool { return len(r.Hosts) > 0 || r.Kind == cluster.NeverMove })
+	if dropped := len(s.Rules) - len(fleet.Rules); dropped > 0 && len(o.Models) > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("Rules that tie VMs to today's hosts (%d) do not apply to new ones, so the fleet is sized as one cluster.", dropped))
+	}
+	if o.By == "use" {
+		fleet.Overcommit.CPU, fleet.Overcommit.Memory = cluster.Unlimited(), cluster.Unlimited()
+	}
+	for i := range fleet.VMs {
+		vm := &fleet.VMs[i]
+		cpu, memory := report.HighUse(vm)
+		vm.History = cluster.History{}
+		if o.By == "use" || !math.IsNaN(float64(cpu)) {
+			vm.History.CPU = []float32{orFull(cpu)}
+		}
+		if o.By == "use" || !math.IsNaN(float64(memory)) {
+			vm.History.Memory = []float32{orFull(memory)}
+		}
+	}
+	grow(&fleet, o.Growth)
+	return &fleet
+}
+
+func orFull(share float32) float32 {
+	if math.IsNaN(float64(share)) {
+		return 1
+	}
+	return share
+}
+
+// grow adds copies of VMs from all through the fleet, until it has a share more of both CPU and memory.
+func grow(s *cluster.Snapshot, share float64) {
+	var due [2]float64
+	add := func(vm *cluster.VM, times float64) {
+		due[0], due[1] = due[0]+times*vm.MIPS(), due[1]+times*float64(vm.Size[cluster.Memory])
+	}
+	own := len(s.VMs)
+	for i := range own {
+		add(&s.VMs[i], share)
+	}
+	// Steps of the golden ratio spread evenly over any order.
+	for n := 1; due[0] > 0 || due[1] > 0; n++ {
+		vm := s.VMs[int(math.Mod(float64(n)*math.Phi, 1)*float64(own))]
+		vm.ID, vm.Name = fmt.Sprintf("%s (copy %d)", vm.ID, n), ""
+		s.VMs = append(s.VMs, vm)
+		add(&vm, -1)
+	}
+}
+
+// mostMoreVMs bounds the count for a VM of next to no size.
+const mostMoreVMs = 100_000
+
+// moreVMs counts those of a size, fully used, that today's hosts take as things stand and still keep their spare hosts.
+func moreVMs(s *cluster.Snapshot, pairs string) (*int, error) {
+	var keys struct {
+		form.VM `require:"cpu,memory"`
+	}
+	doc, err := decodeKeys("--vm", pairs, &keys)
+	if err != nil {
+		return nil, err
+	}
+	vm := keys.Model(doc, "", "new")
+	if vm.Speed = cmp.Or(vm.Speed, usualSpeed(s)); doc.Err() != nil {
+		return nil, doc.Err()
+	}
+	vm.History.Memory = []float32{1}
+	if s.Overcommit.CPU == cluster.Unlimited() {
+		vm.History.CPU = []float32{usualUse(s)}
+	}
+	with := *s
+	with.VMs = slices.Concat(s.VMs, slices.Repeat([]cluster.VM{vm}, mostMoreVMs))
+	ledger, next, awake := cluster.NewLedger(&with), len(s.VMs), make([]bool, len(s.Hosts))
+	// They are dealt to the hosts in turn, so that any first few are spread out.
+	for before := -1; before < next; {
+		before = next
+		for host := range s.Hosts {
+			if awake[host] = s.Hosts[host].State != cluster.Unknown; next < len(with.VMs) && ledger.Fits(next, host) {
+				ledger.Assign(next, host)
+				with.VMs[next].Host, with.VMs[next].GPUs, next = host, ledger.Seat(next).GPUs, next+1
+			}
+		}
+	}
+	all := with.VMs
+	return new(sort.Search(next-len(s.VMs), func(count int) bool {
+		with.VMs = all[:len(s.VMs)+count+1]
+		return len(cluster.NewLedger(&with).Unsurvivable(s.HardSpares(), awake)) > 0
+	})), nil
+}
+
+// usualUse returns the share of their CPU that the fleet's VMs use.
+func usualUse(s *cluster.Snapshot) float32 {
+	used, size := 0.0, 0.0
+	for i := range s.VMs {
+		used, size = used+s.VMs[i].Demand(), size+s.VMs[i].MIPS()
+	}
+	if size == 0 {
+		return 1
+	}
+	return float32(used / size)
+}

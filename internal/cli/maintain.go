@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tonnage/tonnage/internal/app"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/plan"
+)
+
+func newMaintain() *cobra.Command {
+	cmd := command("maintain SNAPSHOT|SOURCE", "Take every host out of service once, in the fewest waves",
+		`  tonnage maintain examples/cluster.yaml
+  tonnage maintain site.yaml --hosts pve2,pve3 --run "ssh root@{host} patch-and-reboot" --yes`)
+	cmd.Long = cmd.Short + `. Without --yes it only plans them.
+
+With --yes it drains each wave, runs the command for its hosts, waits until they are back,
+and lets them take VMs again. It stops at the first failure, and the same command goes on.
+
+` + sourceHelp()
+	var o app.MaintainOptions
+	o.Plan, o.Settle, o.Timeout = plan.DefaultOptions(), time.Minute, time.Hour
+	flags := cmd.Flags()
+	flags.StringSliceVar(&o.Hosts, "hosts", nil, "only these `hosts`, with commas between (default all)")
+	run := flags.String("run", "", "the `command` for each host, run without a shell; {host} stands for its id, which is otherwise added")
+	flags.Var(durationFlag(&o.Settle), "settle", "a host is back once it has answered for this long")
+	flags.Var(durationFlag(&o.Timeout), "host-timeout", "how long the command may take, and the host after it")
+	flags.Var(numberFlag(&o.Plan.Effort), "effort", "search this many times the usual steps")
+	addSeedFlag(cmd, &o.Plan.Seed)
+	addSourceFlags(cmd, &o.Source, &o.Apply.State)
+	addActFlags(cmd, &o.Apply, "yes")
+	addReportFlags(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
+		if o.Hosts = trimList(o.Hosts); flags.Changed("hosts") && len(o.Hosts) == 0 {
+			return fault.Inputf("--hosts is empty")
+		}
+		o.Command, err = splitCommand(*run)
+		return err
+	}
+	return performs(cmd, app.Maintain, &o, func(m *report.Maintenance) output {
+		shown := tabulate(m)
+		shown.findings = len(m.Left) > 0
+		return shown
+	}, &o.Source.Name)
+}
+
+var (
+	word   = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^\s'"])+`)
+	quoted = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
+)
+
+// splitCommand splits a command at the spaces outside quotes, and gives no other character a meaning.
+func splitCommand(command string) (words []string, err error) {
+	if strings.TrimSpace(word.ReplaceAllString(command, "")) != "" {
+		return nil, fault.Inputf("--run has a quote that is not closed")
+	}
+	for _, w := range word.FindAllString(command, -1) {
+		if w == "&&" || w == "||" || w == "|" || w == ";" {
+			return nil, fault.Inputf("--run is not given to a shell, so %s would be one more argument: put the steps in a script, or quote them for ssh", w)
+		}
+		words = append(words, quoted.ReplaceAllString(w, "$1$2"))
+	}
+	return words, nil
+}
+
+func newSize() *cobra.Command {
+	cmd := command("size SNAPSHOT|SOURCE", "Find how many hosts hold a fleet, and how much room it has left",
+		`  tonnage size examples/cluster.yaml --host cpu=64,memory=512 --spare-hosts 1 --growth 20%
+  tonnage size rvtools.xlsx --host name=a,cpu=64,memory=512,price=14000 --host name=b,cpu=96,memory=768,price=21000 --html sizing.html
+  tonnage size examples/cluster.yaml --vm cpu=4,memory=16`)
+	var o app.SizeOptions
+	o.Plan = plan.DefaultOptions()
+	flags := cmd.Flags()
+	flags.StringArrayVar(&o.Models, "host", nil, "a `model` of host, as its keys and perhaps a name and a price (repeatable)")
+	flags.StringVar(&o.VM, "vm", "", "count how many more VMs of this `size` fit on today's hosts")
+	spare := flags.Int("spare-hosts", 0, "this `number` of hosts may fail at once (default the snapshot's rule)")
+	flags.Var(shareFlag(&o.Growth), "growth", "leave room for this much more of the same VMs")
+	flags.Var(choice(&o.By, "measure", "size", "use"), "by", "count VMs by their configured size (default), or by their measured use")
+	flags.Var(numberFlag(&o.Plan.Effort), "effort", "search this many times the usual steps")
+	addSeedFlag(cmd, &o.Plan.Seed)
+	addSourceFlags(cmd, &o.Source, &o.State)
+	addReportFlags(cmd)
+	cmd.PreRun = func(*cobra.Command, []string) { o.SpareHosts = given(cmd, "spare-hosts", *spare) }
+	return performs(cmd, app.Size, &o, tabulate[*report.Purchase], &o.Source.Name)
+}

@@ -1,0 +1,284 @@
+// Package maintain carries rolling maintenance out on a cluster: for each wave it drains some
+// hosts, runs the operator's command for each, waits until they are back, and lets them take VMs again.
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/live/state"
+	"github.com/tonnage/tonnage/plan"
+	"github.com/tonnage/tonnage/snapshot"
+)
+
+const (
+	// lookEvery is how often a host that should come back is looked for.
+	lookEvery = 5 * time.Second
+	// drainTries is how often a wave is drained, as VMs may start on its hosts meanwhile.
+	drainTries = 3
+)
+
+// Options says what to do, and to which hosts.
+type Options struct {
+	// Hosts is empty for all.
+	Hosts []string
+	// Job tells this maintenance from another, and Do does it to one host.
+	Job string
+	Do  func(ctx context.Context, host string) error
+	// A host is back once it has been healthy for Settle, which must be within Timeout.
+	Settle, Timeout time.Duration
+	Plan            plan.Options
+	Apply           apply.Options
+	Log             func(string)
+}
+
+type run struct {
+	Options
+	cluster  driver.Cluster
+	clock    driver.Clock
+	folder   state.Folder
+	progress state.Maintenance
+}
+
+// Run goes on from where an earlier run of the same job stopped, and stops at the first failure.
+// It returns the hosts that are done.
+func Run(ctx context.Context, c driver.Cluster, o Options) (done []string, err error) {
+	r := &run{Options: o, cluster: c, clock: driver.ClockOf(c), folder: state.Folder(o.Apply.State)}
+	unlock, err := r.folder.Lock("maintain")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err = r.begin(ctx); err == nil {
+		err = r.roll(ctx)
+	}
+	return r.at(state.Back), err
+}
+
+func (r *run) look(ctx context.Context) (*cluster.Snapshot, error) {
+	return apply.Remember(r.cluster, r.Apply.State).Snapshot(ctx, 0)
+}
+
+func (r *run) begin(ctx context.Context) error {
+	memory, err := r.folder.Memory()
+	if err != nil {
+		return err
+	}
+	r.progress = memory.Maintenance
+	if down := r.at(state.Draining, state.Working, state.Returning); r.progress.Job == r.Job && r.sameHosts() {
+		r.Log(fmt.Sprintf("resuming, with %d of %d hosts done", len(r.at(state.Back)), len(r.progress.Hosts)))
+		return nil
+	} else if slices.ContainsFunc(down, func(host string) bool { _, cordoned := memory.Cordoned[host]; return cordoned }) {
+		return fault.Inputf("another maintenance stopped at %s: finish it with the same command, or give it up with tonnage uncordon", strings.Join(down, ", "))
+	}
+	s, err := r.look(ctx)
+	if err != nil {
+		return err
+	}
+	r.progress = state.Maintenance{Job: r.Job, Hosts: map[string]state.Phase{}}
+	for _, h := range s.Hosts {
+		if _, cordoned := memory.Cordoned[h.ID]; cordoned {
+			r.progress.Cordoned = append(r.progress.Cordoned, h.ID)
+		}
+		if len(r.Hosts) == 0 {
+			r.progress.Hosts[h.ID] = state.Waiting
+		}
+	}
+	for _, host := range r.Hosts {
+		r.progress.Hosts[host] = state.Waiting
+	}
+	return nil
+}
+
+func (r *run) sameHosts() bool {
+	return len(r.progress.Hosts) > 0 && (len(r.Hosts) == 0 || slices.Equal(slices.Sorted(maps.Keys(r.progress.Hosts)), slices.Compact(slices.Sorted(slices.Values(r.Hosts)))))
+}
+
+// at returns the hosts in some phases.
+func (r *run) at(phases ...state.Phase) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.progress.Hosts)), func(host string) bool { return !slices.Contains(phases, r.progress.Hosts[host]) })
+}
+
+// enter is on disk before anything is done in the new phase.
+func (r *run) enter(phase state.Phase, hosts ...string) error {
+	return r.folder.Update(func(m *state.Memory) {
+		for _, host := range hosts {
+			if r.progress.Hosts[host] = phase; phase == state.Draining {
+				m.Cordon(host, true, r.clock.Now())
+			} else if phase == state.Back && !slices.Contains(r.progress.Cordoned, host) {
+				delete(m.Cordoned, host)
+			}
+		}
+		if m.Maintenance = r.progress; len(r.at(state.Back)) == len(r.progress.Hosts) {
+			m.Maintenance = state.Maintenance{}
+		}
+	})
+}
+
+func (r *run) roll(ctx context.Context) error {
+	for len(r.at(state.Back)) < len(r.progress.Hosts) {
+		if len(r.at(state.Draining, state.Working, state.Returning)) == 0 {
+			if err := r.nextWave(ctx); err != nil {
+				return err
+			}
+		}
+		for _, phase := range []func(context.Context) error{r.drain, r.work, r.await} {
+			if err := cmp.Or(ctx.Err(), phase(ctx)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// nextWave plans afresh, since the cluster has had a wave's time to change.
+func (r *run) nextWave(ctx context.Context) error {
+	s, err := r.look(ctx)
+	if err != nil {
+		return err
+	}
+	waiting := r.at(state.Waiting)
+	for i := range s.Hosts {
+		if h := &s.Hosts[i]; h.Doubt() != "" {
+			return fmt.Errorf("%w: no host is taken down while %s %s", apply.ErrUnfinished, h.ID, h.Doubt())
+		}
+	}
+	m, err := plan.Maintain(ctx, s, waiting, r.Plan)
+	if err != nil {
+		return err
+	}
+	if len(m.Waves) == 0 {
+		host := slices.Min(slices.Collect(maps.Keys(m.Left)))
+		return fmt.Errorf("%w: %s cannot be emptied: %s", apply.ErrUnfinished, s.Hosts[host].ID, m.Left[host])
+	}
+	wave, p := m.Waves[0], &snapshot.Plan{Plan: m.Waves[0].Plan, Basis: s, Drain: m.Waves[0].Hosts}
+	var hosts []string
+	for _, host := range wave.Hosts {
+		hosts = append(hosts, s.Hosts[host].ID)
+	}
+	r.Log(fmt.Sprintf("draining %s; waves left: %d", strings.Join(hosts, ", "), len(m.Waves)))
+	if err := r.enter(state.Draining, hosts...); err != nil {
+		return err
+	}
+	if _, err := apply.Run(ctx, r.cluster, p, r.Apply); !errors.Is(err, apply.ErrUnfinished) {
+		return err
+	}
+	return nil
+}
+
+// drain ends only when the wave's hosts have just been seen on and empty, in a cluster that can spare them.
+func (r *run) drain(ctx context.Context) error {
+	hosts := r.at(state.Draining, state.Working)
+	for try := 0; len(hosts) > 0; try++ {
+		s, err := r.look(ctx)
+		if err != nil {
+			return err
+		}
+		var down, asleep []int
+		ledger, holds := cluster.NewLedger(s), ""
+		for i := range s.Hosts {
+			if h := &s.Hosts[i]; slices.Contains(hosts, h.ID) {
+				if down = append(down, i); h.State == cluster.Off {
+					asleep = append(asleep, i)
+				} else if ledger.Held(i) > 0 || h.Doubt() != "" && r.progress.Hosts[h.ID] == state.Draining {
+					holds = h.ID
+				}
+			} else if h.Doubt() != "" && r.progress.Hosts[h.ID] != state.Returning {
+				return fmt.Errorf("%w: no host is taken down while %s %s", apply.ErrUnfinished, h.ID, h.Doubt())
+			}
+		}
+		if holds == "" && asleep == nil {
+			return nil
+		} else if try == drainTries {
+			return fmt.Errorf("%w: %s is not seen to be on and empty", apply.ErrUnfinished, cmp.Or(holds, hosts[0]))
+		}
+		o := r.Plan
+		o.Goal, o.Drain = plan.Repair, hosts
+		result, err := plan.Make(ctx, s, o)
+		if err != nil {
+			return err
+		}
+		result.PowerOn = append(result.PowerOn, asleep...)
+		if _, err := apply.Run(ctx, r.cluster, &snapshot.Plan{Plan: result.Plan, Basis: s, Drain: down}, r.Apply); err != nil && !errors.Is(err, apply.ErrUnfinished) {
+			return err
+		}
+		// Moves that an earlier run began are only waited for.
+		for waited := time.Duration(0); len(s.Moving) > 0 && waited < cmp.Or(r.Apply.MoveTimeout, apply.DefaultMoveTimeout); waited += lookEvery {
+			if err := r.clock.Sleep(ctx, lookEvery); err != nil {
+				return err
+			}
+			if s, err = r.look(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// work does the job on all hosts of the wave at once, and lets each end though another has failed.
+func (r *run) work(ctx context.Context) error {
+	hosts := r.at(state.Draining, state.Working)
+	if len(hosts) == 0 {
+		return nil
+	}
+	if err := r.enter(state.Working, hosts...); err != nil {
+		return err
+	}
+	type outcome struct {
+		host string
+		err  error
+	}
+	ended := make(chan outcome)
+	for _, host := range hosts {
+		r.Log("running the command for " + host)
+		go func() { ended <- outcome{host, r.Do(ctx, host)} }()
+	}
+	var failures []error
+	for range hosts {
+		if o := <-ended; o.err != nil {
+			failures = append(failures, fmt.Errorf("%s, which stays drained: %w", o.host, o.err))
+		} else {
+			failures = append(failures, r.enter(state.Returning, o.host))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// await waits for each host to be healthy without a break, since a reboot may begin only
+// after the command has returned.
+func (r *run) await(ctx context.Context) error {
+	since := map[string]time.Time{}
+	for began := r.clock.Now(); ; {
+		s, err := r.look(ctx)
+		for _, host := range r.at(state.Returning) {
+			healthy := err == nil && slices.ContainsFunc(s.Hosts, func(h cluster.Host) bool { return h.ID == host && h.State == cluster.On && h.Doubt() == "" })
+			if since[host] = cmp.Or(since[host], r.clock.Now()); !healthy {
+				delete(since, host)
+			} else if r.clock.Now().Sub(since[host]) >= r.Settle {
+				if err := r.enter(state.Back, host); err != nil {
+					return err
+				}
+				r.Log(host + " is back")
+			}
+		}
+		away := r.at(state.Returning)
+		if len(away) == 0 {
+			return nil
+		} else if r.clock.Now().Sub(began) >= r.Timeout+r.Settle {
+			return errors.Join(fmt.Errorf("%s is not back after %v, and stays drained", strings.Join(away, ", "), r.Timeout), err)
+		}
+		if err := r.clock.Sleep(ctx, min(lookEvery, max(r.Settle, time.Second))); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/report/page"
+	"github.com/tonnage/tonnage/plan"
+)
+
+// Maintenance is the waves of a rolling maintenance or, once it has acted, the hosts that are done.
+type Maintenance struct {
+	Version int        `json:"version"`
+	Acted   bool       `json:"acted"`
+	Waves   []wave     `json:"waves,omitzero"`
+	Bound   int        `json:"bound"`
+	Left    []hostLeft `json:"left,omitzero"`
+	Done    []string   `json:"done,omitzero"`
+}
+
+type wave struct {
+	Hosts   []string   `json:"hosts"`
+	PowerOn []string   `json:"power_on"`
+	Moves   []waveMove `json:"moves"`
+}
+
+type waveMove struct {
+	VM     string `json:"vm"`
+	Name   string `json:"name,omitempty"`
+	From   string `json:"from"`
+	To     string `json:"to"`
+	GPUs   []int  `json:"gpu_devices,omitempty"`
+	Reason string `json:"reason"`
+	After  []int  `json:"after"`
+}
+
+type hostLeft struct {
+	Host   string `json:"host"`
+	Reason string `json:"reason"`
+}
+
+// NewMaintenance names the hosts and VMs of a snapshot's waves.
+func NewMaintenance(s *cluster.Snapshot, m plan.Maintenance) *Maintenance {
+	out := &Maintenance{Version: 1, Waves: []wave{}, Bound: m.Bound, Left: []hostLeft{}}
+	for _, w := range m.Waves {
+		named := wave{hostIDs(s, w.Hosts), hostIDs(s, w.PowerOn), []waveMove{}}
+		for _, move := range w.Moves {
+			vm, after := &s.VMs[move.VM], []int{}
+			for _, earlier := range move.After {
+				after = append(after, earlier+1)
+			}
+			named.Moves = append(named.Moves, waveMove{vm.ID, vm.Name, s.Hosts[move.From].ID, s.Hosts[move.To].ID, move.GPUs.Indices(), move.Reason, after})
+		}
+		out.Waves = append(out.Waves, named)
+	}
+	for _, host := range slices.Sorted(maps.Keys(m.Left)) {
+		out.Left = append(out.Left, hostLeft{s.Hosts[host].ID, m.Left[host]})
+	}
+	return out
+}
+
+// Table has a row for each wave.
+func (m Maintenance) Table() Table {
+	if m.Acted {
+		return Table{Title: strings.TrimSuffix("Done: "+numberOf(len(m.Done), "host")+". "+strings.Join(m.Done, ", "), " ")}
+	}
+	t, hosts, times := Table{Header: []string{"Wave", "Moves", "Hosts"}, Figures: []int{0, 1}}, 0, map[string]int{}
+	moves, most := 0, 0
+	for i, w := range m.Waves {
+		t.Rows, hosts, moves = append(t.Rows, []string{Count(i + 1), Count(len(w.Moves)), strings.Join(w.Hosts, ", ")}), hosts+len(w.Hosts), moves+len(w.Moves)
+		for _, move := range w.Moves {
+			times[move.VM]++
+			most = max(most, times[move.VM])
+		}
+	}
+	if t.Title = fmt.Sprintf("%s in %s and %s", numberOf(hosts, "host"), numberOf(len(m.Waves), "wave"), numberOf(moves, "move")); len(m.Waves) > m.Bound {
+		t.Title += fmt.Sprintf("; no way takes fewer than %s.", numberOf(m.Bound, "wave"))
+	} else {
+		t.Title += "; no way takes fewer waves."
+	}
+	if len(m.Left) > 0 {
+		t.Title += " " + numberOf(len(m.Left), "host") + " cannot be taken out of service."
+	}
+	for _, left := range m.Left {
+		t.Notes = append(t.Notes, left.Host+": "+left.Reason+".")
+	}
+	if moves > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf("%s move, none more than %s. --json has the moves.", numberOf(len(times), "VM"), numberOf(most, "time")))
+	}
+	return t
+}
+
+// Page also lists every move.
+func (m Maintenance) Page() page.Page {
+	bars, moves := page.Bars{Title: "Moves in each wave", X: "Moves"}, Table{Header: []string{"Wave", "VM", "From", "To", "Reason"}}
+	for i, w := range m.Waves {
+		bars.Bars = append(bars.Bars, page.Bar{Name: "Wave " + Count(i+1), Value: float64(len(w.Moves))})
+		for _, move := range w.Moves {
+			moves.Rows = append(moves.Rows, []string{Count(i + 1), (&cluster.VM{ID: move.VM, Name: move.Name}).Title(), move.From, move.To, move.Reason})
+		}
+	}
+	shown := m.Table().Page("Waves", bars)
+	shown.Tables = append(shown.Tables, moves.Headed("Moves"))
+	return shown
+}

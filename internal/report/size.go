@@ -1,0 +1,155 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/report/page"
+	"github.com/tonnage/tonnage/plan"
+)
+
+// Purchase is the hosts that a fleet needs. Its first keys are those of the cheapest model or,
+// without prices, of the one that takes the fewest hosts.
+type Purchase struct {
+	Version int `json:"version"`
+	sized
+	Placed []placedVM `json:"placed,omitzero"`
+	// Grown holds the copies that stand for growth.
+	Grown   []placedVM `json:"grown,omitzero"`
+	Models  []sized    `json:"models,omitzero"`
+	MoreVMs *int       `json:"more_vms,omitempty"`
+	// Misfits are the VMs that are far too large or too small for their history.
+	Misfits []misfit `json:"misfits"`
+	Notes   []string `json:"notes"`
+
+	fleet *cluster.Snapshot
+}
+
+type sized struct {
+	Model string  `json:"model,omitempty"`
+	Hosts int     `json:"hosts,omitempty"`
+	Bound int     `json:"bound,omitempty"`
+	Price float64 `json:"price,omitempty"`
+}
+
+type placedVM struct {
+	ID   string `json:"id"`
+	Host string `json:"host"`
+	GPUs []int  `json:"gpu_devices,omitempty"`
+}
+
+type misfit struct {
+	ID       string  `json:"id"`
+	Resource string  `json:"resource"`
+	Use      float32 `json:"use"`
+	TooLarge bool    `json:"too_large"`
+	title    string
+}
+
+// A VM is too large if its high use is below largeBelow of its size, and too small if that is above
+// smallAbove. It takes a day of history to tell.
+const (
+	largeBelow, smallAbove = 0.25, 0.95
+	leastHistory           = 24 * time.Hour
+)
+
+// HighUse returns the 95th percentile of a VM's CPU and the peak of its memory, as shares of its
+// size, or NaN for what was never measured. A short peak of CPU only slows a VM.
+func HighUse(vm *cluster.VM) (cpu, memory float32) {
+	quantile := func(series []float32, q float64) float32 {
+		sorted := slices.DeleteFunc(slices.Sorted(slices.Values(series)), func(x float32) bool { return math.IsNaN(float64(x)) })
+		if len(sorted) == 0 {
+			return float32(math.NaN())
+		}
+		return sorted[int(math.Ceil(q*float64(len(sorted))))-1]
+	}
+	return quantile(vm.History.CPU, 0.95), quantile(vm.History.Memory, 1)
+}
+
+// NewPurchase finds the misfits of a snapshot.
+func NewPurchase(s *cluster.Snapshot) *Purchase {
+	result := &Purchase{Version: 1, Misfits: []misfit{}, Notes: []string{}}
+	for i := range s.VMs {
+		vm := &s.VMs[i]
+		cpu, memory := HighUse(vm)
+		judge := func(r cluster.Resource, use float32, samples int, least int64) {
+			if large := use < largeBelow && vm.Size[r] > least; time.Duration(samples)*s.Step >= leastHistory && (large || use > smallAbove) {
+				result.Misfits = append(result.Misfits, misfit{vm.ID, r.String(), use, large, vm.Title()})
+			}
+		}
+		judge(cluster.CPU, cpu, len(vm.History.CPU), 2*cluster.Core)
+		judge(cluster.Memory, memory, len(vm.History.Memory), 2*cluster.GiB)
+	}
+	return result
+}
+
+// Add notes a model's hosts, of whose VMs those from some number on stand for growth.
+func (z *Purchase) Add(model string, price float64, sizing plan.Sizing, own int) {
+	fleet := sizing.Fleet
+	row := sized{model, len(fleet.Hosts), sizing.Bound, price * float64(len(fleet.Hosts))}
+	unpriced := func(s sized) float64 { return cmp.Or(s.Price, math.Inf(1)) }
+	if z.Models = append(z.Models, row); z.fleet != nil && cmp.Or(cmp.Compare(unpriced(row), unpriced(z.sized)), row.Hosts-z.Hosts) >= 0 {
+		return
+	}
+	placed := make([]placedVM, len(fleet.VMs))
+	for i, vm := range fleet.VMs {
+		placed[i] = placedVM{vm.ID, fleet.Hosts[vm.Host].ID, vm.GPUs.Indices()}
+	}
+	z.sized, z.fleet, z.Placed, z.Grown = row, fleet, placed[:own], placed[own:]
+}
+
+// Table has a row for each model.
+func (z Purchase) Table() Table {
+	t := Table{Notes: slices.Clone(z.Notes)}
+	if z.fleet != nil {
+		t.Title = fmt.Sprintf("It takes %s of %s to hold %s", numberOf(z.Hosts, "host"), z.Model, numberOf(len(z.Placed), "VM"))
+		if len(z.Grown) > 0 {
+			t.Title += fmt.Sprintf(" and %d more for growth", len(z.Grown))
+		}
+		for _, spare := range z.fleet.HardSpares() {
+			t.Title += ", with " + spare.String()
+		}
+		if z.Hosts > z.Bound {
+			t.Title += fmt.Sprintf(". No placement needs fewer than %d. ", z.Bound)
+		} else {
+			t.Title += ". No placement needs fewer. "
+		}
+		t.Header, t.Figures = []string{"Model", "Hosts", "Bound", "Price"}, []int{1, 2, 3}
+	}
+	for _, m := range z.Models {
+		price := "-"
+		if m.Price > 0 {
+			price = money(m.Price)
+		}
+		t.Rows = append(t.Rows, []string{m.Model, Count(m.Hosts), Count(m.Bound), price})
+	}
+	if z.MoreVMs != nil {
+		t.Title += fmt.Sprintf("Today's hosts take %s more VMs of that size, with no VM moved. ", Count(*z.MoreVMs))
+	}
+	if t.Title = t.Title[:len(t.Title)-1]; len(z.Misfits) > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf("%s far too large or too small for the VM's history; --html and --json list them.", numberOf(len(z.Misfits), "size")+" found"))
+	}
+	return t
+}
+
+// Page adds how full the new hosts are, the placement and the misfits.
+func (z Purchase) Page() page.Page {
+	var charts []page.Chart
+	if z.fleet != nil {
+		charts = hostBars(z.fleet)
+	}
+	shown := z.Table().Page("Models", charts...)
+	placed, misfits := Table{Header: []string{"VM", "Host"}}, Table{Header: []string{"VM", "Resource", "High use", "It is"}, Figures: []int{2}}
+	for _, vm := range slices.Concat(z.Placed, z.Grown) {
+		placed.Rows = append(placed.Rows, []string{vm.ID, vm.Host})
+	}
+	for _, m := range z.Misfits {
+		misfits.Rows = append(misfits.Rows, []string{m.title, m.Resource, Percent(float64(m.Use)), map[bool]string{true: "too large", false: "too small"}[m.TooLarge]})
+	}
+	shown.Tables = append(shown.Tables, misfits.Headed("VMs that do not suit their history"), placed.Headed("A placement that shows it"))
+	return shown
+}
