@@ -37,7 +37,7 @@ func (l *loader) addJobs(config *sim.Config) error {
 	if from == nil {
 		return nil
 	}
-	jobs := l.work.jobs
+	jobs := l.work.jobs.Jobs
 	if i := slices.IndexFunc(jobs, func(j workload.Job) bool { return j.Size[cluster.CPU] == 0 || j.Submit > horizon }); i >= 0 {
 		l.doc.Errorf("jobs", "job %.60q needs some CPU, and must be submitted within 99 years of time 0", jobs[i].ID)
 	}
@@ -47,24 +47,24 @@ func (l *loader) addJobs(config *sim.Config) error {
 	} else if len(jobs) > 0 && schedule.Goal(from.Goal) == schedule.Deadlines {
 		l.doc.Errorf("jobs.goal", "no job has a deadline: set slack")
 	}
-	config.Batch = sim.Batch{Jobs: jobs, Goal: cmp.Or(schedule.Goal(from.Goal), goal)}
+	config.Batch = sim.Batch{Jobs: jobs, Log: l.work.jobs.Log, Goal: cmp.Or(schedule.Goal(from.Goal), goal)}
 	return nil
 }
 
-func (l *loader) jobs() ([]workload.Job, error) {
+func (l *loader) jobs() (trace.JobFile, error) {
 	from := l.file.Jobs
 	if from == nil {
-		return nil, nil
+		return trace.JobFile{}, nil
 	}
 	if from.Generate != nil {
 		l.require(from.Start == nil, "jobs.start", "it needs a file with dates")
 		jobs, err := from.Generate.model().Jobs(l.options.Seed, from.Slack)
 		l.require(err == nil, "jobs.generate", "%w", err)
-		return jobs, nil
+		return trace.JobFile{Jobs: jobs}, nil
 	}
 	file, warnings, err := trace.Jobs(from.Path, trace.JobOptions{Slack: from.Slack})
 	if err != nil {
-		return nil, err
+		return file, err
 	}
 	l.note(warnings)
 	first := slices.MinFunc(file.Jobs, func(a, b workload.Job) int { return cmp.Compare(a.Submit, b.Submit) })
@@ -81,5 +81,5 @@ func (l *loader) jobs() ([]workload.Job, error) {
 	for i := range file.Jobs {
 		file.Jobs[i].Set = ""
 	}
-	return file.Jobs, nil
+	return file, nil
 }

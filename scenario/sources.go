@@ -61,7 +61,7 @@ type work struct {
 	tasks    []workload.Task
 	series   []workload.Series
 	types    []int // see dealTypes
-	jobs     []workload.Job
+	jobs     trace.JobFile
 	requests []workload.Request
 }
 

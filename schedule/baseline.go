@@ -3,7 +3,6 @@ package schedule
 import (
 	"cmp"
 	"math/rand/v2"
-	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/plugin/registry"
@@ -23,8 +22,7 @@ func addBaselines(r *registry.Registry[Policy]) {
 	add(tetris, "tetris", "packer and sjf, with equal weight",
 		`Grandl, Ananthanarayanan, Kandula, Rao and Akella, "Multi-Resource Packing for Cluster Schedulers", 2014`)
 	r.Add(Description{Name: "random", Source: registry.Textbook, Summary: "any job that fits"}, func(_ registry.Values, seed uint64) (Policy, error) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		return rule(func(s *State) Action { return s.Startable[random.IntN(len(s.Startable))] }), nil
+		return lottery{rand.New(rand.NewPCG(seed, 0))}, nil
 	})
 	add(fifo, "fcfs", "strictly in order of arrival", registry.Textbook)
 	add(fifo, "fifo", "another name for fcfs", registry.Textbook)
@@ -35,59 +33,54 @@ func addBaselines(r *registry.Registry[Policy]) {
 		Source: `Carastan-Santos and de Camargo, "Obtaining Dynamic Scheduling Policies with Simulation and Machine Learning", 2017`})
 }
 
-// least returns the startable job with the lowest key, and of those the oldest.
-func least[K cmp.Ordered](s *State, key func(a Action, j *WaitingJob) K) Action {
-	best := s.Startable[0]
-	lowest := key(best, &s.Waiting[best.Job])
-	for _, a := range s.Startable[1:] {
-		if k := key(a, &s.Waiting[a.Job]); k < lowest {
-			best, lowest = a, k
-		}
-	}
-	return best
-}
+// lottery draws from the whole list of the jobs that fit, so it is no [searcher].
+type lottery struct{ *rand.Rand }
+
+func (l lottery) Choose(s *State) (Action, error) { return s.Startable[l.IntN(len(s.Startable))], nil }
 
 // rule is a policy that keeps nothing and cannot fail.
 type rule func(*State) Action
 
 func (r rule) Choose(s *State) (Action, error) { return r(s), nil }
 
+func (rule) searches() {}
+
 func firstFit(s *State) Action { return s.Startable[0] }
 
-func sjf(s *State) Action {
-	return least(s, func(_ Action, j *WaitingJob) time.Duration { return j.Expected })
-}
+func sjf(s *State) Action { return s.find(search{rank: byLength}) }
 
 func ljf(s *State) Action {
-	return least(s, func(_ Action, j *WaitingJob) time.Duration { return -j.Expected })
+	return s.find(search{rank: func(_, most *WaitingJob, _ int) float64 { return -float64(most.Expected) }})
 }
 
 func edf(s *State) Action {
-	return least(s, func(_ Action, j *WaitingJob) time.Duration { return cmp.Or(j.Deadline, horizon+1) })
+	return s.find(search{rank: func(least, _ *WaitingJob, _ int) float64 { return float64(cmp.Or(least.Deadline, noDeadline)) }})
 }
 
 func packer(s *State) Action {
-	return least(s, func(a Action, _ *WaitingJob) float64 { return -alignment(s, a) })
+	return s.find(search{rank: func(least, most *WaitingJob, host int) float64 { return -alignment(s, least, most, host) }})
 }
 
 // alignment is the dot product of a job's size and what its host has free, in cores
-// and GiB, so that whole sizes tie exactly.
-func alignment(s *State, a Action) (sum float64) {
+// and GiB, so that whole sizes tie exactly. For several jobs it is an upper bound.
+func alignment(s *State, least, most *WaitingJob, host int) (sum float64) {
+	free := &s.Rooms[host].Free
+	if least != most && (least.Size != most.Size || s.reserves(host, nil)) {
+		free = &s.Free // They may go to other hosts.
+	}
 	for r, unit := range [...]float64{cluster.CPU: float64(cluster.Core), cluster.Memory: float64(cluster.GiB), cluster.Storage: float64(cluster.GiB)} {
 		// A host that does not track a resource has more of it free than all the others together.
-		if free := s.Rooms[a.Host].Free[r]; free <= s.Capacity[r] {
-			sum += float64(float64(s.Waiting[a.Job].Size[r]) / unit * (float64(free) / unit))
+		if free[r] <= s.Capacity[r] {
+			sum += float64(float64(most.Size[r]) / unit * (float64(free[r]) / unit))
 		}
 	}
 	return sum
 }
 
 func tetris(s *State) Action {
-	largest, shortest := 0.0, horizon
-	for _, a := range s.Startable {
-		largest, shortest = max(largest, alignment(s, a)), min(shortest, s.Waiting[a.Job].Expected)
-	}
-	return least(s, func(a Action, j *WaitingJob) float64 {
-		return -(alignment(s, a)/cmp.Or(largest, 1) + float64(shortest)/float64(j.Expected))
-	})
+	packed, shortest := packer(s), s.Waiting[sjf(s).Job].Expected
+	largest := alignment(s, &s.Waiting[packed.Job], &s.Waiting[packed.Job], packed.Host)
+	return s.find(search{rank: func(least, most *WaitingJob, host int) float64 {
+		return -(alignment(s, least, most, host)/cmp.Or(largest, 1) + float64(shortest)/float64(least.Expected))
+	}})
 }

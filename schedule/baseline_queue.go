@@ -20,22 +20,18 @@ func easy(s *State) Action {
 		return a
 	}
 	reserved := s.Reserve(0)
-	for _, a := range s.Startable {
-		if a.Host = s.Beside(a.Job, &reserved); a.Host != cluster.NoHost {
-			return a
-		}
-	}
-	return Wait()
+	return s.find(search{rank: byAge, beside: &reserved})
 }
 
 // ranked starts the waiting job with the lowest score. While that cannot start, it
 // holds a reservation and others fill in by score; or, without backfilling, all wait.
 type ranked struct {
-	score    func(now time.Duration, j *WaitingJob) float64
+	// score is a [ranking] at a time.
+	score    func(now time.Duration, least, most *WaitingJob) float64
 	backfill bool
 }
 
-func addRanked(r *registry.Registry[Policy], score func(time.Duration, *WaitingJob) float64, d Description) {
+func addRanked(r *registry.Registry[Policy], score func(time.Duration, *WaitingJob, *WaitingJob) float64, d Description) {
 	d.Settings = []registry.Setting{{
 		Name: "backfill", Kind: registry.Choice, Default: "yes", Choices: []string{"yes", "no"},
 		Help: "whether other jobs may start while the first does not fit, if they do not delay it",
@@ -45,41 +41,31 @@ func addRanked(r *registry.Registry[Policy], score func(time.Duration, *WaitingJ
 	})
 }
 
-func wfp3(now time.Duration, j *WaitingJob) float64 {
-	waited := float64(now-j.Submit) / float64(j.Expected)
-	return -waited * waited * waited * float64(j.Size[cluster.CPU])
+func wfp3(now time.Duration, least, most *WaitingJob) float64 {
+	waited := float64(now-least.Submit) / float64(least.Expected)
+	return -waited * waited * waited * float64(most.Size[cluster.CPU])
 }
 
 // f1 has its paper's fitted weight for the submit time, in seconds.
-func f1(_ time.Duration, j *WaitingJob) float64 {
-	cores := float64(j.Size[cluster.CPU]) / float64(cluster.Core)
-	return float64(cores*math.Log10(j.Expected.Seconds())) + float64(870*math.Log10(max(j.Submit.Seconds(), 0.1)))
+func f1(_ time.Duration, least, most *WaitingJob) float64 {
+	cores := least.Size[cluster.CPU]
+	if least.Expected < time.Second { // The logarithm is negative.
+		cores = most.Size[cluster.CPU]
+	}
+	return float64(float64(cores)/float64(cluster.Core)*math.Log10(least.Expected.Seconds())) + float64(870*math.Log10(max(least.Submit.Seconds(), 0.1)))
 }
 
+func (ranked) searches() {}
+
 func (p ranked) Choose(s *State) (Action, error) {
-	first, lowest := 0, math.Inf(1)
-	for i := range s.Waiting {
-		if score := p.score(s.Now, &s.Waiting[i]); score < lowest {
-			first, lowest = i, score
-		}
+	rank := func(least, most *WaitingJob, _ int) float64 { return p.score(s.Now, least, most) }
+	first := s.find(search{rank: rank, anywhere: true}).Job
+	if host := s.Beside(first, nil); host != cluster.NoHost {
+		return Action{first, host}, nil
 	}
-	for _, a := range s.Startable {
-		if a.Job == first {
-			return a, nil
-		}
-	}
-	best := Wait()
 	if !p.backfill {
-		return best, nil
+		return Wait(), nil
 	}
-	reserved, lowest := s.Reserve(first), math.Inf(1)
-	for _, a := range s.Startable {
-		if a.Host == reserved.Host && s.delays(&s.Waiting[a.Job], &reserved) {
-			continue
-		}
-		if score := p.score(s.Now, &s.Waiting[a.Job]); score < lowest {
-			best, lowest = a, score
-		}
-	}
-	return best, nil
+	reserved := s.Reserve(first)
+	return s.find(search{rank: rank, beside: &reserved}), nil
 }

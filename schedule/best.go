@@ -43,6 +43,8 @@ type scorer struct {
 	view    view
 }
 
+func (*scorer) searches() {}
+
 func (p *scorer) Choose(s *State) (Action, error) {
 	n := p.network
 	if n == nil {
@@ -54,7 +56,7 @@ func (p *scorer) Choose(s *State) (Action, error) {
 	}
 	best, most := Wait(), float32(0)
 	if len(s.Running) == 0 {
-		if best, most = s.Startable[0], -math.MaxFloat32; len(s.Startable) == 1 {
+		if best, most = s.Startable[0], -math.MaxFloat32; len(s.Startable) == 1 && s.index == nil {
 			return best, nil
 		}
 	}
@@ -109,12 +111,12 @@ func starved(s *State) Action {
 		}
 		patience = limitInLogs
 	}
-	for _, a := range s.Startable {
-		if j := &s.Waiting[a.Job]; (s.Now-j.Submit)/patience > j.Expected {
-			return a
+	return s.find(search{rank: func(least, _ *WaitingJob, _ int) float64 {
+		if (s.Now-least.Submit)/patience > least.Expected {
+			return 0
 		}
-	}
-	return Wait()
+		return never
+	}})
 }
 
 func loadScorer(m *Model) (Policy, error) {

@@ -127,26 +127,15 @@ func (v *view) read(s *State) {
 	}
 	v.mean, v.free = float32(s.Past.Expected*1e9), v.sharesOf(&s.Free)
 	v.shortest, v.blocked, v.topBlocked, v.reservation.Host = math.MaxFloat32, 0, 0, cluster.NoHost
-	var backlog float32
-	top, startable := -1, s.Startable
-	for i := range s.Waiting {
-		j := &s.Waiting[i]
-		share, weight, expected := v.sharesOf(&j.Size), v.weightOf(j), float32(max(j.Expected, v.floor))
-		backlog += share.most() * expected
-		if expected < v.shortest {
-			v.shortest = expected
-		}
-		if len(startable) > 0 && startable[0].Job == i {
-			v.admit(candidate{startable[0], j, share, weight, weight / (share.most() + 0.02)})
-			startable = startable[1:]
-		} else if v.blocked += weight; weight > v.topBlocked {
-			v.topBlocked, top = weight, i
-		}
+	read := v.readAll
+	if s.index != nil {
+		read = v.readSample
 	}
+	top, backlog := read()
 	if top >= 0 {
 		v.reservation = s.Reserve(top)
 	}
-	v.queue, v.backlog = log2(float32(len(s.Waiting)))/3, log2(1+backlog/v.mean)/2
+	v.queue, v.backlog = log2(float32(len(s.Waiting)-s.gaps))/3, log2(1+backlog/v.mean)/2
 	v.load = float32(s.Past.Work / (s.Past.Work + s.Past.Gap + 1e-30))
 	used := s.Capacity.Sub(s.Free)
 	v.used, v.heldSoon, v.heldFar, v.nextEnd = v.sharesOf(&used), v.heldAfter(v.mean/2), v.heldAfter(v.mean), 0
@@ -156,6 +145,72 @@ func (v *view) read(s *State) {
 	if len(s.Running) > 0 {
 		v.nextEnd = max(s.Running[0].End-s.Now, 0)
 	}
+}
+
+// readAll finds the candidates. It returns the blocked job of most weight, or -1, and the work that waits.
+func (v *view) readAll() (top int, backlog float32) {
+	top, startable := -1, v.Startable
+	for i := range v.Waiting {
+		j := &v.Waiting[i]
+		share, weight, expected := v.sharesOf(&j.Size), v.weightOf(j), float32(max(j.Expected, v.floor))
+		backlog += share.most() * expected
+		if expected < v.shortest {
+			v.shortest = expected
+		}
+		if len(startable) > 0 && startable[0].Job == i {
+			v.admit(candidate{startable[0], j, share, weight, keyOf(weight, share)})
+			startable = startable[1:]
+		} else if v.blocked += weight; weight > v.topBlocked {
+			v.topBlocked, top = weight, i
+		}
+	}
+	return top, backlog
+}
+
+// keyOf counts every job as a fiftieth of the cluster larger, so that tiny ones go by weight alone.
+func keyOf(weight float32, share shares) float32 { return weight / (share.most() + 0.02) }
+
+// sampledJobs gives the sums over an indexed queue to within about a fifth. The features take their logarithms.
+const sampledJobs = 32
+
+// readSample is readAll for an indexed queue. The candidates are exact, and the rest is from a sample.
+func (v *view) readSample() (top int, backlog float32) {
+	weight := func(least, most *WaitingJob) float32 {
+		urgent := *least
+		if v.Goal == Deadlines {
+			if urgent.Expected = most.Expected; least.Deadline == noDeadline {
+				urgent.Deadline = 0
+			} else if most.Deadline == noDeadline {
+				return max(v.weightOf(&urgent), v.weightOf(&WaitingJob{}))
+			}
+		}
+		return v.weightOf(&urgent)
+	}
+	var found [maxCandidates]match
+	for _, m := range v.index.first(v.State, search{rank: func(least, most *WaitingJob, _ int) float64 {
+		return -float64(keyOf(weight(least, most), v.sharesOf(&least.Size)))
+	}}, found[:]) {
+		at := v.position(m.node.job.Index)
+		j := &v.Waiting[at]
+		v.candidates = append(v.candidates, candidate{Action{at, m.host}, j, v.sharesOf(&j.Size), v.weightOf(j), float32(-m.rank)})
+	}
+	v.shortest = float32(max(v.Waiting[v.find(search{rank: byLength, anywhere: true}).Job].Expected, v.floor))
+	top, sampled := -1, 0
+	for i := 0; i < len(v.Waiting); i += 1 + len(v.Waiting)/sampledJobs {
+		j := &v.Waiting[i]
+		if isGap(*j) {
+			continue
+		}
+		sampled, backlog = sampled+1, backlog+v.sharesOf(&j.Size).most()*float32(max(j.Expected, v.floor))
+		if weight := v.weightOf(j); v.Beside(i, nil) == cluster.NoHost {
+			if v.blocked += weight; weight > v.topBlocked {
+				v.topBlocked, top = weight, i
+			}
+		}
+	}
+	scale := float32(len(v.Waiting)-v.gaps) / float32(sampled)
+	v.blocked *= scale
+	return top, backlog * scale
 }
 
 // admit keeps the candidates that matter most for their size.

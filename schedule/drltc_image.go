@@ -73,7 +73,7 @@ func byDeadline(a, b *WaitingJob) int {
 func (v *observation) foresee(p *Problem, jobs []int32) {
 	v.upcoming = make([]WaitingJob, len(jobs))
 	for i, index := range jobs {
-		v.upcoming[i] = p.waiting(int(index))
+		v.upcoming[i] = waitingJob(p.Jobs, int(index))
 	}
 	slices.SortFunc(v.upcoming, func(a, b WaitingJob) int { return byDeadline(&a, &b) })
 }

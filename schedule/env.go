@@ -65,13 +65,13 @@ func (e *Env) Sets() int { return len(e.sets) }
 
 // Reset starts a set, counted from 0, on an empty cluster and runs to its first
 // decision. It returns nil if there is none.
-func (e *Env) Reset(set int) *State { return e.begin(e.sets[set]) }
+func (e *Env) Reset(set int) *State { return e.begin(e.sets[set], nil) }
 
-// begin starts any jobs, given in order of submission.
-func (e *Env) begin(jobs []int32) *State {
+// begin starts any jobs, given in order of submission. The policy is nil for an agent that calls Step.
+func (e *Env) begin(jobs []int32, policy Policy) *State {
 	e.queue.reset()
 	e.arriving, e.finishing, e.recall, e.tally, e.pressure, e.lost, e.err = jobs, e.finishing[:0], 0, tally{}, 0, 0, nil
-	return e.nextDecision(true)
+	return e.nextDecision(true, policy)
 }
 
 // Step takes an action and runs to the next decision. The state is nil once the set
@@ -93,14 +93,14 @@ func (e *Env) step(a Action, policy Policy) (next *State, reward float64, err er
 	} else if err := q.take(a); err != nil {
 		return &q.State, 0, err
 	}
-	next = e.nextDecision(a.Job < 0)
+	next = e.nextDecision(a.Job < 0, policy)
 	reward, e.lost = -e.lost, 0
 	return next, reward, e.err
 }
 
-func (e *Env) nextDecision(wait bool) *State {
+func (e *Env) nextDecision(wait bool, policy Policy) *State {
 	for ; !wait || e.advance(); wait = true {
-		if e.queue.findStartable() {
+		if e.queue.findStartable(policy) {
 			return &e.queue.State
 		}
 	}
@@ -185,7 +185,7 @@ func runSets(ctx context.Context, p *Problem, policy Policy, before func(jobs []
 }
 
 func (e *Env) play(ctx context.Context, jobs []int32, policy Policy) error {
-	for s, steps := e.begin(jobs), 0; s != nil; steps++ {
+	for s, steps := e.begin(jobs, policy), 0; s != nil; steps++ {
 		if steps%stepsPerPoll == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}

@@ -23,7 +23,8 @@ type Queue struct {
 	counted, total cluster.Resources
 	// firstDrop is the earliest time after which a waiting job may have to be dropped.
 	firstDrop time.Duration
-	overdue   overdue
+	// indexFrom is the number of waiting jobs from which they are indexed.
+	indexFrom int
 	// Of the first scanned jobs in Waiting, only those in Startable may fit, as no room has
 	// grown since. If started is among them, that job has left and Startable is not yet renumbered.
 	scanned, started int
@@ -35,7 +36,7 @@ type Queue struct {
 // of each job that it starts, drops or rejects. Asleep, which may be nil, tells the
 // hosts to try last.
 func NewQueue(p *Problem, settled func(job int, end End), asleep func(host int) bool) *Queue {
-	q := &Queue{State: State{asleep: asleep, jobs: p.Jobs}, problem: p, settled: settled, empty: p.emptyRooms()}
+	q := &Queue{State: State{asleep: asleep, jobs: p.Jobs, history: new(history), arrivals: make([]int32, len(p.Jobs))}, indexFrom: indexedQueue, problem: p, settled: settled, empty: p.emptyRooms()}
 	q.Goal, q.Bounded = cmp.Or(p.Goal, Slowdown), p.Bounded
 	asked, hasNeeds := cluster.Resources{}, false
 	for i := range p.Jobs {
@@ -61,6 +62,7 @@ func NewQueue(p *Problem, settled func(job int, end End), asleep func(host int) 
 func (q *Queue) reset() {
 	q.Now, q.Past, q.Capacity, q.Free, q.scanned = 0, Past{}, q.total, q.total, 0
 	q.Rooms, q.Waiting, q.Running = q.Rooms[:0], q.Waiting[:0], q.Running[:0]
+	q.index, q.gaps, q.history = nil, 0, &history{q.history.events[:0]}
 	for h := range q.empty {
 		q.Rooms = append(q.Rooms, q.empty[h].Clone())
 	}
@@ -87,15 +89,20 @@ func (q *Queue) Submit(job int) (queued bool) {
 		q.settled(job, End{Outcome: Rejected, Host: cluster.NoHost, Reason: q.problem.whyRejected(q.empty, job)})
 		return false
 	}
-	q.Waiting = append(q.Waiting, q.problem.waiting(job))
-	j := &q.Waiting[len(q.Waiting)-1]
-	q.noteArrival(j)
-	q.watchDeadline(j)
+	j := waitingJob(q.jobs, job)
+	q.arrivals[job] = int32(q.Past.Arrived)
+	q.enter(len(q.Waiting), j)
+	q.noteArrival(&j)
 	return true
 }
 
-// Release frees the room of the running job that started at a time.
+// Release frees the room of the job that started at a time, and has now finished.
 func (q *Queue) Release(job int, start time.Duration) {
+	q.release(job, start)
+	q.record(job, jobFinished)
+}
+
+func (q *Queue) release(job int, start time.Duration) {
 	end := start + expected(&q.problem.Jobs[job])
 	i := sort.Search(len(q.Running), func(i int) bool { return q.Running[i].End >= end })
 	for q.Running[i].Index != job {
@@ -107,18 +114,17 @@ func (q *Queue) Release(job int, start time.Duration) {
 	q.Running, q.scanned = slices.Delete(q.Running, i, i+1), 0
 }
 
-// Requeue gives a job that was released before its end its place in the queue again.
-func (q *Queue) Requeue(job int) {
-	j := q.problem.waiting(job)
-	q.Waiting = slices.Insert(q.Waiting, sort.Search(len(q.Waiting), func(i int) bool { return q.Waiting[i].Submit >= j.Submit }), j)
-	q.watchDeadline(&j)
-	q.scanned = 0
+// Requeue stops the running job that started at a time, and gives it its place in the queue again.
+func (q *Queue) Requeue(job int, start time.Duration) {
+	q.release(job, start)
+	q.record(job, jobStopped)
+	q.enter(q.position(job), waitingJob(q.jobs, job))
 }
 
 // Decide drops the jobs that are too late, and asks a policy once if any job can start.
 // If the policy waits, recall is when to decide again though nothing has happened, or 0.
 func (q *Queue) Decide(policy Policy) (started bool, recall time.Duration, err error) {
-	if !q.findStartable() {
+	if !q.findStartable(policy) {
 		return false, q.overdue.next, nil
 	}
 	a, err := policy.Choose(&q.State)
@@ -138,7 +144,13 @@ func (q *Queue) recall(policy Policy) (at time.Duration) {
 		at = q.earlier(0, r.Recall(&q.State))
 	}
 	if q.Goal == Deadlines {
-		for _, a := range q.Startable {
+		lastCall := search{rank: func(least, most *WaitingJob, _ int) float64 {
+			if most.Deadline-least.Expected <= q.Now {
+				return never
+			}
+			return byLatestStart(least, most, cluster.NoHost)
+		}}
+		if a := q.find(lastCall); a.Job >= 0 {
 			at = q.earlier(at, q.Waiting[a.Job].latestStart())
 		}
 	}
@@ -159,27 +171,53 @@ func (q *Queue) watchDeadline(j *WaitingJob) {
 	}
 }
 
-func (q *Queue) dropLate() {
-	q.firstDrop, q.scanned = horizon, 0
-	q.Waiting = slices.DeleteFunc(q.Waiting, func(j WaitingJob) bool {
-		late := j.Deadline > 0 && q.Now > j.latestStart()
-		if late {
-			q.settled(j.Index, End{Outcome: Missed, Host: cluster.NoHost})
-		} else {
-			q.watchDeadline(&j)
-		}
-		return late
-	})
+// byLatestStart rules out the jobs that have no deadline.
+func byLatestStart(least, most *WaitingJob, _ int) float64 {
+	if least.Deadline == 0 || least.Deadline == noDeadline {
+		return never
+	}
+	return float64(least.Deadline - most.Expected)
 }
 
-// findStartable does all that needs no policy, and reports whether that leaves one a choice.
-func (q *Queue) findStartable() bool {
+func (q *Queue) dropLate() {
+	q.firstDrop, q.scanned = horizon, 0
+	for {
+		at := q.find(search{rank: byLatestStart, anywhere: true}).Job
+		if at < 0 {
+			return
+		}
+		j := q.Waiting[at]
+		if q.Now <= j.latestStart() {
+			q.watchDeadline(&j)
+			return
+		}
+		q.leave(at)
+		q.record(j.Index, jobDropped)
+		q.settled(j.Index, End{Outcome: Missed, Host: cluster.NoHost})
+	}
+}
+
+// findStartable does all that needs no policy, and reports whether that leaves a choice
+// to one, which is nil if it is not known.
+func (q *Queue) findStartable(policy Policy) bool {
+	q.suit(policy)
 	if q.Now > q.firstDrop {
 		q.dropLate()
 	}
 	if q.problem.MaxWait > 0 {
 		q.startOverdue()
 	}
+	if q.index == nil {
+		q.listStartable()
+	} else if a := q.find(search{rank: byAge}); a.Job >= 0 {
+		q.Startable = append(q.Startable[:0], a)
+	} else {
+		q.Startable = q.Startable[:0]
+	}
+	return len(q.Startable) > 0
+}
+
+func (q *Queue) listStartable() {
 	waiting, startable, reserved := q.Waiting, q.stillStartable(), &q.overdue.Reservation
 	if len(q.Rooms) == 1 && q.demands == nil {
 		if startable = appendFitting(startable, waiting, q.scanned, &q.Rooms[0]); reserved.Host == 0 {
@@ -187,7 +225,7 @@ func (q *Queue) findStartable() bool {
 		}
 	} else {
 		for i := q.scanned; i < len(waiting); i++ {
-			if host := q.Beside(i, reserved); host != cluster.NoHost {
+			if host := q.Beside(i, nil); host != cluster.NoHost {
 				startable = append(startable, Action{i, host})
 			}
 		}
@@ -196,7 +234,6 @@ func (q *Queue) findStartable() bool {
 	if reserved.Host != cluster.NoHost {
 		q.scanned = 0
 	}
-	return len(startable) > 0
 }
 
 // stillStartable returns the actions for the scanned jobs, or has them all scanned again
@@ -217,7 +254,7 @@ func (q *Queue) stillStartable() []Action {
 		if a.Job > q.started {
 			a.Job--
 		}
-		if a.Host = q.Beside(a.Job, &q.overdue.Reservation); a.Host != cluster.NoHost {
+		if a.Host = q.Beside(a.Job, nil); a.Host != cluster.NoHost {
 			kept = append(kept, a)
 		}
 	}
@@ -249,18 +286,10 @@ func (q *Queue) take(a Action) error {
 	return nil
 }
 
-// longQueue is the number of jobs from which it pays to close a gap in the queue from
-// the front, though that gives up reusing its memory.
-const longQueue = 64
-
 func (q *Queue) start(a Action) {
 	j, room := q.Waiting[a.Job], &q.Rooms[a.Host]
-	if behind := len(q.Waiting) - a.Job; behind > a.Job+longQueue {
-		copy(q.Waiting[1:], q.Waiting[:a.Job])
-		q.Waiting = q.Waiting[1:]
-	} else {
-		q.Waiting = slices.Delete(q.Waiting, a.Job, a.Job+1)
-	}
+	q.leave(a.Job)
+	q.record(j.Index, jobStarted)
 	r := RunningJob{Size: j.Size, End: q.Now + j.Expected, Host: a.Host, Index: j.Index}
 	if q.demands != nil {
 		r.GPUs = room.Pick(&q.demands[j.Index])

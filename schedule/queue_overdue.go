@@ -31,10 +31,10 @@ func (q *Queue) startOverdue() {
 			return
 		}
 		q.scanned = 0
-		host := q.Beside(0, &o.Reservation)
+		host := q.Beside(0, nil)
 		if host != cluster.NoHost {
 			q.startBrief()
-			host = q.Beside(0, &o.Reservation)
+			host = q.Beside(0, nil)
 		}
 		if host == cluster.NoHost {
 			o.Reservation = q.Reserve(0)
@@ -51,13 +51,21 @@ func (q *Queue) startBrief() {
 	if oldest := q.Waiting[0].Index; o.job != oldest {
 		o.job, o.graceEnds = oldest, q.Now+q.problem.MaxWait/gracePerLimit
 	}
-	for i := 1; i < len(q.Waiting); i++ {
-		if q.Now+q.Waiting[i].Expected > o.graceEnds {
-			continue
+	brief := search{rank: func(least, most *WaitingJob, _ int) float64 {
+		if q.Now+least.Expected > o.graceEnds || least == most && least.Index == o.job {
+			return never
 		}
-		if host := q.Beside(i, &o.Reservation); host != cluster.NoHost {
-			q.start(Action{i, host})
-			i--
+		return 0
+	}}
+	for {
+		if q.index == nil {
+			q.listStartable()
+			q.scanned = 0
 		}
+		a := q.find(brief)
+		if a.Job < 0 {
+			return
+		}
+		q.start(a)
 	}
 }

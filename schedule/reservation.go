@@ -18,14 +18,17 @@ type Reservation struct {
 }
 
 // Reserve returns the reservation of a waiting job, if nothing else starts first.
-func (s *State) Reserve(job int) (best Reservation) {
-	j, room := &s.Waiting[job], &s.trial
+func (s *State) Reserve(job int) Reservation { return s.reserve(&s.Waiting[job], s.Running) }
+
+// reserve takes the running jobs in order of their ends, which a policy may predict for itself.
+func (s *State) reserve(j *WaitingJob, running []RunningJob) (best Reservation) {
+	room := &s.trial
 	best.Host, best.index = cluster.NoHost, j.Index
 	for host := range s.Rooms {
 		s.try(&s.Rooms[host])
 		at, fits := s.Now, room.FitsSize(&j.Size) && s.meetsNeeds(j, room)
-		for i := range s.Running {
-			r := &s.Running[i]
+		for i := range running {
+			r := &running[i]
 			if r.End > at && (fits || best.Host != cluster.NoHost && r.End >= best.At) {
 				break
 			}
@@ -50,11 +53,21 @@ func (s *State) try(room *cluster.Room) {
 
 // Beside returns the first host where a waiting job fits now and is not expected to
 // delay a reservation, or NoHost. A host that is awake comes before one that is not.
-func (s *State) Beside(job int, r *Reservation) int {
-	j, found := &s.Waiting[job], cluster.NoHost
-	cpu, rooms := j.Size[cluster.CPU], s.Rooms
+func (s *State) Beside(job int, r *Reservation) int { return s.hostFor(&s.Waiting[job], r) }
+
+// reserves reports whether a host is that of the overdue job, or of a reservation that may be nil.
+func (s *State) reserves(host int, r *Reservation) bool {
+	return host == s.overdue.Host || r != nil && host == r.Host
+}
+
+// hostFor is [State.Beside] for a reservation that may be nil. It also keeps that of an overdue job.
+func (s *State) hostFor(j *WaitingJob, r *Reservation) int {
+	cpu, rooms, found := j.Size[cluster.CPU], s.Rooms, cluster.NoHost
 	for host := range rooms {
-		if room := &rooms[host]; cpu > room.Free[cluster.CPU] || !room.FitsSize(&j.Size) || !s.meetsNeeds(j, room) || host == r.Host && s.delays(j, r) {
+		if room := &rooms[host]; cpu > room.Free[cluster.CPU] || !room.FitsSize(&j.Size) || !s.meetsNeeds(j, room) {
+			continue
+		}
+		if r != nil && host == r.Host && s.delays(j, r) || host == s.overdue.Host && s.delays(j, &s.overdue.Reservation) {
 			continue
 		}
 		if s.asleep == nil || !s.asleep(host) {

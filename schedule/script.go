@@ -20,6 +20,7 @@ func newScripted(path string, seed uint64) (Policy, error) {
 	s := new(scripted)
 	s.jobs = (&script.Kind{Name: "job", Fields: script.Fields{
 		"id":       func(j int) starlark.Value { return starlark.MakeInt(s.state.Waiting[j].Index) },
+		"user":     func(j int) starlark.Value { return starlark.String(s.state.User(s.state.Waiting[j].Index)) },
 		"submit":   func(j int) starlark.Value { return script.Seconds(s.state.Waiting[j].Submit) },
 		"waited":   func(j int) starlark.Value { return script.Seconds(s.state.Now - s.state.Waiting[j].Submit) },
 		"duration": func(j int) starlark.Value { return script.Seconds(s.state.Waiting[j].Expected) },

@@ -35,7 +35,21 @@ type State struct {
 	demands []cluster.Demand
 	// trial is scratch space, as a room that is asked must be on the heap.
 	trial cluster.Room
+	// overdue is the reservation that no job may delay.
+	overdue overdue
+	history *history
+	// arrivals numbers the jobs, by Index, in the order in which they came.
+	arrivals []int32
+	// While there is an index, Waiting has gaps, though never at its front, and Startable
+	// holds only its first action. Only a [searcher] sees such a state.
+	index *index
+	gaps  int
+	// roots is scratch space for searches.
+	roots []match
 }
+
+// User returns who submitted the job with an Index, or "".
+func (s *State) User(index int) string { return s.jobs[index].User }
 
 // Needs returns what the job with an Index asks beyond its size, or nil.
 func (s *State) Needs(index int) *cluster.Needs { return s.jobs[index].Needs }
@@ -63,10 +77,13 @@ type WaitingJob struct {
 
 func expected(j *workload.Job) time.Duration { return cmp.Or(j.Expected, j.Runtime) }
 
-func (p *Problem) waiting(index int) WaitingJob {
-	j := &p.Jobs[index]
+func waitingJob(jobs []workload.Job, index int) WaitingJob {
+	j := &jobs[index]
 	return WaitingJob{j.Size, j.Submit, expected(j), j.Deadline, index}
 }
+
+// noDeadline is later than any deadline.
+const noDeadline = 280 * 365 * 24 * time.Hour
 
 // latestStart is negative for a job that has no deadline.
 func (j *WaitingJob) latestStart() time.Duration { return j.Deadline - j.Expected }

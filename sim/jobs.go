@@ -20,6 +20,8 @@ type Batch struct {
 	Jobs   []workload.Job
 	Goal   schedule.Goal
 	Policy schedule.Policy
+	// Log says that the jobs are from an HPC log, as [schedule.Problem.Bounded] does.
+	Log bool
 }
 
 func (b *Batch) validate(hosts []cluster.Host) error {
@@ -35,7 +37,7 @@ func (b *Batch) validate(hosts []cluster.Host) error {
 }
 
 func (b *Batch) problem(hosts []cluster.Host) *schedule.Problem {
-	return &schedule.Problem{Hosts: hosts, Jobs: b.Jobs, Goal: b.Goal}
+	return &schedule.Problem{Hosts: hosts, Jobs: b.Jobs, Goal: b.Goal, Bounded: b.Log}
 }
 
 // withJobVMs returns the VMs and then one for each job, which no host is too slow for.
@@ -145,13 +147,13 @@ func (s *Simulation) settleJob(index int, end schedule.End) {
 }
 
 func (s *Simulation) stopJob(v *vm) {
-	s.jobs.queue.Release(v.job.index, v.job.Start)
 	s.unplace(v)
 	v.running, v.load, v.memoryPool.asked, v.life = v.running[:0], 0, 0, parked
 }
 
 func (s *Simulation) finishJob(v *vm) {
-	v.finishAt = Never
+	v.finishAt, s.jobs.queue.Now = Never, s.kernel.Now()
+	s.jobs.queue.Release(v.job.index, v.job.Start)
 	s.stopJob(v)
 	v.job.Finish = s.kernel.Now()
 	s.endJob(v, v.job.started, "")
@@ -168,7 +170,8 @@ func (s *Simulation) requeueJob(v *vm) {
 	s.outages.lostWork += (float64(v.job.Runtime) - v.running[0].left(v)) / 1e9 * v.speed * float64(v.cores) / float64(cluster.Core)
 	s.stopJob(v)
 	s.counts.JobRestarts++
-	s.jobs.queue.Requeue(v.job.index)
+	s.jobs.queue.Now = s.kernel.Now()
+	s.jobs.queue.Requeue(v.job.index, v.job.Start)
 	v.job.Host, v.job.GPUs = cluster.NoHost, 0
 	s.kernel.Set(&s.jobs.decides, s.kernel.Now())
 }

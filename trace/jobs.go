@@ -25,6 +25,7 @@ const (
 	jobDeadline
 	jobSet
 	jobExpected
+	jobUser
 	jobNeeds
 )
 
@@ -38,6 +39,7 @@ var jobColumns = slices.Concat([]table.Column{
 	jobDeadline: {Name: "deadline", Aliases: []string{"due", "due_date"}},
 	jobSet:      {Name: "set", Everyday: true},
 	jobExpected: {Name: "expected", Aliases: []string{"expected_runtime", "estimate", "time_limit", "walltime"}},
+	jobUser:     {Name: "user", Aliases: []string{"user_id", "username", "uid"}, Everyday: true},
 }, needsColumns, unhonouredOfJobs)
 
 // maxSlack is far above any slack that makes a deadline bind.
@@ -64,7 +66,7 @@ type JobFile struct {
 //
 // The file is an SWF log, the output of Slurm's sacct, or a
 // table with the columns id, submit, runtime and cpu. These are optional: memory,
-// storage, deadline, expected (the run time that a scheduler is told), set, which
+// storage, deadline, expected (the run time that a scheduler is told), user, set, which
 // splits the file into independent runs, resources.NAME, gpu, gpu_models and where.NAME.
 func Jobs(path string, options JobOptions) (JobFile, []string, error) {
 	if slack := options.Slack; slack != 0 && !(slack >= 1 && slack <= maxSlack) {
@@ -114,7 +116,7 @@ func (f *JobFile) readTable(r *table.Reader) error {
 	lines := make(map[[2]string]int)
 	needs, sets := newNeedsReader(r, jobNeeds), spellings{}
 	for r.Next() {
-		j := workload.Job{ID: r.Text(jobID), Set: sets.read(r, jobSet), Size: readSize(r, jobCPU), Needs: needs.read()}
+		j := workload.Job{ID: r.Text(jobID), Set: sets.read(r, jobSet), User: r.Text(jobUser), Size: readSize(r, jobCPU), Needs: needs.read()}
 		key := [2]string{j.Set, j.ID}
 		switch {
 		case j.ID == "":

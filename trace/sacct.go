@@ -107,7 +107,7 @@ func (log *sacctLog) addRow(line string) error {
 	if err := log.split(line); err != nil {
 		return err
 	}
-	j, state := workload.Job{ID: log.get("jobid", "jobidraw")}, log.get("state")
+	j, state := workload.Job{ID: log.get("jobid", "jobidraw"), User: log.get("user", "uid")}, log.get("state")
 	if strings.Contains(j.ID, ".") {
 		log.steps++
 		return nil

@@ -11,12 +11,13 @@ import (
 )
 
 // sacctFormat is the fields to ask sacct for.
-const sacctFormat = "JobID,Submit,Start,End,Elapsed,Timelimit,AllocCPUS,ReqMem,NNodes,State"
+const sacctFormat = "JobID,Submit,Start,End,Elapsed,Timelimit,AllocCPUS,ReqMem,NNodes,State,User"
 
-// headlessFormats are the fields of output with no header: ours, those that AWS's HPC Cost
+// headlessFormats are the fields of output with no header: ours, with or without the user, those that AWS's HPC Cost
 // Simulator records, and those that XDMoD prescribes, which had no qos at first.
 var headlessFormats = []string{
 	sacctFormat,
+	strings.TrimSuffix(sacctFormat, ",User"),
 	"State,JobID,ReqCPUS,ReqMem,ReqNodes,Constraints,Submit,Eligible,Start,Elapsed,Suspended,End,ExitCode," +
 		"DerivedExitCode,AllocNodes,NCPUS,MaxDiskRead,MaxDiskWrite,MaxPages,MaxRSS,MaxVMSize,CPUTime,UserCPU,SystemCPU,TotalCPU,Partition",
 	"jobid,jobidraw,cluster,partition,qos,account,group,gid,user,uid," + xdmodEnding,

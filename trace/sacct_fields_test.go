@@ -24,6 +24,12 @@ func jobSeven() workload.Job {
 	return workload.Job{ID: "7", Submit: time.Duration(at), Runtime: 10 * time.Minute, Size: cluster.Resources{4 * cluster.Core}}
 }
 
+func jobSevenOf(user string) workload.Job {
+	j := jobSeven()
+	j.User = user
+	return j
+}
+
 func wantJob(t *testing.T, text string, want workload.Job) {
 	t.Helper()
 	var f JobFile
@@ -44,9 +50,9 @@ func TestSacctFreeTextMayHoldBars(t *testing.T) {
 	}
 	for range 500 {
 		fill := strings.NewReplacer("NAME", text(), "NOTE", text(), "LINE", text())
-		for _, form := range []string{sacctWithText, xdmodRow} {
-			wantJob(t, fill.Replace(form), jobSeven())
-			wantJob(t, strings.ReplaceAll(fill.Replace(form), "\n", "|\n"), jobSeven())
+		for form, user := range map[string]string{sacctWithText: "", xdmodRow: "u"} {
+			wantJob(t, fill.Replace(form), jobSevenOf(user))
+			wantJob(t, strings.ReplaceAll(fill.Replace(form), "\n", "|\n"), jobSevenOf(user))
 		}
 	}
 }
@@ -55,11 +61,15 @@ func TestSacctInOtherForms(t *testing.T) {
 	quoted := `"` + strings.NewReplacer("|", `"|"`, "\n", "\"\n\"").Replace(strings.TrimSpace(sacctWithText)) + `"`
 	for _, text := range []string{
 		quoted, strings.ReplaceAll(quoted, "|", ";"), strings.ReplaceAll(sacctWithText, "\n", "\r"),
-		"$ sacct -P -o JobID,Elapsed\n" + sacctWithText, sacctWithText + sacctWithText, strings.Replace(xdmodRow, "normal|", "", 1),
+		"$ sacct -P -o JobID,Elapsed\n" + sacctWithText, sacctWithText + sacctWithText,
 		"Job ID,Submit,Elapsed,Alloc TRES\n7,2026-01-05 10:00:00,10:00,\"cpu=4,node=1\"\n",
 	} {
 		wantJob(t, text, jobSeven())
 	}
+	wantJob(t, strings.Replace(xdmodRow, "normal|", "", 1), jobSevenOf("u"))
+	const headless = "7|2026-01-05T10:00:00|2026-01-05T10:05:00|2026-01-05T10:15:00|00:10:00|UNLIMITED|4|0|1|COMPLETED"
+	wantJob(t, headless, jobSeven())
+	wantJob(t, headless+"|ann", jobSevenOf("ann"))
 }
 
 func TestSacctHonoursGPUsAndWaits(t *testing.T) {

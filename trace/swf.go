@@ -23,6 +23,7 @@ const (
 	swfProcessors = 7
 	swfRequested  = 8
 	swfStatus     = 10
+	swfUser       = 11
 	swfPreceding  = 16
 	swfFields     = 18
 
@@ -113,8 +114,12 @@ func (log *swfLog) addRow(line string) error {
 		return fault.Inputf("field %d: the job waits for job %.60s, which cannot be honoured: set the field to -1, or write tasks with the column after", swfPreceding+1, fields[swfPreceding])
 	}
 	seconds := func(i int) time.Duration { return time.Duration(math.Round(max(values[i], 0) * 1e9)) }
+	user := fields[swfUser]
+	if user[0] == '-' { // It is unknown.
+		user = ""
+	}
 	log.jobs = append(log.jobs, workload.Job{
-		ID: fields[0], Submit: seconds(swfSubmit), Runtime: seconds(swfRun), Expected: seconds(swfRequested),
+		ID: fields[0], User: user, Submit: seconds(swfSubmit), Runtime: seconds(swfRun), Expected: seconds(swfRequested),
 		Size: cluster.Resources{cluster.CPU: int64(size) * cluster.Core},
 	})
 	return nil

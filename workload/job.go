@@ -10,7 +10,9 @@ import (
 type Job struct {
 	ID string
 	// Set names the independent run that the job belongs to; it may be empty.
-	Set    string
+	Set string
+	// User says who submitted it, and may be empty.
+	User   string
 	Submit time.Duration
 	// Runtime is how long it really takes, and Expected what a scheduler is told.
 	// An Expected of zero means Runtime.

@@ -204,9 +204,13 @@ const pooledGPUs = "pooled GPUs"
 
 // poolGPUs leaves the jobs that ask for a model, which a pool cannot promise.
 func poolGPUs(jobs []workload.Job) {
+	pooled := make(map[*cluster.Needs]*cluster.Needs) // Jobs that share their needs are indexed together.
 	for i := range jobs {
 		if n := jobs[i].Needs; n != nil && n.GPU > 0 && len(n.GPUModels) == 0 {
-			jobs[i].Needs = &cluster.Needs{Named: append(slices.Clone(n.Named), cluster.Amount{Name: pooledGPUs, Amount: n.GPU}), Where: n.Where}
+			if pooled[n] == nil {
+				pooled[n] = &cluster.Needs{Named: append(slices.Clone(n.Named), cluster.Amount{Name: pooledGPUs, Amount: n.GPU}), Where: n.Where}
+			}
+			jobs[i].Needs = pooled[n]
 		}
 	}
 }
