@@ -105,7 +105,7 @@ func (c balanceCluster) imbalance(moved map[string]string) float64 {
 // hbal returns the imbalance that hbal leaves, or NaN with an error.
 func (b *bench) hbal(c balanceCluster, budget int) (float64, cost, error) {
 	path := filepath.Join(b.scratch, "ganeti")
-	b.must(os.WriteFile(path, []byte(c.ganeti()), 0o600))
+	b.must(os.WriteFile(path, []byte(c.ganeti(3)), 0o600))
 	// Without --ignore-dynu it would balance the number of VMs as well.
 	used, err := b.try(nil, "hbal", "-t", path, "--ignore-dynu", "-l", strconv.Itoa(budget), "-S", path)
 	if err != nil {
@@ -124,12 +124,10 @@ func (b *bench) hbal(c balanceCluster, budget int) (float64, cost, error) {
 	return c.imbalance(moved), used, nil
 }
 
-// ganeti writes the cluster in hbal's text format, with shared storage and 3 vCPUs a core.
-func (c balanceCluster) ganeti() string {
-	const (
-		group  = "00000000-0000-0000-0000-000000000001"
-		policy = "|128,1,0,1,1,1|1,1,0,0,0,0;1048576,256,1048576,16,8,12|rbd|3.0|32.0\n"
-	)
+// ganeti writes the cluster in hbal's text format, with shared storage and some vCPUs a core.
+func (c balanceCluster) ganeti(vCPUs int) string {
+	const group = "00000000-0000-0000-0000-000000000001"
+	policy := fmt.Sprintf("|128,1,0,1,1,1|1,1,0,0,0,0;1048576,256,1048576,16,8,12|rbd|%d.0|32.0\n", vCPUs)
 	var text strings.Builder
 	fmt.Fprintf(&text, "g|%s|preferred||\n\n", group)
 	_, memory := c.allocated(nil)

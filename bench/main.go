@@ -1,7 +1,8 @@
 // Bench measures tonnage against its targets, beside its peers. Run it from the
 // top of the repository:
 //
-//	go run ./bench [-shared DIR] [-train DURATION] [SUITE...]
+//	go run ./bench [-shared DIR] [-train DURATION] [-roadef DURATION] [SUITE...]
+//	go run ./bench roadef -model FILE -assignment FILE -time 60s -out FILE
 //
 // With no suite it runs them all. It exits with 1 if a target is missed.
 package main
@@ -33,6 +34,8 @@ var suites = map[string]func(*bench){
 	"largest":       largest,
 	"logs":          logsSuite,
 	"lublin":        lublinSuite,
+	"packing":       packing,
+	"roadef":        roadefSuite,
 	"placement":     placement,
 	"scale":         scale,
 	"simulation":    simulation,
@@ -51,7 +54,11 @@ type bench struct {
 func main() {
 	shared := flag.String("shared", filepath.Join("..", "shared"), "the `folder` of public traces, scenarios and generators")
 	flag.Parse()
-	if err := runSuites(*shared, flag.Args()); err != nil {
+	if args := flag.Args(); len(args) > 1 && args[0] == "roadef" && strings.HasPrefix(args[1], "-") {
+		if err := roadefCommand(args[1:]); err != nil {
+			exit(err)
+		}
+	} else if err := runSuites(*shared, flag.Args()); err != nil {
 		exit(err)
 	}
 }
@@ -82,7 +89,7 @@ func runSuites(shared string, names []string) error {
 	}
 	var failed []string
 	for _, name := range names {
-		cmd := exec.CommandContext(ctx, self, "-shared", shared, "-train", trainingTime.String(), name)
+		cmd := exec.CommandContext(ctx, self, "-shared", shared, "-train", trainingTime.String(), "-roadef", roadefTime.String(), name)
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		cmd.Cancel = func() error { return nil } // Ctrl-C reaches it too, and it cleans up.
 		if cmd.Run() != nil {

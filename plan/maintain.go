@@ -97,10 +97,7 @@ type rolling struct {
 
 func (r *rolling) measure(ledger *cluster.Ledger) {
 	s := r.start
-	spare := 0
-	for _, rule := range s.HardSpares() {
-		spare = max(spare, rule.Count)
-	}
+	spare := mostSpare(s)
 	if slices.ContainsFunc(cluster.Findings(s), func(f cluster.Finding) bool { return f.Kind == cluster.UnsurvivableFailure }) {
 		spare = 0 // They are lacking already, and only must not get worse.
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -26,8 +27,8 @@ const mostNewHosts = 20_000
 // hosts and the rules among its VMs. It has no use for the snapshot's own hosts, so rules must not
 // name any. The new hosts are dealt in turn to the values that the old have of each label in a rule.
 func Size(ctx context.Context, s *cluster.Snapshot, model cluster.Host, options Options) (Sizing, error) {
-	options = Options{Goal: Repair, MaxMoves: -1, Effort: options.Effort, Seed: options.Seed}
-	one := newFleet(s, model, 1)
+	options = sizeOptions(options)
+	one := newFleet(s, []cluster.Host{model}, []int{1})
 	if err := cmp.Or(s.Validate(), options.validate(), one.Validate()); err != nil {
 		return Sizing{}, fault.Input(err)
 	}
@@ -45,7 +46,7 @@ func Size(ctx context.Context, s *cluster.Snapshot, model cluster.Host, options 
 		} else if count > 2*len(s.VMs)+4*bound+8 {
 			return Sizing{}, fault.Inputf("no number of such hosts was found to keep the rules and the spare hosts")
 		}
-		fleet, err := fill(ctx, newFleet(s, model, count), options)
+		fleet, err := fill(ctx, newFleet(s, []cluster.Host{model}, []int{count}), options)
 		switch err = cmp.Or(err, ctx.Err()); {
 		case err != nil:
 			return Sizing{}, err
@@ -58,8 +59,12 @@ func Size(ctx context.Context, s *cluster.Snapshot, model cluster.Host, options 
 	return Sizing{best, bound}, nil
 }
 
-// newFleet returns some new hosts, and the VMs on none.
-func newFleet(s *cluster.Snapshot, model cluster.Host, count int) *cluster.Snapshot {
+func sizeOptions(o Options) Options {
+	return Options{Goal: Repair, MaxMoves: -1, Effort: o.Effort, Seed: o.Seed}
+}
+
+// newFleet returns some new hosts of each model, and the VMs on none.
+func newFleet(s *cluster.Snapshot, models []cluster.Host, counts []int) *cluster.Snapshot {
 	fleet := &cluster.Snapshot{Step: s.Step, Overcommit: s.Overcommit, Rules: s.Rules, Spares: s.Spares, MinHostsOn: s.MinHostsOn, VMs: slices.Clone(s.VMs)}
 	values := map[string][]string{}
 	for _, label := range acrossLabels(s) {
@@ -69,16 +74,16 @@ func newFleet(s *cluster.Snapshot, model cluster.Host, count int) *cluster.Snaps
 			}
 		}
 	}
-	for i := range count {
-		h := model
-		h.ID, h.Labels = fmt.Sprint(cmp.Or(model.ID, "host"), "-", i+1), cluster.Labels{}
-		for label, value := range model.Labels {
-			h.Labels[label] = value
+	for m, model := range models {
+		for i := range counts[m] {
+			h := model
+			h.ID, h.Labels = fmt.Sprint(cmp.Or(model.ID, "host"), "-", i+1), cluster.Labels{}
+			maps.Copy(h.Labels, model.Labels)
+			for label, all := range values {
+				h.Labels[label] = all[len(fleet.Hosts)%len(all)]
+			}
+			fleet.Hosts = append(fleet.Hosts, h)
 		}
-		for label, all := range values {
-			h.Labels[label] = all[i%len(all)]
-		}
-		fleet.Hosts = append(fleet.Hosts, h)
 	}
 	for i := range fleet.VMs {
 		vm := &fleet.VMs[i]
@@ -99,14 +104,13 @@ func acrossLabels(s *cluster.Snapshot) (labels []string) {
 
 // sizeBound takes a fleet of one empty host.
 func sizeBound(one *cluster.Snapshot) (int, error) {
-	ledger, bound := cluster.NewLedger(one), max(one.MinHostsOn, 1)
-	room := cluster.NewLedger(&cluster.Snapshot{Hosts: one.Hosts, VMs: one.VMs, Overcommit: one.Overcommit})
+	room, bound, spare := ledgerWithoutRules(one), max(leastHosts(one), 1), mostSpare(one)
 	for vm := range one.VMs {
 		if obstacle := room.Obstacle(vm, 0, 0); obstacle != "" {
 			return 0, fmt.Errorf("no such host can take %s: %s", one.VMs[vm].Title(), obstacle)
 		}
 	}
-	for _, sum := range ledger.Sums() {
+	for _, sum := range room.Sums() {
 		hosts, large := 0.0, 0
 		for vm := range one.VMs {
 			if hosts += float64(sum.Need(vm)) / float64(sum.Free(0)); 2*sum.Need(vm) > sum.Free(0) {
@@ -115,19 +119,34 @@ func sizeBound(one *cluster.Snapshot) (int, error) {
 		}
 		bound = max(bound, int(min(math.Ceil(hosts-1e-9), 2*mostNewHosts)), large)
 	}
-	spare := 0
-	for _, rule := range one.HardSpares() {
-		spare = max(spare, rule.Count)
-	}
-	for _, rule := range one.Rules {
-		if rule.Kind == cluster.Apart && !rule.Prefer {
-			bound = max(bound, len(rule.VMs))
-		}
-	}
 	if bound+spare > mostNewHosts {
 		return 0, fmt.Errorf("it would take more than %d such hosts", mostNewHosts)
 	}
+	// VMs that are apart may share a host after a failure no more than before it.
 	return bound + spare*min(len(one.VMs), 1), nil
+}
+
+func ledgerWithoutRules(s *cluster.Snapshot) *cluster.Ledger {
+	return cluster.NewLedger(&cluster.Snapshot{Hosts: s.Hosts, VMs: s.VMs, Overcommit: s.Overcommit})
+}
+
+// leastHosts returns how many the quorum and the rules need, whatever their size.
+func leastHosts(s *cluster.Snapshot) int {
+	count := s.MinHostsOn
+	for _, rule := range s.Rules {
+		if rule.Kind == cluster.Apart && !rule.Prefer {
+			count = max(count, len(rule.VMs))
+		}
+	}
+	return count
+}
+
+// mostSpare returns how many hosts at the least the worst failure takes.
+func mostSpare(s *cluster.Snapshot) (count int) {
+	for _, rule := range s.HardSpares() {
+		count = max(count, rule.Count)
+	}
+	return count
 }
 
 // fill places a fleet's VMs, by draining onto it one more host that holds them all. It returns
@@ -139,12 +158,20 @@ func fill(ctx context.Context, fleet *cluster.Snapshot, options Options) (*clust
 			spare = max(spare, rule.Count)
 		}
 	}
-	// Hosts that are kept empty are sure to do as spares. With none kept, VMs have more room to be apart.
+	largest := make([]int, count)
+	for host := range largest {
+		largest[host] = count - 1 - host
+	}
+	slices.SortStableFunc(largest, func(a, b int) int {
+		x, y := fleet.Hosts[a].Size, fleet.Hosts[b].Size
+		return cmp.Or(cmp.Compare(y[cluster.Memory], x[cluster.Memory]), cmp.Compare(y[cluster.CPU], x[cluster.CPU]))
+	})
+	// Hosts that are kept empty are the surest spares. With none kept, VMs have more room to be apart.
 	for _, kept := range slices.Compact([]int{spare, 0}) {
 		s := *fleet
 		s.Hosts, s.VMs, s.Spares, s.MinHostsOn = append(slices.Clone(fleet.Hosts), fleet.Hosts[0]), slices.Clone(fleet.VMs), nil, 0
 		s.Hosts[count].ID, s.Hosts[count].Maintenance, s.Hosts[count].Labels = "the old hosts", true, nil
-		for host := max(count-kept, 0); host < count; host++ {
+		for _, host := range largest[:min(kept, count)] {
 			s.Hosts[host].Cordoned = true
 		}
 		for vm := range s.VMs {

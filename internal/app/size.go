@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
@@ -30,8 +31,10 @@ type SizeOptions struct {
 	SpareHosts *int
 	Growth     float64
 	// By is "use" to count VMs by their history.
-	By   string
-	Plan plan.Options
+	By string
+	// History is how much to take from a source.
+	History time.Duration
+	Plan    plan.Options
 }
 
 // mostGrowth is ten times the fleet.
@@ -45,7 +48,7 @@ func Size(ctx context.Context, o SizeOptions, front Front) (*report.Purchase, er
 	case !(o.Growth >= 0 && o.Growth <= mostGrowth):
 		return nil, fault.Inputf("--growth must be from 0 to %d%%; for a fifth more, write 20%%", 100*mostGrowth)
 	}
-	s, err := o.Source.read(ctx, o.State, nil, front)
+	s, err := o.Source.read(ctx, o.State, &o.History, front)
 	if err != nil {
 		return nil, err
 	}
@@ -66,20 +69,58 @@ func Size(ctx context.Context, o SizeOptions, front Front) (*report.Purchase, er
 				return nil, err
 			}
 		}
-		fleet := o.fleet(s, result)
-		for _, keys := range o.Models {
-			model, price, err := parseModel(keys, s)
-			if err != nil {
-				return nil, err
-			}
-			sizing, err := plan.Size(ctx, fleet, model, o.Plan)
-			if err != nil {
-				return nil, fmt.Errorf("--host %s: %w", keys, err)
-			}
-			result.Add(cmp.Or(model.ID, keys), price, sizing, len(s.VMs))
+		if err := o.buy(ctx, s, result); err != nil {
+			return nil, err
 		}
 		return result, nil
 	})
+}
+
+// buy sizes the fleet on each model and, if they have prices, on the cheapest mix of them.
+func (o SizeOptions) buy(ctx context.Context, s *cluster.Snapshot, result *report.Purchase) error {
+	var offers []plan.Offer
+	for _, keys := range o.Models {
+		model, price, err := parseModel(keys, s)
+		if err != nil {
+			return err
+		}
+		if model.ID == "" && len(o.Models) > 1 {
+			model.ID = fmt.Sprint("model", len(offers)+1)
+		}
+		if slices.ContainsFunc(offers, func(other plan.Offer) bool { return other.Model.ID == model.ID }) {
+			return fault.Inputf("two models are named %s", model.ID)
+		}
+		offers = append(offers, plan.Offer{Model: model, Price: price})
+	}
+	fleet, ceiling := o.fleet(s, result), math.Inf(1)
+	var failure error
+	for i, offer := range offers {
+		name := o.Models[i]
+		if strings.Contains(name, "name=") {
+			name = offer.Model.ID
+		}
+		sizing, err := plan.Size(ctx, fleet, offer.Model, o.Plan)
+		if err != nil {
+			failure = cmp.Or(failure, fmt.Errorf("--host %s: %w", o.Models[i], err))
+			result.Notes = append(result.Notes, fmt.Sprintf("Hosts of %s alone will not do: %v.", name, err))
+			continue
+		}
+		result.Add(name, offer.Price, sizing, len(s.VMs))
+		ceiling = min(ceiling, offer.Price*float64(len(sizing.Fleet.Hosts)))
+	}
+	if len(offers) > 1 && !slices.ContainsFunc(offers, func(offer plan.Offer) bool { return offer.Price == 0 }) {
+		mixture, err := plan.Mix(ctx, fleet, offers, ceiling, o.Plan)
+		if err != nil {
+			return err
+		}
+		result.AddMix(offers, mixture, len(s.VMs))
+	} else if len(offers) > 1 {
+		result.Notes = append(result.Notes, "Give every model a price, and mixes of them are tried too.")
+	}
+	if len(result.Models) == 0 {
+		return failure
+	}
+	return ctx.Err()
 }
 
 func setSpareHosts(s *cluster.Snapshot, count *int) error {

@@ -1,6 +1,9 @@
 package reassign
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Schedule says how to anneal.
 type Schedule struct {
@@ -17,6 +20,9 @@ type Schedule struct {
 	Rebuilds float64
 	// Detour is how far above its end a kick's cost may rise on the way.
 	Detour float64
+	// Toll, if set, lets bins be overfull on the way, at this first cost for each mean item too many. That
+	// frees large items, for which no bin has room until many small ones have left it.
+	Toll float64
 	// Stage, if set, is called before each fall in temperature, and ends the search by returning false.
 	Stage func() bool
 }
@@ -25,13 +31,23 @@ const (
 	stages = 200
 	// batch is how many proposals are made between two looks at the progress.
 	batch = 256
+	// Over a whole annealing, the logarithm of a toll rises by tollRise if its bin is always overfull,
+	// and falls by tollFall. A bin is thus overfull for about a twentieth of the time.
+	tollRise, tollFall = 300, 15
+	// mostToll, in first tolls, is as good as a wall, and soon falls from there.
+	mostToll = 1e6
 )
 
 // Anneal lowers the cost of an assignment that has no excess. It ends at the best that it
 // met between two batches of proposals.
 func (s *Search) Anneal(plan Schedule) {
 	from, best, kicked, began := s.Progress(), s.Total, int64(0), s.work
-	s.journal = s.journal[:0]
+	s.journal, s.toll = s.journal[:0], nil
+	if plan.Toll > 0 {
+		s.toll = slices.Repeat([]float64{plan.Toll}, len(s.load))
+	}
+	// The way back to the best is the journal or, once that is too long, a copy.
+	var kept []int
 	for stage := 0; stage < stages && len(s.at) > 0 && len(s.open.members) > 0; stage++ {
 		before := s.Total
 		if plan.Stage != nil && !plan.Stage() {
@@ -39,7 +55,7 @@ func (s *Search) Anneal(plan Schedule) {
 		}
 		best += s.Total - before
 		temperature := plan.Hot * math.Pow(plan.Cold/plan.Hot, float64(stage)/(stages-1))
-		for s.Progress() < from+(plan.Until-from)*float64(stage+1)/stages {
+		for now := s.Progress(); now < from+(plan.Until-from)*float64(stage+1)/stages; {
 			if start := s.work; float64(kicked) < plan.Kicks*float64(s.work-began) {
 				s.proposeKick(&plan, temperature)
 				kicked += s.work - start
@@ -48,13 +64,57 @@ func (s *Search) Anneal(plan Schedule) {
 					s.weigh(s.propose(s.proposal[:0], plan.MostMoved), temperature, plan.MostMoved)
 				}
 			}
-			// The way back to the best is kept for as long as it takes little memory.
-			if s.Total <= best || len(s.journal) > 1<<16 {
-				best, s.journal = s.Total, s.journal[:0]
+			if s.Total <= best && len(s.overfull.members) == 0 {
+				best, s.journal, kept = s.Total, s.journal[:0], nil
+			} else if len(s.journal) > 1<<16 {
+				if kept == nil {
+					kept = s.atStart()
+				}
+				s.journal = s.journal[:0]
+			}
+			last := now
+			if now = s.Progress(); s.toll != nil {
+				s.adjustTolls(plan.Toll, (now-last)/(plan.Until-from))
 			}
 		}
 	}
-	s.Revert(0)
+	if s.Revert(0); kept != nil {
+		s.restore(kept)
+		s.Total = best
+	}
+}
+
+// restore goes back to an assignment that the search has had.
+func (s *Search) restore(at []int) {
+	var since []Shift
+	for item, bin := range at {
+		if bin != s.at[item] {
+			since = append(since, Shift{item, bin, s.at[item]})
+			s.put(item, bin)
+		}
+	}
+	s.model.Undo(since)
+}
+
+// adjustTolls follows some share of the annealing. One bin's toll falls for all.
+func (s *Search) adjustTolls(least, share float64) {
+	growth := math.Exp(min(tollRise*share, 1))
+	for _, bin := range s.overfull.members {
+		s.toll[bin] = min(s.toll[bin]*growth, mostToll*least)
+	}
+	bin := s.random.IntN(len(s.toll))
+	s.toll[bin] = max(least, s.toll[bin]*math.Exp(-tollFall*share*float64(len(s.toll))))
+}
+
+// atStart returns the assignment at the start of the journal.
+func (s *Search) atStart() []int {
+	at := slices.Clone(s.at)
+	for _, c := range slices.Backward(s.journal) {
+		for _, shift := range c.shifts[:c.count] {
+			at[shift.Item] = shift.From
+		}
+	}
+	return at
 }
 
 func (s *Search) pick(away bool) int {
@@ -141,7 +201,9 @@ func (s *Search) weigh(shifts []Shift, temperature float64, most int) {
 				load = plus(s.scratch[0], load, s.nothing, s.need(shift.Item, bin))
 			}
 		}
-		if i < len(shifts) && s.excessOf(bin, load) > 0 {
+		if s.toll != nil {
+			rise += s.toll[bin] * (s.excessOf(bin, load) - s.excess[bin])
+		} else if i < len(shifts) && s.excessOf(bin, load) > 0 {
 			return
 		}
 		if s.Cost != nil {

@@ -72,6 +72,8 @@ type Search struct {
 	scratch    [2][]float64
 	nothing    []float64
 	proposal   [2]Shift
+	// toll, if set, is what each bin now asks for its excess.
+	toll []float64
 	ejection
 	journal []change
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -19,9 +20,13 @@ type Purchase struct {
 	sized
 	Placed []placedVM `json:"placed,omitzero"`
 	// Grown holds the copies that stand for growth.
-	Grown   []placedVM `json:"grown,omitzero"`
-	Models  []sized    `json:"models,omitzero"`
-	MoreVMs *int       `json:"more_vms,omitempty"`
+	Grown  []placedVM `json:"grown,omitzero"`
+	Models []sized    `json:"models,omitzero"`
+	// PriceBound is a price below which no mix of the models could do.
+	PriceBound float64 `json:"price_bound,omitempty"`
+	// Trends has what runs out first at its head.
+	Trends  []trend `json:"trends,omitzero"`
+	MoreVMs *int    `json:"more_vms,omitempty"`
 	// Misfits are the VMs that are far too large or too small for their history.
 	Misfits []misfit `json:"misfits"`
 	Notes   []string `json:"notes"`
@@ -34,6 +39,17 @@ type sized struct {
 	Hosts int     `json:"hosts,omitempty"`
 	Bound int     `json:"bound,omitempty"`
 	Price float64 `json:"price,omitempty"`
+	// Mix counts the hosts of each model.
+	Mix map[string]int `json:"mix,omitempty"`
+}
+
+type trend struct {
+	Resource string  `json:"resource"`
+	Measure  string  `json:"measure"`
+	Full     float64 `json:"full"`
+	Daily    float64 `json:"daily_growth"`
+	// DaysLeft is left out where nothing grows.
+	DaysLeft *float64 `json:"days_left,omitempty"`
 }
 
 type placedVM struct {
@@ -55,6 +71,8 @@ type misfit struct {
 const (
 	largeBelow, smallAbove = 0.25, 0.95
 	leastHistory           = 24 * time.Hour
+	// mostDaysLeft is ten years, beyond which a trend of some weeks says nothing.
+	mostDaysLeft = 3650
 )
 
 // HighUse returns the 95th percentile of a VM's CPU and the peak of its memory, as shares of its
@@ -70,7 +88,7 @@ func HighUse(vm *cluster.VM) (cpu, memory float32) {
 	return quantile(vm.History.CPU, 0.95), quantile(vm.History.Memory, 1)
 }
 
-// NewPurchase finds the misfits of a snapshot.
+// NewPurchase finds the misfits and the trends of a snapshot.
 func NewPurchase(s *cluster.Snapshot) *Purchase {
 	result := &Purchase{Version: 1, Misfits: []misfit{}, Notes: []string{}}
 	for i := range s.VMs {
@@ -84,13 +102,41 @@ func NewPurchase(s *cluster.Snapshot) *Purchase {
 		judge(cluster.CPU, cpu, len(vm.History.CPU), 2*cluster.Core)
 		judge(cluster.Memory, memory, len(vm.History.Memory), 2*cluster.GiB)
 	}
+	trends := plan.Trends(s)
+	slices.SortStableFunc(trends, func(a, b plan.Trend) int { return cmp.Compare(a.DaysLeft(), b.DaysLeft()) })
+	for _, t := range trends {
+		row := trend{t.What, map[cluster.Cause]string{cluster.Allocated: "allocated", cluster.InUse: "used"}[t.Cause], t.Full, t.Daily, nil}
+		if days := t.DaysLeft(); days < mostDaysLeft {
+			row.DaysLeft = new(math.Floor(days))
+		}
+		result.Trends = append(result.Trends, row)
+	}
 	return result
 }
 
 // Add notes a model's hosts, of whose VMs those from some number on stand for growth.
 func (z *Purchase) Add(model string, price float64, sizing plan.Sizing, own int) {
-	fleet := sizing.Fleet
-	row := sized{model, len(fleet.Hosts), sizing.Bound, price * float64(len(fleet.Hosts))}
+	hosts := len(sizing.Fleet.Hosts)
+	z.add(sized{Model: model, Hosts: hosts, Bound: sizing.Bound, Price: price * float64(hosts)}, sizing.Fleet, own)
+}
+
+// AddMix notes the cheapest mix of some offers.
+func (z *Purchase) AddMix(offers []plan.Offer, m plan.Mixture, own int) {
+	if z.PriceBound = m.LeastPrice; m.Fleet == nil {
+		return
+	}
+	row := sized{Hosts: len(m.Fleet.Hosts), Bound: m.Bound, Mix: map[string]int{}}
+	var parts []string
+	for i, count := range m.Counts {
+		if id := offers[i].Model.ID; count > 0 {
+			row.Mix[id], row.Price, parts = count, row.Price+float64(count)*offers[i].Price, append(parts, fmt.Sprint(count, " x ", id))
+		}
+	}
+	row.Model = strings.Join(parts, " + ")
+	z.add(row, m.Fleet, own)
+}
+
+func (z *Purchase) add(row sized, fleet *cluster.Snapshot, own int) {
 	unpriced := func(s sized) float64 { return cmp.Or(s.Price, math.Inf(1)) }
 	if z.Models = append(z.Models, row); z.fleet != nil && cmp.Or(cmp.Compare(unpriced(row), unpriced(z.sized)), row.Hosts-z.Hosts) >= 0 {
 		return
@@ -113,7 +159,11 @@ func (z Purchase) Table() Table {
 		for _, spare := range z.fleet.HardSpares() {
 			t.Title += ", with " + spare.String()
 		}
-		if z.Hosts > z.Bound {
+		if z.PriceBound > 0 && z.PriceBound < z.Price {
+			t.Title += fmt.Sprintf(", at a price of %s. No mix of these models costs less than %s. ", money(z.Price), money(z.PriceBound))
+		} else if z.PriceBound > 0 {
+			t.Title += fmt.Sprintf(", at a price of %s. No mix of these models costs less. ", money(z.Price))
+		} else if z.Hosts > z.Bound {
 			t.Title += fmt.Sprintf(". No placement needs fewer than %d. ", z.Bound)
 		} else {
 			t.Title += ". No placement needs fewer. "
@@ -130,10 +180,26 @@ func (z Purchase) Table() Table {
 	if z.MoreVMs != nil {
 		t.Title += fmt.Sprintf("Today's hosts take %s more VMs of that size, with no VM moved. ", Count(*z.MoreVMs))
 	}
+	t.Notes = append(t.Notes, z.outlook())
 	if t.Title = t.Title[:len(t.Title)-1]; len(z.Misfits) > 0 {
 		t.Notes = append(t.Notes, fmt.Sprintf("%s far too large or too small for the VM's history; --html and --json list them.", numberOf(len(z.Misfits), "size")+" found"))
 	}
 	return t
+}
+
+func (z Purchase) outlook() string {
+	if len(z.Trends) == 0 {
+		return fmt.Sprintf("With %s of history it would also say when today's hosts fill.", Span(plan.TrendHistory.Seconds()))
+	}
+	switch first := z.Trends[0]; {
+	case first.DaysLeft == nil:
+		return "At the present growth today's hosts do not fill within ten years."
+	case first.Full >= 1:
+		return fmt.Sprintf("Today's hosts are full: %s %s has reached %s of what they have without the spare ones.", first.Measure, first.Resource, Percent(first.Full))
+	default:
+		return fmt.Sprintf("At the present growth today's hosts fill in %s: %s %s is at %s of what they have without the spare ones, and gains %s a week.",
+			numberOf(int(*first.DaysLeft), "day"), first.Measure, first.Resource, Percent(first.Full), Percent(7*first.Daily))
+	}
 }
 
 // Page adds how full the new hosts are, the placement and the misfits.
