@@ -47,7 +47,7 @@ func TestJobsFromSacct(t *testing.T) {
 		{ID: "7", Submit: at, Runtime: 25 * time.Hour, Expected: 48 * time.Hour, Size: cluster.Resources{8 * cluster.Core, 4000 << 20}},
 		{ID: "8_1", Submit: at + 2*time.Minute, Runtime: 90 * time.Second, Size: cluster.Resources{4 * cluster.Core, 4 * cluster.GiB}},
 	}
-	headed := strings.ReplaceAll(sacctFormat, ",", "|") + "\n" + sacctRows
+	headed := strings.ReplaceAll(strings.TrimSuffix(sacctFormat, ",User"), ",", "|") + "\n" + sacctRows
 	for _, text := range []string{sacctRows, headed, strings.ReplaceAll(headed, "\n", "|\r\n"), strings.ReplaceAll(sacctRows, "\n", "|\n"), strings.ReplaceAll(headed, "|", ",")} {
 		f, warnings, err := Jobs(savedTable(t, text), JobOptions{})
 		if err != nil || !f.Log || !slices.Equal(f.Jobs, want) {
