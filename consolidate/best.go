@@ -47,8 +47,13 @@ type packer struct {
 	ledger   cluster.Ledger
 	moves    []cluster.Move
 	vms      []outlook
-	sizes    []float64
-	bins     []bin
+	readings []reading
+	// total sums the VMs' later needs, and totalBytes their sizes.
+	total      need
+	totalBytes float64
+	sizes      []float64
+	reliefs    []relief
+	bins       []bin
 	// awake and asleep hold the hosts as the round found them, the most efficient first.
 	awake, asleep []*bin
 	// targets holds the hosts that the present step may move VMs to.
@@ -59,12 +64,19 @@ type packer struct {
 
 // bin is a host of the packing, as the plan so far leaves it.
 type bin struct {
+	// What each VM adds to comes first, to lie in few lines of the processor's cache.
 	outlook
+	vms []int
+	// predicted is last round's band for its VMs, and actual what they then asked for.
+	predicted band
+	actual    float64
+	// cooldownUntil is when the host may next be emptied. It lasts from round to round.
+	cooldownUntil time.Duration
+
+	mips, bytes float64
 	index       int
 	host        *cluster.Host
 	power       *cluster.Power
-	mips, bytes float64
-	vms         []int
 	// cost is the watts that the fleet's load would take on hosts like this one,
 	// and class is the same in steps of about 10 %.
 	cost  float64
@@ -76,17 +88,13 @@ type bin struct {
 	fullness         float64
 	on, gained, shed bool
 	refusals         int
-	// predicted is last round's band for its VMs, and actual what they then asked for.
-	predicted band
-	actual    float64
 
 	// These last from round to round.
 	id string
-	// cooldownUntil is when the host may next be emptied, and idleSince when it first
-	// could have been, if that was not yet worth it.
-	cooldownUntil time.Duration
-	idleSince     time.Duration
-	idle          bool
+	// idleSince is when the host first could have been emptied, if that was not yet worth it,
+	// and paysAt when it will be, at the saving last found.
+	idleSince, paysAt time.Duration
+	idle              bool
 }
 
 // usualPower stands in for a host with no power curve. Only its shape counts: idle is half of full.
@@ -105,7 +113,11 @@ func (p *packer) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 	p.rank()
 	p.relieve()
 	p.emptyHosts()
-	plan := withPower(s, p.moves)
+	held := make([]int, len(p.bins))
+	for i := range p.bins {
+		held[i] = len(p.bins[i].vms)
+	}
+	plan := withSwitches(s, p.moves, held)
 	plan.InTurn = true
 	return plan, nil
 }
@@ -115,58 +127,82 @@ func (p *packer) readHosts() horizons {
 	p.bins = slices.Grow(p.bins[:0], len(s.Hosts))[:len(s.Hosts)]
 	var slowestBoot time.Duration
 	for i := range s.Hosts {
-		h, old := &s.Hosts[i], &p.bins[i]
-		fresh := bin{
-			index: i, id: h.ID, host: h, power: &h.Power, on: h.State.Awake(), vms: old.vms[:0],
-			mips: h.MIPS(), bytes: max(float64(h.Size[cluster.Memory]), 1),
+		h, b := &s.Hosts[i], &p.bins[i]
+		if b.id != h.ID {
+			*b = bin{id: h.ID, vms: b.vms}
 		}
-		if old.id == h.ID {
-			fresh.cooldownUntil, fresh.idleSince, fresh.idle = old.cooldownUntil, old.idleSince, old.idle
-		}
+		b.outlook, b.vms, b.predicted, b.actual = outlook{}, b.vms[:0], band{}, 0
+		b.index, b.host, b.power, b.mips, b.bytes = i, h, &h.Power, h.MIPS(), float64(max(h.Size[cluster.Memory], 1))
+		b.typical, b.fullness, b.on, b.gained, b.shed, b.refusals = 0, 0, h.State.Awake(), false, false, 0
 		if len(h.Power.Curve) == 0 {
-			fresh.power = &usualPower
+			b.power = &usualPower
 		}
-		*old = fresh
 		slowestBoot = max(slowestBoot, h.Power.Boot.Time)
 	}
 	steps := func(d time.Duration) int { return int(math.Ceil(float64(d) / float64(max(s.Step, time.Second)))) }
 	return horizons{steps(slowestBoot + soonRange), steps(slowestBoot + laterRange)}
 }
 
+// reading is what a VM adds to its host, beside its outlook.
+type reading struct {
+	// predicted is last round's band for it, and actual what it then asked for.
+	predicted     band
+	actual, bytes float64
+	movedAt       time.Duration
+	// source is its host, and host is where it will be once it has landed.
+	source, host int32
+}
+
+// readVMs forecasts on all cores, and then adds up in the VMs' order, so that sums round alike on any number.
 func (p *packer) readVMs(r horizons) {
 	s := p.snapshot
-	p.tracker.update(s)
-	p.vms = slices.Grow(p.vms[:0], len(s.VMs))[:len(s.VMs)]
-	for i := range s.VMs {
-		vm, m, o := &s.VMs[i], p.tracker.states[i], &p.vms[i]
-		*o = outlook{}
-		o.soon.cpu, o.later.cpu = predict(&m.cpu, r, vm.MIPS())
+	p.vms, p.readings = resized(p.vms, len(s.VMs)), resized(p.readings, len(s.VMs))
+	p.tracker.update(s, func(i int, m *models) {
+		vm, o, read := &s.VMs[i], &p.vms[i], &p.readings[i]
+		mips, bytes := vm.MIPS(), float64(vm.Size[cluster.Memory])
+		o.soon.cpu, o.later.cpu = predict(&m.cpu, r, mips)
 		// Without overcommit, the ledger holds every VM's whole memory already.
 		if m.memory != nil && s.Overcommit.Memory > 1 {
-			o.soon.memory, o.later.memory = predict(m.memory, r, float64(vm.Size[cluster.Memory]))
+			o.soon.memory, o.later.memory = predict(m.memory, r, bytes)
+		} else {
+			o.soon.memory, o.later.memory = band{}, band{}
 		}
-		host := vm.Host
-		if vm.MovedAt != 0 && host != cluster.NoHost {
+		read.predicted, read.actual, read.bytes, read.movedAt = m.predicted, m.latest*mips, bytes, vm.MovedAt
+		read.source, read.host = int32(vm.Host), int32(vm.Host)
+		if vm.Host == cluster.NoHost {
+			return
+		}
+		if m.predicted = o.soon.cpu; vm.MovedAt != 0 {
 			m.cooldownUntil = max(m.cooldownUntil, vm.MovedAt+cooldown)
-			p.bins[host].cooldownUntil = max(p.bins[host].cooldownUntil, vm.MovedAt+cooldown)
 		}
-		if target := p.ledger.Target(i); target != cluster.NoHost {
-			host, p.bins[target].gained = target, true
+	})
+	for _, move := range s.Moving {
+		p.readings[move.VM].host, p.bins[move.To].gained = int32(move.To), true
+	}
+	p.total, p.totalBytes = need{}, 0
+	for i := range p.readings {
+		o, read := &p.vms[i], &p.readings[i]
+		p.total.add(&o.later)
+		if p.totalBytes += read.bytes; read.host == cluster.NoHost {
+			continue
 		}
-		if host != cluster.NoHost {
-			b := &p.bins[host]
-			b.vms, b.outlook = append(b.vms, i), b.plus(o)
-			if m.predicted.variance > 0 {
-				b.predicted, b.actual = b.predicted.plus(m.predicted), b.actual+m.latest*vm.MIPS()
-			}
-			m.predicted = o.soon.cpu
+		if read.movedAt != 0 {
+			source := &p.bins[read.source]
+			source.cooldownUntil = max(source.cooldownUntil, read.movedAt+cooldown)
+		}
+		b := &p.bins[read.host]
+		b.vms = append(b.vms, i)
+		b.soon.add(&o.soon)
+		b.later.add(&o.later)
+		if read.predicted.variance > 0 {
+			b.predicted, b.actual = b.predicted.plus(read.predicted), b.actual+read.actual
 		}
 	}
 }
 
 // load returns the larger of a need's shares of the host's CPU and memory, at a
 // margin of some deviations.
-func (s *bin) load(n need, margin float64) float64 {
+func (s *bin) load(n *need, margin float64) float64 {
 	cpu := n.cpu.upper(margin) / s.mips
 	if n.memory.size == 0 {
 		return cpu
@@ -174,11 +210,20 @@ func (s *bin) load(n need, margin float64) float64 {
 	return max(cpu, n.memory.upper(margin)/s.bytes)
 }
 
+// loadWith is the load of two needs together.
+func (s *bin) loadWith(n, guest *need, margin float64) float64 {
+	cpu := n.cpu.plus(guest.cpu).upper(margin) / s.mips
+	if n.memory.size+guest.memory.size == 0 {
+		return cpu
+	}
+	return max(cpu, n.memory.plus(guest.memory).upper(margin)/s.bytes)
+}
+
 // watts returns what the host draws for a mean demand, over being off.
 func (s *bin) watts(mips float64) float64 { return s.power.Watts(mips/s.mips) - s.power.OffWatts }
 
 func (p *packer) measure(s *bin) {
-	s.fullness = max(s.load(s.later, p.margins.pack), p.allocated(s))
+	s.fullness = max(s.load(&s.later, p.margins.pack), p.allocated(s))
 }
 
 // allocated returns the share of a host that is allocated, of whichever resource binds.
@@ -189,26 +234,27 @@ func (p *packer) allocated(s *bin) float64 {
 
 // accepts reports whether a host can take a VM and keep a margin, and its load then.
 func (p *packer) accepts(to *bin, vm int, margin float64) (load float64, ok bool) {
-	if to.shed || !p.ledger.Fits(vm, to.index) {
+	if to.shed {
 		return 0, false
 	}
-	return p.acceptsLoad(to, vm, margin)
+	load, ok = p.acceptsLoad(to, vm, margin)
+	return load, ok && p.ledger.Fits(vm, to.index)
 }
 
 // acceptsLoad is the part of accepts that judges load.
 func (p *packer) acceptsLoad(to *bin, vm int, margin float64) (load float64, ok bool) {
 	v := &p.vms[vm]
-	if load = to.load(to.later.plus(v.later), margin); load > 1 {
+	if load = to.loadWith(&to.later, &v.later, margin); load > 1 || !(to.loadWith(&to.soon, &v.soon, p.margins.act) <= 1) {
 		return load, false
 	}
 	speed := to.host.CoreSpeed() / p.snapshot.VMs[vm].CoreSpeed()
-	fastEnough := speed >= 1 || v.later.cpu.upper(margin) <= speed*v.later.cpu.size
-	return load, fastEnough && to.load(to.soon.plus(v.soon), p.margins.act) <= 1
+	return load, speed >= 1 || v.later.cpu.upper(margin) <= speed*v.later.cpu.size
 }
 
 // shift moves a VM on the overlay only.
 func (p *packer) shift(vm int, from, to *bin) {
-	from.outlook, to.outlook = from.minus(&p.vms[vm]), to.plus(&p.vms[vm])
+	from.remove(&p.vms[vm])
+	to.add(&p.vms[vm])
 	p.ledger.Assign(vm, to.index)
 	p.measure(from)
 	p.measure(to)

@@ -135,7 +135,7 @@ func (p *packer) pays(s *bin, possible bool, watts, joules float64) bool {
 func (p *packer) sortBySize(s *bin) {
 	p.sizes = slices.Grow(p.sizes[:0], len(p.vms))[:len(p.vms)]
 	for _, vm := range s.vms {
-		p.sizes[vm] = max(s.load(p.vms[vm].later, 1), p.allocation(vm, s))
+		p.sizes[vm] = max(s.load(&p.vms[vm].later, 1), p.allocation(vm, s))
 	}
 	slices.SortFunc(s.vms, func(a, b int) int { return cmp.Or(cmp.Compare(p.sizes[b], p.sizes[a]), a-b) })
 }
@@ -147,7 +147,7 @@ func (p *packer) bestFit(vm int) (best *bin) {
 		if best != nil && to.class > best.class {
 			return false
 		}
-		fit := load - addedLoadWeight*(load-to.load(to.later, p.margins.pack))
+		fit := load - addedLoadWeight*(load-to.load(&to.later, p.margins.pack))
 		if to.typical > 0 || load < to.fullness {
 			// Allocation binds rather than load, so the load can go where it costs least.
 			fit = to.fullness - powerWeight*p.extraWatts(vm, to)/max(to.watts(to.mips), 1)

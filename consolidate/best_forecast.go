@@ -35,21 +35,29 @@ func (b band) upper(deviations float64) float64 {
 // need is the forecast of a VM, or of all on a host.
 type need struct{ cpu, memory band }
 
-func (n need) plus(other need) need { return need{n.cpu.plus(other.cpu), n.memory.plus(other.memory)} }
-func (n need) minus(other need) need {
-	return need{n.cpu.minus(other.cpu), n.memory.minus(other.memory)}
+// These work in place, since copying a need costs more than its sums.
+func (n *need) add(other *need) {
+	if n.cpu = n.cpu.plus(other.cpu); other.memory.size != 0 {
+		n.memory = n.memory.plus(other.memory)
+	}
+}
+
+func (n *need) remove(other *need) {
+	n.cpu, n.memory = n.cpu.minus(other.cpu), n.memory.minus(other.memory)
 }
 
 // outlook is a need at two ranges. Soon is how long it takes to wake a host and
 // move a VM, and tells whether to act. Later is how long a packing should last.
 type outlook struct{ soon, later need }
 
-func (o outlook) plus(other *outlook) outlook {
-	return outlook{o.soon.plus(other.soon), o.later.plus(other.later)}
+func (o *outlook) add(other *outlook) {
+	o.soon.add(&other.soon)
+	o.later.add(&other.later)
 }
 
-func (o outlook) minus(other *outlook) outlook {
-	return outlook{o.soon.minus(other.soon), o.later.minus(other.later)}
+func (o *outlook) remove(other *outlook) {
+	o.soon.remove(&other.soon)
+	o.later.remove(&other.later)
 }
 
 // models holds the forecasts of one VM.

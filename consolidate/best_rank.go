@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/tonnage/tonnage/cluster"
 )
 
 const (
@@ -19,12 +17,7 @@ const (
 // rank orders the hosts by the watts that the whole fleet's load would take on
 // hosts like them, since which are efficient depends on the resource that binds.
 func (p *packer) rank() {
-	var cpu, memory, allocatedCPU, allocatedMemory float64
-	for i := range p.vms {
-		n := &p.vms[i].later
-		cpu, memory, allocatedCPU = cpu+n.cpu.mean, memory+n.memory.mean, allocatedCPU+n.cpu.size
-		allocatedMemory += float64(p.snapshot.VMs[i].Size[cluster.Memory])
-	}
+	cpu, memory, allocatedCPU, allocatedMemory := p.total.cpu.mean, p.total.memory.mean, p.total.cpu.size, p.totalBytes
 	ratio := p.snapshot.Overcommit
 	mips := max(cpu/usualLoad, allocatedCPU/cmp.Or(ratio.CPU, 1))
 	bytes := max(memory, allocatedMemory/cmp.Or(ratio.Memory, 1))
@@ -39,10 +32,13 @@ func (p *packer) rank() {
 		}
 	}
 	p.awake, p.asleep = p.awake[:0], p.asleep[:0]
+	cost, class := least, 0
 	for i := range p.bins {
 		s := &p.bins[i]
-		s.class = int(classesPerLog * math.Log(s.cost/least))
-		if s.on && s.host.KeepOn {
+		if s.cost != cost { // Equal hosts come in runs.
+			cost, class = s.cost, int(classesPerLog*math.Log(s.cost/least))
+		}
+		if s.class = class; s.on && s.host.KeepOn {
 			s.class = -1 // its idle watts are spent in any case
 		}
 		if s.on {

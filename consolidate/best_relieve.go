@@ -21,7 +21,7 @@ const (
 func (p *packer) relieve() {
 	var atRisk []*bin
 	for _, s := range p.awake {
-		if s.load(s.soon, p.margins.act) > 1 {
+		if s.load(&s.soon, p.margins.act) > 1 {
 			s.shed, atRisk = true, append(atRisk, s)
 		}
 	}
@@ -29,11 +29,11 @@ func (p *packer) relieve() {
 		return
 	}
 	slices.SortStableFunc(atRisk, func(a, b *bin) int {
-		return cmp.Compare(b.load(b.soon, p.margins.act), a.load(a.soon, p.margins.act))
+		return cmp.Compare(b.load(&b.soon, p.margins.act), a.load(&a.soon, p.margins.act))
 	})
 	p.setTargets(func(a, b *bin) int { return cmp.Compare(a.fullness, b.fullness) })
 	for _, from := range atRisk {
-		for from.load(from.soon, p.margins.act) > 1 {
+		for from.load(&from.soon, p.margins.act) > 1 {
 			vm, to := p.bestRelief(from)
 			if to == nil {
 				break
@@ -50,18 +50,19 @@ func (p *packer) relieve() {
 // bestRelief returns the move that most lowers the work that its two hosts are
 // likely to leave unserved. It wakes a host only if the need is urgent.
 func (p *packer) bestRelief(from *bin) (vm int, to *bin) {
-	urgent := from.load(from.soon, p.margins.wake) > 1
+	urgent := from.load(&from.soon, p.margins.wake) > 1
 	var most float64
 	if !urgent {
 		most = leastRelief * math.Sqrt(from.soon.cpu.variance) / from.mips
 	}
-	reliefs := p.reliefs(from, urgent)
+	reliefs := p.mostRelieving(from, urgent)
 	for _, r := range reliefs {
 		if r.gain <= most {
 			break
 		}
 		p.feasibleTargets(r.vm, p.margins.act, func(other *bin, _ float64) bool {
-			added := p.exposure(other, other.later.plus(p.vms[r.vm].later), from) - p.exposure(other, other.later, from)
+			later, guest := &other.later, &p.vms[r.vm].later
+			added := p.exposure(other, later.cpu.plus(guest.cpu), later.memory.plus(guest.memory), from) - p.exposure(other, later.cpu, later.memory, from)
 			if r.gain-added > most {
 				most, vm, to = r.gain-added, r.vm, other
 			}
@@ -85,26 +86,38 @@ type relief struct {
 	gain float64
 }
 
-func (p *packer) reliefs(from *bin, urgent bool) []relief {
-	var reliefs []relief
-	before := p.exposure(from, from.soon, from)
+// mostRelieving returns the candidates for a move, the best first. The list lasts until the next call.
+func (p *packer) mostRelieving(from *bin, urgent bool) []relief {
+	reliefs, soon := p.reliefs[:0], &from.soon
+	before := p.exposure(from, soon.cpu, soon.memory, from)
+	least := negligibleRelief * before
 	for _, vm := range from.vms {
-		movable := p.ledger.Host(vm) == from.index && p.ledger.Movable(vm)
-		if !movable || !urgent && p.snapshot.Time < p.tracker.states[vm].cooldownUntil {
+		own := &p.vms[vm].soon
+		gain := before - p.exposure(from, soon.cpu.minus(own.cpu), soon.memory.minus(own.memory), from)
+		if !(gain > least) || p.ledger.Host(vm) != from.index || !p.ledger.Movable(vm) ||
+			!urgent && p.snapshot.Time < p.tracker.states[vm].cooldownUntil {
 			continue
 		}
-		if gain := before - p.exposure(from, from.soon.minus(p.vms[vm].soon), from); gain > negligibleRelief*before {
-			reliefs = append(reliefs, relief{vm, gain})
+		at := len(reliefs)
+		for reliefs = append(reliefs, relief{}); at > 0 && reliefs[at-1].gain < gain; at-- {
+			reliefs[at] = reliefs[at-1]
+		}
+		if reliefs[at] = (relief{vm, gain}); len(reliefs) >= maxCandidates {
+			reliefs, least = reliefs[:maxCandidates], reliefs[maxCandidates-1].gain
 		}
 	}
-	slices.SortStableFunc(reliefs, func(a, b relief) int { return cmp.Compare(b.gain, a.gain) })
-	return reliefs[:min(len(reliefs), maxCandidates)]
+	p.reliefs = reliefs
+	return reliefs
 }
 
 // exposure grows with the demand that a host is likely to leave unserved. It is
 // counted in shares of another host, so that it can be compared between the two.
-func (p *packer) exposure(s *bin, n need, unit *bin) float64 {
-	return n.cpu.exposure(s.mips, p.margins.act)/unit.mips + n.memory.exposure(s.bytes, p.margins.act)/unit.bytes
+func (p *packer) exposure(s *bin, cpu, memory band, unit *bin) float64 {
+	exposure := cpu.exposure(s.mips, p.margins.act) / unit.mips
+	if memory.size > s.bytes {
+		exposure += memory.exposure(s.bytes, p.margins.act) / unit.bytes
+	}
+	return exposure
 }
 
 // exposure is one deviation for a band that just keeps its margin. With more room

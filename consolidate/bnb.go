@@ -88,7 +88,7 @@ func (p *bnbPolicy) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 	if !readable(s) {
 		return cluster.Plan{}, s.Validate()
 	}
-	p.models.update(s)
+	p.models.update(s, nil)
 	moves := p.controller.Moves(s, func(vm, steps int) float64 {
 		share := 1.0 // with nothing measured, the VM's size stands in
 		if estimate := p.models.states[vm].Forecast(min(steps, bnbMaxSteps)); estimate.Samples > 0 {

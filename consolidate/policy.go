@@ -48,17 +48,26 @@ func readable(s *cluster.Snapshot) bool {
 // withPower makes a plan that wakes the hosts which the moves need, and powers off
 // those that they and the moves under way leave empty.
 func withPower(s *cluster.Snapshot, moves []cluster.Move) cluster.Plan {
-	plan, vms, woken := cluster.Plan{Moves: moves}, make([]int, len(s.Hosts)), make([]bool, len(s.Hosts))
+	vms := make([]int, len(s.Hosts))
 	for i := range s.VMs {
 		if host := s.VMs[i].Host; host != cluster.NoHost {
 			vms[host]++
 		}
 	}
-	for _, move := range slices.Concat(s.Moving, moves) {
+	for _, move := range s.Moving {
 		vms[s.VMs[move.VM].Host]--
 		vms[move.To]++
 	}
+	return withSwitches(s, moves, vms)
+}
+
+// withSwitches is withPower for a caller that has counted each host's VMs, as they will be once
+// the moves under way have landed. It changes the counts.
+func withSwitches(s *cluster.Snapshot, moves []cluster.Move, vms []int) cluster.Plan {
+	plan, woken := cluster.Plan{Moves: moves}, make([]bool, len(s.Hosts))
 	for _, move := range moves {
+		vms[s.VMs[move.VM].Host]--
+		vms[move.To]++
 		if !s.Hosts[move.To].State.Awake() && !woken[move.To] {
 			plan.PowerOn, woken[move.To] = append(plan.PowerOn, move.To), true
 		}

@@ -20,21 +20,28 @@ type Seasonal struct {
 	// departure is how far the latest sample was from the mean, and covariance
 	// relates each departure to the one before.
 	departure, covariance float64
+	// persistence is the part of a departure that is left after one step.
+	persistence float64
 	// gap counts the steps since that sample.
 	gap int
 
 	// seen counts samples and gaps. A slot of the pattern is an hour, or a step if that is longer.
-	seen, slot    int
-	slotsPerStep  float64
-	slotSum       float64
-	slotSamples   int
-	slotsPerDay   int
-	daily, weekly pattern
+	seen, slot   int
+	slotsPerStep float64
+	slotSum      float64
+	slotSamples  int32
+	slotsPerDay  uint8
+	// trusted says that a pattern counts. Until one does, a sample touches no more memory than this.
+	trusted bool
+	// patterns is nil until a slot has ended.
+	*patterns
 }
+
+type patterns struct{ daily, weekly pattern }
 
 // NewSeasonal returns a model for samples that are a step apart.
 func NewSeasonal(step time.Duration) *Seasonal {
-	slotsPerDay := int(min(max(day/max(step, 1), 1), 24))
+	slotsPerDay := uint8(min(max(day/max(step, 1), 1), 24))
 	return &Seasonal{
 		rest: *NewSmoothed(step), slotsPerDay: slotsPerDay,
 		slotsPerStep: min(float64(step)*float64(slotsPerDay)/float64(day), 1),
@@ -53,7 +60,10 @@ func (s *Seasonal) Observe(sample float64) {
 			s.covariance += weight(s.rest.varianceRate, s.rest.samples) * ((rest-s.rest.mean)*s.departure - s.covariance)
 		}
 		s.rest.Observe(rest)
-		s.departure = rest - s.rest.mean
+		s.departure, s.persistence = rest-s.rest.mean, 0
+		if s.covariance > 0 && s.rest.variance > 0 {
+			s.persistence = min(s.covariance/s.rest.variance, maxPersistence)
+		}
 	}
 	s.seen++
 	if (float64(s.seen)+0.5)*s.slotsPerStep >= float64(s.slot+1) {
@@ -67,11 +77,15 @@ func (s *Seasonal) closeSlot() {
 	if s.slotSamples > 0 {
 		mean = s.slotSum / float64(s.slotSamples)
 	}
-	before := s.patternAt(s.seen)
-	left := s.daily.learn(s.slot, s.slotsPerDay, mean)
-	if s.slot >= s.slotsPerDay {
-		s.weekly.learn(s.slot-s.slotsPerDay, 7*s.slotsPerDay, left)
+	before, perDay := s.patternAt(s.seen), int(s.slotsPerDay)
+	if s.patterns == nil {
+		s.patterns = &patterns{daily: pattern{slots: make([]float32, 0, perDay)}}
 	}
+	left := s.daily.learn(s.slot, perDay, mean)
+	if s.slot >= perDay {
+		s.weekly.learn(s.slot-perDay, 7*perDay, left)
+	}
+	s.trusted = s.daily.trust != 0 || s.weekly.trust != 0
 	s.slot, s.slotSum, s.slotSamples = s.slot+1, 0, 0
 	// What the patterns now explain, the mean no longer has to.
 	if s.rest.samples > 0 {
@@ -80,23 +94,23 @@ func (s *Seasonal) closeSlot() {
 }
 
 func (s *Seasonal) patternAt(sample int) float64 {
-	if s.daily.trust == 0 && s.weekly.trust == 0 {
+	if !s.trusted {
 		return 0
 	}
+	return s.trustedPatternAt(sample)
+}
+
+func (s *Seasonal) trustedPatternAt(sample int) float64 {
 	position := (float64(sample)+0.5)*s.slotsPerStep - 0.5
 	return s.daily.at(position) + s.weekly.at(position-float64(s.slotsPerDay))
 }
 
 // lasting returns the part of a departure that is left after some steps.
 func (s *Seasonal) lasting(steps int) float64 {
-	var persistence float64
-	if steps > 0 && s.covariance > 0 && s.rest.variance > 0 {
-		persistence = min(s.covariance/s.rest.variance, maxPersistence)
-	}
 	// Squaring is several times faster than math.Pow, and this runs for every VM.
 	left := 1.0
-	for ; steps > 0; persistence, steps = persistence*persistence, steps/2 {
-		if steps%2 == 1 {
+	for persistence := s.persistence; steps > 0; persistence, steps = persistence*persistence, steps>>1 {
+		if steps&1 == 1 {
 			left *= persistence
 		}
 	}

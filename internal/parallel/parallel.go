@@ -24,3 +24,27 @@ func Each(n int, job func(i int) error) error {
 	workers.Wait()
 	return cmp.Or(errs...)
 }
+
+// stretch is how many light items, of some tens of nanoseconds each, repay waking another core.
+const stretch = 4096
+
+// Stretches calls job for ranges of light items that together cover 0 to n-1. Only a long
+// list is spread over the cores.
+func Stretches(n int, job func(from, to int)) {
+	if n < 4*stretch {
+		job(0, n)
+		return
+	}
+	var next atomic.Int64
+	work := func() {
+		for to := int(next.Add(stretch)); to-stretch < n; to = int(next.Add(stretch)) {
+			job(to-stretch, min(to, n))
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(n/stretch, runtime.GOMAXPROCS(0)) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+}
