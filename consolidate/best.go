@@ -44,10 +44,12 @@ type packer struct {
 	tracker tracker[*models]
 
 	snapshot *cluster.Snapshot
-	ledger   cluster.Ledger
-	moves    []cluster.Move
-	vms      []outlook
-	readings []reading
+	// overcommit has 1 where the snapshot has 0.
+	overcommit cluster.Overcommit
+	ledger     cluster.Ledger
+	moves      []cluster.Move
+	vms        []outlook
+	readings   []reading
 	// total sums the VMs' later needs, and totalBytes their sizes.
 	total      need
 	totalBytes float64
@@ -70,13 +72,15 @@ type bin struct {
 	// predicted is last round's band for its VMs, and actual what they then asked for.
 	predicted band
 	actual    float64
+	// largestMIPS and largestBytes are the most of any one of its VMs.
+	largestMIPS, largestBytes float64
 	// cooldownUntil is when the host may next be emptied. It lasts from round to round.
 	cooldownUntil time.Duration
 
-	mips, bytes float64
-	index       int
-	host        *cluster.Host
-	power       *cluster.Power
+	mips, bytes, coreSpeed float64
+	index                  int
+	host                   *cluster.Host
+	power                  *cluster.Power
 	// cost is the watts that the fleet's load would take on hosts like this one,
 	// and class is the same in steps of about 10 %.
 	cost  float64
@@ -84,17 +88,20 @@ type bin struct {
 	// typical is the demand on a full host like this one where allocation binds the
 	// fleet, and 0 where load does.
 	typical float64
-	// fullness is the share in use of whichever resource binds.
-	fullness         float64
-	on, gained, shed bool
-	refusals         int
+	// fullness is the share in use of whichever resource binds, and packed that by load alone.
+	fullness, packed float64
+	// whenFull is its demand once typical VMs have filled it, and whenFullWatts and mostWatts
+	// its draw then and at full load. Like fullness, they are set by measure.
+	whenFull, whenFullWatts, mostWatts float64
+	on, gained, shed                   bool
+	refusals                           int
 
 	// These last from round to round.
 	id string
 	// idleSince is when the host first could have been emptied, if that was not yet worth it,
-	// and paysAt when it will be, at the saving last found.
-	idleSince, paysAt time.Duration
-	idle              bool
+	// and retryAt when it will be at the saving last found, or that forecast runs out.
+	idleSince, retryAt time.Duration
+	idle               bool
 }
 
 // usualPower stands in for a host with no power curve. Only its shape counts: idle is half of full.
@@ -106,6 +113,7 @@ func (p *packer) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 		return cluster.Plan{}, s.Validate()
 	}
 	p.snapshot, p.moves = s, nil
+	p.overcommit = cluster.Overcommit{CPU: cmp.Or(s.Overcommit.CPU, 1), Memory: cmp.Or(s.Overcommit.Memory, 1)}
 	p.ledger.Reset(s)
 	p.readVMs(p.readHosts())
 	p.readGroups()
@@ -131,8 +139,9 @@ func (p *packer) readHosts() horizons {
 		if b.id != h.ID {
 			*b = bin{id: h.ID, vms: b.vms}
 		}
-		b.outlook, b.vms, b.predicted, b.actual = outlook{}, b.vms[:0], band{}, 0
+		b.outlook, b.vms, b.predicted, b.actual, b.largestMIPS, b.largestBytes = outlook{}, b.vms[:0], band{}, 0, 0, 0
 		b.index, b.host, b.power, b.mips, b.bytes = i, h, &h.Power, h.MIPS(), float64(max(h.Size[cluster.Memory], 1))
+		b.coreSpeed = h.CoreSpeed()
 		b.typical, b.fullness, b.on, b.gained, b.shed, b.refusals = 0, 0, h.State.Awake(), false, false, 0
 		if len(h.Power.Curve) == 0 {
 			b.power = &usualPower
@@ -194,6 +203,7 @@ func (p *packer) readVMs(r horizons) {
 		b.vms = append(b.vms, i)
 		b.soon.add(&o.soon)
 		b.later.add(&o.later)
+		b.largestMIPS, b.largestBytes = max(b.largestMIPS, o.later.cpu.size), max(b.largestBytes, read.bytes)
 		if read.predicted.variance > 0 {
 			b.predicted, b.actual = b.predicted.plus(read.predicted), b.actual+read.actual
 		}
@@ -210,26 +220,18 @@ func (s *bin) load(n *need, margin float64) float64 {
 	return max(cpu, n.memory.upper(margin)/s.bytes)
 }
 
-// loadWith is the load of two needs together.
-func (s *bin) loadWith(n, guest *need, margin float64) float64 {
-	cpu := n.cpu.plus(guest.cpu).upper(margin) / s.mips
-	if n.memory.size+guest.memory.size == 0 {
-		return cpu
-	}
-	return max(cpu, n.memory.plus(guest.memory).upper(margin)/s.bytes)
-}
-
 // watts returns what the host draws for a mean demand, over being off.
 func (s *bin) watts(mips float64) float64 { return s.power.Watts(mips/s.mips) - s.power.OffWatts }
 
 func (p *packer) measure(s *bin) {
-	s.fullness = max(s.load(&s.later, p.margins.pack), p.allocated(s))
+	allocated := p.allocated(s)
+	s.packed, s.whenFull = s.load(&s.later, p.margins.pack), s.later.cpu.mean+(1-allocated)*s.typical
+	s.fullness, s.whenFullWatts, s.mostWatts = max(s.packed, allocated), s.watts(s.whenFull), s.watts(s.mips)
 }
 
 // allocated returns the share of a host that is allocated, of whichever resource binds.
 func (p *packer) allocated(s *bin) float64 {
-	ratio := p.snapshot.Overcommit
-	return max(p.ledger.Allocated(s.index, cluster.CPU)/cmp.Or(ratio.CPU, 1), p.ledger.Allocated(s.index, cluster.Memory)/cmp.Or(ratio.Memory, 1))
+	return max(p.ledger.Allocated(s.index, cluster.CPU)/p.overcommit.CPU, p.ledger.Allocated(s.index, cluster.Memory)/p.overcommit.Memory)
 }
 
 // accepts reports whether a host can take a VM and keep a margin, and its load then.
@@ -244,11 +246,18 @@ func (p *packer) accepts(to *bin, vm int, margin float64) (load float64, ok bool
 // acceptsLoad is the part of accepts that judges load.
 func (p *packer) acceptsLoad(to *bin, vm int, margin float64) (load float64, ok bool) {
 	v := &p.vms[vm]
-	if load = to.loadWith(&to.later, &v.later, margin); load > 1 || !(to.loadWith(&to.soon, &v.soon, p.margins.act) <= 1) {
-		return load, false
+	later := to.later.cpu.plus(v.later.cpu).upper(margin)
+	if later > to.mips || to.soon.cpu.plus(v.soon.cpu).upper(p.margins.act) > to.mips {
+		return 0, false
 	}
-	speed := to.host.CoreSpeed() / p.snapshot.VMs[vm].CoreSpeed()
-	return load, speed >= 1 || v.later.cpu.upper(margin) <= speed*v.later.cpu.size
+	if load = later / to.mips; to.later.memory.size+v.later.memory.size != 0 {
+		load = max(load, to.later.memory.plus(v.later.memory).upper(margin)/to.bytes)
+		if load > 1 || to.soon.memory.plus(v.soon.memory).upper(p.margins.act) > to.bytes {
+			return 0, false
+		}
+	}
+	own := p.snapshot.VMs[vm].CoreSpeed()
+	return load, to.coreSpeed >= own || v.later.cpu.upper(margin) <= to.coreSpeed/own*v.later.cpu.size
 }
 
 // shift moves a VM on the overlay only.

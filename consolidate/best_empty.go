@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"github.com/tonnage/tonnage/cluster"
 )
 
 const (
@@ -22,6 +20,10 @@ const (
 	// Of hosts of one kind, this many may fail to be emptied in a round, and one more for
 	// each sourcesPerFailure. The easiest come first, so later ones seldom succeed.
 	maxFailures, sourcesPerFailure = 24, 50
+	// In a fleet of more than manyTargets, a host whose saving is too young to pay is not tried
+	// in every round, which would take half of the policy's time. It counts as this part of a
+	// failure, so that some of that time goes to starting the wait of further hosts.
+	waitingFailure = 0.7
 )
 
 // These weights turn other costs into fullness, the share of a host that is in use.
@@ -53,9 +55,16 @@ func (p *packer) emptyHosts() {
 	})
 	p.setTargets(func(a, b *bin) int { return cmp.Or(a.class-b.class, cmp.Compare(difficulty(b), difficulty(a))) })
 	// Each kind has its own count, or one that cannot move would hide the rest.
-	failures := make(map[sourceKind]int)
+	failures, allowed := make(map[sourceKind]float64), float64(maxFailures+len(sources)/sourcesPerFailure)
 	for _, s := range sources {
-		if kind := p.kindOf(s); !s.gained && failures[kind] < maxFailures+len(sources)/sourcesPerFailure && !p.tryToEmpty(s) {
+		if s.gained {
+			continue
+		}
+		switch kind := p.kindOf(s); {
+		case failures[kind] >= allowed:
+		case len(p.awake) > manyTargets && s.idle && p.snapshot.Time < s.retryAt:
+			failures[kind] += waitingFailure
+		case !p.tryToEmpty(s):
 			failures[kind]++
 		}
 	}
@@ -72,10 +81,7 @@ func (p *packer) kindOf(s *bin) sourceKind {
 	if s.typical == 0 {
 		return sourceKind{class: s.class}
 	}
-	largest := 1e-3 // A host with no VMs needs a logarithm too.
-	for _, vm := range s.vms {
-		largest = max(largest, p.allocation(vm, s))
-	}
+	largest := max(p.share(s.largestMIPS, s.largestBytes, s), 1e-3) // A host with no VMs needs a logarithm too.
 	return sourceKind{s.class, int(2 * math.Log2(largest))}
 }
 
@@ -128,6 +134,10 @@ func (p *packer) pays(s *bin, possible bool, watts, joules float64) bool {
 		s.idle = false
 		return true
 	}
+	if s.idle {
+		left := joules/watts - (payback + p.snapshot.Time - s.idleSince).Seconds()
+		s.retryAt = p.snapshot.Time + time.Duration(min(left, laterRange.Seconds())*float64(time.Second))
+	}
 	return false
 }
 
@@ -147,10 +157,10 @@ func (p *packer) bestFit(vm int) (best *bin) {
 		if best != nil && to.class > best.class {
 			return false
 		}
-		fit := load - addedLoadWeight*(load-to.load(&to.later, p.margins.pack))
+		fit := load - addedLoadWeight*(load-to.packed)
 		if to.typical > 0 || load < to.fullness {
 			// Allocation binds rather than load, so the load can go where it costs least.
-			fit = to.fullness - powerWeight*p.extraWatts(vm, to)/max(to.watts(to.mips), 1)
+			fit = to.fullness - powerWeight*p.extraWatts(vm, to)/max(to.mostWatts, 1)
 		}
 		if fit > most {
 			best, most = to, fit
@@ -163,13 +173,15 @@ func (p *packer) bestFit(vm int) (best *bin) {
 // extraWatts returns how much more a host will draw, once it is full, for taking a
 // VM in place of typical ones. That sends busy VMs to quiet hosts, and quiet to busy.
 func (p *packer) extraWatts(vm int, to *bin) float64 {
-	whenFull := to.later.cpu.mean + (1-p.allocated(to))*to.typical
 	excess := p.vms[vm].later.cpu.mean - p.allocation(vm, to)*to.typical
-	return to.watts(whenFull+excess) - to.watts(whenFull)
+	return to.watts(to.whenFull+excess) - to.whenFullWatts
 }
 
 // allocation returns the share of a host that a VM is allocated, of whichever resource binds.
 func (p *packer) allocation(vm int, s *bin) float64 {
-	ratio, memory := p.snapshot.Overcommit, float64(p.snapshot.VMs[vm].Size[cluster.Memory])
-	return max(p.vms[vm].later.cpu.size/s.mips/cmp.Or(ratio.CPU, 1), memory/s.bytes/cmp.Or(ratio.Memory, 1))
+	return p.share(p.vms[vm].later.cpu.size, p.readings[vm].bytes, s)
+}
+
+func (p *packer) share(mips, bytes float64, s *bin) float64 {
+	return max(mips/s.mips/p.overcommit.CPU, bytes/s.bytes/p.overcommit.Memory)
 }

@@ -18,9 +18,7 @@ const (
 // hosts like them, since which are efficient depends on the resource that binds.
 func (p *packer) rank() {
 	cpu, memory, allocatedCPU, allocatedMemory := p.total.cpu.mean, p.total.memory.mean, p.total.cpu.size, p.totalBytes
-	ratio := p.snapshot.Overcommit
-	mips := max(cpu/usualLoad, allocatedCPU/cmp.Or(ratio.CPU, 1))
-	bytes := max(memory, allocatedMemory/cmp.Or(ratio.Memory, 1))
+	mips, bytes := max(cpu/usualLoad, allocatedCPU/p.overcommit.CPU), max(memory, allocatedMemory/p.overcommit.Memory)
 	least := math.Inf(1)
 	for i := range p.bins {
 		s := &p.bins[i]

@@ -21,6 +21,16 @@ type None struct{}
 // Plan implements [Policy].
 func (None) Plan(*cluster.Snapshot) (cluster.Plan, error) { return cluster.Plan{}, nil }
 
+// FollowsLoad reports whether a policy is known to act on load alone, and never on the hour or a
+// count of its rounds. Once such a one has long left an idle fleet as it is, it need not be asked.
+func FollowsLoad(policy Policy) bool {
+	switch policy.(type) {
+	case None, *packer, *baseline:
+		return true
+	}
+	return false
+}
+
 // readable is the part of [cluster.Snapshot.Validate] that a baseline relies on,
 // and is cheap enough for every round.
 func readable(s *cluster.Snapshot) bool {
