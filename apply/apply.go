@@ -34,6 +34,8 @@ const (
 	powerTimeout  = 15 * time.Minute
 	// servicesTimeout is how long a host that answers may take to mount its storage.
 	servicesTimeout = 5 * time.Minute
+	// slowestCopy, in bytes a second, is what a disk's copy is given time for: a fifth of a gigabit link.
+	slowestCopy = 25 * cluster.MiB
 )
 
 // Options says how to carry a plan out.
@@ -44,7 +46,7 @@ type Options struct {
 	Act bool
 	// Parallel is the most moves under way at once.
 	Parallel int
-	// MoveTimeout is how long a VM may take to be seen on its target.
+	// MoveTimeout is how long a VM may take to be seen on its target, beside the copy of its local disks.
 	MoveTimeout time.Duration
 	// MayStart, if set, is asked before each move and power-off; false defers it. Hosts always wake.
 	MayStart func() bool
@@ -70,7 +72,7 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 	options.Parallel, options.MoveTimeout = cmp.Or(options.Parallel, DefaultParallel), cmp.Or(options.MoveTimeout, DefaultMoveTimeout)
 	ctx, stop := context.WithCancelCause(driver.WithMemo(ctx))
 	defer stop(nil)
-	r := &run{Options: options, clock: driver.ClockOf(c), stop: stop, cluster: c, plan: p, folder: state.Folder(options.State), steps: stepsOf(p), holding: make(map[int]bool)}
+	r := &run{Options: options, clock: driver.ClockOf(c), stop: stop, cluster: c, plan: p, folder: state.Folder(options.State), basis: newView(p.Basis), steps: stepsOf(p), holding: make(map[int]bool)}
 	if r.Act {
 		unlock, err := r.folder.Lock("apply")
 		if err != nil {
@@ -133,6 +135,7 @@ type run struct {
 	// stop interrupts the run, when the clock has come to its end.
 	stop    context.CancelCauseFunc
 	plan    *snapshot.Plan
+	basis   view
 	folder  state.Folder
 	journal *state.Journal
 	// steps holds the plan's power-ons, moves and power-offs, in that order.
@@ -179,7 +182,7 @@ func (r *run) record(i int, stage state.Stage) error {
 	step := r.steps[i]
 	if step.Action == Move && stage != state.Asked {
 		err := r.folder.Update(func(m *state.Memory) {
-			if m.Moving[step.VM] = (state.Flight{From: step.From, To: step.Host, Until: r.clock.Now().Add(r.MoveTimeout).UTC()}); stage == state.Done {
+			if m.Moving[step.VM] = (state.Flight{From: step.From, To: step.Host, Until: r.clock.Now().Add(r.timeout(step)).UTC()}); stage == state.Done {
 				m.Land(step.VM, r.clock.Now())
 			}
 		})

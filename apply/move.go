@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/live/state"
 )
@@ -16,13 +17,30 @@ var (
 	errNeverAsked = errors.New("the cluster shows no sign of the request")
 )
 
+// planned returns a VM as the plan knew it.
+func (r *run) planned(vm string) *cluster.VM { return &r.basis.VMs[r.basis.vms[vm]] }
+
+// timeout returns how long a move may take.
+func (r *run) timeout(step Step) time.Duration {
+	return r.MoveTimeout + time.Duration(r.planned(step.VM).DiskBytes()/slowestCopy)*time.Second
+}
+
+// locate also finds a VM that the plan moves while it is stopped.
+func (r *run) locate(ctx context.Context, vm string) (driver.Location, error) {
+	at, err := r.cluster.Locate(ctx, vm)
+	if at.StoppedOn != "" && r.planned(vm).Stopped {
+		return driver.Location{Host: at.StoppedOn}, nil
+	}
+	return at, err
+}
+
 // move asks for a move and follows it to its end.
 func (r *run) move(ctx context.Context, i int, step Step) error {
-	ctx, cancel := context.WithTimeout(ctx, r.MoveTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.timeout(step))
 	defer cancel()
 	refusal := r.cluster.Move(ctx, step.VM, step.From, step.Host)
 	if ctx.Err() != nil {
-		return fmt.Errorf("%w within %s, and may still be moving", errUnseen, r.MoveTimeout)
+		return fmt.Errorf("%w within %s, and may still be moving", errUnseen, r.timeout(step))
 	}
 	if refusal != nil {
 		// Only the answer may have been lost.
@@ -51,12 +69,12 @@ func (r *run) callOff(ctx context.Context, step Step, cause error) error {
 		return fmt.Errorf("%w; it could not be cancelled: %w", cause, err)
 	}
 	r.poll(ctx, cancelTimeout, func() bool {
-		switch at, err := r.cluster.Locate(ctx, step.VM); {
+		switch at, err := r.locate(ctx, step.VM); {
 		case err != nil || at.Moving:
 		case at.Host == step.Host:
 			cause = nil
 		case at.Host == step.From:
-			cause = fmt.Errorf("it was cancelled after %s, and the VM is still on %s", r.MoveTimeout, step.From)
+			cause = fmt.Errorf("it was cancelled after %s, and the VM is still on %s", r.timeout(step), step.From)
 		}
 		return !errors.Is(cause, errUnseen)
 	})
@@ -73,13 +91,13 @@ func (r *run) finish(ctx context.Context, step Step, cause error) error {
 
 // rejoin follows a move that an earlier run started.
 func (r *run) rejoin(ctx context.Context, i int, step Step) error {
-	ctx, cancel := context.WithTimeout(ctx, r.MoveTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.timeout(step))
 	defer cancel()
 	patience, last := grace, r.journal.Last[i]
 	if last.Stage == state.Asked {
-		patience = max(grace, r.MoveTimeout-r.since(last.Time))
+		patience = max(grace, r.timeout(step)-r.since(last.Time))
 	}
-	return r.follow(ctx, step, errNeverAsked, min(patience, r.MoveTimeout-2*pollInterval))
+	return r.follow(ctx, step, errNeverAsked, min(patience, r.timeout(step)-2*pollInterval))
 }
 
 // follow waits for a VM to rest on its target. One that rests on its source for
@@ -87,8 +105,8 @@ func (r *run) rejoin(ctx context.Context, i int, step Step) error {
 // to the move and may take until the end of ctx to begin it.
 func (r *run) follow(ctx context.Context, step Step, idle error, patience time.Duration) (err error) {
 	since, sighting := r.clock.Now(), "it could not be located"
-	ended := r.poll(ctx, r.MoveTimeout, func() bool {
-		at, lost := r.cluster.Locate(ctx, step.VM)
+	ended := r.poll(ctx, r.timeout(step), func() bool {
+		at, lost := r.locate(ctx, step.VM)
 		switch {
 		case errors.Is(lost, driver.ErrMissing):
 			err = lost
@@ -116,5 +134,5 @@ func (r *run) follow(ctx context.Context, step Step, idle error, patience time.D
 	if ended {
 		return err
 	}
-	return fmt.Errorf("%w within %s: %s", errUnseen, r.MoveTimeout, sighting)
+	return fmt.Errorf("%w within %s: %s", errUnseen, r.timeout(step), sighting)
 }

@@ -57,6 +57,7 @@ func (r remembering) Snapshot(ctx context.Context, history time.Duration) (*clus
 			}
 		}
 	}
+	s = s.WithStopped(func(vm cluster.StoppedVM) bool { return memory.Moving[vm.ID].From == s.Hosts[vm.Host].ID })
 	for _, vm := range slices.Sorted(maps.Keys(memory.Moving)) {
 		if r.follows == nil || !r.follows(vm) {
 			if err := r.holdRoom(ctx, s, vm, memory.Moving[vm]); err != nil {
@@ -64,6 +65,7 @@ func (r remembering) Snapshot(ctx context.Context, history time.Duration) (*clus
 			}
 		}
 	}
+	s.SetStoppedAside()
 	return s, nil
 }
 
@@ -72,7 +74,8 @@ func (r remembering) holdRoom(ctx context.Context, s *cluster.Snapshot, id strin
 	v := newView(s)
 	vm, runs := v.vms[id]
 	to, exists := v.hosts[f.To]
-	flying := exists && (!runs || v.place(id) == f.From)
+	rests := slices.ContainsFunc(s.Stopped, func(other cluster.StoppedVM) bool { return other.ID == id && other.Terms != nil && other.Host == to })
+	flying := exists && !rests && (!runs || v.place(id) == f.From)
 	if flying && r.clock.Now().After(f.Until) {
 		c, canLocate := r.Source.(driver.Cluster)
 		if !canLocate {

@@ -55,7 +55,11 @@ func (r *run) look(ctx context.Context) (view, error) {
 	if err != nil {
 		return view{}, fmt.Errorf("cannot read the cluster: %w", err)
 	}
-	return newView(s), nil
+	return newView(s.WithStopped(func(vm cluster.StoppedVM) bool {
+		planned, known := r.basis.vms[vm.ID]
+		host, listed := r.basis.hosts[s.Hosts[vm.Host].ID]
+		return known && r.basis.VMs[planned].Stopped || listed && s.Hosts[vm.Host].State == cluster.On && slices.Contains(r.plan.Drain, host)
+	})), nil
 }
 
 // pending reports whether an earlier run started a step and did not see it end.
@@ -122,7 +126,7 @@ func (r *run) resumeRoute(ctx context.Context, now view, moves []int) error {
 	place, moving := now.place(vm), false
 	if next < len(moves) {
 		if _, tried := r.journal.Last[moves[next]]; tried {
-			at, err := r.cluster.Locate(ctx, vm)
+			at, err := r.locate(ctx, vm)
 			if err != nil && !errors.Is(err, driver.ErrMissing) {
 				return fmt.Errorf("cannot find %s, which an earlier run was moving: %w", vm, err)
 			}

@@ -80,10 +80,14 @@ func (r *run) judge(v view, ledger *cluster.Ledger, i int) (cluster.Move, error)
 	vm, runs := v.vms[step.VM]
 	move, planned := cluster.Move{VM: vm, From: v.hosts[step.From], To: v.hosts[step.Host]}, r.plan.Basis.VMs[r.moveOf(i).VM]
 	switch {
-	case !runs || ledger.Host(vm) != move.From:
+	case planned.Stopped && (!runs || !v.VMs[vm].Stopped || ledger.Host(vm) != move.From):
+		return move, fmt.Errorf("the VM is no longer stopped on %s, or the site file lacks move_stopped", step.From)
+	case !runs || ledger.Host(vm) != move.From || v.VMs[vm].Stopped != planned.Stopped:
 		return move, fmt.Errorf("the VM no longer runs on %s", step.From)
 	case planned.Name != "" && v.VMs[vm].Name != planned.Name:
 		return move, fmt.Errorf("the VM is named %q, and the plan was for %q", v.VMs[vm].Name, planned.Name)
+	case v.VMs[vm].DiskBytes() > planned.DiskBytes():
+		return move, fmt.Errorf("it now has %s of local disks to copy, which is more than the plan showed", cluster.Storage.Format(v.VMs[vm].DiskBytes()))
 	case ledger.Target(vm) != cluster.NoHost:
 		return move, errMovedByOthers
 	case !ledger.Allows(move):
@@ -157,7 +161,7 @@ func (r *run) preview(ctx context.Context, now, after view) {
 
 // canMove asks the cluster itself about a move.
 func (r *run) canMove(ctx context.Context, step Step) error {
-	switch at, err := r.cluster.Locate(ctx, step.VM); {
+	switch at, err := r.locate(ctx, step.VM); {
 	case err != nil:
 		return err
 	case at.Moving || at.Host != step.From:

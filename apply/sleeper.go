@@ -82,26 +82,10 @@ func leftStopped(vm *cluster.VM, sleeper state.Sleeper) bool {
 
 // markStopped lists all of a host's VMs as stopped.
 func markStopped(s *cluster.Snapshot, host int, sleeper state.Sleeper) {
-	for vm := len(s.VMs) - 1; vm >= 0; vm-- {
-		if s.VMs[vm].Host != host {
-			continue
-		}
-		s.Stopped = append(s.Stopped, cluster.StoppedVM{ID: s.VMs[vm].ID, Name: sleeper.Stopped[s.VMs[vm].ID], Host: host})
-		s.VMs = slices.Delete(s.VMs, vm, vm+1)
-		for i := range s.Rules {
-			r := &s.Rules[i]
-			r.VMs = slices.DeleteFunc(slices.Clone(r.VMs), func(member int) bool { return member == vm })
-			for j := range r.VMs {
-				if r.VMs[j] > vm {
-					r.VMs[j]--
-				}
-			}
-		}
-		s.Rules = slices.DeleteFunc(s.Rules, func(r cluster.Rule) bool { return len(r.VMs) == 0 })
-		for i := range s.Moving {
-			if s.Moving[i].VM > vm {
-				s.Moving[i].VM--
-			}
+	for _, vm := range slices.Backward(s.VMs) {
+		if vm.Host == host {
+			s.Stopped = append(s.Stopped, cluster.StoppedVM{ID: vm.ID, Name: sleeper.Stopped[vm.ID], Host: host})
 		}
 	}
+	s.RemoveVMs(func(vm int) bool { return s.VMs[vm].Host == host })
 }

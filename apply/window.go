@@ -129,10 +129,18 @@ func (w *window) ready(i int) bool {
 		return false
 	}
 	ready := !w.heldBack(i) && !slices.ContainsFunc(w.needs(i), func(j int) bool { return !w.steps[j].done() })
-	return ready && !(w.plan.InTurn && slices.ContainsFunc(w.steps, func(other Step) bool {
-		return other.Action == Move && other.Status == UnderWay &&
-			(other.From == step.From || other.From == step.Host || other.Host == step.From || other.Host == step.Host)
-	}))
+	return ready && !slices.ContainsFunc(w.steps, func(other Step) bool {
+		return other.Action == Move && other.Status == UnderWay && w.inTurn(step, other)
+	})
+}
+
+// inTurn reports whether two moves must not overlap. While disks are being copied to a host, its
+// storage cannot say how much room will be left.
+func (w *window) inTurn(a, b Step) bool {
+	if w.plan.InTurn {
+		return a.From == b.From || a.From == b.Host || a.Host == b.From || a.Host == b.Host
+	}
+	return a.Host == b.Host && w.planned(a.VM).Disks() != nil && w.planned(b.VM).Disks() != nil
 }
 
 // stuckMates returns the moves given up among the VMs that this one must stay with,
@@ -193,6 +201,7 @@ func (r *run) lookAhead(ctx context.Context) (view, error) {
 		vm, ok := now.vms[step.VM]
 		if !ok { // Hosts are not all read at one instant, so it can slip between them.
 			vm, now.VMs = len(now.VMs), append(now.VMs, r.plan.Basis.VMs[r.moveOf(i).VM])
+			now.Stopped = slices.DeleteFunc(now.Stopped, func(other cluster.StoppedVM) bool { return other.ID == step.VM })
 		}
 		now.VMs[vm].Host, now.VMs[vm].GPUs = from, 0
 		now.Moving = append(slices.DeleteFunc(now.Moving, func(m cluster.Move) bool { return m.VM == vm }), cluster.Move{VM: vm, From: from, To: to})

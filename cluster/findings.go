@@ -144,10 +144,16 @@ func (l *Ledger) spareFindings(held [][]int) (findings []Finding) {
 	}
 	failures, tied := l.Unsurvivable(s.Spares, nil), l.tied()
 	for host := 0; host < len(held) && len(s.Spares) > 0 && len(tied) > 0; host++ {
-		i := slices.IndexFunc(held[host], func(vm int) bool { rule, is := tied[vm]; return is && l.tallies[rule].allows(host) })
+		i := slices.IndexFunc(held[host], func(vm int) bool {
+			rule, is := tied[vm]
+			return is && !s.VMs[vm].Stopped && (rule == byDisk || l.tallies[rule].allows(host))
+		})
 		if i >= 0 && s.Hosts[host].State.Awake() {
 			vm := held[host][i]
-			reason := fmt.Sprintf("%s has nowhere to restart, by the rule %s", s.VMs[vm].ID, s.Describe(tied[vm]))
+			reason := s.VMs[vm].ID + " has nowhere to restart, for a local disk"
+			if tied[vm] != byDisk {
+				reason = fmt.Sprintf("%s has nowhere to restart, by the rule %s", s.VMs[vm].ID, s.Describe(tied[vm]))
+			}
 			failures = append(failures, Failure{Spare{Prefer: len(s.HardSpares()) == 0}, []int{host}, vm, reason})
 		}
 	}

@@ -60,7 +60,7 @@ func (l *Ledger) Reset(s *Snapshot) {
 	for i := range s.VMs {
 		v, vm := &l.vms[i], &s.VMs[i]
 		v.read(vm)
-		v.host, v.target, v.bound = int32(vm.Host), NoHost, vm.Fixed != ""
+		v.host, v.target, v.bound = int32(vm.Host), NoHost, vm.Fixed != "" || vm.Stopped
 		if n := vm.Needs; n != nil {
 			l.hasNeeds, hasGPUs, l.selective = true, hasGPUs || n.GPU > 0, l.selective || len(n.Where) > 0
 		}

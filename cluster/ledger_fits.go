@@ -62,6 +62,8 @@ func (l *Ledger) Word(reason Reason, vm, host int) string {
 		return reason.Text(&s.Hosts[host], "the VM")
 	case s.VMs[vm].Fixed != "":
 		return "it must not move: " + s.VMs[vm].Fixed
+	case l.rests(vm):
+		return "it is stopped, and so leaves only a host that is drained"
 	}
 	return "its host cannot be reached"
 }
@@ -72,7 +74,11 @@ func (l *Ledger) Movable(vm int) bool { return l.vms[vm].target == NoHost && !l.
 
 func (l *Ledger) stuck(vm int) bool {
 	v := &l.vms[vm]
-	return v.bound && v.host != NoHost && (l.snapshot.VMs[vm].Fixed != "" || l.snapshot.Hosts[v.host].State == Unknown)
+	return v.bound && v.host != NoHost && (l.snapshot.VMs[vm].Fixed != "" || l.snapshot.Hosts[v.host].State == Unknown || l.rests(vm))
+}
+
+func (l *Ledger) rests(vm int) bool {
+	return l.snapshot.VMs[vm].Stopped && !l.snapshot.Hosts[l.Host(vm)].Maintenance
 }
 
 // Misfit says why a VM may not be on a host, whatever is there and whether or not the

@@ -48,6 +48,19 @@ func (a Amounts) Of(name string) int64 {
 	return 0
 }
 
+// Plus returns a copy with a multiple of other amounts added. No amount falls below 0.
+func (a Amounts) Plus(others Amounts, times int64) Amounts {
+	sum := slices.Clone(a)
+	for _, other := range others {
+		i := sum.index(other.Name)
+		if i < 0 {
+			i, sum = len(sum), append(sum, Amount{Name: other.Name})
+		}
+		sum[i].Amount = max(sum[i].Amount+times*other.Amount, 0)
+	}
+	return sum
+}
+
 // Labels describe a host or a VM. Those of hosts give the topology, such as rack and zone.
 type Labels map[string]string
 

@@ -68,6 +68,9 @@ func FormatAmount(resource string, amount int64) string {
 	if r := slices.Index(resourceNames[:], resource); r >= 0 {
 		return Resource(r).Format(amount)
 	}
+	if (Amount{Name: resource}).IsDisk() {
+		return Storage.Format(diskBytes(amount))
+	}
 	return inUnits(amount, Whole)
 }
 

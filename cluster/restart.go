@@ -77,7 +77,7 @@ func (r *restart) listResidents() {
 	}
 	for vm := range l.vms {
 		host := l.Host(vm)
-		if _, isTied := tied[vm]; host == NoHost || isTied {
+		if _, isTied := tied[vm]; host == NoHost || isTied || l.snapshot.VMs[vm].Stopped {
 			continue
 		}
 		if first, grouped := leader[vm]; grouped {
@@ -93,9 +93,17 @@ func (r *restart) listResidents() {
 	}
 }
 
-// tied returns the VMs that a hard rule allows one host only, each with that rule.
+// byDisk stands for a rule where a local disk ties a VM to its host.
+const byDisk = -1
+
+// tied returns the VMs that could restart on one host only, each with the hard rule that says so.
 func (l *Ledger) tied() map[int]int {
 	tied := map[int]int{}
+	for vm := 0; vm < len(l.vms) && l.hasNeeds; vm++ {
+		if l.snapshot.VMs[vm].Disks() != nil {
+			tied[vm] = byDisk
+		}
+	}
 	for i := range l.tallies {
 		t := &l.tallies[i]
 		if only := slices.Index(t.allowed, true); !t.Prefer && only >= 0 && !slices.Contains(t.allowed[only+1:], true) {

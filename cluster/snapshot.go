@@ -86,5 +86,5 @@ func (m Migration) BytesPerSecond(h *Host) float64 {
 
 // Seconds returns how long a move takes when it has both links to itself.
 func (m Migration) Seconds(vm *VM, from, to *Host) float64 {
-	return float64(vm.Size[Memory]) / min(m.BytesPerSecond(from), m.BytesPerSecond(to))
+	return float64(vm.ToCopy()) / min(m.BytesPerSecond(from), m.BytesPerSecond(to))
 }

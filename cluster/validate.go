@@ -47,6 +47,9 @@ func (s *Snapshot) Validate() error {
 		if vm.Host != NoHost && !s.hasHost(vm.Host) {
 			return fmt.Errorf("VM %q: there is no host %d", vm.ID, vm.Host)
 		}
+		if vm.Stopped && (vm.Host == NoHost || vm.Size[CPU]+vm.Size[Memory] > 0) {
+			return fmt.Errorf("VM %q: one that is stopped has a host, and no CPU or memory", vm.ID)
+		}
 		if !s.seats(vm, Seat{vm.Host, vm.GPUs}) {
 			return fmt.Errorf("VM %q: the devices that it holds must be its host's, and as many as it needs", vm.ID)
 		}
@@ -66,10 +69,27 @@ func (s *Snapshot) Validate() error {
 	if slices.ContainsFunc(s.Stopped, func(vm StoppedVM) bool { return vm.ID == "" || vm.Host != NoHost && !s.hasHost(vm.Host) }) {
 		return errors.New("a stopped VM needs an id, and a host that exists or none")
 	}
+	for _, vm := range s.Stopped {
+		if t := vm.Terms; t != nil {
+			if err := errors.Join(validateID(vm.ID, seen), s.validateTerms(vm.Host, t)); err != nil {
+				return fmt.Errorf("stopped VM %q: %w", vm.ID, err)
+			}
+		}
+	}
 	if err := s.validateMoving(); err != nil {
 		return err
 	}
 	return s.validateRules()
+}
+
+func (s *Snapshot) validateTerms(host int, t *Terms) error {
+	switch {
+	case host == NoHost || slices.ContainsFunc(t.Hosts, func(host int) bool { return !s.hasHost(host) }):
+		return errors.New("to be moved it needs a host, and targets that exist")
+	case slices.ContainsFunc(t.Disks, func(a Amount) bool { return !a.IsDisk() }):
+		return errors.New("it takes no resource but those named " + diskPrefix + "STORAGE")
+	}
+	return t.Disks.validate()
 }
 
 // seats reports whether a seat names no devices, or the right number of its host's.

@@ -26,17 +26,12 @@ type VM struct {
 	History History
 	// Fixed says why the VM must never move, and is empty if it may.
 	Fixed string
+	// Stopped says that it does not run, and is here only to leave a host in maintenance.
+	Stopped bool
 	// MovedAt is when it last moved, on the snapshot's clock, or 0.
 	MovedAt time.Duration
 	// Labels holds what rules may select it by, and what a driver knows of it.
 	Labels Labels
-}
-
-// StoppedVM is a VM or a template that does not run. It takes no room, but it stays on its
-// Host, which may be NoHost, when that is drained.
-type StoppedVM struct {
-	ID, Name string
-	Host     int
 }
 
 // Title returns the VM's id, and its name if that says more, as in "101 (db-1)".

@@ -36,6 +36,15 @@ type Cluster interface {
 	Locate(ctx context.Context, vm string) (Location, error)
 }
 
+// Moves says which moves the operator allows beside live migrations on shared storage.
+type Moves struct {
+	// CopyLocalDisks lets a VM take its local disks along. Each local storage is then a
+	// [cluster.LocalDisk] resource.
+	CopyLocalDisks bool
+	// MoveStopped gives stopped VMs their [cluster.Terms].
+	MoveStopped bool
+}
+
 // Checker is a cluster that can tell beforehand that a move would fail.
 type Checker interface {
 	// CanMove changes nothing. The VM runs on from; to may be asleep, and is then not judged.
@@ -66,6 +75,9 @@ type Location struct {
 	Host string
 	// Moving says that a migration of it is under way or has been asked for.
 	Moving bool
+	// StoppedOn is the host of a VM that is stopped and at rest, under [Moves.MoveStopped]. It is
+	// set even beside [ErrMissing].
+	StoppedOn string
 }
 
 // Switch is a cluster that can power its own hosts off and on.

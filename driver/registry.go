@@ -42,6 +42,7 @@ type Options struct {
 	Address                    string
 	Token, CAFile, Fingerprint string
 	RestartContainers          bool
+	Moves                      Moves
 	// Seed feeds a simulation.
 	Seed uint64
 	// Config is nil, or the driver's own Config with what a site file adds.

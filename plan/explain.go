@@ -153,7 +153,7 @@ func (p *planner) notes() (notes []string) {
 		return notes
 	}
 	for i := range p.basis.VMs {
-		if len(p.basis.VMs[i].History.CPU) == 0 {
+		if vm := &p.basis.VMs[i]; len(vm.History.CPU) == 0 && !vm.Stopped {
 			unmeasured++
 		}
 		if p.coolingDown(i) {

@@ -13,10 +13,10 @@ import (
 // The feasibility rule's sums become its columns, and the rest is asked of a ledger.
 type model struct {
 	*reassign.Search
-	units  []*unit
-	itemOf map[*unit]int
+	units   []*unit
+	itemOf  map[*unit]int
 	pending []bool
-	prices []float64
+	prices  []float64
 
 	ledger *cluster.Ledger
 	leeway cluster.Leeway
@@ -134,11 +134,11 @@ func (p *planner) newModel(ctx context.Context, q *problem, budget reassign.Budg
 		m.ledger.Put(move.VM, move.Seat())
 	}
 	for i, u := range q.units {
-		cores := int64(0)
+		var cores, disks int64
 		for _, vm := range u.vms {
-			cores = max(cores, p.basis.VMs[vm].Size[cluster.CPU])
+			cores, disks = max(cores, p.basis.VMs[vm].Size[cluster.CPU]), disks+p.basis.VMs[vm].DiskBytes()
 		}
-		m.itemOf[u], m.cores, m.prices = i, append(m.cores, cores), append(m.prices, float64(len(u.vms)))
+		m.itemOf[u], m.cores, m.prices = i, append(m.cores, cores), append(m.prices, float64(len(u.vms))+float64(disks)/float64(bytesPerGain))
 		m.plain = append(m.plain, len(u.vms) == 1 && m.ledger.Plain(u.vms[0]))
 	}
 	for host := range p.awake {

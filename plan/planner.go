@@ -62,7 +62,7 @@ type unit struct {
 }
 
 const (
-	// bytesPerGain is the memory to copy for which the least gain is asked once more.
+	// bytesPerGain is the bytes to copy for which the least gain is asked once more.
 	bytesPerGain = 32 * cluster.GiB
 	// leastPrice keeps a move from being made for a rounding error.
 	leastPrice = 1e-7
@@ -102,7 +102,7 @@ func (c *Controller) newPlanner(s *cluster.Snapshot) *planner {
 		for _, i := range u.vms {
 			vm := &s.VMs[i]
 			u.demand, size = u.plus(p.vms[i]), size.plus(load{vm.MIPS(), float64(vm.Size[cluster.Memory])})
-			u.price += leastPrice + p.MinGain*(1+float64(vm.Size[cluster.Memory])/float64(bytesPerGain))
+			u.price += leastPrice + p.MinGain*(1+float64(vm.ToCopy())/float64(bytesPerGain))
 		}
 		size = size.times(mean)
 		u.bulk = max(size.cpu/cmp.Or(s.Overcommit.CPU, 1), size.memory/cmp.Or(s.Overcommit.Memory, 1), size.memory/100)

@@ -99,7 +99,7 @@ func (s *Simulation) copyIfReady(m *move) {
 	v.slowed, m.copying = true, true
 	v.moves++
 	s.counts.Migrations++
-	m.bytes, m.since = float64(v.spec.Size[cluster.Memory]), now
+	m.bytes, m.since = float64((&cluster.VM{Size: v.spec.Size, Needs: v.spec.Needs}).ToCopy()), now
 	m.lands = kernel.Timer{Priority: atFinish, Fire: func() { s.land(m) }}
 	if s.records != nil {
 		m.record = len(s.records.Moves)

@@ -43,6 +43,15 @@ type stoppedKeys struct {
 	ID   string `yaml:"id,required"`
 	Name string `yaml:"name"`
 	Host string `yaml:"host"`
+	// Leaves is set if the VM leaves its host when that is drained.
+	Leaves *termsKeys `yaml:"leaves"`
+}
+
+type termsKeys struct {
+	form.Tags
+	Fixed string   `yaml:"fixed"`
+	Hosts []string `yaml:"hosts"`
+	Why   string   `yaml:"why"`
 }
 
 type vmKeys struct {
@@ -52,6 +61,7 @@ type vmKeys struct {
 	GPUs       []int   `yaml:"gpu_devices"`
 	Host       string  `yaml:"host,required"`
 	Fixed      string  `yaml:"fixed"`
+	Stopped    bool    `yaml:"stopped"`
 	MovedAt    instant `yaml:"moved_at"`
 	CPUUsed    string  `yaml:"cpu_used"`
 	MemoryUsed string  `yaml:"memory_used"`
@@ -63,13 +73,14 @@ type vmKeys struct {
 
 type moveKeys struct {
 	VM string `yaml:"vm,required"`
-	// Name is only for the reader.
-	Name   string `yaml:"name"`
-	From   string `yaml:"from"`
-	To     string `yaml:"to,required"`
-	GPUs   []int  `yaml:"gpu_devices"`
-	Reason string `yaml:"reason"`
-	After  []int  `yaml:"after"`
+	// Name and DiskBytes are only for the reader.
+	DiskBytes int64  `yaml:"disk_bytes"`
+	Name      string `yaml:"name"`
+	From      string `yaml:"from"`
+	To        string `yaml:"to,required"`
+	GPUs      []int  `yaml:"gpu_devices"`
+	Reason    string `yaml:"reason"`
+	After     []int  `yaml:"after"`
 }
 
 // instant is a date and time, counted from the Unix epoch.

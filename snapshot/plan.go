@@ -141,7 +141,8 @@ func (o *object) addFigures(key string, f *Figures) {
 	*o = append(*o, member{key, page{{"imbalance", f.Imbalance}, {"hosts", hosts}}})
 }
 
-// ReadPlan reads the plan at path. The indices in the result refer to s or, if s
+// ReadPlan reads the plan at path. The indices in the result refer to s, once
+// [cluster.Snapshot.ToDrain] has added the stopped VMs of its drains, or, if s
 // is nil, to the plan's own basis. A move without "after" waits for all before it.
 // Whether the plan is safe is for [cluster.Check] to say.
 func ReadPlan(path string, s *cluster.Snapshot) (*Plan, error) {
@@ -166,6 +167,8 @@ func parsePlan(name, text string, s *cluster.Snapshot) (*Plan, error) {
 	}
 	if s == nil {
 		s = p.Basis
+	} else {
+		s = s.ToDrain(f.Drain)
 	}
 	if s == nil {
 		return nil, fault.Inputf(`%s: the plan has no "basis", so nothing says which cluster it is for`, name)

@@ -4,6 +4,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -104,6 +105,14 @@ func (r *reader) read(f *file) {
 		if k.Host != "" {
 			s.Stopped[i].Host = hosts.Find(form.Item(r.root+"stopped", i)+".host", k.Host)
 		}
+		if t := k.Leaves; t != nil {
+			var vm cluster.VM
+			new(form.Needs).Apply(&t.Tags, &vm)
+			s.Stopped[i].Terms = &cluster.Terms{
+				Disks: cmp.Or(vm.Needs, new(cluster.Needs)).Named, Labels: vm.Labels, Fixed: fixedReason(t.Fixed),
+				Hosts: hosts.FindAll(form.Item(r.root+"stopped", i)+".leaves.hosts", t.Hosts), Why: t.Why,
+			}
+		}
 	}
 	vms := form.VMs(r.doc, s)
 	vms.CheckUnique(r.root + "vms")
@@ -131,7 +140,7 @@ func (r *reader) host(k *hostKeys, path string) cluster.Host {
 func (r *reader) vm(k *vmKeys, path string, hosts *form.Names) cluster.VM {
 	vm := k.Model(r.doc, path, k.ID)
 	vm.Name, vm.Fixed, vm.MovedAt, vm.GPUs = k.Name, fixedReason(k.Fixed), time.Duration(k.MovedAt), readDevices(r.doc, path, k.GPUs)
-	if k.Host != "" {
+	if vm.Stopped = k.Stopped; k.Host != "" {
 		vm.Host = hosts.Find(path+".host", k.Host)
 	}
 	if vm.Host != cluster.NoHost {

@@ -77,6 +77,10 @@ func randomSnapshot(seed uint64, vms, samples int) *cluster.Snapshot {
 		}
 		s.VMs = append(s.VMs, vm)
 	}
+	disks := cluster.Amounts{cluster.LocalDisk("fast", rng.Int64N(1<<44))}
+	s.VMs = append(s.VMs, cluster.VM{ID: "leaving", Stopped: true, Needs: &cluster.Needs{Named: disks}})
+	s.Stopped = append(s.Stopped, cluster.StoppedVM{ID: "free", Terms: &cluster.Terms{}},
+		cluster.StoppedVM{ID: "bound", Terms: &cluster.Terms{Disks: disks, Labels: cluster.Labels{"kind": "vm"}, Fixed: "locked", Hosts: []int{0, 2}, Why: "a pin"}})
 	return s
 }
 
@@ -91,6 +95,9 @@ func spell(value any) string {
 	case *cluster.Snapshot:
 		for _, vm := range v.VMs {
 			text += fmt.Sprintf("%#v", vm.Needs)
+		}
+		for _, vm := range v.Stopped {
+			text += fmt.Sprintf("%#v", vm.Terms)
 		}
 	}
 	return text
@@ -120,7 +127,7 @@ func TestRoundTrip(t *testing.T) {
 
 func TestRandomSnapshotSetsEveryField(t *testing.T) {
 	s := randomSnapshot(1, 8, 3)
-	for _, values := range [][]any{{*s}, {s.Hosts[1], s.Hosts[2]}, {s.VMs[3]}} {
+	for _, values := range [][]any{{*s}, {s.Hosts[1], s.Hosts[2]}, {s.VMs[3], s.VMs[8]}} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(values[0])) {
 			unset := func(value any) bool { return reflect.ValueOf(value).FieldByIndex(field.Index).IsZero() }
 			if unset(values[0]) && unset(values[len(values)-1]) {

@@ -93,6 +93,14 @@ func snapshotPage(s *cluster.Snapshot, withHistory bool) page {
 		if optional(&row, "name", vm.Name); vm.Host != cluster.NoHost {
 			optional(&row, "host", s.Hosts[vm.Host].ID)
 		}
+		if t := vm.Terms; t != nil {
+			terms := object{}
+			terms.addTags(t.Disks, t.Labels)
+			optional(&terms, "fixed", t.Fixed)
+			terms.addIf(len(t.Hosts) > 0, "hosts", hostIDs(s, t.Hosts))
+			optional(&terms, "why", t.Why)
+			row = append(row, member{"leaves", terms})
+		}
 		stopped[i] = row
 	}
 	o.addIf(len(stopped) > 0, "stopped", stopped)
@@ -116,6 +124,10 @@ func (o *object) addMachine(size cluster.Resources, named cluster.Amounts, label
 	*o = append(*o, member{"cpu", millionths(size[cluster.CPU])}, member{"memory", byteSize(size[cluster.Memory])})
 	o.addIf(size[cluster.Storage] != 0, "storage", byteSize(size[cluster.Storage]))
 	o.addIf(size[cluster.Bandwidth] != 0, "bandwidth", bandwidth(size[cluster.Bandwidth]))
+	o.addTags(named, labels)
+}
+
+func (o *object) addTags(named cluster.Amounts, labels cluster.Labels) {
 	var resources object
 	for _, a := range named {
 		resources = append(resources, member{a.Name, millionths(a.Amount)})
@@ -171,6 +183,7 @@ func vmObject(s *cluster.Snapshot, vm *cluster.VM, withHistory bool) object {
 	o.addIf(len(needs.Where) > 0, "where", needs.Where.Pairs())
 	o.addIf(vm.Speed != host.Speed, "speed", vm.Speed)
 	optional(&o, "fixed", vm.Fixed)
+	optional(&o, "stopped", vm.Stopped)
 	o.addIf(vm.MovedAt != 0, "moved_at", date(vm.MovedAt))
 	var history object
 	history.addIf(len(vm.History.CPU) > 0, "cpu", vm.History.CPU)
@@ -187,6 +200,7 @@ func moveRows(s *cluster.Snapshot, moves []cluster.Move) (out rows) {
 		}
 		o := object{{"vm", s.VMs[m.VM].ID}, {"from", s.Hosts[m.From].ID}, {"to", s.Hosts[m.To].ID}}
 		optional(&o, "name", s.VMs[m.VM].Name)
+		optional(&o, "disk_bytes", s.VMs[m.VM].DiskBytes())
 		o.addIf(m.GPUs != 0, "gpu_devices", m.GPUs.Indices())
 		out = append(out, append(o, member{"reason", m.Reason}, member{"after", after}))
 	}

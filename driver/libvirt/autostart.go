@@ -1,14 +1,11 @@
 package libvirt
 
 import (
-	"context"
-	"fmt"
-
 	virt "github.com/digitalocean/go-libvirt"
 )
 
 // libvirt leaves autostart behind when a VM moves. So the setting travels as a note in the
-// running VM's metadata, where it outlasts this process, until it is set on the target.
+// VM's metadata, where it outlasts this process, until it is set on the target.
 const (
 	noteSpace       = "https://github.com/tonnage/tonnage/autostart"
 	noteOn, noteOff = "<on/>", "<off/>"
@@ -17,7 +14,7 @@ const (
 
 // readNote returns whether a VM carries a note, and whether that asks for autostart.
 func readNote(conn *virt.Libvirt, domain virt.Domain) (on, found bool, err error) {
-	text, err := conn.DomainGetMetadata(domain, metadataElement, virt.OptString{noteSpace}, virt.DomainAffectLive)
+	text, err := conn.DomainGetMetadata(domain, metadataElement, virt.OptString{noteSpace}, virt.DomainAffectCurrent)
 	if refusedWith(err, virt.ErrNoDomainMetadata) {
 		return false, false, nil
 	}
@@ -29,7 +26,7 @@ func writeNote(conn *virt.Libvirt, domain virt.Domain, on bool) error {
 	if on {
 		note = noteOn
 	}
-	return conn.DomainSetMetadata(domain, metadataElement, virt.OptString{note}, virt.OptString{"tonnage"}, virt.OptString{noteSpace}, virt.DomainAffectLive)
+	return conn.DomainSetMetadata(domain, metadataElement, virt.OptString{note}, virt.OptString{"tonnage"}, virt.OptString{noteSpace}, virt.DomainAffectCurrent)
 }
 
 // redeemNote gives a VM the setting of its note, if it has one, and takes the note off.
@@ -45,7 +42,7 @@ func redeemNote(conn *virt.Libvirt, domain virt.Domain) error {
 	if err := conn.DomainSetAutostart(domain, setting); err != nil {
 		return err
 	}
-	return conn.DomainSetMetadata(domain, metadataElement, nil, nil, virt.OptString{noteSpace}, virt.DomainAffectLive)
+	return conn.DomainSetMetadata(domain, metadataElement, nil, nil, virt.OptString{noteSpace}, virt.DomainAffectCurrent)
 }
 
 // startsItself is false of a VM that the daemon does not know.
@@ -58,12 +55,4 @@ func startsItself(conn *virt.Libvirt, vm string) (bool, error) {
 	}
 	setting, err := conn.DomainGetAutostart(domain)
 	return setting != 0, err
-}
-
-// FinishMove gives a VM that has arrived the autostart setting that it had on its source.
-func (c *Cluster) FinishMove(ctx context.Context, vm, to string) error {
-	if err := c.onVM(ctx, to, vm, redeemNote); err != nil {
-		return fmt.Errorf("%s has arrived, but its autostart setting may not have: %w", vm, err)
-	}
-	return nil
 }

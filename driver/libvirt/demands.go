@@ -13,7 +13,8 @@ type demands struct {
 	sharedPaths []string
 	pools       []libvirtxml.StoragePool // of its present host
 
-	needs []need
+	needs  []need
+	copies []localDisk
 	// fixed is the first reason found why it cannot migrate, and bound says that it could
 	// not start on another host either.
 	fixed string

@@ -17,6 +17,7 @@ import (
 
 	virt "github.com/digitalocean/go-libvirt"
 
+	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
@@ -30,6 +31,7 @@ type Config struct {
 	TrustedNetwork bool
 	// SharedPaths lists folders whose files or devices are the same on every host.
 	SharedPaths []string
+	Moves       driver.Moves
 }
 
 // Host is one libvirt daemon.
@@ -51,6 +53,7 @@ type Cluster struct {
 	daemons                   []*daemon
 	tunnelled, trustedNetwork bool
 	sharedPaths               []string
+	moves                     driver.Moves
 
 	mutex sync.Mutex
 	asked map[string]bool // the VMs whose Move has had no answer yet
@@ -62,7 +65,10 @@ func New(config Config) (*Cluster, error) {
 	if len(config.Hosts) == 0 {
 		return nil, fault.Inputf("libvirt: no host is given")
 	}
-	c := &Cluster{tunnelled: config.Tunnelled, trustedNetwork: config.TrustedNetwork, asked: map[string]bool{}}
+	c := &Cluster{tunnelled: config.Tunnelled, trustedNetwork: config.TrustedNetwork, moves: config.Moves, asked: map[string]bool{}}
+	if config.Tunnelled && config.Moves.CopyLocalDisks {
+		return nil, fault.Inputf("libvirt: a tunnelled move cannot copy disks; leave out tunnelled or copy_local_disks")
+	}
 	for _, folder := range config.SharedPaths {
 		if !path.IsAbs(folder) {
 			return nil, fault.Inputf("libvirt: the shared path %q must start with /", folder)

@@ -19,7 +19,7 @@ var (
 	_ driver.Identifier = (*Cluster)(nil)
 )
 
-// Move migrates a VM live, and returns when that has ended. The source daemon drives
+// Move migrates a VM, and returns when that has ended. The source daemon drives
 // the move, so it goes on if this process dies. A VM that was defined on the source is
 // then defined on the target instead, with the same autostart setting.
 func (c *Cluster) Move(ctx context.Context, vm, from, to string) error {
@@ -27,41 +27,89 @@ func (c *Cluster) Move(ctx context.Context, vm, from, to string) error {
 	if err != nil {
 		return err
 	}
-	flags, private := c.route(target)
-	if !private {
-		return fmt.Errorf("the move needs %s", encryptedPeer)
-	}
 	if !c.markAsked(vm, true) {
 		return fmt.Errorf("%s is already moving", vm)
 	}
 	defer c.markAsked(vm, false)
-
-	var params []virt.TypedParam
-	if target.migrateURI != "" {
-		params = append(params, virt.TypedParam{Field: virt.MigrateParamURI, Value: *virt.NewTypedParamValueString(target.migrateURI)})
+	var w way
+	if c.moves != (driver.Moves{}) {
+		if w, err = c.examine(ctx, vm, from, to); err != nil {
+			return err
+		}
+	}
+	flags, private := c.routeFor(target, w)
+	if !private {
+		return fmt.Errorf("the move needs %s", encryptedPeer)
 	}
 	// The target may have a definition of the VM from earlier, whose setting would stay.
 	startsThere, err := ask(ctx, target, func(conn *virt.Libvirt) (bool, error) { return startsItself(conn, vm) })
 	if err != nil {
 		return fmt.Errorf("libvirt on %s: %w", to, err)
 	}
+	if w.copies != nil {
+		if err := c.makeVolumes(ctx, vm, from, target, w.copies); err != nil {
+			return err
+		}
+	}
 	err = c.onVM(ctx, from, vm, func(conn *virt.Libvirt, domain virt.Domain) error {
 		keep, err := prepare(conn, domain, startsThere)
 		if err != nil {
 			return err
 		}
-		_, err = conn.DomainMigratePerform3Params(domain, virt.OptString{target.peer.String()}, params, nil, flags|keep|virt.MigrateLive|virt.MigratePeer2peer)
-		if err != nil {
+		if err = migrate(conn, domain, target, w, flags|keep); err != nil {
 			_ = redeemNote(conn, domain) // One that is left does no harm, and the next move takes it off.
 		}
 		return err
 	})
-	if err != nil && flags == virt.MigrateTLS {
-		return fmt.Errorf("%w (memory goes by QEMU's TLS, which needs its certificates, unless the site file says trusted_network)", err)
-	} else if err != nil {
-		return err
+	if err == nil {
+		return c.FinishMove(ctx, vm, to)
 	}
-	return c.FinishMove(ctx, vm, to)
+	if flags&virt.MigrateTLS != 0 {
+		err = fmt.Errorf("%w (memory goes by QEMU's TLS, which needs its certificates, unless the site file says trusted_network)", err)
+	}
+	if w.copies != nil && ctx.Err() == nil {
+		err = errors.Join(err, c.dropStaleCopy(ctx, vm, from))
+	}
+	return err
+}
+
+func migrate(conn *virt.Libvirt, domain virt.Domain, target *daemon, w way, flags virt.DomainMigrateFlags) error {
+	// The note of an earlier move must not outlive what it tells of.
+	if old, err := readCopyNote(conn, domain); err != nil {
+		return err
+	} else if w.copies == nil && old.Volumes != nil {
+		if err := writeCopyNote(conn, domain, copyNote{}); err != nil {
+			return err
+		}
+	}
+	// An offline move of a VM that runs would take its definition from under it.
+	if active, err := conn.DomainIsActive(domain); err != nil {
+		return err
+	} else if w.offline && active != 0 {
+		return errors.New("it has just been started")
+	}
+	params := copyParams(target, w.copies)
+	if target.migrateURI != "" {
+		params = append(params, stringParam(virt.MigrateParamURI, target.migrateURI))
+	}
+	_, err := conn.DomainMigratePerform3Params(domain, virt.OptString{target.peer.String()}, params, nil, flags|virt.MigratePeer2peer)
+	return err
+}
+
+func stringParam(field, value string) virt.TypedParam {
+	return virt.TypedParam{Field: field, Value: *virt.NewTypedParamValueString(value)}
+}
+
+// FinishMove gives a VM that has arrived the autostart setting that it had on its source, and
+// deletes there the disks that it has brought along.
+func (c *Cluster) FinishMove(ctx context.Context, vm, to string) error {
+	if err := c.onVM(ctx, to, vm, redeemNote); err != nil {
+		return fmt.Errorf("%s has arrived, but its autostart setting may not have: %w", vm, err)
+	}
+	if err := c.dropStaleCopy(ctx, vm, to); err != nil {
+		return fmt.Errorf("%s has arrived, but %w", vm, err)
+	}
+	return nil
 }
 
 // prepare notes a VM's autostart setting, and returns the flags that keep it defined or transient.
@@ -105,12 +153,18 @@ func (c *Cluster) CancelMove(ctx context.Context, vm string) error {
 	if err != nil || !at.Moving || at.Host == "" {
 		return err
 	}
-	return c.onVM(ctx, at.Host, vm, func(conn *virt.Libvirt, domain virt.Domain) error {
-		if how, err := presenceOf(conn, domain); how != leaving {
+	aborted := false
+	err = c.onVM(ctx, at.Host, vm, func(conn *virt.Libvirt, domain virt.Domain) error {
+		how, err := presenceOf(conn, domain)
+		if aborted = how == leaving; !aborted {
 			return err
 		}
 		return conn.DomainAbortJob(domain)
 	})
+	if err == nil && aborted && c.moves.CopyLocalDisks {
+		_ = c.dropStaleCopy(ctx, vm, at.Host) // The VM may have arrived after all, and snapshots warn of what is left.
+	}
+	return err
 }
 
 func (c *Cluster) daemon(id string) (*daemon, error) {
@@ -138,7 +192,8 @@ func (c *Cluster) markAsked(vm string, asked bool) bool {
 type presence uint8
 
 const (
-	absent presence = iota // or shut off
+	absent presence = iota
+	shutOff
 	settled
 	leaving
 	arriving
@@ -191,7 +246,11 @@ func (c *Cluster) locateOnce(ctx context.Context, vm string) (driver.Location, e
 			} else if err != nil {
 				return absent, err
 			}
-			return presenceOf(conn, domain)
+			how, err := presenceOf(conn, domain)
+			if how == absent && err == nil && c.moves.MoveStopped {
+				how = shutOff
+			}
+			return how, err
 		})
 	})
 	if err := ctx.Err(); err != nil {
@@ -211,7 +270,13 @@ func (c *Cluster) locateOnce(ctx context.Context, vm string) (driver.Location, e
 		}
 		location.Host = d.id
 	}
-	if location == (driver.Location{}) && errors.Join(failures...) == nil {
+	if location != (driver.Location{}) {
+		return location, nil
+	}
+	if i := slices.Index(seen, shutOff); i >= 0 && !slices.Contains(seen[i+1:], shutOff) {
+		location.StoppedOn = c.daemons[i].id
+	}
+	if errors.Join(failures...) == nil {
 		return location, fmt.Errorf("%s is shut off or gone: %w", vm, driver.ErrMissing)
 	}
 	return location, nil

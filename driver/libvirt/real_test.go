@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -136,7 +135,7 @@ func (r rig) testMove(t *testing.T) {
 		t.Error("moved a VM from a host that it had left")
 	}
 	direct := open(t, Config{Hosts: []Host{
-		{ID: "a", URI: r.a.URI, MigrateURI: fmt.Sprintf("unix://%s/in.sock", r.a.Dir)}, {ID: "b", URI: r.b.URI},
+		{ID: "a", URI: r.a.URI, MigrateURI: r.a.MigrateURI()}, {ID: "b", URI: r.b.URI},
 	}})
 	must(t, direct.Move(t.Context(), "web", "b", "a"))
 	r.expectAt(t, "web", driver.Location{Host: "a"})

@@ -18,7 +18,7 @@ func init() {
 
 func openSource(_ context.Context, o driver.Options) (driver.Source, string, error) {
 	config, _ := o.Config.(Config)
-	if o.Address != "" {
+	if config.Moves = o.Moves; o.Address != "" {
 		config.Hosts = nil
 		for uri := range strings.SplitSeq(o.Address, ",") {
 			config.Hosts = append(config.Hosts, Host{URI: uri})

@@ -24,4 +24,17 @@ func (c *Cluster) route(target *daemon) (flags virt.DomainMigrateFlags, ok bool)
 	return virt.MigrateTunnelled, true
 }
 
+// routeFor is route for a way of moving. The tunnel carries only memory, and a stopped VM has none.
+func (c *Cluster) routeFor(target *daemon, w way) (flags virt.DomainMigrateFlags, ok bool) {
+	switch flags, ok = c.route(target); {
+	case w.offline:
+		return virt.MigrateOffline, ok
+	case w.copies == nil:
+		return flags | virt.MigrateLive, ok
+	case flags == virt.MigrateTunnelled:
+		flags = virt.MigrateTLS
+	}
+	return flags | virt.MigrateLive | virt.MigrateNonSharedDisk, ok
+}
+
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

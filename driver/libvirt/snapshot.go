@@ -42,6 +42,10 @@ func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster
 	}
 	n.addVMs()
 	n.addStopped()
+	if c.moves.CopyLocalDisks {
+		limit.AddStorage(n.snapshot, func(host int) cluster.Amounts { return cmp.Or(n.surveys[host], new(survey)).room })
+	}
+	n.snapshot.SetStoppedAside()
 	if history > 0 {
 		n.warn("libvirt keeps no history, so it gives only each VM's present use")
 	}
@@ -71,7 +75,7 @@ func (n *builder) surveyHosts(ctx context.Context, gap time.Duration) {
 	ctx, cancel := within(ctx, surveyTimeout)
 	defer cancel()
 	n.onEach(func(i int, d *daemon) {
-		n.surveys[i], n.failures[i] = ask(ctx, d, func(conn *virt.Libvirt) (*survey, error) { return surveyHost(conn, gap) })
+		n.surveys[i], n.failures[i] = ask(ctx, d, func(conn *virt.Libvirt) (*survey, error) { return surveyHost(conn, gap, n.moves) })
 	})
 }
 
@@ -79,11 +83,12 @@ func (n *builder) surveyHosts(ctx context.Context, gap time.Duration) {
 func (n *builder) compareProcessors(ctx context.Context) error {
 	n.processors, n.lacking = map[*guest]processor{}, make([]map[processor]string, len(n.daemons))
 	distinct := map[processor]string{}
-	for _, s := range n.surveys {
+	for host, s := range n.surveys {
 		if s == nil {
 			continue
 		}
-		for _, g := range s.guests {
+		for _, g := range slices.Concat(s.guests, s.resting) {
+			g.host = host
 			p, err := processorOf(g, s)
 			if err != nil {
 				return err
@@ -132,12 +137,11 @@ func (n *builder) addHosts() {
 
 func (n *builder) addVMs() {
 	byName := map[string][]*guest{}
-	for i, s := range n.surveys {
+	for _, s := range n.surveys {
 		if s == nil {
 			continue
 		}
 		for _, g := range s.guests {
-			g.host = i
 			byName[g.Name] = append(byName[g.Name], g)
 		}
 	}
@@ -175,25 +179,13 @@ func endsOfMove(guests []*guest) (source, target *guest) {
 	return nil, nil
 }
 
-// addStopped leaves out the spare definitions of VMs that run elsewhere.
-func (n *builder) addStopped() {
-	runs := map[virt.UUID]bool{}
-	for _, s := range n.surveys {
-		for i := 0; s != nil && i < len(s.guests); i++ {
-			runs[s.guests[i].after.domain.UUID] = true
-		}
-	}
-	for host, s := range n.surveys {
-		for i := 0; s != nil && i < len(s.stopped); i++ {
-			if domain := s.stopped[i]; !runs[domain.UUID] {
-				n.snapshot.Stopped = append(n.snapshot.Stopped, cluster.StoppedVM{ID: domain.Name, Host: host})
-			}
-		}
-	}
-}
-
 func (n *builder) demandsOf(g *guest) *demands {
 	d := demandsOf(&g.Domain, n.surveys[g.host].pools, n.sharedPaths)
+	if g.stopped {
+		d.addState(g)
+	} else if n.moves.CopyLocalDisks {
+		d = n.demandsWithCopies(g)
+	}
 	d.fix(g.hindrance)
 	return d
 }
@@ -201,13 +193,23 @@ func (n *builder) demandsOf(g *guest) *demands {
 func (n *builder) addVM(g *guest, fixed string) {
 	s, d, vm := n.snapshot, n.demandsOf(g), len(n.snapshot.VMs)
 	s.VMs = append(s.VMs, g.vm())
+	if d.copies != nil {
+		s.VMs[vm].Needs = &cluster.Needs{Named: g.pages().Plus(roomFor(d.copies), +1)}
+	}
 	if s.VMs[vm].Fixed = cmp.Or(fixed, d.fixed); d.bound {
 		limit.Only(s, vm, "local disk or device")
 	} else {
-		n.pin(vm, g, d.needs)
+		n.pin(vm, g, d)
 	}
-	if len(s.VMs[vm].History.CPU) == 0 {
+	if len(s.VMs[vm].History.CPU) == 0 && !g.stopped {
 		n.warn("the CPU use of %s could not be measured, so its size stands in", g.Name)
+	}
+	for host, other := range n.surveys {
+		for _, v := range g.copyNote.Volumes {
+			if id := n.daemons[host].id; other != nil && other.volumes[v] && id == g.copyNote.stale(n.daemons[g.host].id) {
+				n.warn("%s on %s is a stale copy from a move of %s: delete it with virsh vol-delete", v, id, g.Name)
+			}
+		}
 	}
 	if g.noted && g.presence == settled {
 		n.warn("%s was moved without its autostart setting: run the same apply again, or set it with virsh", g.Name)
@@ -215,10 +217,10 @@ func (n *builder) addVM(g *guest, fixed string) {
 }
 
 // pin keeps a VM off the hosts that answered and cannot run it, or cannot receive it live.
-func (n *builder) pin(vm int, g *guest, needs []need) {
+func (n *builder) pin(vm int, g *guest, d *demands) {
 	toRun, toMigrate := make([][]string, len(n.daemons)), make([][]string, len(n.daemons))
 	for host := range n.daemons {
-		if toRun[host], toMigrate[host] = n.missingOn(host, g, needs); len(toRun[host]) > 0 {
+		if toRun[host], toMigrate[host] = n.missingOn(host, g, d); len(toRun[host]) > 0 {
 			toMigrate[host] = nil
 		}
 	}
@@ -235,12 +237,12 @@ func needing(things []string) string {
 const encryptedPeer = "a peer_uri that is encrypted, or trusted_network"
 
 // missingOn returns what another host lacks to run a VM, and what more to receive it live.
-func (n *builder) missingOn(host int, g *guest, needs []need) (toRun, toMigrate []string) {
+func (n *builder) missingOn(host int, g *guest, d *demands) (toRun, toMigrate []string) {
 	if host == g.host || n.failures[host] != nil {
 		return nil, nil
 	}
 	target := n.surveys[host]
-	for _, needed := range needs {
+	for _, needed := range d.needs {
 		if !target.offers[needed] {
 			toRun = append(toRun, needed.name)
 		}
@@ -253,11 +255,12 @@ func (n *builder) missingOn(host int, g *guest, needs []need) (toRun, toMigrate 
 		target.warnings = nil
 	}
 	// A guest that sees its host's CPU takes the one that it finds when it starts afresh.
-	if lacking := n.lacking[host][n.processors[g]]; lacking == sameCPU {
+	if lacking := n.lacking[host][n.processors[g]]; lacking == sameCPU && !g.stopped {
 		toMigrate = append(toMigrate, lacking)
-	} else if lacking != "" {
+	} else if lacking != "" && lacking != sameCPU {
 		toRun = append(toRun, lacking)
 	}
+	toMigrate = append(toMigrate, target.lacksFor(d.copies)...)
 	if target.clashesWith(g) {
 		toMigrate = append(toMigrate, "a target with no stopped VM of its name or UUID")
 	}

@@ -13,6 +13,7 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 )
 
 const (
@@ -25,10 +26,15 @@ const (
 
 // survey is what one host said of itself.
 type survey struct {
-	size               cluster.Resources
-	capabilities       libvirtxml.Caps
-	guests             []*guest
-	stopped            []virt.Domain
+	size         cluster.Resources
+	capabilities libvirtxml.Caps
+	guests       []*guest
+	stopped      []virt.Domain
+	// resting has their definitions, and volumes and room describe the local pools. They are
+	// read only for the moves that need them.
+	resting            []*guest
+	volumes            map[volume]bool
+	room               cluster.Amounts
 	ownMemory, hugeKiB int64
 	pages              cluster.Amounts
 	// offers holds the networks, interfaces and pools that VMs can use there.
@@ -37,7 +43,7 @@ type survey struct {
 	warnings []string
 }
 
-// guest is a running or paused VM as one host sees it.
+// guest is a VM as one host sees it.
 type guest struct {
 	libvirtxml.Domain
 	host          int
@@ -47,6 +53,11 @@ type guest struct {
 	hindrance string
 	// noted says that it carries an autostart setting from another host.
 	persistent, noted bool
+	stopped           bool
+	copyNote          copyNote
+	// capacities has the bytes of its disks by device, and nextDisks those of its stored definition.
+	capacities map[string]int64
+	nextDisks  []libvirtxml.DomainDisk
 }
 
 // reading is a guest's statistics at one instant.
@@ -56,7 +67,7 @@ type reading struct {
 	values map[string]int64
 }
 
-func surveyHost(conn *virt.Libvirt, gap time.Duration) (*survey, error) {
+func surveyHost(conn *virt.Libvirt, gap time.Duration, moves driver.Moves) (*survey, error) {
 	first, err := readGuests(conn)
 	if err != nil {
 		return nil, err
@@ -75,7 +86,11 @@ func surveyHost(conn *virt.Libvirt, gap time.Duration) (*survey, error) {
 	}
 	for uuid, after := range second {
 		g := &guest{before: first[uuid], after: after}
-		if err := g.describe(conn); err != nil {
+		err := g.describe(conn)
+		if err == nil && moves.CopyLocalDisks && (g.presence == settled || g.presence == leaving) {
+			err = g.readDisks(conn)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("VM %s: %w", after.domain.Name, err)
 		}
 		if g.presence != absent {
@@ -90,6 +105,15 @@ func surveyHost(conn *virt.Libvirt, gap time.Duration) (*survey, error) {
 	if err := errors.Join(s.readTopology(conn), s.readOwnMemory(conn)); err != nil {
 		return nil, err
 	}
+	if moves.CopyLocalDisks || moves.MoveStopped {
+		err = s.readResting(conn)
+	}
+	if err == nil && moves.CopyLocalDisks {
+		err = s.readVolumes(conn)
+	}
+	if err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
@@ -98,7 +122,7 @@ func surveyHost(conn *virt.Libvirt, gap time.Duration) (*survey, error) {
 func (s *survey) clashesWith(g *guest) bool {
 	return slices.ContainsFunc(s.stopped, func(other virt.Domain) bool {
 		name, uuid := other.Name == g.after.domain.Name, other.UUID == g.after.domain.UUID
-		return name != uuid || name && !g.persistent
+		return name != uuid || name && (!g.persistent || g.stopped)
 	})
 }
 
@@ -141,6 +165,9 @@ func (g *guest) describe(conn *virt.Libvirt) error {
 		return err
 	}
 	g.noted = g.Metadata != nil && strings.Contains(g.Metadata.XML, noteSpace)
+	if g.Metadata != nil && strings.Contains(g.Metadata.XML, copySpace) {
+		g.copyNote, _ = readCopyNote(conn, g.after.domain) // It serves only a warning.
+	}
 	if err = g.readHindrance(conn); refusedWith(err, virt.ErrNoDomain, virt.ErrOperationInvalid) {
 		return nil // It has just stopped or left.
 	}
@@ -158,7 +185,7 @@ func (g *guest) readHindrance(conn *virt.Libvirt) error {
 		g.hindrance = "libvirt migrates no VM that has snapshots"
 	case checkpoints > 0:
 		g.hindrance = "its backup checkpoints would be left behind"
-	case errJob != nil || virt.DomainJobType(job) != virt.DomainJobNone:
+	case !g.stopped && (errJob != nil || virt.DomainJobType(job) != virt.DomainJobNone):
 		g.hindrance = "a job, such as a backup, runs on it"
 	}
 	return cmp.Or(errPersistent, errSnapshots)
@@ -189,6 +216,9 @@ func (g *guest) parse(text string) error {
 }
 
 func (g *guest) vm() cluster.VM {
+	if g.stopped {
+		return cluster.VM{ID: g.Name, Host: g.host, Stopped: true, Labels: map[string]string{"uuid": g.UUID}}
+	}
 	now := g.after.values
 	// A balloon can give memory back to its guest at any time, so the maximum is what is allocated.
 	vcpus, kib := max(now["vcpu.current"], 1), now["balloon.maximum"]

@@ -33,9 +33,9 @@ func (n *number) UnmarshalJSON(data []byte) error {
 
 // resource is a row of /cluster/resources. Only ID and Type are sure to be there.
 type resource struct {
-	ID, Type, Node, Name, Status, Tags, Lock, HAState, Storage string
-	Template, Shared, MaxCPU, MaxMem, MemHost, Uptime          number
-	CPU, Mem                                                   *number
+	ID, Type, Node, Name, Status, Tags, Lock, HAState, Storage, PluginType string
+	Template, Shared, MaxCPU, MaxMem, MemHost, Uptime, Disk, MaxDisk       number
+	CPU, Mem                                                               *number
 }
 
 func (r *resource) vmid() string { return strings.TrimPrefix(r.ID, r.Type+"/") }
@@ -55,6 +55,9 @@ func (r *resource) active() bool {
 	knownStopped := r.Status == "unknown" && r.HAState == "stopped"
 	return r.Template == 0 && r.Status != "stopped" && !knownStopped
 }
+
+// rests is true of a guest, not a template, that is known to be stopped.
+func (r *resource) rests() bool { return r.Template == 0 && r.Status == "stopped" }
 
 // booted is true of a node whose services may still be starting.
 func (r *resource) booted() bool {

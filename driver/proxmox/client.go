@@ -49,12 +49,14 @@ type Config struct {
 	Fingerprint string
 	// RestartContainers lets containers move, which stops and restarts them.
 	RestartContainers bool
+	Moves             driver.Moves
 }
 
 // Cluster is a Proxmox VE cluster. It is safe for concurrent use.
 type Cluster struct {
 	address, token    string
 	restartContainers bool
+	moves             driver.Moves
 	client            *http.Client
 	// skew is how far the server's clock, which dates its tasks, is ahead of ours.
 	skew atomic.Int64
@@ -94,7 +96,7 @@ func New(config Config) (*Cluster, error) {
 	if err != nil {
 		return nil, fault.Input(err)
 	}
-	return &Cluster{address: address, token: token, restartContainers: config.RestartContainers, client: &http.Client{
+	return &Cluster{address: address, token: token, restartContainers: config.RestartContainers, moves: config.Moves, client: &http.Client{
 		Timeout:       requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		// The server drops idle connections after 5 s, and a POST is not sent twice.

@@ -123,7 +123,7 @@ func (c *Cluster) readProcessors(ctx context.Context, s *survey) error {
 	}
 	for vm, t := range s.ties {
 		home := s.VMs[vm].Host
-		if own := statuses[home]; t.seesHostCPU() {
+		if own := statuses[home]; t.seesHostCPU() && !s.VMs[vm].Stopped {
 			limit.Migrate(s.Snapshot, vm, limit.Needs+"the same CPU model as its node, for cpu: "+t.cpuType, func(host int) bool {
 				return own != nil && own.CPUInfo.Model != "" && statuses[host] != nil && statuses[host].CPUInfo.Model == own.CPUInfo.Model
 			})

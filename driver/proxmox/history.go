@@ -39,6 +39,9 @@ func (c *Cluster) readHistory(ctx context.Context, s *survey, history time.Durat
 	}
 	series := make([][]sample, len(s.VMs))
 	s.warnOf(s.eachGuest(func(vm int) error {
+		if s.VMs[vm].Stopped {
+			return nil
+		}
 		var rows []sample
 		if err := c.get(ctx, s.guests[vm].path("rrddata")+"?cf=AVERAGE&timeframe="+timeframe(history), &rows); err != nil {
 			return err

@@ -20,6 +20,9 @@ type ownUse struct{ cpu, memory int64 }
 func (c *Cluster) readOwnUse(_ context.Context, s *survey) error {
 	cores, bytes := make([]number, len(s.Hosts)), make([]number, len(s.Hosts))
 	for vm, guest := range s.guests {
+		if guest.rests() {
+			continue
+		}
 		cores[s.VMs[vm].Host] += min(*cmp.Or(guest.CPU, new(number)), 1) * guest.MaxCPU
 		bytes[s.VMs[vm].Host] += min(cmp.Or(guest.MemHost, *cmp.Or(guest.Mem, new(number))), guest.MaxMem)
 	}

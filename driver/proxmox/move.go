@@ -86,6 +86,9 @@ func (c *Cluster) Locate(ctx context.Context, vm string) (driver.Location, error
 		return driver.Location{}, err
 	}
 	at := driver.Location{Moving: c.moving(guest, tasks)}
+	if c.moves.MoveStopped && guest.rests() && !at.Moving {
+		at.StoppedOn = guest.Node
+	}
 	// Statuses lag by 10 s, so a guest that has just arrived may still pass for stopped.
 	last, moved := moveSince(tasks, vm, 0)
 	settling := moved && c.now().Sub(time.Unix(int64(last.EndTime), 0)) < pollPatience
@@ -109,6 +112,7 @@ func (c *Cluster) Move(ctx context.Context, vm, from, to string) error {
 		c.targets.Delete(vm)
 	}()
 	guest, tasks, err := c.find(ctx, vm, sightAge)
+	offline := c.moves.MoveStopped && guest.rests()
 	switch {
 	case err != nil:
 		return err
@@ -119,12 +123,18 @@ func (c *Cluster) Move(ctx context.Context, vm, from, to string) error {
 		return nil
 	case guest.Node != from:
 		return fmt.Errorf("guest %s is on %s, not on %s", vm, guest.Node, from)
-	case guest.Type == "lxc" && !c.restartContainers:
+	case guest.Type == "lxc" && !c.restartContainers && !offline:
 		return fmt.Errorf("guest %s is a container, which restarts when it moves, and restarts have not been allowed", vm)
 	}
-	form := url.Values{"target": {to}, "online": {"1"}}
-	if guest.Type == "lxc" {
-		form = url.Values{"target": {to}, "restart": {"1"}}
+	form := url.Values{"target": {to}}
+	switch {
+	case offline: // Proxmox then refuses a guest that has been started meanwhile.
+	case guest.Type == "lxc":
+		form.Set("restart", "1")
+	default:
+		if form.Set("online", "1"); c.moves.CopyLocalDisks {
+			form.Set("with-local-disks", "1")
+		}
 	}
 	var upid string
 	if err := c.call(ctx, http.MethodPost, guest.path("migrate"), form, &upid); err != nil {

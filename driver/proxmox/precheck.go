@@ -1,6 +1,7 @@
 package proxmox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -41,6 +42,11 @@ func (c *Cluster) CanMove(ctx context.Context, vm, _, to string) error {
 	if pin := s.pinAgainst(guest, target); pin != nil {
 		return fmt.Errorf("guest %s cannot go to %s: %s", vm, to, pin.Name)
 	}
+	if s.Hosts[target].State != cluster.Unknown {
+		if err := c.checkRoom(ctx, &s.VMs[guest], s.ties[guest].volumes, to); err != nil {
+			return fmt.Errorf("guest %s cannot go to %s: %w", vm, to, err)
+		}
+	}
 	return nil
 }
 
@@ -50,10 +56,14 @@ type objections map[string]map[string]json.RawMessage
 func (c *Cluster) precheck(ctx context.Context, s *survey, guest resource, t *ties) error {
 	// allowed_nodes is of no use: version 8 leaves it out for a VM that runs.
 	var check struct {
-		Disks       []struct{ VolID string } `json:"local_disks"`
-		Resources   []string                 `json:"local_resources"`
-		OfVM        objections               `json:"not_allowed_nodes"`
-		OfContainer objections               `json:"not-allowed-nodes"`
+		Running number
+		Disks   []struct {
+			VolID     string
+			Snapshots map[string]any `json:"referenced_in_snapshot"`
+		} `json:"local_disks"`
+		Resources   []string   `json:"local_resources"`
+		OfVM        objections `json:"not_allowed_nodes"`
+		OfContainer objections `json:"not-allowed-nodes"`
 	}
 	err := c.get(ctx, guest.path("migrate"), &check)
 	switch {
@@ -62,10 +72,16 @@ func (c *Cluster) precheck(ctx context.Context, s *survey, guest resource, t *ti
 		return nil
 	case guest.Type == "lxc" && unknownCall(err): // before version 9
 		return nil
-	case len(check.Disks) > 0:
-		t.fixed = "it has a local disk (" + check.Disks[0].VolID + ")"
+	case check.Running != 0 && guest.rests():
+		t.fixed = "it has just been started"
 	case len(check.Resources) > 0:
 		t.fixed = "it uses a local device (" + check.Resources[0] + ")"
+	}
+	for _, disk := range check.Disks {
+		// Only the pre-check knows of the disks of snapshots and of pending changes.
+		if t.snapshots = t.snapshots || len(disk.Snapshots) > 0; !slices.ContainsFunc(t.volumes, func(v volume) bool { return v.id == disk.VolID }) {
+			t.fixed = cmp.Or(t.fixed, "it has a local disk ("+disk.VolID+")")
+		}
 	}
 	t.barred = map[string][]string{}
 	for _, found := range []objections{check.OfVM, check.OfContainer} {
@@ -96,7 +112,7 @@ func (s *survey) reasons(cause string, detail json.RawMessage) (reasons []string
 		case blocker.Cause == "node-affinity":
 			reasons = append(reasons, "HA lets it leave the nodes that its rule prefers only while they are in HA maintenance")
 		// One that runs may itself move away, which its rule accounts for.
-		case !slices.ContainsFunc(s.guests, func(guest resource) bool { return guest.service() == blocker.SID }):
+		case !slices.ContainsFunc(s.guests, func(guest resource) bool { return guest.service() == blocker.SID && guest.active() }):
 			reasons = append(reasons, apartFromStopped(blocker.SID))
 		}
 	}

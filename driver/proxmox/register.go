@@ -24,7 +24,7 @@ func openSource(_ context.Context, o driver.Options) (driver.Source, string, err
 	if o.Token == "" {
 		return nil, "", fault.Inputf("Proxmox needs an API token, USER@REALM!NAME=SECRET: put it in %s, or in a file that the site file's proxmox.token_file names", TokenVariable)
 	}
-	c, err := New(Config{URL: o.Address, Token: o.Token, CAFile: o.CAFile, Fingerprint: o.Fingerprint, RestartContainers: o.RestartContainers})
+	c, err := New(Config{URL: o.Address, Token: o.Token, CAFile: o.CAFile, Fingerprint: o.Fingerprint, RestartContainers: o.RestartContainers, Moves: o.Moves})
 	if err != nil {
 		return nil, "", err
 	}

@@ -86,6 +86,12 @@ func (c *Cluster) readHA(ctx context.Context, s *survey) error {
 }
 
 func (s *survey) addHARule(rule haRule, vms []int, staysPut map[int]bool) {
+	for _, vm := range vms {
+		// HA would take others along, or refuse, and plans relate only the guests that run.
+		if s.VMs[vm].Stopped && rule.Type == "resource-affinity" {
+			s.fix(vm, "HA rule "+rule.Rule+" ties it to other guests")
+		}
+	}
 	switch name := "HA rule " + rule.Rule; {
 	case rule.Type == "node-affinity" && rule.Affinity != "negative":
 		for _, failback := range []bool{true, false} {

@@ -18,6 +18,9 @@ import (
 // standIn is the size of a node or guest for which the API gives none.
 var standIn = cluster.Resources{cluster.CPU: cluster.Core, cluster.Memory: cluster.MiB}
 
+// settledHA is the HA state of a guest that may move, by whether it is stopped.
+var settledHA = map[bool]string{false: "started", true: "stopped"}
+
 // survey is a snapshot in the making. Its nodes are in the order of the hosts, and its
 // guests and ties in that of the VMs.
 type survey struct {
@@ -59,6 +62,7 @@ func (c *Cluster) Snapshot(ctx context.Context, history time.Duration) (*cluster
 	if history > 0 {
 		c.readHistory(ctx, s, history)
 	}
+	s.SetStoppedAside()
 	if err := cmp.Or(ctx.Err(), s.Validate()); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Source, err)
 	}
@@ -81,11 +85,15 @@ func (c *Cluster) survey(ctx context.Context, in *inventory, focus string) (*sur
 		if guest.active() {
 			c.addGuest(s, guest)
 		} else if host, listed := s.hostOf[guest.Node]; listed {
-			s.stopped, s.Stopped = append(s.stopped, guest), append(s.Stopped, cluster.StoppedVM{ID: guest.vmid(), Name: guest.Name, Host: host})
+			if s.stopped = append(s.stopped, guest); c.moves.MoveStopped && guest.rests() {
+				c.addGuest(s, guest)
+			} else {
+				s.Stopped = append(s.Stopped, cluster.StoppedVM{ID: guest.vmid(), Name: guest.Name, Host: host})
+			}
 		}
 	}
 	for _, read := range []func(context.Context, *survey) error{
-		c.readRights, c.readQuorum, c.readOptions, c.readMoving, c.readOwnUse, c.readTies, c.readBridges, c.readProcessors, c.readHA,
+		c.readRights, c.readQuorum, c.readOptions, c.readMoving, c.readOwnUse, c.readTies, c.readStorage, c.readBridges, c.readProcessors, c.readHA,
 	} {
 		if err := read(ctx, s); err != nil {
 			return nil, err
@@ -143,20 +151,23 @@ func (c *Cluster) addGuest(s *survey, guest resource) {
 	if guest.Name != "" {
 		vm.Labels["name"] = guest.Name
 	}
+	if vm.Stopped = guest.rests(); vm.Stopped {
+		vm.Size = cluster.Resources{}
+	}
 	switch {
-	case !known:
+	case !known && !vm.Stopped:
 		vm.Fixed, vm.Labels[driver.SizeLabel] = "Proxmox has no statistics for it", "unknown"
 		s.doubt(host, "the size of guest "+vm.ID+" is not known")
-	case guest.Status != "running":
+	case guest.Status != "running" && !vm.Stopped:
 		vm.Fixed = "its status is " + cmp.Or(guest.Status, "unknown")
 	case guest.Lock != "":
 		vm.Fixed = "it is locked (" + guest.Lock + ")"
-	case guest.Type == "lxc" && !c.restartContainers:
+	case guest.Type == "lxc" && !c.restartContainers && !vm.Stopped:
 		vm.Fixed = "a container restarts when it moves"
-	case guest.HAState != "" && guest.HAState != "started" && guest.HAState != "ignored":
+	case guest.HAState != "" && guest.HAState != settledHA[vm.Stopped] && guest.HAState != "ignored":
 		vm.Fixed = "its HA state is " + guest.HAState
 	}
-	if known && guest.CPU != nil {
+	if known = known && !vm.Stopped; known && guest.CPU != nil {
 		vm.History.CPU = []float32{share(float64(*guest.CPU))}
 	}
 	if known && guest.Mem != nil {

@@ -130,7 +130,7 @@ func TestWhatCannotMove(t *testing.T) {
 				t.Errorf("got %+v", s)
 			}
 			wantRules(t, s, "pin (100, 101, 102, 103, 104, 105) to a, b, d [storage ceph]", "pin (101) to a [local disk]", "pin (102) to a [local device]")
-			wantText(t, s.Stopped, "[{107 guest-107 0} {108 guest-108 0}]")
+			wantText(t, s.Stopped, "[{107 guest-107 0 <nil>} {108 guest-108 0 <nil>}]")
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	diskKey   = regexp.MustCompile(`^(rootfs|(ide|sata|scsi|virtio|efidisk|tpmstate|mp)\d+)$`)
+	diskKey   = regexp.MustCompile(`^(rootfs|(ide|sata|scsi|virtio|efidisk|tpmstate|mp|unused)\d+)$`)
 	deviceKey = regexp.MustCompile(`^(hostpci|usb|serial|parallel|virtiofs|dev)\d+$`)
 	cardKey   = regexp.MustCompile(`^net\d+$`)
 )
@@ -27,6 +27,9 @@ type ties struct {
 	fixed, localDevice, localDisk string
 	storages, bridges             []string
 	cpuType, affinity             string
+	// volumes are the local disks that a move would copy.
+	volumes   []volume
+	snapshots bool
 	// barred has, by reason, the nodes that the pre-check refuses.
 	barred map[string][]string
 	// unchecked says that the token may not ask for the pre-check.
@@ -38,14 +41,16 @@ func (c *Cluster) readTies(ctx context.Context, s *survey) error {
 	errs := s.eachGuest(func(vm int) error { return c.readTiesOf(ctx, s, vm) })
 	s.warnOf(errs, "no move is planned, since the configuration could not be checked,")
 	replicas, err := c.replicas(ctx, s)
-	for vm, t := range s.ties {
+	for vm := range s.ties {
 		if errs[vm] != nil {
 			s.fix(vm, "its configuration could not be checked")
 		}
+		targets, replicated := replicas[s.VMs[vm].ID]
+		t, copied := &s.ties[vm], s.settleVolumes(vm, replicated, targets)
 		if s.fix(vm, t.fixed); t.localDevice != "" {
 			limit.Only(s.Snapshot, vm, "local device")
-		} else if t.localDisk != "" {
-			limit.Only(s.Snapshot, vm, "local disk", replicas[s.VMs[vm].ID]...)
+		} else if t.localDisk != "" && !copied {
+			limit.Only(s.Snapshot, vm, "local disk", targets...)
 		}
 		for _, storage := range t.storages {
 			s.pinToStorage(vm, storage)
@@ -72,7 +77,7 @@ func (c *Cluster) readTiesOf(ctx context.Context, s *survey, vm int) error {
 		return err
 	}
 	t := &s.ties[vm]
-	*t = s.tiesIn(config)
+	*t = s.tiesIn(guest, config, c.moves.CopyLocalDisks)
 	if t.fixed != "" || s.VMs[vm].Fixed != "" || age > 0 && (s.focus != "" || driver.Memo(ctx) != nil) {
 		return nil
 	}
@@ -88,11 +93,13 @@ func (s *survey) pinToStorage(vm int, storage string) {
 	})
 }
 
-// replicas returns, by guest, the nodes that hold a copy of its local disks.
+// replicas returns, by guest, the nodes that hold a copy of its local disks. A guest whose jobs
+// are all disabled is listed with none.
 func (c *Cluster) replicas(ctx context.Context, s *survey) (map[string][]int, error) {
 	var jobs []struct {
 		ID, Target string
 		Disable    number
+		Remove     string `json:"remove_job"`
 	}
 	if slices.ContainsFunc(s.ties, func(t ties) bool { return t.localDisk != "" }) {
 		if err := c.getKept(ctx, "/cluster/replication", &jobs); err != nil && !refused(err, http.StatusForbidden) && !unknownCall(err) {
@@ -101,16 +108,19 @@ func (c *Cluster) replicas(ctx context.Context, s *survey) (map[string][]int, er
 	}
 	hosts := map[string][]int{}
 	for _, job := range jobs {
-		if host, listed := s.hostOf[job.Target]; listed && job.Disable == 0 {
-			guest, _, _ := strings.Cut(job.ID, "-")
-			hosts[guest] = append(hosts[guest], host)
+		guest, _, _ := strings.Cut(job.ID, "-")
+		targets := hosts[guest]
+		if host, listed := s.hostOf[job.Target]; listed && job.Disable == 0 && job.Remove == "" {
+			targets = append(targets, host)
 		}
+		hosts[guest] = targets
 	}
 	return hosts, nil
 }
 
 // tiesIn reads a guest's configuration, which a read-only token may see.
-func (s *survey) tiesIn(config map[string]any) (t ties) {
+func (s *survey) tiesIn(guest resource, config map[string]any, copies bool) (t ties) {
+	t.snapshots = config["parent"] != nil
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		text, _ := config[key].(string)
 		source := cmp.Or(option(text, ""), option(text, "file"), option(text, "volume"), option(text, "host"))
@@ -129,21 +139,27 @@ func (s *survey) tiesIn(config map[string]any) (t ties) {
 			t.affinity = text
 		case cardKey.MatchString(key) && option(text, "bridge") != "":
 			t.bridges = append(t.bridges, option(text, "bridge"))
+		case strings.HasPrefix(key, "unused") && !copies:
 		case diskKey.MatchString(key) && source != "none" && option(text, "shared") != "1":
-			s.addDisk(&t, source, option(text, "media") == "cdrom")
+			s.addDisk(&t, guest, source, text, copies)
 		}
 	}
 	return t
 }
 
-func (s *survey) addDisk(t *ties, source string, disc bool) {
+func (s *survey) addDisk(t *ties, guest resource, source, text string, copies bool) {
 	storage, _, _ := strings.Cut(source, ":")
 	switch rows := s.storages[storage]; {
 	case len(rows) == 0 && storage != source && !strings.HasPrefix(source, "/"):
 		t.fixed = cmp.Or(t.fixed, "the token cannot see its storage "+storage)
 	case len(rows) == 0 || rows[0].Shared == 0:
-		if t.fixed = cmp.Or(t.fixed, "it has a local disk ("+source+")"); !disc {
+		if option(text, "media") != "cdrom" {
 			t.localDisk = source
+		}
+		if len(rows) == 0 || !copies {
+			t.fixed = cmp.Or(t.fixed, "it has a local disk ("+source+")")
+		} else if hindrance := s.addVolume(t, guest, source, text); hindrance != "" {
+			t.fixed = cmp.Or(t.fixed, "its local disk "+source+" "+hindrance)
 		}
 	case !slices.Contains(t.storages, storage):
 		t.storages = append(t.storages, storage)

@@ -73,6 +73,7 @@ func Maintain(ctx context.Context, o MaintainOptions, front Front) (*report.Main
 	for i, all := 0, len(o.Hosts) == 0; all && i < len(s.Hosts); i++ {
 		o.Hosts = append(o.Hosts, s.Hosts[i].ID)
 	}
+	s = s.ToDrain(o.Hosts)
 	m, err := interrupt.Await(ctx, func() (plan.Maintenance, error) { return plan.Maintain(ctx, s, o.Hosts, o.Plan) })
 	if err != nil {
 		return nil, err

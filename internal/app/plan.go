@@ -32,7 +32,7 @@ func Plan(ctx context.Context, o PlanOptions, front Front) (*snapshot.Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	if o.Time > 0 {
+	if s = s.ToDrain(options.Drain); o.Time > 0 {
 		options.Time = max(o.Time-time.Since(began), time.Millisecond)
 	}
 	result, err := awaitBest(ctx, func() (plan.Result, error) { return plan.Make(ctx, s, options) })
@@ -77,6 +77,11 @@ func Check(ctx context.Context, o CheckOptions, front Front) (*Checked, error) {
 			if p, err = snapshot.ReadPlan(o.Plan, s); err != nil {
 				return nil, err
 			}
+			var drained []string
+			for _, host := range p.Drain {
+				drained = append(drained, s.Hosts[host].ID)
+			}
+			s = s.ToDrain(drained)
 		}
 		return &Checked{report.NewCheck(s, p), s, p}, nil
 	})

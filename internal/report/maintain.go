@@ -19,6 +19,8 @@ type Maintenance struct {
 	Bound   int        `json:"bound"`
 	Left    []hostLeft `json:"left,omitzero"`
 	Done    []string   `json:"done,omitzero"`
+	// disks is the bytes of local disks that all the moves copy.
+	disks int64
 }
 
 type wave struct {
@@ -32,6 +34,7 @@ type waveMove struct {
 	Name   string `json:"name,omitempty"`
 	From   string `json:"from"`
 	To     string `json:"to"`
+	Disks  int64  `json:"disk_bytes,omitempty"`
 	GPUs   []int  `json:"gpu_devices,omitempty"`
 	Reason string `json:"reason"`
 	After  []int  `json:"after"`
@@ -52,7 +55,8 @@ func NewMaintenance(s *cluster.Snapshot, m plan.Maintenance) *Maintenance {
 			for _, earlier := range move.After {
 				after = append(after, earlier+1)
 			}
-			named.Moves = append(named.Moves, waveMove{vm.ID, vm.Name, s.Hosts[move.From].ID, s.Hosts[move.To].ID, move.GPUs.Indices(), move.Reason, after})
+			out.disks += vm.DiskBytes()
+			named.Moves = append(named.Moves, waveMove{vm.ID, vm.Name, s.Hosts[move.From].ID, s.Hosts[move.To].ID, vm.DiskBytes(), move.GPUs.Indices(), move.Reason, after})
 		}
 		out.Waves = append(out.Waves, named)
 	}
@@ -89,6 +93,9 @@ func (m Maintenance) Table() Table {
 	}
 	if moves > 0 {
 		t.Notes = append(t.Notes, fmt.Sprintf("%s move, none more than %s. --json has the moves.", numberOf(len(times), "VM"), numberOf(most, "time")))
+	}
+	if m.disks > 0 {
+		t.Notes = append(t.Notes, "They copy "+cluster.Storage.Format(m.disks)+" of local disks.")
 	}
 	return t
 }

@@ -94,9 +94,13 @@ func planBlocked(p *snapshot.Plan) Table {
 }
 
 func planAnswer(p *snapshot.Plan) string {
-	var copied int64
+	var memory, disks int64
 	for _, m := range p.Moves {
-		copied += p.Basis.VMs[m.VM].Size[cluster.Memory]
+		memory, disks = memory+p.Basis.VMs[m.VM].Size[cluster.Memory], disks+p.Basis.VMs[m.VM].DiskBytes()
+	}
+	copied := cluster.Memory.Format(memory) + " of memory"
+	if disks > 0 {
+		copied += " and " + cluster.Storage.Format(disks) + " of local disks"
 	}
 	var answer []string
 	say := func(when bool, format string, args ...any) {
@@ -105,7 +109,7 @@ func planAnswer(p *snapshot.Plan) string {
 		}
 	}
 	moves, stuck := len(p.Moves) > 0, !p.Finished() || p.OutOfMoves
-	say(moves, "%s, with %s of memory to copy.", numberOf(len(p.Moves), "move"), cluster.Memory.Format(copied))
+	say(moves, "%s, with %s to copy.", numberOf(len(p.Moves), "move"), copied)
 	say(!moves && !stuck, "Nothing is worth moving.")
 	say(!moves && stuck, "No move is planned.")
 	say(len(p.Blocked) > 0, "%s should move and cannot.", numberOf(len(p.Blocked), "VM"))
@@ -155,8 +159,12 @@ func planMoves(p *snapshot.Plan) Table {
 			after = append(after, strconv.Itoa(earlier+1))
 		}
 		vm := &s.VMs[m.VM]
+		title := vm.Title()
+		if vm.Stopped {
+			title += ", stopped"
+		}
 		t.Rows = append(t.Rows, []string{
-			strconv.Itoa(i + 1), vm.Title(), cluster.Memory.Format(vm.Size[cluster.Memory]),
+			strconv.Itoa(i + 1), title, cluster.Memory.Format(vm.ToCopy()),
 			s.Hosts[m.From].ID, s.Hosts[m.To].ID, strings.Join(after, ","), m.Reason,
 		})
 	}

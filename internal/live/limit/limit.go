@@ -95,8 +95,9 @@ func Exclude(s *cluster.Snapshot, vm int, name string, host int) {
 	})
 }
 
-// Relate adds a rule among VMs, if there are two.
+// Relate adds a rule among the VMs that run, if there are two.
 func Relate(s *cluster.Snapshot, kind cluster.RuleKind, name string, vms []int) {
+	vms = slices.DeleteFunc(slices.Clone(vms), func(vm int) bool { return s.VMs[vm].Stopped })
 	if vms = slices.Compact(slices.Sorted(slices.Values(vms))); len(vms) > 1 {
 		s.Rules = append(s.Rules, cluster.Rule{Kind: kind, Name: name, VMs: vms})
 	}

@@ -153,6 +153,7 @@ func (r *run) nextWave(ctx context.Context) error {
 			return fmt.Errorf("%w: no host is taken down while %s %s", apply.ErrUnfinished, h.ID, h.Doubt())
 		}
 	}
+	s = s.ToDrain(waiting)
 	m, err := plan.Maintain(ctx, s, waiting, r.Plan)
 	if err != nil {
 		return err
@@ -184,6 +185,7 @@ func (r *run) drain(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		s = s.ToDrain(hosts)
 		var down, asleep []int
 		ledger, holds := cluster.NewLedger(s), ""
 		for i := range s.Hosts {

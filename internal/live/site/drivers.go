@@ -21,14 +21,14 @@ func (f *file) sections() map[string]section {
 		sections["rvtools"] = section{Options: driver.Options{Address: f.RVTools}}
 	}
 	if p := f.Proxmox; p != nil {
-		sections["proxmox"] = section{driver.Options{Address: p.URL, CAFile: p.CAFile, Fingerprint: p.Fingerprint, RestartContainers: p.RestartContainers}, p.TokenFile}
+		sections["proxmox"] = section{driver.Options{Address: p.URL, CAFile: p.CAFile, Fingerprint: p.Fingerprint, RestartContainers: p.RestartContainers, Moves: driver.Moves(p.movesKeys)}, p.TokenFile}
 	}
 	if l := f.Libvirt; l != nil {
 		config := libvirt.Config{Tunnelled: l.Tunnelled, TrustedNetwork: l.TrustedNetwork, SharedPaths: l.SharedPaths}
 		for _, h := range l.Hosts {
 			config.Hosts = append(config.Hosts, libvirt.Host{ID: h.ID, URI: h.URI, PeerURI: h.PeerURI, MigrateURI: h.MigrateURI})
 		}
-		sections["libvirt"] = section{Options: driver.Options{Config: config}}
+		sections["libvirt"] = section{Options: driver.Options{Config: config, Moves: driver.Moves(l.movesKeys)}}
 	}
 	return sections
 }

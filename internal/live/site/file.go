@@ -22,7 +22,14 @@ type file struct {
 	Rules      []form.Rule        `yaml:"rules"`
 }
 
+// movesKeys allows the moves that cost more than a live migration, or that nothing running needs.
+type movesKeys struct {
+	CopyLocalDisks bool `yaml:"copy_local_disks"`
+	MoveStopped    bool `yaml:"move_stopped"`
+}
+
 type libvirtKeys struct {
+	movesKeys
 	Hosts []libvirtHost `yaml:"hosts,shorthand"`
 	// Tunnelled sends memory through the daemons' own connection.
 	Tunnelled bool `yaml:"tunnelled"`
@@ -48,6 +55,7 @@ type serverKeys struct {
 
 type proxmoxKeys struct {
 	serverKeys
+	movesKeys
 	Fingerprint       string `yaml:"fingerprint"`
 	RestartContainers bool   `yaml:"restart_containers"`
 }

@@ -45,9 +45,12 @@ func (s *Site) Snapshot(ctx context.Context, history time.Duration) (*cluster.Sn
 			return nil, err
 		}
 	}
+	// Pins and never_move bind a stopped guest too.
+	snapshot = snapshot.WithStopped(func(cluster.StoppedVM) bool { return true })
 	if err := s.layOver(snapshot); err != nil {
 		return nil, err
 	}
+	snapshot.SetStoppedAside()
 	return snapshot, snapshot.Validate()
 }
 

@@ -174,7 +174,7 @@ func (w *watcher) advise(ctx context.Context) (*snapshot.Plan, error) {
 		return nil, err
 	}
 	var result plan.Result
-	if w.Once {
+	if s = s.ToDrain(w.Plan.Drain); w.Once {
 		result, err = w.controller.Settle(ctx, s)
 	} else {
 		dateByRounds(s, w.Every)

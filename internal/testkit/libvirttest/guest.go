@@ -22,6 +22,14 @@ type Guest struct {
 // Run defines a guest and starts it.
 func (d *Daemon) Run(t testing.TB, g Guest) virt.Domain {
 	t.Helper()
+	domain := d.Define(t, g)
+	must(t, d.Conn.DomainCreate(domain))
+	return domain
+}
+
+// Define defines a guest, which stays stopped.
+func (d *Daemon) Define(t testing.TB, g Guest) virt.Domain {
+	t.Helper()
 	domain, err := d.Conn.DomainDefineXML(fmt.Sprintf(`
 		<domain type='qemu' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>
 			<name>%s</name><memory unit='MiB'>128</memory><vcpu>1</vcpu>
@@ -29,7 +37,6 @@ func (d *Daemon) Run(t testing.TB, g Guest) virt.Domain {
 			<devices><controller type='usb' model='none'/><memballoon model='virtio'/>%s</devices>
 		</domain>`, g.Name, g.Extra, g.Devices))
 	must(t, err)
-	must(t, d.Conn.DomainCreate(domain))
 	return domain
 }
 
@@ -54,8 +61,8 @@ func (d *Daemon) Sending(name string) bool {
 	return err == nil && sent > 0
 }
 
-// State returns "running" for a guest that is running and defined, "undefined" for one
-// that the daemon does not know, and otherwise a description.
+// State returns "running" for a guest that is running and defined, "stopped" for one that is shut
+// off, "undefined" for one that the daemon does not know, and otherwise a description.
 func (d *Daemon) State(t testing.TB, name string) string {
 	t.Helper()
 	domain, err := d.Conn.DomainLookupByName(name)
@@ -69,6 +76,8 @@ func (d *Daemon) State(t testing.TB, name string) string {
 	must(t, err)
 	if virt.DomainState(state) == virt.DomainRunning && persistent == 1 {
 		return "running"
+	} else if virt.DomainState(state) == virt.DomainShutoff {
+		return "stopped"
 	}
 	return fmt.Sprintf("state %d, persistent %d", state, persistent)
 }

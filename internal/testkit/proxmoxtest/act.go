@@ -48,12 +48,14 @@ func (s *Server) migrate(r *http.Request, g *Guest) any {
 		return failure{500, "target node is not online"}
 	case g.Lock != "":
 		return failure{500, "VM is locked (" + g.Lock + ")"}
-	case !g.Container && r.FormValue("online") != "1":
+	case g.Container && r.FormValue("with-local-disks") != "":
+		return failure{400, "Parameter verification failed."}
+	case !g.Stopped && !g.Container && r.FormValue("online") != "1":
 		return failure{500, "can't migrate running VM without --online"}
-	case g.Container && (r.FormValue("restart") != "1" || r.FormValue("online") == "1"):
+	case !g.Stopped && g.Container && (r.FormValue("restart") != "1" || r.FormValue("online") == "1"):
 		return failure{500, "lxc live migration is currently not implemented"}
 	case !g.HA:
-		return s.startMove(g, to)
+		return s.startMove(g, to, r.FormValue("with-local-disks") == "1")
 	}
 	if blockers := c.blockers(g, to); blockers != nil {
 		return failure{500, fmt.Sprint("cannot migrate resource to node '", to, "': ", blockers)}
@@ -62,12 +64,12 @@ func (s *Server) migrate(r *http.Request, g *Guest) any {
 	request.end, request.exit = request.start, "OK"
 	s.record("request", g.ID, to)
 	if !g.HAIgnores {
-		s.later(c.HADelay, request.id, func(g *Guest) { s.startMove(g, to) })
+		s.later(c.HADelay, request.id, func(g *Guest) { s.startMove(g, to, true) })
 	}
 	return request.upid
 }
 
-func (s *Server) startMove(g *Guest, to string) (upid string) {
+func (s *Server) startMove(g *Guest, to string, withDisks bool) (upid string) {
 	t := s.begin(pick(g.Container, "vzmigrate", "qmigrate"), g)
 	g.Lock, t.target = "migrate", to
 	t.log = []string{fmt.Sprintf("2026-01-01 00:00:00 starting migration of %s %d to node '%s' (192.0.2.1)", pick(g.Container, "CT", "VM"), g.ID, to)}
@@ -77,13 +79,13 @@ func (s *Server) startMove(g *Guest, to string) (upid string) {
 			return
 		}
 		g.Lock, t.end, t.exit = "", s.now().Unix(), pick(g.Warns, "WARNINGS: 1", "OK")
-		cause := cmp.Or(g.Fails, s.cluster.startFailure(g, to))
-		if disks, devices := g.local(); len(disks)+len(devices) > 0 || s.cluster.node(to).NoStorage {
+		cause := cmp.Or(g.Fails, s.cluster.copyFailure(g, to, withDisks), pick(g.Stopped, "", s.cluster.startFailure(g, to)))
+		if _, devices := g.local(); len(devices) > 0 || s.cluster.node(to).NoStorage {
 			cause = "can't migrate VM which uses local resources"
 		}
 		s.record(pick(cause == "", "arrive", "fail"), g.ID, to)
 		if cause == "" {
-			g.Node = to
+			g.Node, g.Replica = to, pick(g.Replica == to, g.Node, g.Replica)
 			return
 		}
 		// The cause comes after the 50 lines that the log gives by default.

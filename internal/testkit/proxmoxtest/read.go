@@ -75,8 +75,12 @@ func (s *Server) resources(r *http.Request) any {
 		rows = append(rows, row)
 		for _, storage := range []string{"local", "ceph"} {
 			if c.may("Datastore.Audit") && (storage == "local" || !n.NoStorage) {
-				rows = append(rows, Object{"id": "storage/" + n.Name + "/" + storage, "type": "storage", "node": n.Name,
-					"storage": storage, "shared": flag(storage == "ceph"), "status": pick(n.Offline || n.storageLag > 0, "unknown", "available")})
+				row := Object{"id": "storage/" + n.Name + "/" + storage, "type": "storage", "node": n.Name, "storage": storage, "status": "unknown",
+					"shared": flag(storage == "ceph"), "plugintype": pick(storage == "ceph", "rbd", cmp.Or(c.LocalType, "zfspool"))}
+				if size, used := c.localUse(n); !n.Offline && n.storageLag == 0 {
+					row["status"], row["maxdisk"], row["disk"] = "available", size<<30, used<<30
+				}
+				rows = append(rows, row)
 			}
 		}
 	}
@@ -170,13 +174,18 @@ func (g *Guest) config() Object {
 
 func (s *Server) config(_ *http.Request, g *Guest) any { return g.config() }
 
-// local returns the guest's disks and devices that cannot leave its node.
+// local returns the guest's disks and devices that belong to its node.
 func (g *Guest) local() (disks []Object, devices []string) {
 	disks, devices = []Object{}, []string{}
-	for key, value := range g.Config {
-		if volume, _, _ := strings.Cut(fmt.Sprint(value), ","); strings.HasPrefix(volume, "local:") {
-			disks = append(disks, Object{"volid": volume})
-		} else if strings.HasPrefix(key, "hostpci") {
+	for _, v := range g.volumes() {
+		disk := Object{"volid": v.id, "cdrom": flag(v.cdrom), "is_unused": flag(v.unused)}
+		if g.Config["parent"] != nil {
+			disk["referenced_in_snapshot"] = Object{fmt.Sprint(g.Config["parent"]): 1}
+		}
+		disks = append(disks, disk)
+	}
+	for key := range g.Config {
+		if strings.HasPrefix(key, "hostpci") {
 			devices = append(devices, key)
 		}
 	}
@@ -199,11 +208,11 @@ func (s *Server) precheck(_ *http.Request, g *Guest) any {
 	case g.Container && old:
 		return failure{501, "Method not implemented"}
 	case g.Container:
-		return Object{"running": 1, "allowed-nodes": allowed, "not-allowed-nodes": barred}
+		return Object{"running": flag(!g.Stopped), "allowed-nodes": allowed, "not-allowed-nodes": barred}
 	case old:
-		return Object{"running": 1, "local_disks": disks, "local_resources": devices}
+		return Object{"running": flag(!g.Stopped), "local_disks": disks, "local_resources": devices}
 	}
-	return Object{"running": 1, "local_disks": disks, "local_resources": devices, "allowed_nodes": allowed, "not_allowed_nodes": barred}
+	return Object{"running": flag(!g.Stopped), "local_disks": disks, "local_resources": devices, "allowed_nodes": allowed, "not_allowed_nodes": barred}
 }
 
 func (s *Server) history(r *http.Request, g *Guest) any {

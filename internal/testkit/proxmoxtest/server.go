@@ -46,6 +46,8 @@ type Cluster struct {
 	// Rules and Groups are the HA manager's. Version 9 without Groups has converted them.
 	Rules, Groups []Object
 	Rebalancer    bool
+	// LocalType is the kind of the storage "local", by default zfspool.
+	LocalType string
 	// Lacks lists privileges, such as VM.Migrate, that the token has nowhere.
 	Lacks []string
 	// MoveTime is how long a migration takes, and HADelay how long the HA manager
@@ -68,6 +70,9 @@ type Node struct {
 	Lingers bool
 	// NoStorage takes the shared storage "ceph" from it. "local" is its own.
 	NoStorage bool
+	// LocalGiB is the size of "local", by default 100. JustFilledGiB of it are in use, which only
+	// the node itself knows as yet.
+	LocalGiB, JustFilledGiB int
 	// OwnGiB and OwnCores are what it uses beside its guests.
 	OwnGiB, OwnCores int
 	// Bridges are those that it has beside vmbr0, and Pending those that are not yet applied.
@@ -209,6 +214,7 @@ func (s *Server) routes() http.Handler {
 	handle("POST", "/nodes/{node}/status", "Sys.PowerMgmt", s.shutdown)
 	handle("POST", "/nodes/{node}/wakeonlan", "Sys.PowerMgmt", s.wake)
 	handle("GET", guest+"/status", "", s.taskStatus)
+	handle("GET", "/nodes/{node}/storage/{id}/status", "Datastore.Audit", s.storageStatus)
 	handle("GET", guest+"/log", "", s.taskLog)
 	handle("GET", guest+"/config", "VM.Audit", s.onGuest(s.config))
 	handle("GET", guest+"/rrddata", "VM.Audit", s.onGuest(s.history))
