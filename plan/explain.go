@@ -33,6 +33,10 @@ func (p *planner) obstacles(vm int, hosts []int) string {
 		return p.ledger.Obstacle(vm, p.where(vm), mustKeep)
 	}
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host int) bool { return host == p.where(vm) })
+	if v := &p.basis.VMs[vm]; len(hosts) == 0 && (v.Stopped || v.Disks() != nil) {
+		// Storage that is too small makes a host unsuitable, and yet its figures are the answer.
+		hosts = p.hostsFor(p.unitOf[vm], func(host int) bool { return host != p.where(vm) && p.ledger.Misfit(vm, host).Refused() })
+	}
 	if len(hosts) == 0 {
 		return "no other host is usable, allowed and free of overload"
 	}

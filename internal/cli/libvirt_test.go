@@ -13,30 +13,81 @@ import (
 	"github.com/tonnage/tonnage/internal/testkit/libvirttest"
 )
 
-func TestLibvirtDrainSurvivesAKill(t *testing.T) {
-	a, b := libvirttest.Pair(t)
-	dir := t.TempDir()
-	program := filepath.Join(dir, "tonnage")
-	if out, err := exec.Command("go", "build", "-o", program, "../../cmd/tonnage").CombinedOutput(); err != nil {
+// libvirtSite runs the built command, in a folder of its own, against two real daemons.
+type libvirtSite struct {
+	t            *testing.T
+	a, b         *libvirttest.Daemon
+	dir, program string
+}
+
+func startLibvirtSite(t *testing.T) libvirtSite {
+	s := libvirtSite{t: t, dir: t.TempDir()}
+	s.a, s.b = libvirttest.Pair(t)
+	s.program = filepath.Join(s.dir, "tonnage")
+	if out, err := exec.Command("go", "build", "-o", s.program, "../../cmd/tonnage").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	command := func(line string) *exec.Cmd {
-		child := exec.CommandContext(t.Context(), program, strings.Fields(line)...)
-		child.Dir = dir
-		return child
+	return s
+}
+
+func (s libvirtSite) write(name, text string) {
+	s.t.Helper()
+	if err := os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o700); err != nil {
+		s.t.Fatal(err)
 	}
-	run := func(line string) {
-		t.Helper()
-		out, err := command(line).CombinedOutput()
-		t.Logf("tonnage %s\n%s", line, out)
-		if err != nil {
-			t.Fatal(err)
-		}
+}
+
+func (s libvirtSite) read(name string) string {
+	text, _ := os.ReadFile(filepath.Join(s.dir, name))
+	return string(text)
+}
+
+func (s libvirtSite) command(line string) *exec.Cmd {
+	child := exec.CommandContext(s.t.Context(), s.program, strings.Fields(line)...)
+	child.Dir = s.dir
+	return child
+}
+
+func (s libvirtSite) run(code int, line string) string {
+	s.t.Helper()
+	child := s.command(line)
+	out, err := child.CombinedOutput()
+	if s.t.Logf("tonnage %s\n%s", line, out); child.ProcessState.ExitCode() != code {
+		s.t.Fatalf("got %v, want exit code %d", err, code)
 	}
-	site := fmt.Sprintf("version: 1\nlibvirt: {hosts: [{id: a, uri: %q}, {id: b, uri: %q}], tunnelled: true}\nall_hosts: {cpu: 4, memory: 1}\n", a.URI, b.URI)
-	if err := os.WriteFile(filepath.Join(dir, "site.yaml"), []byte(site), 0o600); err != nil {
-		t.Fatal(err)
+	return string(out)
+}
+
+// start runs a command in the background, and returns what it has said so far.
+func (s libvirtSite) start(line string) (child *exec.Cmd, output func() string) {
+	s.t.Helper()
+	said, err := os.CreateTemp(s.dir, "log")
+	if err != nil {
+		s.t.Fatal(err)
 	}
+	defer func() { _ = said.Close() }()
+	child = s.command(line)
+	child.Stdout, child.Stderr = said, said
+	if err := child.Start(); err != nil {
+		s.t.Fatal(err)
+	}
+	output = func() string { return s.read(filepath.Base(said.Name())) }
+	s.t.Cleanup(func() { s.t.Logf("tonnage %s\n%s", line, output()) })
+	return child, output
+}
+
+func (s libvirtSite) kill(child *exec.Cmd) {
+	s.t.Helper()
+	if err := child.Process.Kill(); err != nil {
+		s.t.Fatal(err)
+	}
+	_ = child.Wait() // It reports the signal.
+}
+
+func TestLibvirtDrainSurvivesAKill(t *testing.T) {
+	s := startLibvirtSite(t)
+	a, b := s.a, s.b
+	s.write("site.yaml", fmt.Sprintf("version: 1\nlibvirt: {hosts: [{id: a, uri: %q}, {id: b, uri: %q}], tunnelled: true}\nall_hosts: {cpu: 4, memory: 1}\n", a.URI, b.URI))
 	guests := []string{"g1", "g2", "g3"}
 	a.Run(t, libvirttest.Guest{Name: "g1"})
 	release := a.RunSlow(t, "g2")
@@ -51,51 +102,29 @@ func TestLibvirtDrainSurvivesAKill(t *testing.T) {
 		}
 	}
 
-	run("snapshot " + a.URI + "," + b.URI + " --out by-uri.json")
-	run("snapshot site.yaml --out now.json")
-	run("plan now.json --drain a --out plan.json")
+	s.run(0, "snapshot "+a.URI+","+b.URI+" --out by-uri.json")
+	s.run(0, "snapshot site.yaml --out now.json")
+	s.run(0, "plan now.json --drain a --out plan.json")
 	const apply = "apply plan.json --to site.yaml --state state --parallel 1"
-	run(apply)
+	s.run(0, apply)
 	expect("without --yes", "a: running, 1 launched; b: undefined, 0 launched")
 
-	first := command(apply + " --yes")
-	first.Stderr = t.Output()
-	if err := first.Start(); err != nil {
-		t.Fatal(err)
-	}
+	first, _ := s.start(apply + " --yes")
 	libvirttest.Await(t, "g2 to be in mid-move", func() bool { return a.Sending("g2") })
-	if err := first.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	_ = first.Wait() // It reports the signal.
+	s.kill(first)
 
 	// The second run must meet the move still under way, so that is sped up only once it speaks of it.
-	second := command(apply + " --yes")
-	said, err := os.Create(filepath.Join(dir, "second.log"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = said.Close() }()
-	second.Stdout, second.Stderr = said, said
-	if err := second.Start(); err != nil {
-		t.Fatal(err)
-	}
-	output := func() string {
-		text, _ := os.ReadFile(said.Name())
-		return string(text)
-	}
+	second, output := s.start(apply + " --yes")
 	libvirttest.Await(t, "the second run to reach g2", func() bool { return strings.Contains(output(), "g2") })
 	if !a.Sending("g2") {
 		t.Fatalf("the move of g2 did not last until the second run:\n%s", output())
 	}
 	release()
-	err = second.Wait()
-	t.Log(output())
-	if err != nil {
+	if err := second.Wait(); err != nil {
 		t.Fatal(err)
 	}
 	const drained = "a: undefined, 1 launched; b: running, 1 launched"
 	expect("after the second run", drained)
-	run(apply + " --yes")
+	s.run(0, apply+" --yes")
 	expect("after a third run", drained)
 }

@@ -7,7 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +20,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/snapshot"
@@ -77,7 +82,7 @@ func (r *run) begin(ctx context.Context) error {
 	r.progress = memory.Maintenance
 	if down := r.at(state.Draining, state.Working, state.Returning); r.progress.Job == r.Job && r.sameHosts() {
 		r.Log(fmt.Sprintf("resuming, with %d of %d hosts done", len(r.at(state.Back)), len(r.progress.Hosts)))
-		return nil
+		return r.resume(ctx)
 	} else if slices.ContainsFunc(down, func(host string) bool { _, cordoned := memory.Cordoned[host]; return cordoned }) {
 		return fault.Inputf("another maintenance stopped at %s: finish it with the same command, or give it up with tonnage uncordon", strings.Join(down, ", "))
 	}
@@ -98,6 +103,49 @@ func (r *run) begin(ctx context.Context) error {
 		r.progress.Hosts[host] = state.Waiting
 	}
 	return nil
+}
+
+// resume takes up the moves of a wave that was cut off. Only the journal of their own plan says
+// which were asked for, and which have arrived with something left to finish.
+func (r *run) resume(ctx context.Context) error {
+	err := r.folder.Update(func(m *state.Memory) {
+		for _, host := range r.at(state.Draining, state.Working, state.Returning) {
+			m.Cordon(host, true, r.clock.Now()) // It may have been lifted by hand.
+		}
+	})
+	if err != nil || len(r.at(state.Draining)) == 0 {
+		return err
+	}
+	steps, err := r.applyStored(ctx)
+	// What is refused now is planned afresh.
+	failed := slices.ContainsFunc(steps, func(s apply.Step) bool { return s.Status == apply.Failed })
+	if errors.Is(err, fs.ErrNotExist) || steps != nil && !failed && ctx.Err() == nil {
+		return nil
+	}
+	return err
+}
+
+func (r *run) planPath() string { return filepath.Join(r.Apply.State, "wave.json") }
+
+func (r *run) store(p *snapshot.Plan) error {
+	return source.WriteFile(r.planPath(), func(w io.Writer) error { return snapshot.WritePlan(w, p) })
+}
+
+// applyStored reads the plan back even in the run that stored it, so that the journal knows it again.
+// That a host is not yet empty is for drain to find.
+func (r *run) applyStored(ctx context.Context) ([]apply.Step, error) {
+	if _, err := os.Stat(r.planPath()); err != nil {
+		return nil, err
+	}
+	p, err := snapshot.ReadPlan(r.planPath(), nil)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := apply.Run(ctx, r.cluster, p, r.Apply)
+	if errors.Is(err, apply.ErrUnfinished) {
+		err = nil
+	}
+	return steps, err
 }
 
 func (r *run) sameHosts() bool {
@@ -168,13 +216,14 @@ func (r *run) nextWave(ctx context.Context) error {
 		hosts = append(hosts, s.Hosts[host].ID)
 	}
 	r.Log(fmt.Sprintf("draining %s; waves left: %d", strings.Join(hosts, ", "), len(m.Waves)))
+	if err := r.store(p); err != nil {
+		return err
+	}
 	if err := r.enter(state.Draining, hosts...); err != nil {
 		return err
 	}
-	if _, err := apply.Run(ctx, r.cluster, p, r.Apply); !errors.Is(err, apply.ErrUnfinished) {
-		return err
-	}
-	return nil
+	_, err = r.applyStored(ctx)
+	return err
 }
 
 // drain ends only when the wave's hosts have just been seen on and empty, in a cluster that can spare them.
@@ -211,10 +260,13 @@ func (r *run) drain(ctx context.Context) error {
 			return err
 		}
 		result.PowerOn = append(result.PowerOn, asleep...)
-		if _, err := apply.Run(ctx, r.cluster, &snapshot.Plan{Plan: result.Plan, Basis: s, Drain: down}, r.Apply); err != nil && !errors.Is(err, apply.ErrUnfinished) {
+		if err := r.store(&snapshot.Plan{Plan: result.Plan, Basis: s, Drain: down}); err != nil {
 			return err
 		}
-		// Moves that an earlier run began are only waited for.
+		if _, err := r.applyStored(ctx); err != nil {
+			return err
+		}
+		// Moves that others began are only waited for.
 		for waited := time.Duration(0); len(s.Moving) > 0 && waited < cmp.Or(r.Apply.MoveTimeout, apply.DefaultMoveTimeout); waited += lookEvery {
 			if err := r.clock.Sleep(ctx, lookEvery); err != nil {
 				return err

@@ -122,6 +122,7 @@ func Run(ctx context.Context, command []string, host string, timeout time.Durati
 		return variable == prometheusTokenVariable ||
 			variable != "" && slices.ContainsFunc(driver.All(), func(d driver.Driver) bool { return d.TokenVariable == variable })
 	})
+	defer endWithUs(cmd)()
 	output, err := cmd.CombinedOutput()
 	if err == nil {
 		return nil
