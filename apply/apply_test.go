@@ -404,3 +404,27 @@ func TestOnlyWakingIsAllowedOutsideTheHours(t *testing.T) {
 		r.asked("on 1")
 	})
 }
+
+func TestCopiesOfDisksTakeTurnsAndTime(t *testing.T) {
+	c := fakecluster.New(3, [2]int{0, 1}, [2]int{1, 1})
+	for i := range c.Truth.Hosts {
+		c.Truth.Hosts[i].Named = cluster.Amounts{cluster.LocalDisk("fast", 10*cluster.GiB)}
+	}
+	disks := func(gib int64) {
+		for i := range c.Truth.VMs {
+			c.Truth.VMs[i].Needs = &cluster.Needs{Named: cluster.Amounts{cluster.LocalDisk("fast", gib*cluster.GiB)}}
+		}
+	}
+	bubble(t, "", c, func(r *rig) {
+		disks(1)
+		p := r.plan(moves([3]int{0, 0, 2}, [3]int{1, 1, 2}))
+		disks(2)
+		r.run(p, "more than the plan showed", apply.Refused, apply.Refused)
+		// A move takes 30 s, and 1 GiB is given 40 more.
+		disks(1)
+		r.options.MoveTimeout = time.Second
+		if r.run(p, "", apply.Done, apply.Done); c.Peak != 1 {
+			t.Errorf("%d copies to one host at once", c.Peak)
+		}
+	})
+}

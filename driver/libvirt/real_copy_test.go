@@ -142,6 +142,14 @@ func (r rig) testNeverCopied(t *testing.T) {
 	r.wantRefusal(t, "one", "later.raw in pool images is not copied: it is attached only at the next start")
 	must(t, r.a.Conn.DomainDetachDeviceFlags(domain, later, uint32(virt.DomainAffectConfig)))
 
+	// A process was killed just before it asked for the move.
+	must(t, r.makeVolumes(t.Context(), "one", "a", r.daemons[1], []localDisk{{volume: volume{"images", "one.raw"}, format: "raw", bytes: 512}}))
+	if s := take(t, r.Cluster); !strings.Contains(fmt.Sprint(s.Warnings), "one.raw in pool images on b is a stale copy") || s.VMs[0].Fixed == "" {
+		t.Errorf("with a copy left: %+v", s)
+	}
+	must(t, r.dropStaleCopy(t.Context(), "one", "a"))
+	r.wantVolume(t, "one.raw", records, nil)
+
 	const huge = 8 * cluster.TiB
 	must(t, r.a.Conn.DomainBlockResize(domain, "vda", uint64(huge), virt.DomainBlockResizeBytes))
 	r.wantRefusal(t, "one", "of disk:images left and the VM needs 8192 GiB")

@@ -108,3 +108,18 @@ func TestProxmoxNeverPlansWhatItWouldRefuse(t *testing.T) {
 		t.Errorf("events: %s", events)
 	}
 }
+
+func TestWatchDrainsAGuestThatHasStopped(t *testing.T) {
+	p := startProxmoxSite(t, proxmoxtest.Cluster{
+		Nodes: []proxmoxtest.Node{{Name: "a"}, {Name: "b"}}, Guests: []proxmoxtest.Guest{{ID: 100, Node: "a", CPU: 0.5}},
+	})
+	p.allow("move_stopped: true", "")
+	const watch = "watch site.yaml --state state --once --apply"
+	p.run(0, watch)
+	p.Edit(func(c *proxmoxtest.Cluster) { c.Guests[0].Stopped = true })
+	p.run(0, watch)
+	p.wantEvents()
+	p.run(0, "cordon site.yaml --state state a --drain")
+	p.run(0, watch)
+	p.wantEvents("start 100 b", "arrive 100 b")
+}

@@ -44,6 +44,11 @@ func merge(s, past *cluster.Snapshot, step time.Duration) *cluster.Snapshot {
 	}
 	kept := *s
 	kept.Time, kept.Step, kept.VMs = now.end, step, slices.Clone(s.VMs)
+	// A stopped VM's history is kept under its id, which one with terms would hold too.
+	kept.Stopped = slices.Clone(s.Stopped)
+	for i := range kept.Stopped {
+		kept.Stopped[i].Terms = nil
+	}
 	for _, vm := range stopped {
 		if extend(&vm); len(vm.History.CPU)+len(vm.History.Memory) > 0 {
 			kept.VMs = append(kept.VMs, vm)
