@@ -3,9 +3,11 @@ package admit
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/tonnage/tonnage/admit/internal/branch"
 	"github.com/tonnage/tonnage/admit/internal/exact"
 	"github.com/tonnage/tonnage/admit/internal/lanes"
 	"github.com/tonnage/tonnage/admit/internal/relax"
@@ -74,6 +76,11 @@ func (b best) Admit(ctx context.Context, p *Problem, options Options) (Answer, e
 		budget.Deadline = began.Add(options.Time - time.Since(filling))
 	}
 	problem := repack.Problem{Hosts: p.Hosts, Requests: p.Requests, Overcommit: p.Overcommit, Cost: relaxation.Cost, Bound: relaxation.Bound}
+	small := branch.Suits(pooled.Hosts, pooled.Requests) && !loose
+	deadline := budget.Deadline
+	if small && !deadline.IsZero() {
+		budget, _ = budget.Split(1 - proofBudget)
+	}
 	if loose {
 		first, second := budget.Split(pooledBudget)
 		found := p.repair(b.anneal(ctx, pooled, slots, relaxation, first), promised)
@@ -81,7 +88,26 @@ func (b best) Admit(ctx context.Context, p *Problem, options Options) (Answer, e
 	} else {
 		slots = b.anneal(ctx, pooled, slots, relaxation, budget)
 	}
-	return Answer{Slots: p.complete(ctx, slots, relaxation.Cost, 0), Bound: relaxation.Bound}, nil
+	proven := false
+	if small && repack.Weight(p.Requests, slots) < relaxation.Bound {
+		slots, proven = pooled.prove(ctx, slots, budget.Effort, deadline)
+	}
+	return Answer{Slots: p.complete(ctx, slots, relaxation.Cost, 0), Bound: relaxation.Bound, Optimal: proven}, nil
+}
+
+// proofBudget is the part of a time limit that a small problem keeps for branch and bound, since
+// annealing soon finds its best answer.
+const proofBudget = 0.75
+
+// prove runs branch and bound until a deadline or, without one, for an effort.
+func (p *Problem) prove(ctx context.Context, slots []cluster.Slot, effort float64, deadline time.Time) ([]cluster.Slot, bool) {
+	if !deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+		effort = math.Inf(1)
+	}
+	return branch.Improve(ctx, p.Hosts, p.Requests, slots, effort)
 }
 
 // pooledBudget is the part of the search that a pooled problem gets if it is looser than the real one.
@@ -101,6 +127,9 @@ func (b best) anneal(ctx context.Context, p *Problem, slots []cluster.Slot, rela
 // an effort of 1, get an eighth of it, and at least enough for the smallest cases.
 const secondsPerEffort, leastEffort = 8, 0.25
 
+// The bound takes up to a quarter of a second at an effort of 1, and gets as much of a time limit.
+const secondsPerBoundEffort = 2
+
 // baselines is how many of the first answers come from the baseline policies.
 const baselines = 2
 
@@ -109,22 +138,24 @@ const baselines = 2
 // that the answer is never worse than a baseline's.
 func (p *Problem) firstAnswers(ctx context.Context, pooled *Problem, options Options) (answers []Answer, relaxation relax.Relaxation, err error) {
 	limited, effort := ctx, cmp.Or(options.Effort, 1)
+	boundEffort := effort
 	if options.Time > 0 {
 		var cancel context.CancelFunc
 		limited, cancel = context.WithTimeout(ctx, options.Time/2)
 		defer cancel()
 		effort = max(options.Time.Seconds()/secondsPerEffort, leastEffort)
+		boundEffort = options.Time.Seconds() / secondsPerBoundEffort
 	}
 	answers = make([]Answer, baselines+2)
 	prove := func(i int, solve func(context.Context, []cluster.Host, []workload.Request, float64) ([]cluster.Slot, bool)) {
 		answers[i].Slots, answers[i].Optimal = solve(limited, pooled.Hosts, pooled.Requests, effort)
 	}
 	jobs := []func() error{
+		func() error { relaxation = relax.Solve(ctx, pooled.Hosts, pooled.Requests, boundEffort); return nil },
 		func() error { prove(baselines, exact.Solve); return nil },
 		func() error { prove(baselines+1, lanes.Solve); return nil },
 		func() (err error) { answers[0], err = sawis{}.Admit(ctx, p, options); return err },
 		func() (err error) { answers[1], err = fcfs{}.Admit(ctx, p, options); return err },
-		func() error { relaxation = relax.Solve(ctx, pooled.Hosts, pooled.Requests); return nil },
 	}
 	err = parallel.Each(len(jobs), func(i int) error { return jobs[i]() })
 	return answers, relaxation, err

@@ -65,7 +65,7 @@ func TestBestItsSearchAndItsBoundAgreeWithBruteForce(t *testing.T) {
 		if got := solved(t, p, best{1}); got.Weight != want || !got.Optimal {
 			t.Fatalf("best earns %v (optimal: %v), want %v, on %+v", got.Weight, got.Optimal, want, p)
 		}
-		relaxation := relax.Solve(t.Context(), p.Hosts, p.Requests)
+		relaxation := relax.Solve(t.Context(), p.Hosts, p.Requests, 1)
 		promised, _ := p.promisedSlots()
 		problem := repack.Problem{Hosts: p.Hosts, Requests: p.Requests, Cost: relaxation.Cost, Bound: want}
 		got, err := p.checkSlots(repack.Improve(t.Context(), problem, promised, 1, repack.Budget{Effort: 0.3}))

@@ -55,6 +55,39 @@ func TestFewestMatchesBruteForce(t *testing.T) {
 	}
 }
 
+func TestPatternsBoundWhatVolumeCannot(t *testing.T) {
+	raised := 0
+	for seed := range uint64(300) {
+		random, sizes := rand.New(rand.NewPCG(seed, 3)), make([]int64, 11)
+		var starts, finishes []compulsoryPart
+		for i := range sizes {
+			sizes[i] = 15 + random.Int64N(50)
+			starts, finishes = append(starts, compulsoryPart{sign: 1, amount: sizes[i]}), append(finishes, compulsoryPart{sign: -1, amount: sizes[i]})
+		}
+		// fewest holds, for each subset, its machines times 100 less the room in the last.
+		fewest := slices.Repeat([]int64{1e9}, 1<<len(sizes))
+		fewest[0] = 0
+		for set, used := range fewest {
+			for i, size := range sizes {
+				if next := set | 1<<i; next != set && used%100+size <= 100 {
+					fewest[next] = min(fewest[next], used+size)
+				} else if next != set {
+					fewest[next] = min(fewest[next], used-used%100+100+size)
+				}
+			}
+		}
+		loads := append(starts, finishes...)
+		if got, want := patternBound(loads, 100, 1), int(fewest[len(fewest)-1]+99)/100; got != want {
+			t.Errorf("%v: a bound of %d for %d machines", sizes, got, want)
+		} else if got > packingBound(loads, 100) {
+			raised++
+		}
+	}
+	if raised == 0 {
+		t.Error("the simpler bounds always did as well")
+	}
+}
+
 func TestFewestBoundsPackingAndListsWhatIsTooLarge(t *testing.T) {
 	p := bidStream(0, 0, 1, 0)
 	for i, cpu := range []int64{22, 22, 65, 22, 22, 22} {

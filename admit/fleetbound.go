@@ -50,7 +50,7 @@ func (p *Problem) leastMachines() int {
 		for ; need > packingSlack*float64(most); n++ {
 			need -= float64(hosts[n%len(hosts)].Capacity(r))
 		}
-		least = max(least, n, packingBound(loads, most))
+		least = patternBound(loads, most, max(least, n, packingBound(loads, most)))
 	}
 	return least
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// packSteps is the fit tests, or work like them, that an effort of 1 allows.
-	packSteps = 3e6
+	// packSteps is the fit tests, or work like them, that an effort of 1 allows: about a second.
+	packSteps = 3e7
 	// evictionHosts is how many machines are asked what making room would cost.
 	evictionHosts = 16
 	// changeSteps is how many fit tests take as long as one change to a calendar.

@@ -20,18 +20,19 @@ type admissionCase struct {
 	sawis, target float64
 	// relaxation is the bound with all machines pooled, or 0 where it is not known.
 	relaxation float64
-	proven     bool // whether best must prove its answer optimal
-	highs      bool // whether it is small enough for HiGHS
+	mostGap    float64 // in per cent, or 0 for no target
+	proven     bool    // whether best must prove its answer optimal
+	highs      bool    // whether it is small enough for HiGHS
 }
 
 var admissionCases = []admissionCase{
 	{file: "shares-60x2.csv", sawis: 642, target: 680, relaxation: 684, highs: true},
-	{file: "priced-80x2.csv", sawis: 10_000, target: 10_817, relaxation: 11_186, highs: true},
+	{file: "priced-80x2.csv", sawis: 10_000, target: 10_817, relaxation: 11_186, proven: true, highs: true},
 	{file: "shares-1000x10.csv", sawis: 20_911, target: 21_800, relaxation: 22_244, highs: true},
-	{file: "priced-1000x10.csv", sawis: 326_768, target: 366_000, relaxation: 393_906, highs: true},
+	{file: "priced-1000x10.csv", sawis: 326_768, target: 366_000, relaxation: 393_906, mostGap: 2.5, highs: true},
 	{file: "shares-20000x100.csv.gz", sawis: 1_536_988, target: 1_578_500, relaxation: 1_579_015},
-	{file: "priced-20000x100.csv.gz", sawis: 24_033_988, target: 27_000_000, relaxation: 29_166_047},
-	{file: "huawei-116313x24.csv.gz", sawis: 20_644_432_941, target: 21_800_000_000, relaxation: 22_812_167_851},
+	{file: "priced-20000x100.csv.gz", sawis: 24_033_988, target: 27_000_000, relaxation: 29_166_047, mostGap: 2},
+	{file: "huawei-116313x24.csv.gz", sawis: 20_644_432_941, target: 21_800_000_000, relaxation: 22_812_167_851, mostGap: 1.2},
 	{file: "tkp-I1x1.csv", sawis: 49_357, target: 62_524, proven: true},
 	{file: "tkp-U1x1.csv", sawis: 49_637, target: 49_797, proven: true},
 	{file: "tkp-I61x1.csv", sawis: 12_615, target: 21_934},
@@ -94,6 +95,9 @@ func (b *bench) judgeAdmission(name string, c admissionCase, runs map[string]adm
 		target += ", proven"
 	}
 	b.judge(name+" best: weight", best.Weight, target, best.Weight >= c.target && (best.Optimal || !c.proven))
+	if c.mostGap > 0 {
+		b.atMost(name+" best: gap, %", 100*best.Gap, c.mostGap)
+	}
 	if c.relaxation > 0 {
 		b.atMost(name+" best: bound over the relaxation", best.Bound/c.relaxation, 1.01)
 	}

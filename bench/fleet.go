@@ -32,7 +32,7 @@ func fleet(b *bench) {
 		return err
 	})
 	b.note("machines, and their lower bound", "%d, %d", machines, bound)
-	b.note("instances proven", "%d of %d", proven, instances)
+	b.atLeast(fmt.Sprint("instances proven of ", instances), float64(proven), 150)
 	b.note("most machines above the bound", "%d", worst)
 	b.must(err)
 }

@@ -88,16 +88,6 @@ func (p *part) solve(work *budget) ([]cluster.Slot, bool) {
 	return p.sweep(work)
 }
 
-// allowed asks whether a host could take a request alone. Needs do not add up here.
-func allowed(q *workload.Request, h *cluster.Host) bool {
-	if q.Needs != nil {
-		if room, d := cluster.NewRoom(h, cluster.Overcommit{}), cluster.NewDemand(q.Size, q.Needs); !room.Fits(&d) {
-			return false
-		}
-	}
-	return q.Size.Within(h.Capacity()) && (!q.Promised || q.Host == "" || q.Host == h.ID)
-}
-
 // split cuts the requests that fit some host into parts, unless one is beyond solving.
 func split(ctx context.Context, hosts []cluster.Host, requests []workload.Request) (parts []*part, ok bool) {
 	const mostRequests = 100_000
@@ -110,7 +100,7 @@ func split(ctx context.Context, hosts []cluster.Host, requests []workload.Reques
 		switch {
 		case i%256 == 0 && ctx.Err() != nil:
 			return nil, false
-		case slices.ContainsFunc(hosts, func(h cluster.Host) bool { return allowed(q, &h) }):
+		case slices.ContainsFunc(hosts, func(h cluster.Host) bool { return booking.Allowed(q, &h) }):
 			order = append(order, i)
 		case q.Promised:
 			return nil, false
@@ -141,7 +131,7 @@ func newPart(hosts []cluster.Host, requests []workload.Request, members []int) *
 	for _, i := range members {
 		p.requests = append(p.requests, requests[i])
 		for h, kept := 0, 0; h < len(hosts) && kept < len(members); h++ {
-			if allowed(&requests[i], &hosts[h]) {
+			if booking.Allowed(&requests[i], &hosts[h]) {
 				p.hostOrigin = append(p.hostOrigin, h)
 				kept++
 			}
@@ -155,11 +145,6 @@ func newPart(hosts []cluster.Host, requests []workload.Request, members []int) *
 	return p
 }
 
-// alike reports whether two hosts can swap all their requests.
-func (p *part) alike(a, b int) bool {
-	return p.hosts[a].Capacity() == p.hosts[b].Capacity() && !slices.ContainsFunc(p.requests, func(q workload.Request) bool {
-		return allowed(&q, &p.hosts[a]) != allowed(&q, &p.hosts[b])
-	})
-}
+func (p *part) alike(a, b int) bool { return booking.Alike(&p.hosts[a], &p.hosts[b], p.requests) }
 
 func latestStart(q *workload.Request) time.Duration { return q.Start + q.MaxDelay }

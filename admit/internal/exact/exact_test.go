@@ -3,10 +3,12 @@ package exact
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
 
+	"github.com/tonnage/tonnage/admit/internal/branch"
 	"github.com/tonnage/tonnage/admit/internal/relax"
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
@@ -98,6 +100,32 @@ func TestAnswerAndBoundAgreeWithBruteForce(t *testing.T) {
 			}
 			if bound := relax.Bound(t.Context(), p.hosts, p.requests); bound < want {
 				t.Fatalf("bound %v is below %v: %+v", bound, want, p)
+			}
+		}
+	}
+}
+
+// Branch and bound starts from the promises alone, and must reach what the sweep proves.
+func TestBranchingAgreesWithTheSweep(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 7))
+	for _, s := range []shape{{4, 11, 7, 6, 0}, {2, 26, 20, 8, 0}} {
+		for range testenv.Scaled(150) {
+			p := s.draw(rng)
+			want, proven := Solve(t.Context(), p.hosts, p.requests, 1)
+			if !proven {
+				continue
+			}
+			start := slices.Clone(want)
+			for i, q := range p.requests {
+				if !q.Promised {
+					start[i].Host = cluster.NoHost
+				}
+			}
+			if got, proven := branch.Improve(t.Context(), p.hosts, p.requests, start, 1); !proven || p.earned(t, got) != p.earned(t, want) {
+				t.Fatalf("earned %v (proven: %v), want %v: %+v", p.earned(t, got), proven, p.earned(t, want), p)
+			}
+			if _, proven := branch.Improve(t.Context(), p.hosts, p.requests, start, 0); proven && p.earned(t, start) != p.earned(t, want) {
+				t.Fatalf("a search that was cut short claims a proof: %+v", p)
 			}
 		}
 	}

@@ -17,7 +17,7 @@ type guide struct {
 }
 
 func (p *part) newGuide(work *budget) *guide {
-	g := &guide{prices: relax.Solve(work.ctx, p.hosts, p.requests), ahead: make([]float64, len(p.requests)), known: math.Inf(-1)}
+	g := &guide{prices: relax.Solve(work.ctx, p.hosts, p.requests, 1), ahead: make([]float64, len(p.requests)), known: math.Inf(-1)}
 	profits := 0.0
 	for i, q := range slices.Backward(p.requests) {
 		profits += max(0, q.Weight-g.prices.Cost[i])

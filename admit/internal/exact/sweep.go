@@ -159,7 +159,7 @@ func (s *sweeper) used(l layout) uint64 {
 func (s *sweeper) offer(i int) {
 	q, bit, count := &s.requests[i], s.occupy(i), len(s.states)
 	for h := range s.hosts {
-		if !allowed(q, &s.hosts[h]) {
+		if !booking.Allowed(q, &s.hosts[h]) {
 			continue
 		}
 		capacity := s.hosts[h].Capacity()

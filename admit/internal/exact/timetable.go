@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/booking"
 )
 
 // times has a time for each request of a tiny part.
@@ -38,7 +39,7 @@ func (p *part) newTimetable(host int, work *budget) *timetable {
 	}
 	t.fits[0] = true
 	for s := subset(1); int(s) < count && work.spend(1); s++ {
-		possible := allowed(&p.requests[s.first()], &p.hosts[host])
+		possible := booking.Allowed(&p.requests[s.first()], &p.hosts[host])
 		for rest := s; rest != 0 && possible; rest &= rest - 1 {
 			possible = t.fits[s&^(rest&-rest)]
 		}

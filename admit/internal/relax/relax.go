@@ -34,10 +34,10 @@ func Bound(ctx context.Context, hosts []cluster.Host, requests []workload.Reques
 	return solve(ctx, hosts, requests, quickWork).Bound
 }
 
-// Solve looks for good prices for a fixed number of steps. If ctx is cancelled, the
+// Solve looks for good prices for a number of steps that effort scales, from 1 up. If ctx is cancelled, the
 // bound is looser but still valid.
-func Solve(ctx context.Context, hosts []cluster.Host, requests []workload.Request) Relaxation {
-	return solve(ctx, hosts, requests, fullWork)
+func Solve(ctx context.Context, hosts []cluster.Host, requests []workload.Request, effort float64) Relaxation {
+	return solve(ctx, hosts, requests, int(min(max(effort, 1), 1e3)*fullWork))
 }
 
 func solve(ctx context.Context, hosts []cluster.Host, requests []workload.Request, work int) Relaxation {

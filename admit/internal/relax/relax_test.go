@@ -24,7 +24,7 @@ func TestKnapsack(t *testing.T) {
 		{Start: start, Finish: start + 9, Size: cluster.Resources{6}, Weight: 7},
 		{Start: start, Finish: start + 9, Size: cluster.Resources{11}, Weight: 1000},
 	}
-	got := Solve(t.Context(), tenCores, requests)
+	got := Solve(t.Context(), tenCores, requests, 1)
 	if got.Bound != 16 || math.Abs(got.Cost[0]-7) > 1e-6 {
 		t.Errorf("got %+v, want 12 + 7 * 4/6 rounded down, and a cost of 7", got)
 	}
@@ -113,7 +113,7 @@ func BenchmarkSolve(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			hosts, requests := load(b, i)
 			for b.Loop() {
-				Solve(b.Context(), hosts, requests)
+				Solve(b.Context(), hosts, requests, 1)
 			}
 		})
 	}
