@@ -96,6 +96,7 @@ func (r rig) testCopy(t *testing.T) {
 
 	must(t, r.Move(t.Context(), "db", "a", "b"))
 	r.wantVolume(t, "db.raw", nil, records)
+	wantAutostart(t, r.b, "db", false)
 	must(t, r.FinishMove(t.Context(), "db", "b"))
 	must(t, r.Move(t.Context(), "db", "b", "a"))
 	r.wantVolume(t, "db.raw", records, nil)
