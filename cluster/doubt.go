@@ -17,7 +17,11 @@ func (h *Host) Doubt() string {
 // if none is. What is unknown there may yet need this host's room, so it must not sleep.
 // Hosts are of one group unless hard pins keep every VM from crossing between them.
 func (s *Snapshot) Doubted() []int {
-	if !slices.ContainsFunc(s.Hosts, func(h Host) bool { return h.Doubt() != "" }) {
+	doubts := false
+	for i := range s.Hosts {
+		doubts = doubts || s.Hosts[i].Doubt() != ""
+	}
+	if !doubts {
 		return nil
 	}
 	group, pinned := slices.Repeat([]int{NoHost}, len(s.Hosts)), make([]bool, len(s.VMs))

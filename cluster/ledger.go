@@ -1,5 +1,7 @@
 package cluster
 
+import "slices"
+
 // Ledger tracks what each host holds, on top of a snapshot that it leaves untouched.
 // Policies try their ideas on it, and [Check] and the simulator replay plans on it.
 // It serves one goroutine.
@@ -15,6 +17,14 @@ type Ledger struct {
 	topologies map[string]*topology
 	// hasNeeds says that some VM has [Needs], and selective that one needs certain labels.
 	hasNeeds, selective bool
+	// trail holds where VMs were before each change, while [Ledger.Try] is trying.
+	trail  []footprint
+	trying bool
+}
+
+type footprint struct {
+	vm           int
+	seat, target Seat
 }
 
 // An account counts CPU as cores x speed, in instructions a second.
@@ -58,8 +68,11 @@ func (l *Ledger) Reset(s *Snapshot) {
 	}
 	hasGPUs := false
 	for i := range s.VMs {
+		if s.Overcommit.limitsUse() {
+			s.Preload(i)
+		}
 		v, vm := &l.vms[i], &s.VMs[i]
-		v.read(vm)
+		v.read(vm, &s.Overcommit)
 		v.host, v.target, v.bound = int32(vm.Host), NoHost, vm.Fixed != "" || vm.Stopped
 		if n := vm.Needs; n != nil {
 			l.hasNeeds, hasGPUs, l.selective = true, hasGPUs || n.GPU > 0, l.selective || len(n.Where) > 0
@@ -75,6 +88,26 @@ func (l *Ledger) Reset(s *Snapshot) {
 	l.tallyRules()
 	for _, move := range s.Moving {
 		l.Begin(move)
+	}
+	l.trail = l.trail[:0]
+}
+
+// Try calls a function that may move VMs on the ledger, and then puts them all back.
+func (l *Ledger) Try(idea func()) {
+	l.trying = true
+	idea()
+	l.trying = false
+	for _, was := range slices.Backward(l.trail) {
+		if l.Put(was.vm, was.seat); was.target.Host != NoHost {
+			l.Begin(Move{VM: was.vm, To: was.target.Host, GPUs: was.target.GPUs})
+		}
+	}
+	l.trail = l.trail[:0]
+}
+
+func (l *Ledger) note(vm int) {
+	if l.trying {
+		l.trail = append(l.trail, footprint{vm, l.Seat(vm), l.TargetSeat(vm)})
 	}
 }
 
@@ -139,6 +172,7 @@ func (l *Ledger) Assign(vm, host int) { l.Put(vm, Seat{Host: host}) }
 // Put is [Ledger.Assign] onto certain devices. If the seat names none, it chooses them.
 func (l *Ledger) Put(vm int, to Seat) {
 	v := &l.vms[vm]
+	l.note(vm)
 	l.count(vm, -1)
 	if v.host != NoHost && (v.target == NoHost || l.snapshot.Migration.HoldSource) {
 		l.hold(v, l.Seat(vm), -1)
@@ -159,6 +193,7 @@ func (l *Ledger) Put(vm int, to Seat) {
 // Begin starts a move, which [Ledger.Assign] ends. It does not check that the VM fits.
 func (l *Ledger) Begin(move Move) {
 	v, to := &l.vms[move.VM], move.Seat()
+	l.note(move.VM)
 	l.count(move.VM, -1)
 	if l.gpus != nil {
 		to.GPUs = l.devices(move.VM, to)

@@ -33,7 +33,7 @@ func (l *Ledger) SetInService(host int, inService bool) {
 func (l *Ledger) Measure(vm int, history History) {
 	v := &l.vms[vm]
 	before := v.use
-	v.measure(history)
+	v.measure(&history, &l.snapshot.Overcommit)
 	for _, host := range [...]int32{v.host, v.target} {
 		if host != NoHost && (host == v.target || v.target == NoHost || l.snapshot.Migration.HoldSource) {
 			l.hosts[host].unused[CPU] += before[CPU] - v.use[CPU]

@@ -48,6 +48,34 @@ type Overcommit struct {
 // Unlimited returns the overcommit ratio that never keeps a VM out.
 func Unlimited() float64 { return math.Inf(1) }
 
+func (o *Overcommit) limitsUse() bool { return o.CPUUsed <= math.MaxFloat64 }
+
+// preloaded is how many VMs' newest samples are fetched together: more than a processor
+// can wait for at once, and far fewer than its nearest cache holds.
+const preloaded = 64
+
+// Preload speeds up a loop that reads the newest sample of each VM in turn, if it is called
+// for each. Every history lies elsewhere in memory, and is fetched several times sooner by a
+// loop that does nothing else. It changes nothing.
+func (s *Snapshot) Preload(vm int) {
+	if vm%preloaded == 0 {
+		fetchNewest(s.VMs[vm:])
+	}
+}
+
+//go:noinline
+func fetchNewest(vms []VM) (sum float32) {
+	for i := range vms[:min(len(vms), preloaded)] {
+		if cpu := vms[i].History.CPU; len(cpu) > 0 {
+			sum += cpu[len(cpu)-1]
+		}
+		if memory := vms[i].History.Memory; len(memory) > 0 {
+			sum += memory[len(memory)-1]
+		}
+	}
+	return sum
+}
+
 // Migration is how a live move behaves. The zero value moves VMs at once and
 // for free.
 type Migration struct {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -196,6 +197,32 @@ func BenchmarkUnsurvivable(b *testing.B) {
 	for b.Loop() {
 		if len(l.Unsurvivable(s.Spares, nil)) > 0 {
 			b.Fatal("there is room")
+		}
+	}
+}
+
+func TestTryLeavesTheLedgerAsItWas(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		s := randomFleet(random)
+		plan := randomPlan(random, s)
+		if len(plan.Moves) > 0 {
+			s.Moving = plan.Moves[:1]
+		}
+		l, want := NewLedger(s), NewLedger(s)
+		l.Try(func() {
+			l.Land()
+			for _, move := range plan.Moves {
+				l.Assign(move.VM, move.To)
+			}
+		})
+		if !reflect.DeepEqual([]any{l.hosts, l.vms}, []any{want.hosts, want.vms}) {
+			t.Fatalf("seed %d: got %v, want %v", seed, l.vms, want.vms)
+		}
+		for i, got := range l.tallies {
+			if !reflect.DeepEqual(got, want.tallies[i]) {
+				t.Fatalf("seed %d: rule %d counts %v, want %v", seed, i, got, want.tallies[i])
+			}
 		}
 	}
 }

@@ -65,19 +65,24 @@ func (v *VM) Demand() float64 { return latestOr(v.History.CPU, 1) * v.MIPS() }
 func (v *VM) MemoryDemand() float64 { return latestOr(v.History.Memory, 1) * float64(v.Size[Memory]) }
 
 // read makes d the demand of a VM, whose CPU counts as cores x speed.
-func (d *Demand) read(vm *VM) {
+func (d *Demand) read(vm *VM, o *Overcommit) {
 	d.size, d.cores, d.needs = vm.Size, vm.Size[CPU], vm.Needs
 	d.size[CPU] = Instructions(d.cores, vm.CoreSpeed())
-	d.measure(vm.History)
+	d.measure(&vm.History, o)
 }
 
 // mostUse is the largest multiple of its size that a VM's use counts as. It keeps sums
 // within an int64.
 const mostUse = 2
 
-func (d *Demand) measure(h History) {
-	d.use[CPU] = int64(min(max(latestOr(h.CPU, 0), 0), mostUse) * float64(d.size[CPU]))
-	d.use[Memory] = int64(min(max(latestOr(h.Memory, 0), 0), mostUse) * float64(d.size[Memory]))
+func (d *Demand) measure(h *History, o *Overcommit) {
+	// Where its use limits nothing it is not read, which would miss the processor's cache for each VM.
+	if d.use[CPU] = 0; o.limitsUse() {
+		d.use[CPU] = int64(min(max(latestOr(h.CPU, 0), 0), mostUse) * float64(d.size[CPU]))
+	}
+	if d.use[Memory] = 0; len(h.Memory) > 0 {
+		d.use[Memory] = int64(min(max(latestOr(h.Memory, 0), 0), mostUse) * float64(d.size[Memory]))
+	}
 }
 
 func latestOr(series []float32, unmeasured float64) float64 {

@@ -25,6 +25,7 @@ type baseline struct {
 	targets  targets
 
 	// Buffers that last from round to round.
+	own                     cluster.Ledger
 	queue, sources, movable []int
 	placed                  []placement
 	moves                   []cluster.Move
@@ -33,11 +34,11 @@ type baseline struct {
 type placement struct{ vm, host int }
 
 // Plan implements [Policy].
-func (b *baseline) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
-	if !readable(s) {
-		return cluster.Plan{}, s.Validate()
-	}
-	b.fleet.read(s, b.detector.window)
+func (b *baseline) Plan(s *cluster.Snapshot) (cluster.Plan, error) { return planAlone(b, s, &b.own) }
+
+// PlanOn implements [Borrower].
+func (b *baseline) PlanOn(s *cluster.Snapshot, l *cluster.Ledger) cluster.Plan {
+	b.fleet.read(s, l, b.detector.window)
 	b.moves = b.moves[:0]
 	b.relieve()
 	b.emptyHosts()
@@ -45,7 +46,7 @@ func (b *baseline) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 		b.dropInfeasible()
 	}
 	// The caller may keep the plan, so it gets a copy of the buffer.
-	return withPower(s, append([]cluster.Move(nil), b.moves...)), nil
+	return withPower(s, append([]cluster.Move(nil), b.moves...))
 }
 
 func (b *baseline) relieve() {
@@ -154,7 +155,7 @@ func (b *baseline) record(p placement, reason string) {
 // dropInfeasible tries the moves again in the plan's order. One that was redirected
 // comes earlier than it was judged, and what a rule or a host's devices allow depends on the order.
 func (b *baseline) dropInfeasible() {
-	ledger := &b.fleet.ledger
+	ledger := b.fleet.ledger
 	ledger.Reset(b.fleet.snapshot)
 	feasible := b.moves[:0]
 	for _, move := range b.moves {

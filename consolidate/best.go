@@ -41,12 +41,15 @@ func addBest(r *registry.Registry[Policy]) {
 // gains and loses VMs in one plan, so the moves fit in any order.
 type packer struct {
 	margins margins
+	// settled says that the last round left the margins as they were.
+	settled bool
 	tracker tracker[*models]
 
 	snapshot *cluster.Snapshot
 	// overcommit has 1 where the snapshot has 0.
 	overcommit cluster.Overcommit
-	ledger     cluster.Ledger
+	ledger     *cluster.Ledger
+	own        cluster.Ledger
 	moves      []cluster.Move
 	vms        []outlook
 	readings   []reading
@@ -54,6 +57,7 @@ type packer struct {
 	total      need
 	totalBytes float64
 	sizes      []float64
+	held       []int
 	reliefs    []relief
 	bins       []bin
 	// awake and asleep hold the hosts as the round found them, the most efficient first.
@@ -108,26 +112,27 @@ type bin struct {
 var usualPower = cluster.Power{Curve: []float64{100, 200}}
 
 // Plan implements [Policy].
-func (p *packer) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
-	if !readable(s) {
-		return cluster.Plan{}, s.Validate()
-	}
-	p.snapshot, p.moves = s, nil
+func (p *packer) Plan(s *cluster.Snapshot) (cluster.Plan, error) { return planAlone(p, s, &p.own) }
+
+// PlanOn implements [Borrower].
+func (p *packer) PlanOn(s *cluster.Snapshot, l *cluster.Ledger) cluster.Plan {
+	p.snapshot, p.ledger, p.moves = s, l, nil
 	p.overcommit = cluster.Overcommit{CPU: cmp.Or(s.Overcommit.CPU, 1), Memory: cmp.Or(s.Overcommit.Memory, 1)}
-	p.ledger.Reset(s)
 	p.readVMs(p.readHosts())
 	p.readGroups()
+	before := p.margins
 	p.calibrate()
+	p.settled = p.margins == before
 	p.rank()
 	p.relieve()
 	p.emptyHosts()
-	held := make([]int, len(p.bins))
+	p.held = resized(p.held, len(p.bins))
 	for i := range p.bins {
-		held[i] = len(p.bins[i].vms)
+		p.held[i] = len(p.bins[i].vms)
 	}
-	plan := withSwitches(s, p.moves, held)
+	plan := withSwitches(s, p.moves, p.held)
 	plan.InTurn = true
-	return plan, nil
+	return plan
 }
 
 func (p *packer) readHosts() horizons {

@@ -110,21 +110,24 @@ func typicalVariance(share float64) float64 { return 0.1 * (share + 0.02) * (1.0
 
 // predict returns the bands of one resource of a VM. With no sample, its size stands in.
 func predict(model *forecast.Seasonal, r horizons, size float64) (soon, later band) {
-	next := model.Forecast(1)
-	if next.Samples == 0 {
+	next, samples := model.Next()
+	if samples == 0 {
 		whole := band{mean: size, size: size}
 		return whole, whole
 	}
-	prior := max(priorSamples/float64(priorSamples+next.Samples-1), leastPrior)
-	bandOf := func(mean, deviation float64) band {
-		mean = min(max(mean, 0), 1)
-		variance := prior*typicalVariance(mean) + (1-prior)*deviation*deviation
-		return band{mean * size, variance * size * size, size}
+	prior := leastPrior
+	if samples < priorSamples/leastPrior {
+		prior = max(priorSamples/float64(priorSamples+samples-1), leastPrior)
 	}
-	near, far := next, model.Forecast(r.later)
-	if r.soon > 1 {
-		near = model.Forecast(r.soon)
+	near, far := model.Forecast(r.soon), model.Forecast(r.later)
+	peak := max(near.Mean, next)
+	return bandOf(peak, near.Deviation, prior, size), bandOf(far.Mean+riseThatLasts*max(peak-far.Mean, 0), far.Deviation, prior, size)
+}
+
+func bandOf(share, deviation, prior, size float64) band {
+	if !(share > 0 && share < 1) { // The branch is quicker than min and max, as it is seldom taken.
+		share = min(max(share, 0), 1)
 	}
-	peak := max(near.Mean, next.Mean)
-	return bandOf(peak, near.Deviation), bandOf(far.Mean+riseThatLasts*max(peak-far.Mean, 0), far.Deviation)
+	variance := prior*typicalVariance(share) + (1-prior)*deviation*deviation
+	return band{share * size, variance * size * size, size}
 }

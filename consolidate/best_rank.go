@@ -71,6 +71,9 @@ func (p *packer) hostToWake(vm int, costLimit float64) *bin {
 const (
 	// maxChoices is how many hosts that accept a VM are compared, which bounds the cost of placing it.
 	maxChoices = 48
+	// With over vastFleet hosts on, neighbours in the order of targets are so alike that
+	// fewChoices pack as well.
+	vastFleet, fewChoices = 512, 16
 	// In a fleet of more than manyTargets, a host that has refused this many VMs
 	// in a row is taken to be full. That keeps a round's cost in step with its size.
 	maxRefusals = 32
@@ -80,7 +83,11 @@ const (
 // feasibleTargets calls visit for the first targets that accept a VM, until it returns false.
 func (p *packer) feasibleTargets(vm int, margin float64, visit func(to *bin, load float64) bool) {
 	seen, found, pruning := 0, 0, len(p.targets) > manyTargets
-	for found < maxChoices && seen < len(p.targets) {
+	choices := maxChoices
+	if len(p.awake) > vastFleet {
+		choices = fewChoices
+	}
+	for found < choices && seen < len(p.targets) {
 		to := p.targets[seen]
 		seen++
 		load, ok := p.accepts(to, vm, margin)

@@ -19,7 +19,7 @@ type series [historyLength]float64
 // fleet is a baseline's scratch copy of a snapshot.
 type fleet struct {
 	snapshot *cluster.Snapshot
-	ledger   cluster.Ledger
+	ledger   *cluster.Ledger
 	hosts    []hostState
 	vms      []vmState
 	// leastMemory is that of the smallest VM.
@@ -77,9 +77,8 @@ type hostState struct {
 }
 
 // read starts a round, and takes the newest window samples of each VM.
-func (f *fleet) read(s *cluster.Snapshot, window int) {
-	f.snapshot = s
-	f.ledger.Reset(s)
+func (f *fleet) read(s *cluster.Snapshot, l *cluster.Ledger, window int) {
+	f.snapshot, f.ledger = s, l
 	f.hosts = slices.Grow(f.hosts[:0], len(s.Hosts))[:len(s.Hosts)]
 	f.vms = slices.Grow(f.vms[:0], len(s.VMs))[:len(s.VMs)]
 	for i := range f.hosts {
@@ -91,6 +90,7 @@ func (f *fleet) read(s *cluster.Snapshot, window int) {
 	}
 	f.leastMemory = math.MaxInt64
 	for i := range f.vms {
+		s.Preload(i)
 		f.vms[i].read(&s.VMs[i], window)
 		f.leastMemory = min(f.leastMemory, f.vms[i].largest)
 		if target := f.ledger.Target(i); target != cluster.NoHost {

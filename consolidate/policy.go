@@ -15,20 +15,47 @@ type Policy interface {
 	Plan(s *cluster.Snapshot) (cluster.Plan, error)
 }
 
+// Borrower is a policy that need not make a ledger of its own.
+type Borrower interface {
+	// PlanOn is Plan for a snapshot that is known to be valid, on a ledger that is fresh from it.
+	// It moves VMs there as it likes.
+	PlanOn(s *cluster.Snapshot, l *cluster.Ledger) cluster.Plan
+}
+
+// planAlone is Plan for a borrower that is lent no ledger.
+func planAlone(policy Borrower, s *cluster.Snapshot, own *cluster.Ledger) (cluster.Plan, error) {
+	if !readable(s) {
+		return cluster.Plan{}, s.Validate()
+	}
+	own.Reset(s)
+	return policy.PlanOn(s, own), nil
+}
+
 // None never moves a VM or switches a host.
 type None struct{}
 
 // Plan implements [Policy].
 func (None) Plan(*cluster.Snapshot) (cluster.Plan, error) { return cluster.Plan{}, nil }
 
-// FollowsLoad reports whether a policy is known to act on load alone, and never on the hour or a
-// count of its rounds. Once such a one has long left an idle fleet as it is, it need not be asked.
-func FollowsLoad(policy Policy) bool {
-	switch policy.(type) {
-	case None, *packer, *baseline:
-		return true
+// Settled reports whether a policy is known to act on load alone and never on the hour, and had
+// nothing to learn from its last round. If it has long left an idle fleet as it is, it need not be asked.
+func Settled(policy Policy) bool {
+	if p, ok := policy.(*packer); ok {
+		return p.settled
 	}
-	return false
+	return Lookback(policy) > 0
+}
+
+// Lookback returns how many of a VM's newest samples a policy reads if it is asked in every
+// round, or 0 if that is not known.
+func Lookback(policy Policy) (samples int) {
+	switch policy.(type) {
+	case None, *packer:
+		return 1
+	case *baseline:
+		return historyLength
+	}
+	return 0
 }
 
 // readable is the part of [cluster.Snapshot.Validate] that a baseline relies on,

@@ -177,7 +177,7 @@ func TestMostCorrelatedAgreesWithRegression(t *testing.T) {
 			vms = append(vms, i)
 		}
 		var f fleet
-		f.read(s, 0)
+		f.read(s, cluster.NewLedger(s), 0)
 		slow, got := reference{s: s}, mostCorrelated(&f, vms)
 		for _, vm := range vms {
 			if slow.unexplained(vm) < slow.unexplained(got)-1e-5 {

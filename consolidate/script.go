@@ -49,7 +49,7 @@ func (p *scripted) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 	if !readable(s) {
 		return cluster.Plan{}, s.Validate()
 	}
-	p.read(s, 0)
+	p.read(s, cluster.NewLedger(s), 0)
 	p.moves, p.kept = nil, make([]bool, len(s.Hosts))
 	p.hostKind.Reset(len(s.Hosts))
 	p.vmKind.Reset(len(s.VMs))

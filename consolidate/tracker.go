@@ -52,6 +52,7 @@ func (t *tracker[T]) update(s *cluster.Snapshot, visit func(vm int, state T)) {
 	parallel.Stretches(len(s.VMs), func(from, to int) {
 		var skipped []int
 		for i := from; i < to; i++ {
+			s.Preload(i)
 			if vm := &s.VMs[i]; i < len(t.ids) && t.ids[i] == vm.ID && fresh <= samplesOf(vm) {
 				feed(i, fresh)
 			} else {

@@ -129,3 +129,8 @@ func (s *Seasonal) Forecast(steps int) Estimate {
 		Samples:   s.rest.samples,
 	}
 }
+
+// Next is the mean of Forecast(1), and the number of samples that it rests on.
+func (s *Seasonal) Next() (mean float64, samples int) {
+	return s.patternAt(s.seen) + s.rest.mean + s.lasting(s.gap+1)*s.departure, s.rest.samples
+}

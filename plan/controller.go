@@ -188,7 +188,9 @@ func (c *Controller) consolidate(s *cluster.Snapshot, budget int) (plan cluster.
 			shown.VMs[i].MovedAt = 0
 		}
 	}
-	if plan, err = policy.Plan(&shown); err != nil {
+	if borrower, ok := policy.(consolidate.Borrower); ok && c.options.Cooldown == 0 && !c.settles {
+		c.ledger.Try(func() { plan = borrower.PlanOn(s, &c.ledger) })
+	} else if plan, err = policy.Plan(&shown); err != nil {
 		return plan, false, fmt.Errorf("the policy failed: %w", err)
 	}
 	// Someone is about to work on a host that is drained or cordoned.

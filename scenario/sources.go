@@ -118,7 +118,7 @@ func (l *loader) usage() (_ []workload.Series, err error) {
 	case from == nil:
 		return nil, nil
 	case from.Generate != nil:
-		usage.Items, err = from.Generate.pattern().Generate(l.options.Seed)
+		usage.Items, err = from.Generate.pattern().Stream(l.options.Seed)
 		l.require(err == nil, "usage.generate", "%w", err)
 		err = l.doc.Err()
 	case from.Requests != nil:

@@ -69,7 +69,7 @@ func (l *loader) vms(series []workload.Series) []sim.VM {
 		l.doc.Errorf("usage", "its %d series take the scenario past the limit of %d VMs", len(series), maxVMs)
 		return nil
 	}
-	return append(vms, l.seriesVMs(series, blocks)...)
+	return l.addSeriesVMs(vms, series, blocks)
 }
 
 // dealTypes returns, for each series, which of the types that follow usage it has. They go by
@@ -100,10 +100,11 @@ func (l *loader) dealTypes(series int) []int {
 	return dealt
 }
 
-// seriesVMs gives each series its type, or without types takes each size from the trace.
-func (l *loader) seriesVMs(series []workload.Series, types []sim.VM) []sim.VM {
+// addSeriesVMs gives each series its type, or without types takes each size from the trace.
+func (l *loader) addSeriesVMs(own []sim.VM, series []workload.Series, types []sim.VM) []sim.VM {
 	slices.SortStableFunc(series, func(a, b workload.Series) int { return strings.Compare(a.Name, b.Name) })
-	vms := make([]sim.VM, len(series))
+	all := append(own, make([]sim.VM, len(series))...)
+	vms := all[len(own):]
 	l.work.types = l.dealTypes(len(series))
 	for i := range series {
 		s := &series[i]
@@ -114,9 +115,9 @@ func (l *loader) seriesVMs(series []workload.Series, types []sim.VM) []sim.VM {
 			vms[i] = sim.VM{Size: s.Size, Speed: s.Speed}
 		default:
 			l.doc.Errorf("usage", "the trace gives no size for %q, so vms needs a type for it (with no count, if there are tasks too)", s.Name)
-			return nil
+			return own
 		}
 		vms[i].ID, vms[i].Usage = s.Name, s
 	}
-	return vms
+	return all
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/kernel"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -52,6 +53,9 @@ func askOf(a workload.Ask, size int64) int64 {
 func (s *Simulation) startActivity(v *vm, rank int32, work float64) {
 	index, now := s.tasks.index(rank), s.kernel.Now()
 	a := &activity{vm: v, task: &s.config.Tasks[index], index: index, began: now, since: now, work: work}
+	if err := s.checkChanges(a); err != nil {
+		s.fail(err)
+	}
 	a.memory.owner, a.bandwidth.owner = a, a
 	a.changes = kernel.Timer{Priority: atSample, Fire: func() { s.readUse(a) }}
 	v.running.push(runningTask{finish: stalled, rank: rank, cores: int32(a.task.Cores), submit: a.task.Submit, activity: a})
@@ -60,6 +64,26 @@ func (s *Simulation) startActivity(v *vm, rank int32, work float64) {
 		v.bandwidthPool.add(&a.bandwidth)
 	}
 	s.readUse(a)
+}
+
+// maxChanges is how often one task's use may change. Each is an event, and these take some seconds.
+const maxChanges = 100_000_000
+
+// checkChanges refuses a task that would pass maxChanges even at full speed.
+func (s *Simulation) checkChanges(a *activity) error {
+	lasts, detail := a.work, a.task.Detail
+	for _, end := range [...]time.Duration{s.config.Duration, a.vm.spec.Leave} {
+		if end > 0 {
+			lasts = min(lasts, float64(end-a.began))
+		}
+	}
+	for _, use := range [...]workload.Utilisation{detail.CPU, detail.Memory.Use, detail.Bandwidth.Use} {
+		if random, ok := use.(workload.Random); ok && random.Low != random.High && lasts/float64(random.Every) > maxChanges {
+			return fault.Inputf("task %q: its random use would change at least %.0f times, and the limit is %d: change it less often than every %v, or set a duration",
+				a.task.ID, lasts/float64(random.Every), maxChanges, random.Every)
+		}
+	}
+	return nil
 }
 
 // readUse takes up the levels of use that hold from now, and sets when they next change.

@@ -144,7 +144,7 @@ func (s *Simulation) arrive(v *vm) {
 	v.arrived = s.kernel.Now()
 	v.monitor.lastRound = v.arrived
 	if v.spec.Usage != nil && v.batch == nil {
-		s.beginSample(v)
+		s.playSeries(v)
 	} else if v.spec.Usage == nil && v.spec.Leave > 0 {
 		s.book(v, v.spec.Leave)
 	}
@@ -221,7 +221,7 @@ func (s *Simulation) place(v *vm, h *host) {
 	v.life, v.placedAt = present, s.kernel.Now()
 	s.assign(v, h.index)
 	s.expect(v, cluster.Instructions(v.cores, v.speed))
-	s.rounds.admit(v)
+	s.admit(v)
 	if s.records != nil && v.job == nil {
 		now := s.kernel.Now()
 		s.records.Moves = append(s.records.Moves, MoveRecord{VM: v.spec.ID, To: h.spec.ID, Start: now, Finish: now, Reason: reason})

@@ -121,7 +121,7 @@ func (s *Simulation) resize(v *vm, cores int64) {
 	for i, share := range v.monitor.history.CPU {
 		v.monitor.history.CPU[i] = min(share*float32(v.cores)/float32(cores), 1)
 	}
-	v.cores, v.freeCores = cores, cores-held
+	v.cores, v.freeCores, v.seenAs = cores, cores-held, unseen
 	s.counts.Resizes++
 	s.startQueued(v)
 	s.roomFreed(v.host)

@@ -172,12 +172,6 @@ func (s *Simulation) takes(h *host, v *vm) bool {
 	return s.ledger.Fits(v.index, h.index)
 }
 
-// playSeries plays a VM's series from its start.
-func (s *Simulation) playSeries(v *vm) {
-	v.batch.late, v.sample = s.kernel.Now()-v.spec.Usage.Times[0], 0
-	s.beginSample(v)
-}
-
 func (s *Simulation) finishBatch(v *vm) {
 	s.line.left, s.line.placed, v.batch.due = s.line.left-1, s.line.placed-1, Never
 	for _, child := range v.batch.children {
@@ -223,7 +217,7 @@ func (v *vm) workUntil(until time.Duration) (work float64) {
 	end := min(u.End, until)
 	for i, start := range slices.Backward(u.Times) {
 		if start < end {
-			busy := min(sampleAmount(u.CPU, i, v.cores, cluster.Core), v.cores)
+			busy := min(v.player.cpu.amount(u.CPU.Values[i]), v.cores)
 			work, end = work+float64(busy)/float64(cluster.Core)*v.speed*(end-start).Seconds(), start
 		}
 	}

@@ -6,6 +6,13 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 )
 
+// TakeNoShortCuts has a new simulation step each VM through its samples in turn, build each
+// snapshot afresh with whole histories, and hold every round.
+func (s *Simulation) TakeNoShortCuts() { s.plainly, s.rounds.history = true, maxHistory }
+
+// Events returns how many have been handled.
+func (s *Simulation) Events() int { return s.events }
+
 // MismeasuredHost returns a host whose room for jobs changed unnoticed, or NoHost.
 func (s *Simulation) MismeasuredHost() int {
 	for h, stale := range s.jobs.isStale {

@@ -43,6 +43,10 @@ func (f *Failures) validate(hosts []cluster.Host) error {
 	return nil
 }
 
+func (f *Failures) any(hosts []cluster.Host) bool {
+	return len(f.Trace) > 0 || slices.ContainsFunc(hosts, func(h cluster.Host) bool { return h.FailureRate > 0 })
+}
+
 // outages is the state of the failures under way.
 type outages struct {
 	hostsDown int

@@ -181,7 +181,7 @@ func (s *Simulation) land(m *move) {
 
 // closeMove clears up after a move that landed or whose VM left.
 func (s *Simulation) closeMove(m *move) {
-	m.vm.move, m.vm.slowed = nil, false
+	m.vm.move, m.vm.slowed, m.vm.seenAs = nil, false, unseen
 	for _, h := range [...]*host{m.from, m.to} {
 		h.moves = slices.DeleteFunc(h.moves, func(other *move) bool { return other == m })
 	}

@@ -71,6 +71,7 @@ func (s *Simulation) lifetime(v *vm) time.Duration {
 func (s *Simulation) assign(v *vm, to int) {
 	from := s.ledger.Host(v.index)
 	s.ledger.Assign(v.index, to)
+	v.seenAs = unseen
 	s.jobs.roomChanged(from)
 	s.jobs.roomChanged(to)
 	if s.config.Placement == nil {

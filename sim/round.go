@@ -22,19 +22,28 @@ type rounds struct {
 	count  int
 	// imbalance sums that of each round, under the goal balance.
 	imbalance float64
+	// idleSince is the last round before which anything happened, and events the count of them at the latest.
+	idleSince time.Duration
+	events    int
+	// history is how many rounds a VM's history reaches back at least, once there are that many.
+	history int
 	// knownEnd is the least that the run will last.
 	knownEnd time.Duration
 	// vms are those in the snapshot, in order of arrival.
-	vms      []*vm
-	snapshot cluster.Snapshot
+	vms []*vm
+	// thinned says that some of them may have left.
+	thinned   bool
+	sightings []sighting
+	snapshot  cluster.Snapshot
 	// controller is nil in a [Manual] run. Its searches end early once stop is done.
 	controller *plan.Controller
 	stop       context.Context
 }
 
-func (r *rounds) admit(v *vm) {
-	if r.active && !v.listed {
-		v.listed = true
+// admit has the rounds look at a VM that has got a host.
+func (s *Simulation) admit(v *vm) {
+	if r := &s.rounds; r.active && !v.listed {
+		v.listed, v.monitor.hasMemory = true, v.player == nil && s.tasks.askMemory || v.player != nil && v.player.memory != nil
 		r.vms = append(r.vms, v)
 	}
 }
@@ -70,7 +79,9 @@ func (s *Simulation) startRounds(manual bool) (err error) {
 	if r.knownEnd/config.Interval > maxRounds {
 		return s.tooManyRounds()
 	}
-	r.active = true
+	if r.active, r.history = true, maxHistory; !manual {
+		r.history = config.historyNeeded()
+	}
 	r.snapshot = cluster.Snapshot{
 		Step: config.Interval, Hosts: slices.Clone(config.Hosts), Overcommit: config.Overcommit, Migration: s.migration,
 		Spares: config.Spares, MinHostsOn: config.MinHostsOn,
@@ -110,6 +121,7 @@ func (s *Simulation) runRound() {
 		r.controller.Memory.Spend(now, len(steps.Moves))
 	}
 	s.carryOut(steps)
+	s.rest(!steps.Empty())
 }
 
 // dropPlan drops what is left of the last plan, which the next replaces.
@@ -129,45 +141,6 @@ func (s *Simulation) dropPlan() {
 	for _, m := range begun {
 		m.then = nil
 		s.dropIfQueued(m)
-	}
-}
-
-// takeSnapshot brings the round's snapshot up to date, with one more sample of each VM if asked.
-func (s *Simulation) takeSnapshot(measure bool) {
-	r := &s.rounds
-	snapshot := &r.snapshot
-	snapshot.Time = s.kernel.Now()
-	for i := range s.hosts {
-		h, seen := &s.hosts[i], &snapshot.Hosts[i]
-		seen.State, seen.Fenced, seen.Maintenance = h.seenState(), h.spec.Fenced || h.state == cluster.Unknown, h.spec.Maintenance || h.drains > 0
-	}
-	known := len(r.vms)
-	r.vms = slices.DeleteFunc(r.vms, func(v *vm) bool {
-		if v.life != present {
-			v.listed = false
-		}
-		return v.life != present
-	})
-	changed := len(r.vms) != known || known != len(snapshot.VMs)
-	snapshot.VMs, snapshot.Moving = slices.Grow(snapshot.VMs[:0], len(r.vms))[:len(r.vms)], snapshot.Moving[:0]
-	for i, v := range r.vms {
-		if measure {
-			s.measure(v)
-		}
-		seen, seat := &snapshot.VMs[i], s.ledger.Seat(v.index)
-		*seen = v.spec.model()
-		seen.Size[cluster.CPU] = v.cores
-		seen.Host, seen.GPUs, seen.MovedAt, v.seenAs = seat.Host, seat.GPUs, v.movedAt, i
-		seen.History = cluster.History{CPU: slices.Clip(v.monitor.history.CPU), Memory: slices.Clip(v.monitor.history.Memory)}
-		if m := v.move; m != nil {
-			snapshot.Moving = append(snapshot.Moving, cluster.Move{VM: i, From: m.from.index, To: m.to.index, GPUs: s.ledger.TargetSeat(v.index).GPUs, Reason: m.reason})
-		}
-	}
-	if changed {
-		snapshot.Rules = s.presentRules()
-	}
-	if measure && s.config.Controller.Goal == plan.Balance {
-		r.imbalance += plan.Imbalance(snapshot)
 	}
 }
 

@@ -150,7 +150,7 @@ func (s *Simulation) presentRules() (rules []cluster.Rule) {
 		members := make([]int, 0, len(rule.VMs))
 		for _, i := range rule.VMs {
 			if v := &s.vms[i]; v.life == present {
-				members = append(members, v.seenAs)
+				members = append(members, int(v.seenAs))
 			}
 		}
 		if rule.VMs = members; len(members) > 0 {

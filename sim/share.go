@@ -62,30 +62,36 @@ func (v *vm) size(r cluster.Resource) int64 {
 }
 
 func (s *Simulation) wantCPU(v *vm) {
-	busy, h := min(v.load, v.cores), v.host
-	asked := cluster.Instructions(busy, v.speed)
+	h := v.host
 	if h == nil {
-		if v.cpu.asked = asked; v.job != nil {
+		if v.cpu.asked = cluster.Instructions(min(v.load, v.cores), v.speed); v.job != nil {
 			v.cpu.asked = 0 // A job that waits for a boot is late, not unserved.
 		}
 		return
 	}
+	asked, wanted := s.cpuOnHost(v)
 	h.account(s.kernel.Now())
 	h.asked += asked - v.cpu.asked
 	v.cpu.asked = asked
-	wanted := asked
-	if h.speed < v.speed {
+	s.want(v, &v.cpu, cluster.CPU, wanted)
+}
+
+// cpuOnHost returns the CPU that a running VM asks for, and the part that it could use.
+func (s *Simulation) cpuOnHost(v *vm) (asked, wanted int64) {
+	busy := min(v.load, v.cores)
+	asked = cluster.Instructions(busy, v.speed)
+	if wanted = asked; v.host.speed < v.speed {
 		// A vCPU never runs faster than a core. A task fills its share of the
 		// slower vCPU, while a trace's demand may spread over all of it.
-		if v.spec.Usage != nil {
+		if v.player != nil {
 			busy = v.cores
 		}
-		wanted = min(asked, cluster.Instructions(busy, h.speed))
+		wanted = min(asked, cluster.Instructions(busy, v.host.speed))
 	}
-	if s.config.Shortfall == Swap && v.spec.Usage != nil {
+	if s.config.Shortfall == Swap && v.player != nil {
 		wanted = int64(float64(wanted) * s.swapSpeed(v.memory.asked, v.memory.granted))
 	}
-	s.want(v, &v.cpu, cluster.CPU, wanted)
+	return asked, wanted
 }
 
 // swapSpeed returns the share of its speed that work keeps with too little memory.
@@ -98,13 +104,15 @@ func (s *Simulation) swapSpeed(asked, granted int64) float64 {
 
 // want grants a VM what it wants, unless its host has to divide the resource.
 func (s *Simulation) want(v *vm, m *meter, r cluster.Resource, wanted int64) {
-	if wanted == m.wanted {
-		return
+	if wanted != m.wanted {
+		s.wantMore(v.host, r, wanted-m.wanted)
+		m.wanted, m.granted = wanted, wanted
 	}
-	h := v.host
-	h.wanted[r] += wanted - m.wanted
+}
+
+func (s *Simulation) wantMore(h *host, r cluster.Resource, more int64) {
+	h.wanted[r] += more
 	s.jobs.roomChanged(h.index)
-	m.wanted, m.granted = wanted, wanted
 	if h.squeezed[r] || h.wanted[r] > h.capacity[r] {
 		h.squeezed[r] = true
 		s.contend(h)
@@ -189,12 +197,17 @@ func divide(capacity int64, claims []claim) {
 	}
 }
 
+// useful returns the CPU that reaches a VM's work.
+func (s *Simulation) useful(v *vm) float64 {
+	if v.slowed {
+		return float64(v.cpu.granted) * (1 - s.migration.Slowdown)
+	}
+	return float64(v.cpu.granted)
+}
+
 // pace turns a VM's grant into the speed of its tasks, and sets when the next ends.
 func (s *Simulation) pace(v *vm) {
-	useful := float64(v.cpu.granted)
-	if v.slowed {
-		useful *= 1 - s.migration.Slowdown
-	}
+	useful := s.useful(v)
 	v.cpu.short = float64(v.cpu.asked) - useful
 	if len(v.running) == 0 {
 		v.clock, v.pace = 0, 0

@@ -64,10 +64,13 @@ type Simulation struct {
 	claims    []claim
 	// tracksMemory is false when nothing asks for memory or bandwidth.
 	tracksMemory bool
+	// plainly turns the short cuts off, for the tests that they must agree with.
+	plainly bool
 
 	// unrun is the millions of instructions of the work that was given up.
 	unrun float64
 
+	events     int
 	seriesLeft int
 	stuckSince time.Duration
 	counts     Result
@@ -185,6 +188,7 @@ func (s *Simulation) Step() bool {
 		s.recordPeriods(at)
 	}
 	s.billBefore(at)
+	s.events++
 	s.kernel.Step()
 	s.settle()
 	return s.err == nil

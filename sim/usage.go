@@ -1,11 +1,12 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/kernel"
-	"github.com/tonnage/tonnage/workload"
+	"github.com/tonnage/tonnage/internal/parallel"
 )
 
 // calendar gathers the VMs whose sample or life ends at the same instant into one
@@ -15,6 +16,7 @@ type calendar struct {
 	// latest is the one last booked, which the next VM usually wants too.
 	latest *appointment
 	spare  []*appointment
+	steps  []sampleStep
 }
 
 type appointment struct {
@@ -50,30 +52,79 @@ func (s *Simulation) newAppointment(at time.Duration) *appointment {
 	return a
 }
 
+// sampleStep is what a VM's going on to its next sample leaves to do.
+type sampleStep struct {
+	// end is when the new sample ends, or 0 if the VM was left as it was.
+	end time.Duration
+	// host is nil unless all that is left is to add these changes of CPU to it.
+	host          *host
+	asked, wanted int64
+}
+
+// keep first has each VM do what concerns it alone, on all cores, and then the rest in their order.
 func (s *Simulation) keep(a *appointment) {
-	delete(s.calendar.due, a.at)
-	for _, v := range a.vms {
-		if v.spec.Usage == nil {
+	c := &s.calendar
+	delete(c.due, a.at)
+	c.steps = slices.Grow(c.steps[:0], len(a.vms))[:len(a.vms)]
+	parallel.Stretches(len(a.vms), func(from, to int) {
+		for i := from; i < to; i++ {
+			s.stepAlone(a.vms[i], &c.steps[i])
+		}
+	})
+	for i, v := range a.vms {
+		switch step := &c.steps[i]; {
+		case step.host != nil:
+			step.host.account(a.at)
+			if step.host.asked += step.asked; step.wanted != 0 {
+				s.wantMore(step.host, cluster.CPU, step.wanted)
+			}
+			s.book(v, step.end)
+		case step.end != 0:
+			s.touch(v)
+			s.book(v, step.end)
+		case v.player == nil:
 			s.leave(v)
-		} else if v.batch == nil || v.batch.due == a.at { // or else its host failed meanwhile
+		case v.batch == nil || v.batch.due == a.at: // or else its host failed meanwhile
 			s.endSample(v)
 		}
 	}
 	a.vms = a.vms[:0]
-	s.calendar.spare = append(s.calendar.spare, a)
+	c.spare = append(c.spare, a)
+}
+
+// stepAlone is [Simulation.endSample], and where CPU is all that counts [Simulation.settle] too,
+// as far as they change nothing but the VM. It spares a large fleet three more passes through memory.
+func (s *Simulation) stepAlone(v *vm, step *sampleStep) {
+	p, now := v.player, s.kernel.Now()
+	if *step = (sampleStep{}); p == nil || p.batch || !p.goesOn() || s.plainly {
+		return
+	}
+	v.monitor.see(v, now)
+	s.integrate(v)
+	p.sample++
+	step.end, v.monitor.sampleBegan = p.load(v), now
+	if v.host == nil || s.tracksMemory {
+		return
+	}
+	asked, wanted := s.cpuOnHost(v)
+	step.host, step.asked, step.wanted = v.host, asked-v.cpu.asked, wanted-v.cpu.wanted
+	if v.cpu.asked = asked; step.wanted != 0 {
+		v.cpu.wanted, v.cpu.granted = wanted, wanted
+	}
+	v.cpu.short = float64(asked) - s.useful(v)
+}
+
+// playSeries plays a VM's series from its start.
+func (s *Simulation) playSeries(v *vm) {
+	if v.player.sample = 0; v.batch != nil {
+		v.batch.late = s.kernel.Now() - v.player.times[0]
+	}
+	s.beginSample(v)
 }
 
 func (s *Simulation) beginSample(v *vm) {
 	s.touch(v)
-	usage := v.spec.Usage
-	v.load = sampleAmount(usage.CPU, v.sample, v.cores, cluster.Core)
-	if len(usage.Memory.Values) > 0 {
-		v.memoryPool.asked = sampleAmount(usage.Memory, v.sample, v.spec.Size[cluster.Memory], 1)
-	}
-	end := usage.End
-	if v.sample+1 < len(usage.Times) {
-		end = usage.Times[v.sample+1]
-	}
+	end := v.player.load(v)
 	if b := v.batch; b != nil {
 		end += b.late
 		b.due = end
@@ -82,16 +133,9 @@ func (s *Simulation) beginSample(v *vm) {
 	s.book(v, end)
 }
 
-func sampleAmount(samples workload.Samples, i int, size, unit int64) int64 {
-	if samples.Absolute {
-		size = unit
-	}
-	return int64(min(samples.Values[i]*float64(size)+0.5, maxAsk))
-}
-
 func (s *Simulation) endSample(v *vm) {
-	v.monitor.see(v, s.kernel.Now())
-	if v.sample++; v.sample < len(v.spec.Usage.Times) {
+	if v.monitor.see(v, s.kernel.Now()); v.player.goesOn() {
+		v.player.sample++
 		s.beginSample(v)
 		return
 	}

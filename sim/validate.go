@@ -86,15 +86,17 @@ func (c *Config) validate(fleet *cluster.Snapshot) error {
 	if err := errors.Join(c.Tariff.validate(), c.Tariff.covers(c.Duration), c.Failures.validate(c.Hosts), c.Autoscale.validate(), fleet.Validate()); err != nil {
 		return err
 	}
+	var last *workload.Series
 	for i := range c.VMs {
-		if err := c.VMs[i].validate(); err != nil {
+		if err := c.VMs[i].validate(last); err != nil {
 			return fmt.Errorf("VM %q: %w", c.VMs[i].ID, err)
 		}
+		last = c.VMs[i].Usage
 	}
 	return nil
 }
 
-func (v *VM) validate() error {
+func (v *VM) validate(last *workload.Series) error {
 	switch {
 	case v.Size[cluster.CPU] == 0:
 		return errors.New("it has no CPU")
@@ -117,17 +119,20 @@ func (v *VM) validate() error {
 	case !nonNegative(v.Revenue):
 		return errors.New("its revenue cannot be negative")
 	case v.Usage != nil:
-		return validateSeries(v.Usage)
+		return validateSeries(v.Usage, last)
 	}
 	return nil
 }
 
-func validateSeries(u *workload.Series) error {
+// validateSeries does not look again at times that a series shares with the last, which is valid or nil.
+func validateSeries(u, last *workload.Series) error {
 	n := len(u.Times)
-	if n == 0 || len(u.CPU.Values) != n || len(u.Memory.Values) != 0 && len(u.Memory.Values) != n {
+	fits := func(s *workload.Samples) bool { return len(s.Values) == n || s.Stream != nil && !u.Batch }
+	if n == 0 || !fits(&u.CPU) || !u.Memory.Empty() && !fits(&u.Memory) {
 		return errors.New("its usage needs at least one time, and one value for each")
 	}
-	for i := 1; i < n; i++ {
+	shared := last != nil && len(last.Times) == n && &last.Times[0] == &u.Times[0]
+	for i := 1; i < n && !shared; i++ {
 		if u.Times[i] <= u.Times[i-1] {
 			return fmt.Errorf("the times of its usage do not rise at sample %d", i+1)
 		}

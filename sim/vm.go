@@ -21,6 +21,7 @@ const (
 	parked
 )
 
+// A vm begins with all that a sample or a round touches, in two lines of the processor's cache.
 type vm struct {
 	// host is nil unless the VM is running there.
 	host    *host
@@ -30,10 +31,18 @@ type vm struct {
 	life    life
 	sharing Sharing
 	slowed  bool // its memory is being copied
-	cores   int64
-	speed   float64
+	// seenAs is its index in the latest snapshot, or unseen if more than its history has changed since.
+	seenAs int32
+	cores  int64
+	speed  float64
 	// load is the cores in use, in millionths; for time-shared tasks it may exceed cores.
 	load int64
+	// player is nil unless it follows a usage series.
+	player  *player
+	monitor *monitor
+	move    *move
+	spec    *VM
+	job     *job
 
 	// clock is virtual time: the nanoseconds of a whole vCPU that a task using its
 	// cores fully has had. It moves at pace, the same for every task, so a change
@@ -45,8 +54,6 @@ type vm struct {
 	finishes    kernel.Timer
 	finishAt    time.Duration
 
-	spec *VM
-	job  *job
 	*vmDetail
 }
 
@@ -57,10 +64,7 @@ type vmDetail struct {
 	memoryPool, bandwidthPool pool
 	lostToMoves               float64
 
-	index   int
-	sample  int // the sample of spec.Usage that holds now
-	monitor monitor
-	move    *move
+	index int
 	// batch is nil unless its series is one.
 	batch *batchRun
 
@@ -75,8 +79,7 @@ type vmDetail struct {
 	moves              int
 	refusal            string
 
-	// seenAs is its index in the latest snapshot, and movedAt the round that last moved it.
-	seenAs  int
+	// movedAt is the round that last moved it.
 	movedAt time.Duration
 }
 
@@ -109,13 +112,19 @@ func (v *vm) meter(r cluster.Resource) *meter {
 
 func (s *Simulation) buildVMs() {
 	s.vms = make([]vm, len(s.config.VMs))
-	details := make([]vmDetail, len(s.vms))
+	details, monitors, series := make([]vmDetail, len(s.vms)), make([]monitor, len(s.vms)), 0
+	for i := range s.config.VMs {
+		if s.config.VMs[i].Usage != nil {
+			series++
+		}
+	}
+	players := make([]player, series)
 	for i := range s.vms {
 		details[i] = vmDetail{index: i, arrived: Never, left: Never, placedAt: Never, downSince: Never}
 		v, spec := &s.vms[i], &s.config.VMs[i]
 		model := spec.model()
 		*v = vm{
-			spec: spec, vmDetail: &details[i], sharing: spec.Sharing, speed: model.CoreSpeed(),
+			spec: spec, vmDetail: &details[i], monitor: &monitors[i], seenAs: unseen, sharing: spec.Sharing, speed: model.CoreSpeed(),
 			cores: spec.Size[cluster.CPU], freeCores: spec.Size[cluster.CPU],
 			finishAt: Never,
 		}
@@ -123,8 +132,9 @@ func (s *Simulation) buildVMs() {
 			v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishTasks(v) }}
 			continue
 		}
-		s.seriesLeft++
-		s.tracksMemory = s.tracksMemory || len(spec.Usage.Memory.Values) > 0
+		players[s.seriesLeft] = newPlayer(spec)
+		v.player, s.seriesLeft = &players[s.seriesLeft], s.seriesLeft+1
+		s.tracksMemory = s.tracksMemory || v.player.memory != nil
 	}
 }
 
@@ -136,10 +146,13 @@ func (s *Simulation) touch(v *vm) {
 	}
 	v.touched = true
 	s.touched = append(s.touched, v)
+	v.clock += v.pace * s.integrate(v)
+}
+
+// integrate brings a VM's sums up to now, and returns the nanoseconds that this covers.
+func (s *Simulation) integrate(v *vm) (elapsed float64) {
 	now := s.kernel.Now()
-	elapsed := float64(now - v.since)
-	v.since = now
-	v.clock += v.pace * elapsed
+	elapsed, v.since = float64(now-v.since), now
 	v.cpu.integrate(elapsed)
 	if v.slowed {
 		v.lostToMoves += s.migration.Slowdown * float64(v.cpu.granted) * elapsed
@@ -148,6 +161,7 @@ func (s *Simulation) touch(v *vm) {
 		v.memory.integrate(elapsed)
 		v.bandwidth.integrate(elapsed)
 	}
+	return elapsed
 }
 
 // attach makes v run on h. Its demand follows when the event settles.
@@ -219,6 +233,7 @@ func (s *Simulation) unplace(v *vm) {
 	if v.life == present {
 		v.life = parked
 	}
+	s.rounds.thinned = true
 	s.expect(v, 0)
 	h := &s.hosts[s.ledger.Host(v.index)]
 	s.detach(v)

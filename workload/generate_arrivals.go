@@ -109,13 +109,14 @@ func (a Arrivals) draw(random *rand.Rand) ([]Job, error) {
 // of the VMs and Duration of d. Samples after the first start at multiples of Step.
 func (d DayNight) Between(seed uint64, vm int, from, until time.Duration) (Series, error) {
 	d.VMs, d.Duration = 1, until-from
-	if err := d.validate(); err != nil {
+	if err := d.validate(maxSamples); err != nil {
 		return Series{}, err
 	}
 	s := Series{Times: []time.Duration{from}, End: until}
 	for at := from - from%d.Step; until-at > d.Step; at += d.Step {
 		s.Times = append(s.Times, at+d.Step)
 	}
-	s.CPU.Values = d.cpu(s.Times, stream(seed, "between", vm))
+	s.CPU.Values = make([]float64, len(s.Times))
+	d.cpu(dials(s.Times), stream(seed, "between", vm)).fill(s.CPU.Values)
 	return s, nil
 }

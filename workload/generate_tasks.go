@@ -20,6 +20,8 @@ const (
 	maxArrivals = 1_000_000
 	maxVMs      = 1_000_000
 	maxSamples  = 200_000_000
+	// maxStreamed is higher, as a run keeps 4 bytes of history for a sample, and not its 8 too.
+	maxStreamed = 600_000_000
 	maxYears    = 100
 	maxSpan     = maxYears * 365 * day
 )

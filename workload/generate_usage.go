@@ -24,6 +24,8 @@ const (
 
 	// maxBursts is the most a day. With more, a VM would hardly ever be out of one.
 	maxBursts = 100
+	// mostHeld is the most samples, of 8 bytes, that a simulation is handed whole.
+	mostHeld = 2_000_000
 )
 
 // DayNight describes VMs that are busy by day and quiet by night and at
@@ -57,29 +59,63 @@ func DefaultDayNight() DayNight {
 // Generate returns a series of shares for each VM, sorted by name. A longer
 // Duration only adds samples, and more VMs leave the values of the first ones alone.
 func (d DayNight) Generate(seed uint64) ([]Series, error) {
-	if err := d.validate(); err != nil {
+	if err := d.validate(maxSamples); err != nil {
 		return nil, err
 	}
-	times := make([]time.Duration, d.samples())
-	for i := range times {
-		times[i] = time.Duration(i) * d.Step
-	}
-	digits := len(strconv.Itoa(d.VMs - 1))
-	series := make([]Series, d.VMs)
+	series := d.streams(seed)
 	for i := range series {
-		s := &series[i]
-		*s = Series{Name: fmt.Sprintf("vm-%0*d", digits, i), Times: times, End: d.Duration}
-		s.CPU.Values = d.cpu(times, stream(seed, "cpu", i))
-		if d.Memory > 0 {
-			s.Memory.Values = d.memory(len(times), stream(seed, "memory", i))
-		}
+		series[i].CPU.hold(len(series[i].Times))
+		series[i].Memory.hold(len(series[i].Times))
 	}
 	return series, nil
 }
 
+// Stream is [DayNight.Generate] for a simulation. Where the values would take much memory,
+// each series has a [Samples.Stream] of them instead.
+func (d DayNight) Stream(seed uint64) ([]Series, error) {
+	if err := d.validate(maxStreamed); err != nil {
+		return nil, err
+	}
+	if d.samples()*int64(d.VMs) <= mostHeld {
+		return d.Generate(seed)
+	}
+	return d.streams(seed), nil
+}
+
+func (d DayNight) streams(seed uint64) []Series {
+	times := make([]time.Duration, d.samples())
+	for i := range times {
+		times[i] = time.Duration(i) * d.Step
+	}
+	fleet, digits := &struct {
+		DayNight
+		seed  uint64
+		clock []dial
+	}{d, seed, dials(times)}, len(strconv.Itoa(d.VMs-1))
+	series := make([]Series, d.VMs)
+	for i := range series {
+		s := &series[i]
+		*s = Series{Name: fmt.Sprintf("vm-%0*d", digits, i), Times: times, End: d.Duration}
+		s.CPU.Stream = func() func([]float64) { return fleet.cpu(fleet.clock, stream(fleet.seed, "cpu", i)).fill }
+		if d.Memory > 0 {
+			s.Memory.Stream = func() func([]float64) { return fleet.memory(stream(fleet.seed, "memory", i)) }
+		}
+	}
+	return series
+}
+
+// hold turns a stream of some samples into values.
+func (s *Samples) hold(samples int) {
+	if s.Stream != nil {
+		s.Values = make([]float64, samples)
+		s.Stream()(s.Values)
+		s.Stream = nil
+	}
+}
+
 func (d DayNight) samples() int64 { return int64((d.Duration-1)/d.Step) + 1 }
 
-func (d DayNight) validate() error {
+func (d DayNight) validate(limit int) error {
 	switch {
 	case d.VMs < 1 || d.VMs > maxVMs:
 		return fault.Inputf("the count of VMs must be from 1 to %d, not %d", maxVMs, d.VMs)
@@ -87,9 +123,9 @@ func (d DayNight) validate() error {
 		return fault.Inputf("the duration must be above 0 and at most %d years", maxYears)
 	case d.Step <= 0:
 		return fault.Inputf("the step between samples must be above 0")
-	case d.samples() > int64(maxSamples/d.VMs):
+	case d.samples() > int64(limit/d.VMs):
 		return fault.Inputf("%d VMs with %d samples each pass the limit of %d samples: use a longer step, a shorter duration or fewer VMs",
-			d.VMs, d.samples(), maxSamples)
+			d.VMs, d.samples(), limit)
 	case !(d.Bursts >= 0 && d.Bursts <= maxBursts):
 		return fault.Inputf("bursts must be from 0 to %d a day, not %g", maxBursts, d.Bursts)
 	}
@@ -102,33 +138,62 @@ func (d DayNight) validate() error {
 	return nil
 }
 
-func (d DayNight) cpu(times []time.Duration, r *rand.Rand) []float64 {
-	level := levelAround(d.Mean, r)
-	peak := busiestHour + hourSpread*r.NormFloat64()
-	noise := newRedNoise(d.Step, noiseMemory, r)
-	burst := bursts{perHour: d.Bursts / 24, random: r}
-	burst.next()
-	values := make([]float64, len(times))
-	for i, t := range times {
-		hour := t.Hours()
-		curve := level * (1 + d.Swing*math.Cos(2*math.Pi*(hour-peak)/24))
-		// Each VM's weekend starts in its own quietest hour, so the fleet has no cliff.
-		if weekday := int(math.Floor((hour-peak+12)/24)) % 7; weekday >= 5 {
-			curve *= weekendLevel
-		}
-		values[i] = clampShare(curve*(1+d.Noise*noise.next()) + burst.at(hour))
-	}
-	return values
+// dial is a time in hours, and as the hand of a 24-hour clock. Its cosine against a VM's busiest
+// hour then takes two products.
+type dial struct{ hour, cos, sin float64 }
+
+func dialAt(hour float64) dial {
+	sin, cos := math.Sincos(2 * math.Pi * hour / 24)
+	return dial{hour, cos, sin}
 }
 
-func (d DayNight) memory(samples int, r *rand.Rand) []float64 {
+func dials(times []time.Duration) []dial {
+	clock := make([]dial, len(times))
+	for i, t := range times {
+		clock[i] = dialAt(t.Hours())
+	}
+	return clock
+}
+
+// officeCPU draws one VM's CPU.
+type officeCPU struct {
+	*DayNight
+	// clock holds the times that are still to come.
+	clock []dial
+	level float64
+	peak  dial
+	noise redNoise
+	burst bursts
+}
+
+func (d *DayNight) cpu(clock []dial, r *rand.Rand) *officeCPU {
+	c := &officeCPU{DayNight: d, clock: clock, level: levelAround(d.Mean, r)}
+	c.peak = dialAt(busiestHour + hourSpread*r.NormFloat64())
+	c.noise, c.burst = newRedNoise(d.Step, noiseMemory, r), bursts{perHour: d.Bursts / 24, random: r}
+	c.burst.next()
+	return c
+}
+
+func (c *officeCPU) fill(values []float64) {
+	for i, now := range c.clock[:len(values)] {
+		curve := c.level * (1 + c.Swing*(now.cos*c.peak.cos+now.sin*c.peak.sin))
+		// Each VM's weekend starts in its own quietest hour, so the fleet has no cliff.
+		if hours := now.hour - c.peak.hour + 12; hours >= 4*24 && int(hours/24)%7 >= 5 {
+			curve *= weekendLevel
+		}
+		values[i] = clampShare(curve*(1+c.Noise*c.noise.next()) + c.burst.at(now.hour))
+	}
+	c.clock = c.clock[len(values):]
+}
+
+func (d *DayNight) memory(r *rand.Rand) (fill func([]float64)) {
 	level := levelAround(d.Memory, r)
 	drift := newRedNoise(d.Step, driftMemory, r)
-	values := make([]float64, samples)
-	for i := range values {
-		values[i] = clampShare(level * (1 + driftSize*drift.next()))
+	return func(values []float64) {
+		for i := range values {
+			values[i] = clampShare(level * (1 + driftSize*drift.next()))
+		}
 	}
-	return values
 }
 
 // levelAround draws a share with the given mean. As in real fleets, many VMs
@@ -138,7 +203,13 @@ func levelAround(mean float64, r *rand.Rand) float64 {
 	return clampShare(mean + 0.7*min(mean, 1-mean)*skew)
 }
 
-func clampShare(x float64) float64 { return min(max(x, 0), 1) }
+// clampShare branches, which is quicker than min and max since it seldom has to clamp.
+func clampShare(x float64) float64 {
+	if x > 0 && x < 1 {
+		return x
+	}
+	return min(max(x, 0), 1)
+}
 
 // redNoise has a mean of 0 and a deviation of 1, and forgets its past at
 // the same pace whatever the step (an Ornstein-Uhlenbeck process).

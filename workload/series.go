@@ -28,7 +28,13 @@ type Series struct {
 // Samples is one resource's demand over time.
 type Samples struct {
 	Values []float64
+	// Stream, if set, stands for Values that are too many to hold. Each call starts again
+	// from the first, and returns what fills a slice with the next ones.
+	Stream func() (fill func(next []float64))
 	// Absolute says that the values are cores or bytes. Otherwise they are shares
 	// of the VM's size, where 1 is all of it.
 	Absolute bool
 }
+
+// Empty reports whether there are no samples.
+func (s *Samples) Empty() bool { return len(s.Values) == 0 && s.Stream == nil }
