@@ -106,24 +106,49 @@ func lublinSuite(b *bench) {
 	b.atMost("trained, --max-wait "+lublinMaxWait+": longest wait, h", hours, 125)
 }
 
-// logsSuite trains on the first 80 % of each log, and scores the rest.
+// realLog has targets for the bounded slowdown of best, and for its longest wait in hours.
+type realLog struct {
+	name            string
+	slowdown, hours float64
+}
+
+// The built-in model was fitted on all but the last three.
+var realLogs = []realLog{
+	{"HPC2N-2002-2.2-cln", 52, 400}, {"KTH-SP2-1996-2.1-cln", 43, 135}, {"SDSC-SP2-1998-4.2-cln", 45, 200},
+	{"LLNL-Thunder-2007-1.1-cln", 1.6, 80}, {"lublin_256", 80, 450},
+	{"CTC-SP2-1996-3.1-cln", 15, 145}, {"LLNL-Atlas-2006-2.1-cln", 1.2, 24}, {"NASA-iPSC-1993-3.1-cln", 1.05, 7},
+}
+
+func (b *bench) log(name string) string { return b.sharedFile("data/swf/" + name + ".swf.gz") }
+
+func (b *bench) noteWaits(name string, result scheduled) {
+	b.note(name+": bounded slowdown, longest wait", "%.4g, %.0f h", result.Bounded, result.LongestWait/3600)
+}
+
+// logsSuite plays whole logs with no training and no flags.
 func logsSuite(b *bench) {
-	const hpc2n = "HPC2N-2002-2.2-cln"
-	path := func(name string) string { return b.sharedFile("data/swf/" + name + ".swf.gz") }
-	used := b.execute(nil, b.tonnage, "schedule", path(hpc2n), "--policy", "easy")
+	used := b.execute(nil, b.tonnage, "schedule", b.log(realLogs[0].name), "--policy", "easy")
 	b.atMost("all of HPC2N under easy, with reading: CPU s", used.cpu, 1)
+	for _, log := range realLogs {
+		for _, policy := range []string{"easy", "easy++", "conservative", "wfp3", "f1", "sjf"} {
+			b.noteWaits(log.name+", "+policy, b.schedule(b.log(log.name), "--policy", policy))
+		}
+		result := b.schedule(b.log(log.name))
+		b.atMost(log.name+", best: bounded slowdown", result.Bounded, log.slowdown)
+		b.atMost(log.name+", best: longest wait, h", result.LongestWait/3600, log.hours)
+	}
+}
+
+// trainedSuite trains on the first 80 % of logs that the built-in model was not fitted on, and scores the rest.
+func trainedSuite(b *bench) {
 	for _, log := range []struct {
 		name string
 		jobs int
-	}{{"SDSC-SP2-1998-4.2-cln", 54_034}, {hpc2n, 202_871}, {"LLNL-Thunder-2007-1.1-cln", 113_613}} {
+	}{{"CTC-SP2-1996-3.1-cln", 77_205}, {"LLNL-Atlas-2006-2.1-cln", 42_725}} {
 		seen := log.jobs * 4 / 5
-		model := b.train(*trainingTime/4, path(log.name), "--window", fmt.Sprintf("0:%d", seen))
-		for _, choice := range [][3]string{
-			{"easy", "--policy", "easy"}, {"sjf", "--policy", "sjf"}, {"f1", "--policy", "f1"},
-			{"best, built in", "--policy", "best"}, {"best, trained", "--model", model},
-		} {
-			result := b.schedule(path(log.name), choice[1], choice[2], "--window", fmt.Sprintf("%d:%d", seen, log.jobs-seen))
-			b.note(log.name+", "+choice[0]+": bounded slowdown, longest wait", "%.4g, %.0f h", result.Bounded, result.LongestWait/3600)
-		}
+		model := b.train(*trainingTime/4, b.log(log.name), "--window", fmt.Sprintf("0:%d", seen))
+		rest := []string{b.log(log.name), "--window", fmt.Sprintf("%d:%d", seen, log.jobs-seen)}
+		b.noteWaits(log.name+", built in", b.schedule(rest...))
+		b.noteWaits(log.name+", trained", b.schedule(append(rest, "--model", model)...))
 	}
 }

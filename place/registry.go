@@ -43,7 +43,7 @@ func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, s
 
 // Register offers a policy of your own to [New]. Each call of build must return a
 // new value. It panics if the name is taken, or holds anything but letters, digits,
-// '-', '_' and '.'.
+// '+', '-', '_' and '.'.
 func Register(name, summary string, build func(seed uint64) Policy) {
 	policies.Register(Description{Name: name, Summary: summary}, build)
 }

@@ -27,6 +27,14 @@ func addBaselines(r *registry.Registry[Policy]) {
 	add(fifo, "fcfs", "strictly in order of arrival", registry.Textbook)
 	add(fifo, "fifo", "another name for fcfs", registry.Textbook)
 	add(easy, "easy", "the oldest job holds a reservation, and others fill in around it", `Lifka, "The ANL/IBM SP Scheduling System", 1995`)
+	r.Add(Description{Name: "easy++", Summary: "easy with run times predicted from each user's last two jobs, and the shortest filling in first",
+		Source: `Tsafrir, Etsion and Feitelson, "Backfilling Using System-Generated Predictions Rather than User Runtime Estimates", 2007`},
+		func(registry.Values, uint64) (Policy, error) { return new(easyPlus), nil })
+	r.Add(Description{Name: "conservative", Summary: "every job holds a reservation, and none may be delayed",
+		Source: `Mu'alem and Feitelson, "Utilization, Predictability, Workloads, and User Runtime Estimates in Scheduling the IBM SP2 with Backfilling", 2001`,
+		// The default is that of Slurm's bf_max_job_test.
+		Settings: []registry.Setting{{Name: "depth", Kind: registry.Integer, Default: "500", Min: 1, Max: 1e9, Help: "the most jobs that hold a reservation; later ones wait for a turn"}}},
+		func(v registry.Values, _ uint64) (Policy, error) { return &conservative{depth: v.Int("depth")}, nil })
 	addRanked(r, wfp3, Description{Name: "wfp3", Summary: "large jobs that have waited long for their length first",
 		Source: `Tang, Lan, Desai and Buettner, "Fault-Aware, Utility-Based Job Scheduling on Blue Gene/P Systems", 2009`})
 	addRanked(r, f1, Description{Name: "f1", Summary: "small, short and old jobs first, by a fitted formula",

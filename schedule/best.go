@@ -1,137 +1,130 @@
 package schedule
 
 import (
-	"math"
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
-// The network is a linear term beside one layer of rectified units.
+// best is the policy "best". A model gives it a network, a rule for logs, or both.
+type best struct {
+	// model is nil for the built-in one of the state's goal.
+	model  *Model
+	scorer scorer
+	rule   logRule
+	// starved is the last set in which the network kept a job too long.
+	starved *history
+}
+
 const (
-	// The model files fix how many there are.
-	hiddenUnits = 8
-	// The weights are the linear term's, then each unit's, then the units' outputs.
-	weightCount = features + hiddenUnits*features + hiddenUnits
+	// logSpread is the ratio of the longest expected run time to the shortest from which
+	// jobs may be a log's. Real logs reach thousands, and DeepRM's sets 15.
+	logSpread = 100
+	// starving is a wait that the rule for logs would soon end, and the network might not.
+	starving = 4 * day
 )
 
-type network [weightCount]float32
-
-func dot(w, f *[features]float32) float32 {
-	var a, b, c, d float32
-	for i := 0; i < features; i += 4 {
-		a, b, c, d = a+w[i]*f[i], b+w[i+1]*f[i+1], c+w[i+2]*f[i+2], d+w[i+3]*f[i+3]
+// likeALog reports whether the jobs so far are for the rule for logs. Once they are, they stay so.
+func (p *best) likeALog(s *State) bool {
+	past := &s.Past
+	if s.Now-s.Waiting[0].Submit > starving && past.longest/logSpread >= past.shortest {
+		p.starved = s.history
 	}
-	return a + b + c + d
+	return s.Goal == Slowdown && (s.Bounded || past.named || p.starved == s.history)
 }
 
-func (n *network) score(f *[features]float32) float32 {
-	score := dot((*[features]float32)(n[:features]), f)
-	for unit, output := range n[weightCount-hiddenUnits:] {
-		x := dot((*[features]float32)(n[(unit+1)*features:]), f)
-		score += output * (x + math.Float32frombits(math.Float32bits(x)&^(1<<31))) / 2
-	}
-	return score
+// part is the network or the rule.
+type part interface {
+	Policy
+	Recaller
 }
 
-// scorer is the policy "best". It starts the job with the highest score if that is
-// positive or the cluster is empty, and otherwise waits.
-type scorer struct {
-	// network is nil for the built-in model of the state's goal.
-	network *network
-	view    view
-}
-
-func (*scorer) searches() {}
-
-func (p *scorer) Choose(s *State) (Action, error) {
-	n := p.network
-	if n == nil {
-		m, err := builtInNetworks[s.Goal]()
-		if err != nil {
-			return Wait(), err
+func (p *best) part(s *State) (part, error) {
+	m := p.model
+	if m == nil {
+		var err error
+		if m, err = builtInBest[s.Goal](); err != nil {
+			return nil, err
 		}
+	}
+	n, t := m.parts()
+	if t != nil && (n == nil || p.likeALog(s)) {
+		p.rule.terms = t
+		return &p.rule, nil
+	}
+	p.scorer.network = n
+	return &p.scorer, nil
+}
+
+// parts splits the weights of a valid model for best, which has the network's first. Either may be nil.
+func (m *Model) parts() (n *network, t *terms) {
+	if len(m.Weights) >= weightCount {
 		n = (*network)(m.Weights)
 	}
-	best, most := Wait(), float32(0)
-	if len(s.Running) == 0 {
-		if best, most = s.Startable[0], -math.MaxFloat32; len(s.Startable) == 1 && s.index == nil {
-			return best, nil
-		}
+	if len(m.Weights) != weightCount {
+		t = (*terms)(m.Weights[len(m.Weights)-termCount:])
 	}
-	p.view.read(s)
-	var f [features]float32
-	for i := range p.view.candidates {
-		c := &p.view.candidates[i]
-		p.view.describe(c, &f)
-		if score := n.score(&f); score > most {
-			best, most = c.Action, score
-		}
-	}
-	if best.Job < 0 {
-		return starved(s), nil
-	}
-	return best, nil
+	return n, t
 }
 
-// Recall asks again a few times if no job arrives, as room that is kept for newcomers
-// is wasted once they stop coming.
-func (p *scorer) Recall(s *State) time.Duration {
-	const (
-		// The calls are this many mean gaps between arrivals apart. A Poisson stream
-		// pauses for all of them once in 400 gaps.
-		calls, gapsApart = 4, 1.5
-		// A stream that has lasted for more arrivals is unlikely to end in any one lull.
-		youngStream = 100
-	)
-	past := &s.Past
-	if s.Goal == Deadlines || past.Arrived > youngStream {
-		return 0
+func (*best) searches() {}
+
+func (p *best) Choose(s *State) (Action, error) {
+	part, err := p.part(s)
+	if err != nil {
+		return Wait(), err
 	}
-	// Rounding keeps starts on the grid of the input's times.
-	step := max(time.Duration(min(gapsApart*past.Gap*1e9, float64(horizon/1000)))/past.resolution, 1) * past.resolution
-	if call := (s.Now-past.Latest)/step + 1; call <= calls {
-		return past.Latest + call*step
-	}
-	return 0
+	return part.Choose(s)
 }
 
-// starved returns the oldest job that fits and has been held back for too many times
-// its expected run time. Training sees only stretches of a stream, where holding a
-// job for good looks cheap. In HPC logs the expected times are padded already.
-func starved(s *State) Action {
-	// Recent is in arrivals, and the limits are multiples of a job's expected run time.
-	const recent, limit, limitInLogs = 256, 200, 8
-	patience := time.Duration(limit)
-	if s.Bounded {
-		// Keeping room gains nothing on a machine that has not lately been short of it.
-		if s.Past.Crowded == 0 || s.Past.Arrived-s.Past.Crowded > recent {
-			return s.Startable[0]
-		}
-		patience = limitInLogs
-	}
-	return s.find(search{rank: func(least, _ *WaitingJob, _ int) float64 {
-		if (s.Now-least.Submit)/patience > least.Expected {
-			return 0
-		}
-		return never
-	}})
+func (p *best) Recall(s *State) time.Duration {
+	part, _ := p.part(s) // Choose came first, and did not fail.
+	return part.Recall(s)
 }
 
-func loadScorer(m *Model) (Policy, error) {
-	if m.Shape["features"] != features || m.Shape["hidden"] != hiddenUnits || len(m.Weights) != weightCount {
+// shapeOf returns the Shape of a model with that many weights, or nil if none has.
+func shapeOf(weights int) map[string]float64 {
+	return map[int]map[string]float64{
+		weightCount:             {"features": features, "hidden": hiddenUnits},
+		termCount:               {"terms": termCount},
+		weightCount + termCount: {"features": features, "hidden": hiddenUnits, "terms": termCount},
+	}[weights]
+}
+
+func loadBest(m *Model) (Policy, error) {
+	if shape := shapeOf(len(m.Weights)); shape == nil || !maps.Equal(m.Shape, shape) {
 		return nil, fault.Inputf("the model does not have the shape of one for best: train it again")
 	}
-	return &scorer{network: (*network)(m.Weights)}, nil
+	// Larger terms could overflow, and leave the rule with no number to go by.
+	const largestTerm = 1e6
+	if _, t := m.parts(); t != nil && slices.ContainsFunc(t[:], func(term float32) bool { return max(term, -term) > largestTerm }) {
+		return nil, fault.Inputf("the model has a term that no training gives: train it again")
+	}
+	return &best{model: m}, nil
 }
 
-var builtInNetworks = map[Goal]func() (*Model, error){
-	Slowdown:  builtInModel("best_slowdown.json"),
-	Deadlines: builtInModel("best_deadlines.json"),
-}
+var (
+	slowdownNetwork, logTerms = builtInModel("best_slowdown.json"), builtInModel("best_logs.json")
+
+	builtInBest = map[Goal]func() (*Model, error){
+		Deadlines: builtInModel("best_deadlines.json"),
+		Slowdown: sync.OnceValues(func() (*Model, error) {
+			n, err := slowdownNetwork()
+			t, other := logTerms()
+			if err = cmp.Or(err, other); err != nil {
+				return nil, err
+			}
+			return &Model{Policy: "best", Shape: shapeOf(weightCount + termCount), Weights: slices.Concat(n.Weights, t.Weights)}, nil
+		}),
+	}
+)
 
 func addBest(r *registry.Registry[Policy]) {
-	addLearned(r, Description{Name: "best", Source: registry.Original, Summary: "a small trained network scores each job that could start, and may wait"},
-		"tonnage train", func() (Policy, error) { return new(scorer), nil })
+	addLearned(r, Description{Name: "best", Source: registry.Original, Summary: "learns run times from each user's past, starts short jobs first, and keeps room for them"},
+		"tonnage train", func() (Policy, error) { return new(best), nil })
 }

@@ -55,7 +55,7 @@ func TestBuiltInModelsBeatSJFAndEDFOnUnseenJobs(t *testing.T) {
 		logs, want float64
 	}{{Slowdown, 0, 2.034369}, {Slowdown, 1, 8.267179}, {Deadlines, 0, 0.066}, {Deadlines, 1, 0.024167}} {
 		p := generatedProblem(t, 77, 12_000, c.logs, c.goal)
-		if got, baseline := lossUnder(t, p, new(scorer)), leastOfSJFAndEDF(t, p); math.Abs(got-c.want) > 1e-6 || got > 0.92*baseline {
+		if got, baseline := lossUnder(t, p, new(best)), leastOfSJFAndEDF(t, p); math.Abs(got-c.want) > 1e-6 || got > 0.92*baseline {
 			t.Errorf("%s, logs %v: %v against %v, want %v", c.goal, c.logs, got, baseline, c.want)
 		}
 	}
@@ -63,7 +63,7 @@ func TestBuiltInModelsBeatSJFAndEDFOnUnseenJobs(t *testing.T) {
 
 func TestBestDoesNotDependOnUnits(t *testing.T) {
 	p := generatedProblem(t, 5, 3000, 0, Slowdown)
-	want := lossUnder(t, p, new(scorer))
+	want := lossUnder(t, p, new(best))
 	for r := range p.Hosts[0].Size {
 		p.Hosts[0].Size[r] *= 64
 		for i := range p.Jobs {
@@ -74,7 +74,7 @@ func TestBestDoesNotDependOnUnits(t *testing.T) {
 		j := &p.Jobs[i]
 		j.Submit, j.Runtime, j.Expected, j.Deadline = 1024*j.Submit, 1024*j.Runtime, 1024*j.Expected, 1024*j.Deadline
 	}
-	if got := lossUnder(t, p, new(scorer)); math.Abs(got/want-1) > 1e-9 {
+	if got := lossUnder(t, p, new(best)); math.Abs(got/want-1) > 1e-9 {
 		t.Errorf("a larger cluster with longer jobs gives %v, want %v", got, want)
 	}
 }

@@ -57,7 +57,7 @@ func newTrainer(p *Problem, seed uint64) *trainer {
 
 // instance draws a set, or a stretch of a long one.
 func (a *trainer) instance() *Problem {
-	jobs := a.dataset.draw(a.random, 1, episodeJobs)[0]
+	jobs := a.dataset.draw(a.random, 1, episodeJobs)[0].jobs
 	if len(jobs) > instanceJobs {
 		jobs = jobs[a.random.IntN(len(jobs)-instanceJobs+1):][:instanceJobs]
 	}

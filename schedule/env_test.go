@@ -235,7 +235,7 @@ func TestFiguresOfAQueueWorkedByHand(t *testing.T) {
 func TestEveryBaselineEndsEveryJob(t *testing.T) {
 	for seed := range uint64(30) {
 		p := untidyProblem(seed)
-		for _, spec := range []string{"ljf", "edf", "packer", "tetris", "random", "fifo", "wfp3", "f1", "f1:backfill=no"} {
+		for _, spec := range []string{"ljf", "edf", "packer", "tetris", "random", "fifo", "wfp3", "f1", "f1:backfill=no", "easy++", "conservative", "conservative:depth=2"} {
 			r := runSpec(t, p, spec)
 			if r.Scheduled+r.Postponed+r.Missed+r.Rejected != len(p.Jobs) || !slices.Equal(r.Ends, runSpec(t, p, spec).Ends) {
 				t.Fatalf("seed %d: %s loses a job, or does not repeat itself", seed, spec)

@@ -1,6 +1,10 @@
 package schedule
 
-import "time"
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
 
 // change is what can happen to a job.
 type change uint8
@@ -19,13 +23,24 @@ type event struct {
 	at   time.Duration
 	job  int32
 	what change
+	// crowded says that there was then less free than the job needs.
+	crowded bool
 }
 
 // history is what has happened in one set so far. It is how a policy learns true run times.
 type history struct{ events []event }
 
 func (s *State) record(job int, what change) {
-	s.history.events = append(s.history.events, event{s.Now, int32(job), what})
+	s.history.events = append(s.history.events, event{s.Now, int32(job), what, what == jobQueued && !s.fitsFree(&s.jobs[job].Size)})
+}
+
+func (s *State) fitsFree(size *cluster.Resources) bool {
+	for r, capacity := range &s.Capacity {
+		if capacity > 0 && size[r] > s.Free[r] {
+			return false
+		}
+	}
+	return true
 }
 
 // follower lets a policy keep up with the history.

@@ -43,6 +43,8 @@ type TrainedOn struct {
 	MaxWait  float64 `json:"max_wait"`
 	Seed     uint64  `json:"seed"`
 	Episodes int     `json:"episodes"`
+	// BuiltIn says that the weights are the built-in ones, as training did no better on the held-back jobs.
+	BuiltIn bool `json:"built_in,omitempty"`
 }
 
 type modelFile struct {
@@ -96,7 +98,7 @@ func parseModel(name string, text []byte) (*Model, error) {
 func (m *Model) New() (Policy, error) {
 	switch m.Policy {
 	case "best":
-		return loadScorer(m)
+		return loadBest(m)
 	case "drltc":
 		return loadDRLTC(m)
 	}
@@ -109,7 +111,7 @@ func errNoModel(policy string) error {
 
 // docs/methods/learning.md and drltc.md have the commands that make these.
 //
-//go:embed best_slowdown.json best_deadlines.json drltc_model.json
+//go:embed best_slowdown.json best_logs.json best_deadlines.json drltc_model.json
 var builtInModels embed.FS
 
 func builtInModel(name string) func() (*Model, error) {

@@ -17,8 +17,6 @@ type Queue struct {
 	State
 	problem *Problem
 	settled func(job int, end End)
-	// empty holds the room of each host with nothing on it.
-	empty []cluster.Room
 	// counted is 1 for each resource that the state sums, and total the sum.
 	counted, total cluster.Resources
 	// firstDrop is the earliest time after which a waiting job may have to be dropped.
@@ -36,7 +34,7 @@ type Queue struct {
 // of each job that it starts, drops or rejects. Asleep, which may be nil, tells the
 // hosts to try last.
 func NewQueue(p *Problem, settled func(job int, end End), asleep func(host int) bool) *Queue {
-	q := &Queue{State: State{asleep: asleep, jobs: p.Jobs, history: new(history), arrivals: make([]int32, len(p.Jobs))}, indexFrom: indexedQueue, problem: p, settled: settled, empty: p.emptyRooms()}
+	q := &Queue{State: State{asleep: asleep, empty: p.emptyRooms(), jobs: p.Jobs, history: new(history), arrivals: make([]int32, len(p.Jobs))}, indexFrom: indexedQueue, problem: p, settled: settled}
 	q.Goal, q.Bounded = cmp.Or(p.Goal, Slowdown), p.Bounded
 	asked, hasNeeds := cluster.Resources{}, false
 	for i := range p.Jobs {
@@ -275,10 +273,7 @@ var errAction = errors.New("the action does not start a waiting job on a host wh
 
 // take starts the job that a policy chose, if it may.
 func (q *Queue) take(a Action) error {
-	if a.Job >= len(q.Waiting) || a.Host < 0 || a.Host >= len(q.Rooms) {
-		return errAction
-	}
-	if j, r := &q.Waiting[a.Job], &q.overdue.Reservation; !q.Rooms[a.Host].FitsSize(&j.Size) || !q.meetsNeeds(j, &q.Rooms[a.Host]) || a.Host == r.Host && q.delays(j, r) {
+	if a.Job >= len(q.Waiting) || a.Host < 0 || a.Host >= len(q.Rooms) || !q.mayStart(&q.Waiting[a.Job], a.Host) {
 		return errAction
 	}
 	q.start(a)

@@ -80,6 +80,12 @@ func (s *State) hostFor(j *WaitingJob, r *Reservation) int {
 	return found
 }
 
+// mayStart reports whether a job fits a host now, and is not expected to delay an overdue one.
+func (s *State) mayStart(j *WaitingJob, host int) bool {
+	room := &s.Rooms[host]
+	return room.FitsSize(&j.Size) && s.meetsNeeds(j, room) && (host != s.overdue.Host || !s.delays(j, &s.overdue.Reservation))
+}
+
 // meetsNeeds asks the rest of the feasibility rule, after [cluster.Room.FitsSize].
 func (s *State) meetsNeeds(j *WaitingJob, room *cluster.Room) bool {
 	return s.demands == nil || room.Fits(&s.demands[j.Index])

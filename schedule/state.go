@@ -31,6 +31,8 @@ type State struct {
 	// asleep, if set, tells the hosts that are tried last.
 	asleep func(host int) bool
 	jobs   []workload.Job
+	// empty holds the room of each host with nothing on it.
+	empty []cluster.Room
 	// demands is nil unless some job has Needs, which lie apart to keep the queue small.
 	demands []cluster.Demand
 	// trial is scratch space, as a room that is asked must be on the heap.
@@ -110,6 +112,10 @@ type Past struct {
 	// over its resources.
 	Work float64
 
+	// shortest and longest are of all expected run times so far.
+	shortest, longest time.Duration
+	// named says that some job has had a user.
+	named bool
 	// resolution divides every submit time and expected run time so far.
 	resolution time.Duration
 }
@@ -129,12 +135,15 @@ func (s *State) noteArrival(j *WaitingJob) {
 		if capacity <= 0 {
 			continue
 		}
-		if share, resources = share+float64(j.Size[r])/float64(capacity), resources+1; j.Size[r] > s.Free[r] {
-			past.Crowded = past.Arrived
-		}
+		share, resources = share+float64(j.Size[r])/float64(capacity), resources+1
+	}
+	if !s.fitsFree(&j.Size) {
+		past.Crowded = past.Arrived
 	}
 	weight, seconds := 1/float64(min(past.Arrived, pastArrivals)), float64(j.Expected)/1e9
 	past.Expected += weight * (seconds - past.Expected)
 	past.Work += weight * (seconds*share/max(resources, 1) - past.Work)
+	past.shortest, past.longest = min(cmp.Or(past.shortest, j.Expected), j.Expected), max(past.longest, j.Expected)
+	past.named = past.named || s.User(j.Index) != ""
 	past.resolution = units.GCD(j.Submit, units.GCD(j.Expected, past.resolution))
 }

@@ -51,11 +51,12 @@ type Training struct {
 const leastTrainingJobs = 50
 
 // Train learns a policy for a problem's goal from the first 80 % of its jobs, on all
-// cores, and keeps the model that does best on the rest. If ctx is cancelled it
+// cores, and keeps the model that does best on the rest: for "best", the built-in
+// one if none beats that. If ctx is cancelled it
 // returns the best so far.
 func Train(ctx context.Context, p *Problem, options TrainOptions) (Training, error) {
 	options.Policy = cmp.Or(strings.ToLower(options.Policy), "best")
-	learn := trainScorer
+	learn := trainBest
 	if options.Policy == "drltc" {
 		learn = trainDRLTC
 	} else if options.Policy != "best" {
@@ -79,7 +80,7 @@ func Train(ctx context.Context, p *Problem, options TrainOptions) (Training, err
 	model.Policy, model.Goal = options.Policy, cmp.Or(p.Goal, Slowdown)
 	model.TrainedOn = TrainedOn{
 		Jobs: len(train.Jobs), HeldBack: len(heldBack.Jobs), Capacity: p.capacityInWords(), Bounded: p.Bounded,
-		MaxWait: p.MaxWait.Seconds(), Seed: options.Seed, Episodes: model.TrainedOn.Episodes,
+		MaxWait: p.MaxWait.Seconds(), Seed: options.Seed, Episodes: model.TrainedOn.Episodes, BuiltIn: model.TrainedOn.BuiltIn,
 	}
 	return Training{model, curve, heldBack}, nil
 }

@@ -27,7 +27,7 @@ func TrainingProgress(p *schedule.Problem, done float64, latest schedule.CurvePo
 func (t *Training) Compare(ctx context.Context, file *trace.JobFile) error {
 	names := []string{t.Model.Policy, "fcfs", "first-fit", "sjf", "ljf", "edf", "packer", "tetris", "random"}
 	if file.Log {
-		names = append(names, "easy", "wfp3", "f1")
+		names = append(names, "easy", "easy++", "conservative", "wfp3", "f1")
 	}
 	for i, name := range names {
 		policy, err := t.Model.New()
@@ -60,6 +60,9 @@ func (t *Training) Table() Table {
 	compared.Title = fmt.Sprintf("Saved %s: %s, trained on %s jobs for %s episodes.\nOn the %s held-back jobs, %s",
 		t.Path, t.Model.Policy, Count(on.Jobs), Count(on.Episodes), Count(on.HeldBack), compared.Title)
 	compared.Notes = append(compared.Notes, "The held-back jobs also chose which model to keep, so its figures may flatter it a little.")
+	if on.BuiltIn {
+		compared.Notes = append(compared.Notes, "Training did not beat the built-in model on them, so the file holds that one.")
+	}
 	return compared
 }
 

@@ -48,14 +48,14 @@ type entry[P any] struct {
 	build Builder[P]
 }
 
-var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]*$`)
+var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9+_.-]*$`)
 
 // Add registers a policy. It panics on the programmer's mistakes: a name that is
 // taken or cannot be typed in a spec, no builder, or a default that is not valid.
 func (r *Registry[P]) Add(d Description, build Builder[P]) {
 	d.Name = fold(d.Name)
 	if !validName.MatchString(d.Name) || build == nil {
-		panic(fmt.Sprintf("policy %q needs a builder and a name of letters, digits, '-', '_' and '.'", d.Name))
+		panic(fmt.Sprintf("policy %q needs a builder and a name of letters, digits, '+', '-', '_' and '.'", d.Name))
 	}
 	if _, err := parseSettings(d.Settings, ""); err != nil {
 		panic(fmt.Sprintf("policy %q has a bad default: %v", d.Name, err))

@@ -38,6 +38,7 @@ type Program struct {
 	thread   starlark.Thread
 	function *starlark.Function
 	steps    uint64
+	memory   memoryWatch
 }
 
 // Load runs the top level of a file, which must define a function that takes the
@@ -74,8 +75,10 @@ func Load(path string, seed uint64, names starlark.StringDict, function string, 
 			t.Cancel(fmt.Sprintf("one call took more than %d steps; does a loop never end?", p.steps))
 		},
 	}
+	p.memory.thread, p.memory.limit = &p.thread, maxGrowth
 	p.refuel()
 	globals, err := compiled.Init(&p.thread, known)
+	p.memory.end()
 	if err != nil {
 		return nil, p.explain(err)
 	}
@@ -98,12 +101,14 @@ func defines(tree *syntax.File, function string) bool {
 func (p *Program) refuel() {
 	p.thread.Uncancel()
 	p.thread.SetMaxExecutionSteps(p.thread.ExecutionSteps() + p.steps)
+	p.memory.begin()
 }
 
-// Call calls the script's function, with a fresh allowance of steps.
+// Call calls the script's function, with a fresh allowance of steps and memory.
 func (p *Program) Call(args ...starlark.Value) (starlark.Value, error) {
 	p.refuel()
 	result, err := starlark.Call(&p.thread, p.function, args, nil)
+	p.memory.end()
 	if err != nil {
 		return nil, p.explain(err)
 	}

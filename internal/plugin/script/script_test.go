@@ -69,3 +69,15 @@ func TestSeedMemoryAndStepsPerCall(t *testing.T) {
 		t.Error(a, b, c)
 	}
 }
+
+func TestACallThatHoardsMemoryIsStopped(t *testing.T) {
+	p, err := load(t, "def f(x):\n  x = []\n  while True: x.append('a' * 100000)\n", 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The steps would allow 2 GB.
+	p.steps, p.memory.limit = 200_000, 8<<20
+	if _, err := p.Call(starlark.None); !fault.IsInput(err) || !strings.Contains(err.Error(), "mine.star:3: one call took more than 8 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
