@@ -75,6 +75,22 @@ func (b *bench) offline(sets, goal string, target float64) {
 	b.atMost(sets+", "+goal+": offline, seconds", time.Since(began).Seconds(), 15)
 }
 
+// queue writes jobs that all arrive at once, from some users or from none.
+func (in input) queue(jobs, users int) {
+	in.printf("id,submit,runtime,cpu,memory,user\n")
+	for i := range jobs {
+		in.printf("j%d,0,%d,%d,%d,", i, 60+in.IntN(3540), 1<<in.IntN(4), 2<<in.IntN(4))
+		if users > 0 {
+			in.printf("u%d", in.IntN(users))
+		}
+		in.printf("\n")
+	}
+}
+
+func (in input) queued(int) {
+	in.printf("hosts: [{name: node, count: 16, cpu: 16, memory: 64, power: [100, 300]}]\njobs: queue.csv\n")
+}
+
 // lublinSuite scores RLScheduler's ten windows, each by models that have not seen it.
 func lublinSuite(b *bench) {
 	log := b.sharedFile("data/swf/lublin_256.swf.gz")
@@ -144,7 +160,7 @@ func trainedSuite(b *bench) {
 	for _, log := range []struct {
 		name string
 		jobs int
-	}{{"CTC-SP2-1996-3.1-cln", 77_205}, {"LLNL-Atlas-2006-2.1-cln", 42_725}} {
+	}{{"CTC-SP2-1996-3.1-cln", 77_205}, {"LLNL-Atlas-2006-2.1-cln", 36_600}} {
 		seen := log.jobs * 4 / 5
 		model := b.train(*trainingTime/4, b.log(log.name), "--window", fmt.Sprintf("0:%d", seen))
 		rest := []string{b.log(log.name), "--window", fmt.Sprintf("%d:%d", seen, log.jobs-seen)}

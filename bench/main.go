@@ -38,6 +38,7 @@ var suites = map[string]func(*bench){
 	"roadef":        roadefSuite,
 	"placement":     placement,
 	"scale":         scale,
+	"trained":       trainedSuite,
 	"simulation":    simulation,
 }
 

@@ -34,25 +34,23 @@ var scaleCases = []scaled{
 	{"check, VMs", 3000, "check SOUND --spare-hosts 1"},
 	{"schedule under easy, jobs", 50_000, "schedule JOBS --capacity cpu=128 --policy easy"},
 	{"schedule under best, jobs", 20_000, "schedule JOBS --capacity cpu=128 --policy best"},
+	{"schedule under easy, overloaded, jobs", 10_000, "schedule JOBS --capacity cpu=96 --policy easy"},
+	{"schedule under best, all at once, jobs", 3000, "schedule QUEUE --capacity cpu=256,memory=1024"},
+	{"schedule under best, all at once with users, jobs", 3000, "schedule USERS --capacity cpu=256,memory=1024"},
+	{"schedule under easy, all at once, jobs", 3000, "schedule QUEUE --capacity cpu=256,memory=1024 --policy easy"},
+	{"schedule under f1, all at once, jobs", 3000, "schedule QUEUE --capacity cpu=256,memory=1024 --policy f1"},
+	{"simulate, all at once, jobs", 3000, "simulate QUEUED"},
 	{"replay, VMs", 500, "replay HISTORY"},
 	{"sweep, runs", 10, "sweep SWEEP --out FOLDER"},
 }
 
-// overloaded has no target: ten times the jobs are also ten times the queue that
-// a policy looks through at each decision.
-var overloaded = scaled{"schedule under easy, overloaded, jobs", 10_000, "schedule JOBS --capacity cpu=96 --policy easy"}
-
 // scale runs each command at its usual size and at ten times that.
 func scale(b *bench) {
-	for _, c := range append(scaleCases, overloaded) {
+	for _, c := range scaleCases {
 		usual := b.atSize(c.command, c.size, repeats)
 		large := b.atSize(c.command, 10*c.size, 3)
 		b.note(fmt.Sprintf("%s: %d and %d", c.name, c.size, 10*c.size), "%.2f and %.2f CPU s, %.0f and %.0f MB", usual.cpu, large.cpu, usual.peakMB, large.peakMB)
-		if c == overloaded {
-			b.note("  times the CPU", "%.4g", large.cpu/usual.cpu)
-		} else {
-			b.atMost("  times the CPU", large.cpu/usual.cpu, 13)
-		}
+		b.atMost("  times the CPU", large.cpu/usual.cpu, 13)
 		b.atMost("  times the memory", large.peakMB/usual.peakMB, 13)
 	}
 }

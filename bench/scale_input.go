@@ -33,6 +33,9 @@ var scaleInputs = map[string]struct {
 	"BATCH":    {file: "batch.yaml", write: input.batch, needs: "DAY"},
 	"DAY":      {file: "day.csv", write: func(in input, n int) { in.jobs(n, 86400/float64(n)) }},
 	"JOBS":     {file: "jobs.csv", write: func(in input, n int) { in.jobs(n, 110) }}, // 85 % of 128 cores
+	"QUEUE":    {file: "queue.csv", write: func(in input, n int) { in.queue(n, 0) }},
+	"USERS":    {file: "users.csv", write: func(in input, n int) { in.queue(n, 50) }},
+	"QUEUED":   {file: "queued.yaml", write: input.queued, needs: "QUEUE"},
 	"TRACE":    {file: "trace.csv", write: input.trace},
 	"REQUESTS": {file: "requests.csv", write: input.requests},
 	"HOSTS":    {file: "hosts.csv", write: input.hosts},

@@ -65,7 +65,7 @@ func printed(t *testing.T, args ...string) string {
 func names(t *testing.T) func(word, of string) {
 	words := map[string]bool{}
 	text := strings.Join(slices.Collect(maps.Values(manual(t))), "\n")
-	for _, word := range regexp.MustCompile(`[\w-]+`).FindAllString(text, -1) {
+	for _, word := range regexp.MustCompile(`[\w-]+(\+\+)?`).FindAllString(text, -1) {
 		words[word] = true
 	}
 	return func(word, of string) {
