@@ -32,6 +32,8 @@ type account struct {
 	Room
 	limit Resources
 	held  int
+	// assumed is the part of its VMs' use of memory that nobody measured.
+	assumed int64
 }
 
 type entry struct {
@@ -39,6 +41,8 @@ type entry struct {
 	host, target int32
 	// bound says that a rule, or being fixed, may keep the VM from a host with room.
 	bound bool
+	// assumed says that its memory was never measured, and counts as used in full.
+	assumed bool
 }
 
 // gpuEntry holds a VM's devices on its host in the snapshot, on its host now, and on its target.
@@ -64,15 +68,18 @@ func (l *Ledger) Reset(s *Snapshot) {
 	for i := range s.Hosts {
 		a, h := &l.hosts[i], &s.Hosts[i]
 		a.reset(h, s.Overcommit, h.CoreSpeed())
-		a.limit, a.held = a.Free, 0
+		a.limit, a.held, a.assumed = a.Free, 0, 0
 	}
-	hasGPUs := false
+	hasGPUs, assume := false, s.useLimitsMemory()
 	for i := range s.VMs {
 		if s.Overcommit.limitsUse() {
 			s.Preload(i)
 		}
 		v, vm := &l.vms[i], &s.VMs[i]
 		v.read(vm, &s.Overcommit)
+		if v.assumed = assume && !vm.History.memoryMeasured(); v.assumed {
+			v.use[Memory] = v.size[Memory]
+		}
 		v.host, v.target, v.bound = int32(vm.Host), NoHost, vm.Fixed != "" || vm.Stopped
 		if n := vm.Needs; n != nil {
 			l.hasNeeds, hasGPUs, l.selective = true, hasGPUs || n.GPU > 0, l.selective || len(n.Where) > 0
@@ -218,4 +225,7 @@ func (l *Ledger) hold(v *entry, at Seat, sign int64) {
 	a := &l.hosts[at.Host]
 	a.add(&v.Demand, at.GPUs, -sign)
 	a.held += int(sign)
+	if v.assumed {
+		a.assumed += sign * v.use[Memory]
+	}
 }

@@ -32,12 +32,16 @@ func (l *Ledger) SetInService(host int, inService bool) {
 // Measure gives a VM the latest samples of a history as its measured use.
 func (l *Ledger) Measure(vm int, history History) {
 	v := &l.vms[vm]
-	before := v.use
+	before, assumed := v.use, int64(0)
+	if v.assumed {
+		assumed, v.assumed = before[Memory], false
+	}
 	v.measure(&history, &l.snapshot.Overcommit)
 	for _, host := range [...]int32{v.host, v.target} {
 		if host != NoHost && (host == v.target || v.target == NoHost || l.snapshot.Migration.HoldSource) {
 			l.hosts[host].unused[CPU] += before[CPU] - v.use[CPU]
 			l.hosts[host].unused[Memory] += before[Memory] - v.use[Memory]
+			l.hosts[host].assumed -= assumed
 		}
 	}
 }

@@ -133,8 +133,10 @@ func (l *Ledger) Excesses(host int) (found []Reason) {
 	if len(a.GPUs) > 0 {
 		note(Allocated, gpuName, Whole, slices.Min(a.GPUs), 1)
 	}
-	// A host is overfull only past all that it has, though arrivals must leave it a margin.
+	// A host is overfull only past all that it has, and only by what was measured, though
+	// arrivals must leave it a margin.
 	usable := a.host.usable(l.snapshot.Overcommit)
+	usable[Memory] -= a.assumed
 	for r, has := range (measured{a.host.cpuBeside(max(l.snapshot.Overcommit.CPUUsed, 1)), a.host.Size[Memory] - max(a.host.Reserved, a.host.OwnMemory)}) {
 		if used := usable[r] - a.unused[r]; used > withRounding(has) {
 			note(InUse, Resource(r).String(), has, has-used, a.perCore)
@@ -147,6 +149,8 @@ func (l *Ledger) Excesses(host int) (found []Reason) {
 func (l *Ledger) Frees(vm int, excess Reason) float64 {
 	v := &l.vms[vm]
 	switch r := slices.Index(resourceNames[:], excess.What); {
+	case excess.Cause == InUse && v.assumed && r == int(Memory):
+		return 0
 	case excess.Cause == InUse:
 		return float64(v.use[r])
 	case r >= 0:

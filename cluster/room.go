@@ -20,7 +20,7 @@ type measured [Memory + 1]int64
 type Demand struct {
 	size  Resources
 	cores int64
-	// use is zero for what was never measured, which allocation alone then limits.
+	// use is zero for what was never measured, which allocation alone then limits, unless a ledger assumes more.
 	use   measured
 	needs *Needs
 }

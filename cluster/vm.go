@@ -71,6 +71,25 @@ func (d *Demand) read(vm *VM, o *Overcommit) {
 	d.measure(&vm.History, o)
 }
 
+// memoryMeasured reports whether any sample of memory is more than a gap.
+func (h *History) memoryMeasured() bool { return !math.IsNaN(latestOr(h.Memory, math.NaN())) }
+
+// useLimitsMemory reports whether allocation alone could overfill a host that measurements speak
+// of: hosts use memory of their own, or it is overcommitted and some VM's use is known.
+func (s *Snapshot) useLimitsMemory() bool {
+	for i := range s.Hosts {
+		if s.Hosts[i].OwnMemory > s.Hosts[i].Reserved {
+			return true
+		}
+	}
+	for i := 0; s.Overcommit.Memory > 1 && i < len(s.VMs); i++ {
+		if s.VMs[i].History.memoryMeasured() {
+			return true
+		}
+	}
+	return false
+}
+
 // mostUse is the largest multiple of its size that a VM's use counts as. It keeps sums
 // within an int64.
 const mostUse = 2

@@ -76,8 +76,16 @@ func (w World) Holds(index int) bool {
 		memory -= min(2*float64(cluster.GiB), memory/8)
 	}
 	memory = min(memory, float64(h.Size[cluster.Memory]-h.OwnMemory))
-	if latest(vm.History.Memory) > 0 {
-		within(memory, func(vm *cluster.VM) float64 { return latest(vm.History.Memory) * float64(vm.Size[cluster.Memory]) })
+	inFull := slices.ContainsFunc(w.Hosts, func(h cluster.Host) bool { return h.OwnMemory > h.Reserved }) ||
+		w.Overcommit.Memory > 1 && slices.ContainsFunc(w.VMs, func(vm cluster.VM) bool { return len(vm.History.Memory) > 0 })
+	used := func(vm *cluster.VM) float64 {
+		if inFull && len(vm.History.Memory) == 0 {
+			return float64(vm.Size[cluster.Memory])
+		}
+		return latest(vm.History.Memory) * float64(vm.Size[cluster.Memory])
+	}
+	if used(vm) > 0 {
+		within(memory, used)
 	}
 	for _, named := range n.Named {
 		within(float64(h.Named.Of(named.Name)), func(vm *cluster.VM) float64 { return float64(needs(vm).Named.Of(named.Name)) })
