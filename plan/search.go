@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,19 +13,15 @@ import (
 // search returns a plan that repairs and then pursues the goal, and has passed the checker.
 func (p *planner) search(ctx context.Context) (cluster.Plan, error) {
 	awake := slices.Clone(p.awake)
-	for range maxPasses {
-		changed, err := p.pass(ctx)
-		if err != nil {
-			return cluster.Plan{}, err
-		}
-		if !changed || p.leavesLoad || p.controller.pending != nil || p.Time > 0 && time.Since(p.began) > p.Time*2/3 {
-			break
-		}
+	if err := p.passes(ctx); err != nil {
+		return cluster.Plan{}, err
 	}
 	// The baselines run as published, and moves for the sake of load are not to be undone.
 	repaired := slices.ContainsFunc(p.moves, func(m cluster.Move) bool { return m.Reason != emptied || !awake[m.To] })
 	if p.Goal == Energy && p.controller.settles && p.Policy == "best" && len(p.moves) > 1 && !repaired && len(p.basis.Spares)+p.basis.MinHostsOn == 0 {
-		p.shortenEmptying(ctx, 0, awake)
+		if err := p.settleShorter(ctx, awake); err != nil {
+			return cluster.Plan{}, err
+		}
 	}
 	p.start, p.startMark = p.basis, 0
 	p.keepSpares(p.basis.HardSpares())
@@ -35,6 +32,45 @@ func (p *planner) search(ctx context.Context) (cluster.Plan, error) {
 		return plan, fmt.Errorf("the plan fails its check: %w", err)
 	}
 	return plan, nil
+}
+
+// passes goes on until one changes nothing.
+func (p *planner) passes(ctx context.Context) error {
+	for range maxPasses {
+		changed, err := p.pass(ctx)
+		if err != nil || !changed || p.leavesLoad || p.controller.pending != nil || p.Time > 0 && time.Since(p.began) > p.Time*2/3 {
+			return err
+		}
+	}
+	return nil
+}
+
+// settleShorter is [planner.shortenEmptying], whose result the policy may not be content with.
+// So the policy has the last word, and the first plan stands unless that ends better.
+func (p *planner) settleShorter(ctx context.Context, awakeBefore []bool) error {
+	moved := func() (count int) {
+		for vm := range p.basis.VMs {
+			if p.moved(vm) {
+				count++
+			}
+		}
+		return count
+	}
+	moves, awake, on, before := slices.Clone(p.moves), slices.Clone(p.awake), p.hostsNeeded(), moved()
+	if p.shortenEmptying(ctx, 0, awakeBefore); len(p.moves) == len(moves) {
+		return nil
+	}
+	shorter, cut := len(p.moves), p.outOfMoves
+	if err := p.passes(ctx); err != nil {
+		return err
+	}
+	if len(p.moves) > shorter && cmp.Or(cmp.Compare(p.hostsNeeded(), on), moved()-before) >= 0 {
+		p.rollBack(0)
+		p.redo(moves...)
+		p.outOfMoves = cut
+		copy(p.awake, awake)
+	}
+	return nil
 }
 
 // pass plans from where the last pass ended, as a new plan would. So once a pass
