@@ -17,7 +17,7 @@ const (
 	// haltAfter is how many steps may fail in a row before the fault is taken to be the whole cluster's.
 	haltAfter = 5
 
-	// ByFleet, as [Options.MovesPerHour], allows one move for every vmsPerMove VMs, and at
+	// ByFleet stands, in [Options.MovesPerHour], for one move for every vmsPerMove VMs, and at
 	// least leastMovesPerHour: about what one link copies in an hour with half its time to spare.
 	ByFleet           = -1
 	vmsPerMove        = 20

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/printable"
 )
 
 // Offer is a model of host, and its price.
@@ -71,10 +72,9 @@ func Mix(ctx context.Context, s *cluster.Snapshot, offers []Offer, ceiling float
 				continue
 			}
 			tried[key] = true
-			fleet, err := fill(ctx, newFleet(s, models, counts), options)
-			if err = cmp.Or(err, ctx.Err()); err != nil || fleet != nil {
+			if fleet := fill(ctx, newFleet(s, models, counts), options); fleet != nil || ctx.Err() != nil {
 				result.Fleet, result.Counts = fleet, counts
-				return result, err
+				return result, ctx.Err()
 			}
 		}
 	}
@@ -111,7 +111,7 @@ func newPriceList(samples *cluster.Snapshot, offers []Offer) (*priceList, error)
 			}
 		}
 		if sets[takers[vm]] = true; takers[vm] == 0 {
-			return nil, fmt.Errorf("none of these hosts can take %s: %s", samples.VMs[vm].Title(), room.Obstacle(vm, 0, 0))
+			return nil, fmt.Errorf("none of these hosts can take %s: %s", printable.Line(samples.VMs[vm].Title()), room.Obstacle(vm, 0, 0))
 		}
 	}
 	add := func(need float64, has func(model int) float64) {

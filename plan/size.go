@@ -10,6 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/printable"
 )
 
 // Sizing is how many hosts of one model hold a fleet.
@@ -46,10 +47,9 @@ func Size(ctx context.Context, s *cluster.Snapshot, model cluster.Host, options 
 		} else if count > 2*len(s.VMs)+4*bound+8 {
 			return Sizing{}, fault.Inputf("no number of such hosts was found to keep the rules and the spare hosts")
 		}
-		fleet, err := fill(ctx, newFleet(s, []cluster.Host{model}, []int{count}), options)
-		switch err = cmp.Or(err, ctx.Err()); {
-		case err != nil:
-			return Sizing{}, err
+		switch fleet := fill(ctx, newFleet(s, []cluster.Host{model}, []int{count}), options); {
+		case ctx.Err() != nil:
+			return Sizing{}, ctx.Err()
 		case fleet == nil:
 			tooFew = count
 		default:
@@ -107,7 +107,7 @@ func sizeBound(one *cluster.Snapshot) (int, error) {
 	room, bound, spare := ledgerWithoutRules(one), max(leastHosts(one), 1), mostSpare(one)
 	for vm := range one.VMs {
 		if obstacle := room.Obstacle(vm, 0, 0); obstacle != "" {
-			return 0, fmt.Errorf("no such host can take %s: %s", one.VMs[vm].Title(), obstacle)
+			return 0, fmt.Errorf("no such host can take %s: %s", printable.Line(one.VMs[vm].Title()), obstacle)
 		}
 	}
 	for _, sum := range room.Sums() {
@@ -151,7 +151,7 @@ func mostSpare(s *cluster.Snapshot) (count int) {
 
 // fill places a fleet's VMs, by draining onto it one more host that holds them all. It returns
 // nil if it finds no way that leaves no finding.
-func fill(ctx context.Context, fleet *cluster.Snapshot, options Options) (*cluster.Snapshot, error) {
+func fill(ctx context.Context, fleet *cluster.Snapshot, options Options) *cluster.Snapshot {
 	count, spare := len(fleet.Hosts), 0
 	for _, rule := range fleet.HardSpares() {
 		if rule.Across == "" {
@@ -185,8 +185,8 @@ func fill(ctx context.Context, fleet *cluster.Snapshot, options Options) (*clust
 		placed := *fleet
 		placed.VMs = p.current().VMs
 		if !slices.ContainsFunc(cluster.Findings(&placed), func(f cluster.Finding) bool { return f.Kind != cluster.Note }) {
-			return &placed, nil
+			return &placed
 		}
 	}
-	return nil, nil
+	return nil
 }

@@ -45,6 +45,8 @@ func Size(ctx context.Context, o SizeOptions, front Front) (*report.Purchase, er
 	switch {
 	case len(o.Models) == 0 && o.VM == "":
 		return nil, fault.Inputf("give --host, such as cpu=64,memory=512, or --vm")
+	case len(o.Models) == 0 && o.Growth != 0:
+		return nil, fault.Inputf("--growth needs --host: --vm counts the room that there is today")
 	case !(o.Growth >= 0 && o.Growth <= mostGrowth):
 		return nil, fault.Inputf("--growth must be from 0 to %d%%; for a fifth more, write 20%%", 100*mostGrowth)
 	}
@@ -55,18 +57,21 @@ func Size(ctx context.Context, o SizeOptions, front Front) (*report.Purchase, er
 	if err := setSpareHosts(s, o.SpareHosts); err != nil {
 		return nil, err
 	}
-	for i := range s.Hosts {
-		if h := &s.Hosts[i]; h.UnknownLoad != "" {
-			return nil, fault.Inputf("the fleet is not known in full: %s %s", h.ID, h.Doubt())
-		} else if h.Doubt() != "" {
-			front.Warn(h.ID + " cannot be reached, so only the VMs that are listed on it are counted")
-		}
+	doubts, err := unseen(s)
+	if err != nil {
+		return nil, err
 	}
 	return interrupt.Await(ctx, func() (*report.Purchase, error) {
 		result := report.NewPurchase(s)
-		if o.VM != "" {
+		if result.Notes = append(result.Notes, doubts...); o.VM != "" {
 			if result.MoreVMs, err = moreVMs(s, o.VM); err != nil {
 				return nil, err
+			}
+			for _, f := range cluster.Findings(s) {
+				if f.Kind == cluster.UnsurvivableFailure {
+					result.Notes = append(result.Notes, "Today's hosts lack their spare ones already: "+f.Text+".")
+					break
+				}
 			}
 		}
 		if err := o.buy(ctx, s, result); err != nil {
@@ -76,8 +81,27 @@ func Size(ctx context.Context, o SizeOptions, front Front) (*report.Purchase, er
 	})
 }
 
+// unseen refuses a fleet of which a part is unknown, and has a note for each silent host whose VMs are listed.
+func unseen(s *cluster.Snapshot) (notes []string, err error) {
+	for i := range s.Hosts {
+		switch h := &s.Hosts[i]; {
+		case h.Doubt() == "":
+		case h.UnknownLoad != "":
+			return nil, fault.Inputf("the fleet is not known in full: %s %s", h.ID, h.Doubt())
+		case !slices.ContainsFunc(s.VMs, func(vm cluster.VM) bool { return vm.Host == i }):
+			return nil, fault.Inputf("the fleet is not known in full: %s %s; if it runs nothing, give it fenced: true in a snapshot", h.ID, h.Doubt())
+		default:
+			notes = append(notes, h.ID+" cannot be reached, so only the VMs that are listed on it are counted.")
+		}
+	}
+	return notes, nil
+}
+
 // buy sizes the fleet on each model and, if they have prices, on the cheapest mix of them.
 func (o SizeOptions) buy(ctx context.Context, s *cluster.Snapshot, result *report.Purchase) error {
+	if len(o.Models) == 0 {
+		return nil
+	}
 	var offers []plan.Offer
 	for _, keys := range o.Models {
 		model, price, err := parseModel(keys, s)
@@ -182,9 +206,15 @@ func parseModel(pairs string, s *cluster.Snapshot) (cluster.Host, float64, error
 func (o SizeOptions) fleet(s *cluster.Snapshot, result *report.Purchase) *cluster.Snapshot {
 	fleet := *s
 	fleet.VMs, fleet.Moving = slices.Clone(s.VMs), nil
-	fleet.Rules = slices.DeleteFunc(slices.Clone(s.Rules), func(r cluster.Rule) bool { return len(r.Hosts) > 0 || r.Kind == cluster.NeverMove })
-	if dropped := len(s.Rules) - len(fleet.Rules); dropped > 0 && len(o.Models) > 0 {
+	fleet.Rules = slices.DeleteFunc(slices.Clone(s.Rules), func(r cluster.Rule) bool { return r.Kind.Takes(cluster.HostsKey) || r.Kind == cluster.NeverMove })
+	if dropped := len(s.Rules) - len(fleet.Rules); dropped > 0 {
 		result.Notes = append(result.Notes, fmt.Sprintf("Rules that tie VMs to today's hosts (%d) do not apply to new ones, so the fleet is sized as one cluster.", dropped))
+	}
+	if leaveDisks(&fleet) {
+		result.Notes = append(result.Notes, "Local disks are left out: the VMs that have some are counted as if their storage were shared.")
+	}
+	if note := requorum(&fleet); note != "" {
+		result.Notes = append(result.Notes, note)
 	}
 	if o.By == "use" {
 		fleet.Overcommit.CPU, fleet.Overcommit.Memory = cluster.Unlimited(), cluster.Unlimited()
@@ -202,6 +232,35 @@ func (o SizeOptions) fleet(s *cluster.Snapshot, result *report.Purchase) *cluste
 	}
 	grow(&fleet, o.Growth)
 	return &fleet
+}
+
+// leaveDisks takes today's local storages out of the VMs' needs, and reports whether there were any.
+func leaveDisks(fleet *cluster.Snapshot) (found bool) {
+	for i := range fleet.VMs {
+		if vm := &fleet.VMs[i]; vm.Disks() != nil {
+			needs := *vm.Needs
+			needs.Named = slices.DeleteFunc(slices.Clone(needs.Named), cluster.Amount.IsDisk)
+			vm.Needs, found = &needs, true
+		}
+	}
+	return found
+}
+
+// requorum replaces a quorum that is the majority of today's hosts, since fewer hosts have a smaller
+// one. A majority outlives the loss of n hosts wherever n+1 are left; that of racks need not.
+func requorum(fleet *cluster.Snapshot) (note string) {
+	if fleet.MinHostsOn < 2 {
+		return ""
+	}
+	spare, byRack := 0, false
+	for _, rule := range fleet.HardSpares() {
+		spare, byRack = max(spare, rule.Count), byRack || rule.Across != ""
+	}
+	if byRack || fleet.MinHostsOn != len(fleet.Hosts)/2+1 {
+		return fmt.Sprintf("Today's quorum of %d hosts is kept; min_hosts_on in a snapshot sets another.", fleet.MinHostsOn)
+	}
+	fleet.MinHostsOn = spare + 1
+	return "The quorum is taken to be a majority of the new hosts."
 }
 
 func orFull(share float32) float32 {
