@@ -31,10 +31,8 @@ func (l *loader) checkHosts() {
 // checkPower lets hosts have no power curve only where no figure would be misled by it.
 func (l *loader) checkPower(t *hostType, path string) {
 	f := &l.file
-	switch curve := t.model().Power.Curve; {
-	case len(curve) > 0:
-		l.require(curve[0] <= curve[len(curve)-1], path+".power", "it draws less at full load than when idle: a curve goes from idle to full load")
-	case t.count() == 0:
+	switch {
+	case len(t.model().Power.Curve) > 0 || t.count() == 0:
 	case f.Price != nil || f.Carbon != nil || f.Topology != "" || slices.ContainsFunc(f.Hosts, func(h hostType) bool { return h.Curve != nil }):
 		l.doc.Errorf(path, "these hosts have no power curve, so energy, cost and carbon would leave them out: give power, or power: [0, 0] if they draw nothing")
 	default:

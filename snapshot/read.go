@@ -188,7 +188,16 @@ func (r *reader) series(vm string, resource cluster.Resource, series []float32, 
 		}
 		series = []float32{share}
 	}
-	if slices.ContainsFunc(series, func(share float32) bool { return share > suspectShare }) {
+	suspects := 0
+	for _, share := range series {
+		if share > suspectShare {
+			suspects++
+		}
+	}
+	// What a source measured is kept, however odd; what was typed is in the wrong unit.
+	if 2*suspects > len(series) && r.s.Source == "" && !strings.HasSuffix(used, "%") {
+		r.doc.Errorf(path, "the VM would use over twice its size: for half of it, write 50%% as its use now, or 0.5 in a history")
+	} else if suspects > 0 {
 		r.warn(path, "the VM uses over twice its size; for a percentage write 50%%")
 	}
 	if len(series) > 1 && r.s.Step == 0 {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/printable"
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/plan"
 )
@@ -69,7 +70,7 @@ func NewMaintenance(s *cluster.Snapshot, m plan.Maintenance) *Maintenance {
 // Table has a row for each wave.
 func (m Maintenance) Table() Table {
 	if m.Acted {
-		return Table{Title: strings.TrimSuffix("Done: "+numberOf(len(m.Done), "host")+". "+strings.Join(m.Done, ", "), " ")}
+		return Table{Title: strings.TrimSuffix("Done: "+numberOf(len(m.Done), "host")+". "+printable.Line(strings.Join(m.Done, ", ")), " ")}
 	}
 	t, hosts, times := Table{Header: []string{"Wave", "Moves", "Hosts"}, Figures: []int{0, 1}}, 0, map[string]int{}
 	moves, most := 0, 0
@@ -92,7 +93,7 @@ func (m Maintenance) Table() Table {
 		t.Notes = append(t.Notes, left.Host+": "+left.Reason+".")
 	}
 	if moves > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("%s move, none more than %s. --json has the moves.", numberOf(len(times), "VM"), numberOf(most, "time")))
+		t.Notes = append(t.Notes, fmt.Sprintf("It moves %s, none more than %s. --json has the moves.", numberOf(len(times), "VM"), numberOf(most, "time")))
 	}
 	if m.disks > 0 {
 		t.Notes = append(t.Notes, "They copy "+cluster.Storage.Format(m.disks)+" of local disks.")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/printable"
 	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/snapshot"
 )
@@ -143,9 +144,9 @@ func numberOf(n int, thing string) string {
 
 func planMoves(p *snapshot.Plan) Table {
 	s := p.Basis
-	t := Table{Title: planAnswer(p)}
+	t := Table{Title: printable.Line(planAnswer(p))}
 	if len(p.PowerOn) > 0 {
-		t.Title += "\nFirst power on " + strings.Join(hostIDs(s, p.PowerOn), ", ") + "."
+		t.Title += "\nFirst power on " + printable.Line(strings.Join(hostIDs(s, p.PowerOn), ", ")) + "."
 	}
 	if len(p.PowerOff) > 0 {
 		t.Notes = []string{"Then power off " + strings.Join(hostIDs(s, p.PowerOff), ", ") + "."}

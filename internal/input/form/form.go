@@ -33,6 +33,8 @@ func (c *curve) check(doc *yamlfile.Document, path string) (doubts []string) {
 		doc.Errorf(path, "give either a curve, or idle and full")
 	case c.Points != nil && len(c.Points) < 2:
 		doc.Errorf(path, "a curve needs the watts at no load and at full load, at least")
+	case c.watts()[0] > c.watts()[len(c.watts())-1]:
+		doc.Errorf(path, "it draws less at full load than when idle: a curve goes from idle to full load")
 	case !slices.IsSorted(c.watts()):
 		return []string{doc.Where(path) + ": the watts fall as the load rises; a curve goes from idle to full load"}
 	}

@@ -192,8 +192,17 @@ func TestLibvirtIsAskedForHistoryOnlyByTheUser(t *testing.T) {
 	}
 }
 
-func TestAFallingCurveIsDoubted(t *testing.T) {
-	s, err := overTwoHosts(t, "all_hosts: {power: [200, 100]}\nhosts: [{id: a, power: [900, 1, 200]}]").Snapshot(t.Context(), 0)
+func TestAReversedCurveIsRefused(t *testing.T) {
+	for _, keys := range []string{"all_hosts: {power: [200, 100]}", "hosts: [{id: a, power: [900, 1, 200]}]"} {
+		_, err := openText(t, "libvirt: {hosts: ['qemu+unix:///session?socket=/none']}\n"+keys)
+		if err == nil || !strings.Contains(err.Error(), "less at full load") {
+			t.Errorf("%s: got %v", keys, err)
+		}
+	}
+}
+
+func TestADipInACurveIsDoubted(t *testing.T) {
+	s, err := overTwoHosts(t, "all_hosts: {power: [100, 99, 200]}\nhosts: [{id: a, power: [100, 1, 200]}]").Snapshot(t.Context(), 0)
 	if err != nil || len(s.Warnings) != 2 || !strings.Contains(s.Warnings[1], "site.yaml:3:24: hosts.0.power: the watts fall") {
 		t.Errorf("got %+v, %v", s, err)
 	}
