@@ -99,6 +99,8 @@ func (p *planner) unfinished(r *Result) (left []string) {
 	for i := range p.basis.Hosts {
 		if h := &p.basis.Hosts[i]; h.Maintenance && h.Doubt() != "" {
 			left = append(left, fmt.Sprintf("%s %s, so what it holds is unknown.", h.ID, h.Doubt()))
+		} else if !h.Maintenance && h.State == cluster.Off && !p.awake[i] && p.ledger.Held(i) > 0 {
+			left = append(left, h.ID+" is off, and the VMs on it do not run.")
 		}
 	}
 	if len(r.Blocked) == 0 && p.faults() > 0 && !p.leavesLoad {

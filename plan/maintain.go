@@ -48,6 +48,9 @@ func Maintain(ctx context.Context, s *cluster.Snapshot, ids []string, options Op
 	if err := cmp.Or(s.Validate(), drain(asked, ids)); err != nil {
 		return Maintenance{}, fault.Input(err)
 	}
+	if len(s.Unmatched) > 0 {
+		return Maintenance{}, fault.Inputf("%s; its rule could not be kept, so mend or remove the name", s.Unmatched[0])
+	}
 	r := rolling{options: Options{Goal: Repair, MaxMoves: -1, Effort: cmp.Or(options.Effort, 1) * waveEffort, Seed: options.Seed}, start: s}
 	if err := r.options.validate(); err != nil {
 		return Maintenance{}, fault.Input(err)

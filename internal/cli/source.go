@@ -127,10 +127,10 @@ func newCordon(lift bool) *cobra.Command {
 	}
 	cmd.Long = cmd.Short + ". This is noted in the state folder, for every later snapshot, and changes nothing in the cluster.\n\n" + sourceHelp()
 	addSourceFlags(cmd, &o.Source, &o.State)
-	addJSONFlag(cmd)
+	addReportFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Source.Name, o.Hosts = args[0], trimList(strings.Split(args[1], ","))
-		return perform(cmd, app.Cordon, o, func(c *report.Cordons) output { return output{text: asText(c.Table), json: asJSON(c)} })
+		return perform(cmd, app.Cordon, o, tabulate[*report.Cordons])
 	}
 	return cmd
 }

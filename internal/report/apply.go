@@ -69,3 +69,6 @@ func (c Cordons) Table() Table {
 	}
 	return t
 }
+
+// Page has the table alone.
+func (c Cordons) Page() page.Page { return c.Table().Page("Hosts") }

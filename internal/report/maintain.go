@@ -20,6 +20,7 @@ type Maintenance struct {
 	Bound   int        `json:"bound"`
 	Left    []hostLeft `json:"left,omitzero"`
 	Done    []string   `json:"done,omitzero"`
+	Notes   []string   `json:"notes,omitzero"`
 	// disks is the bytes of local disks that all the moves copy.
 	disks int64
 }
@@ -48,7 +49,7 @@ type hostLeft struct {
 
 // NewMaintenance names the hosts and VMs of a snapshot's waves.
 func NewMaintenance(s *cluster.Snapshot, m plan.Maintenance) *Maintenance {
-	out := &Maintenance{Version: 1, Waves: []wave{}, Bound: m.Bound, Left: []hostLeft{}}
+	out := &Maintenance{Version: 1, Waves: []wave{}, Bound: m.Bound, Left: []hostLeft{}, Notes: maintenanceNotes(s, m)}
 	for _, w := range m.Waves {
 		named := wave{hostIDs(s, w.Hosts), hostIDs(s, w.PowerOn), []waveMove{}}
 		for _, move := range w.Moves {
@@ -65,6 +66,40 @@ func NewMaintenance(s *cluster.Snapshot, m plan.Maintenance) *Maintenance {
 		out.Left = append(out.Left, hostLeft{s.Hosts[host].ID, m.Left[host]})
 	}
 	return out
+}
+
+// maintenanceNotes tells what the waves need, and what they do not protect.
+func maintenanceNotes(s *cluster.Snapshot, m plan.Maintenance) []string {
+	notes, down := []string{}, map[int]bool{}
+	for _, f := range cluster.Findings(s) {
+		if f.Kind == cluster.UnsurvivableFailure {
+			notes = append(notes, "The cluster lacks its spare hosts already: "+f.Text+".")
+			break
+		}
+	}
+	for i := range s.Hosts {
+		if s.Hosts[i].State == cluster.Unknown {
+			notes = append(notes, "No wave begins while "+s.Hosts[i].ID+" cannot be reached.")
+		}
+	}
+	for i, w := range m.Waves {
+		if len(w.PowerOn) > 0 {
+			notes = append(notes, fmt.Sprintf("Wave %d first powers on %s.", i+1, strings.Join(hostIDs(s, w.PowerOn), ", ")))
+		}
+		for _, host := range w.Hosts {
+			down[host] = true
+		}
+	}
+	var stopped []string
+	for _, vm := range s.Stopped {
+		if down[vm.Host] {
+			stopped = append(stopped, (&cluster.VM{ID: vm.ID, Name: vm.Name}).Title())
+		}
+	}
+	if len(stopped) > 0 {
+		notes = append(notes, "These stopped guests stay where they are: "+strings.Join(stopped, ", ")+".")
+	}
+	return notes
 }
 
 // Table has a row for each wave.
@@ -92,7 +127,7 @@ func (m Maintenance) Table() Table {
 	for _, left := range m.Left {
 		t.Notes = append(t.Notes, left.Host+": "+left.Reason+".")
 	}
-	if moves > 0 {
+	if t.Notes = append(t.Notes, m.Notes...); moves > 0 {
 		t.Notes = append(t.Notes, fmt.Sprintf("It moves %s, none more than %s. --json has the moves.", numberOf(len(times), "VM"), numberOf(most, "time")))
 	}
 	if m.disks > 0 {
