@@ -47,21 +47,28 @@ func Apply(s *Snapshot, p Plan) (*Snapshot, error) {
 	if err := l.Replay(p); err != nil {
 		return nil, err
 	}
-	next := *s
-	next.Hosts, next.VMs, next.Moving = slices.Clone(s.Hosts), slices.Clone(s.VMs), nil
-	for _, host := range p.PowerOn {
-		next.Hosts[host].State = On
-	}
+	next := s.switched(p)
+	next.VMs = slices.Clone(s.VMs)
 	for _, move := range slices.Concat(s.Moving, p.Moves) {
 		next.VMs[move.VM].Host, next.VMs[move.VM].MovedAt = move.To, s.Time
 	}
 	for vm := range l.gpus {
 		next.VMs[vm].GPUs = l.Seat(vm).GPUs
 	}
+	return next, nil
+}
+
+// switched returns the snapshot with a plan's hosts switched, and no move under way.
+func (s *Snapshot) switched(p Plan) *Snapshot {
+	next := *s
+	next.Hosts, next.Moving = slices.Clone(s.Hosts), nil
+	for _, host := range p.PowerOn {
+		next.Hosts[host].State = On
+	}
 	for _, host := range p.PowerOff {
 		next.Hosts[host].State = Off
 	}
-	return &next, nil
+	return &next
 }
 
 // replaySteps checks all but the hosts that must stay on, and returns which hosts end awake.

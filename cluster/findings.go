@@ -38,7 +38,19 @@ const (
 func Findings(s *Snapshot) []Finding {
 	l := NewLedger(s)
 	l.Land()
+	return l.findings()
+}
+
+// findings takes the VMs' hosts from the ledger alone.
+func (l *Ledger) findings() []Finding {
+	s := l.snapshot
 	held := make([][]int, len(s.Hosts))
+	all := make([]int, len(s.VMs))
+	for host := range held {
+		if count := l.Held(host); count > 0 {
+			held[host], all = all[:0:count], all[count:]
+		}
+	}
 	for vm := range s.VMs {
 		if host := l.Host(vm); host != NoHost {
 			held[host] = append(held[host], vm)
@@ -154,7 +166,7 @@ func (l *Ledger) spareFindings(held [][]int) (findings []Finding) {
 			if tied[vm] != byDisk {
 				reason = fmt.Sprintf("%s has nowhere to restart, by the rule %s", s.VMs[vm].ID, s.Describe(tied[vm]))
 			}
-			failures = append(failures, Failure{Spare{Prefer: len(s.HardSpares()) == 0}, []int{host}, vm, reason})
+			failures = append(failures, Failure{Spare: Spare{Prefer: len(s.HardSpares()) == 0}, Hosts: []int{host}, VM: vm, Reason: reason})
 		}
 	}
 	for _, f := range failures {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
 )
 
@@ -20,8 +21,13 @@ const restarting = InGroup | Reluctantly
 // those that fail.
 type restart struct {
 	ledger *Ledger
-	// residents holds each host's VMs, in the groups that must restart on one host.
-	residents [][]group
+	count  *headcount
+	room   places
+	question
+	// groups holds the VMs that must restart on one host, the largest first, and residents
+	// the indices of each host's. They are nil until needed.
+	residents [][]int
+	groups    []group
 	lost      []bool
 	// targets holds the hosts that are awake and usable, the roomiest first.
 	targets []int
@@ -29,6 +35,10 @@ type restart struct {
 	scarce Resource
 
 	queue []group
+	// queued is a set of groups, and is empty between uses.
+	queued []uint64
+	// rooms holds copies of the first targets' rooms.
+	rooms []Room
 	seats []Seat
 	// broken holds how far the hard rules of the queue's VMs were broken before the failure.
 	broken       map[int]int
@@ -38,10 +48,11 @@ type restart struct {
 type group struct {
 	vms  []int
 	size Resources
+	host int
 }
 
 func newRestart(l *Ledger, awake []bool) *restart {
-	r := &restart{ledger: l, residents: make([][]group, len(l.hosts)), lost: make([]bool, len(l.hosts)), scarce: Memory, broken: map[int]int{}}
+	r := &restart{ledger: l, lost: make([]bool, len(l.hosts)), scarce: Memory, broken: map[int]int{}}
 	var limit, allocated [len(Resources{})]float64
 	for i := range l.hosts {
 		if a := &l.hosts[i]; awake[i] && a.cores != outOfService {
@@ -57,24 +68,21 @@ func newRestart(l *Ledger, awake []bool) *restart {
 			r.scarce = Resource(res)
 		}
 	}
-	slices.SortStableFunc(r.targets, func(a, b int) int { return cmp.Compare(l.hosts[b].Free[r.scarce], l.hosts[a].Free[r.scarce]) })
-	r.listResidents()
 	return r
 }
 
-func (r *restart) listResidents() {
+// prepare orders the targets, and lists each host's residents.
+func (r *restart) prepare() {
 	l, tied := r.ledger, r.ledger.tied()
+	slices.SortStableFunc(r.targets, func(a, b int) int { return cmp.Compare(l.hosts[b].Free[r.scarce], l.hosts[a].Free[r.scarce]) })
+	r.residents, r.groups = make([][]int, len(l.hosts)), make([]group, 0, len(l.vms))
 	leader, slots := make(map[int]int), make(map[[2]int]int)
 	for _, vms := range l.snapshot.Groups() {
 		for _, vm := range vms {
 			leader[vm] = vms[0]
 		}
 	}
-	all, groups := make([]int, len(l.vms)), make([]group, len(l.vms))
-	for host := range l.hosts {
-		held := l.hosts[host].held
-		r.residents[host], groups = groups[:0:held], groups[held:]
-	}
+	all := make([]int, len(l.vms))
 	for vm := range l.vms {
 		host := l.Host(vm)
 		if _, isTied := tied[vm]; host == NoHost || isTied || l.snapshot.VMs[vm].Stopped {
@@ -82,15 +90,30 @@ func (r *restart) listResidents() {
 		}
 		if first, grouped := leader[vm]; grouped {
 			if slot, seen := slots[[2]int{first, host}]; seen {
-				g := &r.residents[host][slot]
+				g := &r.groups[slot]
 				g.vms, g.size = append(g.vms, vm), g.size.Add(l.vms[vm].size)
 				continue
 			}
-			slots[[2]int{first, host}] = len(r.residents[host])
+			slots[[2]int{first, host}] = len(r.groups)
 		}
 		all[vm] = vm
-		r.residents[host] = append(r.residents[host], group{all[vm : vm+1 : vm+1], l.vms[vm].size})
+		r.groups = append(r.groups, group{all[vm : vm+1 : vm+1], l.vms[vm].size, host})
 	}
+	slices.SortFunc(r.groups, func(a, b group) int {
+		if a.size == b.size {
+			return a.vms[0] - b.vms[0]
+		}
+		return cmp.Or(cmp.Compare(b.size[r.scarce], a.size[r.scarce]), slices.Compare(b.size[:], a.size[:]))
+	})
+	indices := make([]int, len(l.vms))
+	for host := range l.hosts {
+		held := l.hosts[host].held
+		r.residents[host], indices = indices[:0:held], indices[held:]
+	}
+	for i, g := range r.groups {
+		r.residents[g.host] = append(r.residents[g.host], i)
+	}
+	r.queued = make([]uint64, len(r.groups)/64+1)
 }
 
 // byDisk stands for a rule where a local disk ties a VM to its host.
@@ -135,8 +158,15 @@ func (r *restart) weight(hosts []int) (weight float64) {
 }
 
 // after returns a VM that cannot restart when hosts are lost, and why; or no reason.
-func (r *restart) after(lost []int) (vm int, reason string) {
-	defer r.fail(lost)()
+// The hosts must be marked as lost.
+func (r *restart) after(lost []int, known verdict) (vm int, reason string) {
+	if r.residents == nil {
+		r.prepare()
+	}
+	if r.enqueue(lost); known == plain && r.fitsOnCopies() {
+		return 0, ""
+	}
+	defer r.fail()()
 	placed := 0
 	for placed < len(r.queue) && r.firstFit(r.queue[placed].vms, restarting) {
 		placed++
@@ -154,7 +184,7 @@ func (r *restart) after(lost []int) (vm int, reason string) {
 		}
 		r.lift(g.vms)
 	}
-	if !r.enoughInAll() {
+	if known >= fatal || !r.enoughInAll() {
 		return vm, reason
 	}
 	budget := min(searchEach, searchAll-r.spent)
@@ -169,19 +199,55 @@ func (r *restart) after(lost []int) (vm int, reason string) {
 	return vm, reason
 }
 
-// fail queues the VMs of some hosts, the largest first, and returns what puts them back.
-func (r *restart) fail(lost []int) (undo func()) {
-	l := r.ledger
-	r.queue, r.seats = r.queue[:0], r.seats[:0]
+// enqueue lists the VMs of some hosts, the largest first.
+func (r *restart) enqueue(lost []int) {
 	for _, host := range lost {
-		r.lost[host], r.queue = true, append(r.queue, r.residents[host]...)
-	}
-	slices.SortFunc(r.queue, func(a, b group) int {
-		if a.size == b.size {
-			return a.vms[0] - b.vms[0]
+		for _, g := range r.residents[host] {
+			r.queued[g/64] |= 1 << (g % 64)
 		}
-		return cmp.Or(cmp.Compare(b.size[r.scarce], a.size[r.scarce]), slices.Compare(b.size[:], a.size[:]))
-	})
+	}
+	r.queue = r.queue[:0]
+	for i, set := range r.queued {
+		for r.queued[i] = 0; set != 0; set &= set - 1 {
+			r.queue = append(r.queue, r.groups[64*i+bits.TrailingZeros64(set)])
+		}
+	}
+}
+
+// fitsOnCopies is first fit for a queue of plain VMs. It works on copies of the rooms, which
+// spares taking each VM off the ledger and putting it back.
+func (r *restart) fitsOnCopies() bool {
+	l, next, first := r.ledger, 0, 0
+	r.rooms = r.rooms[:0]
+	for n := range r.queue {
+		// The rooms before the first are too small for VMs of this size.
+		if n == 0 || r.queue[n].size != r.queue[n-1].size {
+			first = 0
+		}
+		demand := &l.vms[r.queue[n].vms[0]].Demand
+		for i := first; ; i++ {
+			for ; i == len(r.rooms); next++ {
+				if next == len(r.targets) {
+					return false
+				} else if host := r.targets[next]; !r.lost[host] {
+					r.rooms = append(r.rooms, l.hosts[host].Room)
+				}
+			}
+			if r.rooms[i].Fits(demand) {
+				r.rooms[i].Take(demand, 0)
+				break
+			} else if i == first && !demand.size.Within(r.rooms[i].Free) {
+				first++
+			}
+		}
+	}
+	return true
+}
+
+// fail takes the queue's VMs off their hosts, and returns what puts them back.
+func (r *restart) fail() (undo func()) {
+	l := r.ledger
+	r.seats = r.seats[:0]
 	for _, g := range r.queue {
 		for _, vm := range g.vms {
 			for _, rule := range l.RulesOf(vm) {
@@ -200,9 +266,6 @@ func (r *restart) fail(lost []int) (undo func()) {
 				l.Put(vm, seats[0])
 				seats = seats[1:]
 			}
-		}
-		for _, host := range lost {
-			r.lost[host] = false
 		}
 		clear(r.broken)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 )
@@ -14,12 +15,15 @@ var ErrNoSpare = errors.New("the plan leaves too little spare room")
 // checkSpares judges a ledger on which a plan has been replayed.
 func (l *Ledger) checkSpares(awake []bool, spares []Spare) error {
 	s := l.snapshot
-	after := l.Unsurvivable(spares, awake)
+	if len(spares) == 0 || l.unchanged(awake) {
+		return nil
+	}
+	after := l.briefly(spares, awake)
 	if len(after) == 0 {
 		return nil
 	}
 	start, awakeAtStart := NewLedger(s), s.awake()
-	before := start.Unsurvivable(spares, awakeAtStart)
+	before := start.briefly(spares, awakeAtStart)
 	if !worse(after, before) {
 		return nil
 	}
@@ -31,13 +35,30 @@ func (l *Ledger) checkSpares(awake []bool, spares []Spare) error {
 			evacuated, awakeAtStart[to] = true, true
 		}
 	}
-	if evacuated && !worse(after, start.Unsurvivable(spares, awakeAtStart)) {
+	if evacuated && !worse(after, start.briefly(spares, awakeAtStart)) {
 		return nil
 	}
+	after = l.Unsurvivable(spares, awake)
 	added := after[max(0, slices.IndexFunc(after, func(f Failure) bool {
 		return !slices.ContainsFunc(before, func(old Failure) bool { return subset(old.Hosts, f.Hosts) })
 	}))]
 	return fmt.Errorf("%w: %s", ErrNoSpare, s.describeFailure(added))
+}
+
+// unchanged reports whether every VM and host is as the snapshot has it.
+func (l *Ledger) unchanged(awake []bool) bool {
+	for vm := range l.vms {
+		if l.Destination(vm) != l.snapshot.VMs[vm].Host {
+			return false
+		}
+	}
+	return len(l.snapshot.Moving)+len(l.gpus) == 0 && slices.Equal(awake, l.snapshot.awake())
+}
+
+// briefly is [Ledger.Unsurvivable] without the reasons.
+func (l *Ledger) briefly(spares []Spare, awake []bool) []Failure {
+	defer l.landed()()
+	return newHeadcount(l).unsurvivable(l, spares, awake, question{most: math.MaxInt})
 }
 
 // KeepSpares fits a plan that was made without regard to [Snapshot.Spares] to
@@ -87,23 +108,29 @@ func KeepSpares(s *Snapshot, p Plan) Plan {
 
 // asGood reports whether a plan is safe and leaves no fault that another would not.
 func asGood(s *Snapshot, p, other Plan) bool {
-	after, err := Apply(s, p)
+	left, err := findingsAfter(s, p)
+	if err != nil || len(left) == 0 {
+		return err == nil
+	}
+	anyway, err := findingsAfter(s, other)
 	if err != nil {
 		return false
 	}
-	left := Findings(after)
-	if len(left) == 0 {
-		return true
-	}
-	if after, err = Apply(s, other); err != nil {
-		return false
-	}
-	anyway := Findings(after)
 	return !slices.ContainsFunc(left, func(f Finding) bool {
 		return !slices.ContainsFunc(anyway, func(g Finding) bool {
 			return f.Text == g.Text || f.Kind == UnsurvivableFailure && g.Kind == f.Kind && slices.Equal(f.Hosts, g.Hosts)
 		})
 	})
+}
+
+// findingsAfter is [Findings] of what [Apply] returns, without a copy of each VM.
+func findingsAfter(s *Snapshot, p Plan) ([]Finding, error) {
+	l := NewLedger(s)
+	if err := l.Replay(p); err != nil {
+		return nil, err
+	}
+	l.snapshot = s.switched(p)
+	return l.findings(), nil
 }
 
 func fitSpares(s *Snapshot, p Plan) Plan {
@@ -122,7 +149,7 @@ func fitSpares(s *Snapshot, p Plan) Plan {
 					return awake[host]
 				})
 			}
-			if safe || l.checkSpares(awake, s.Spares) == nil && l.checkSpares(awake, s.HardSpares()) == nil {
+			if safe || l.checkSpares(awake, s.Spares) == nil && (slices.Equal(s.Spares, s.HardSpares()) || l.checkSpares(awake, s.HardSpares()) == nil) {
 				return kept
 			}
 		} else if drop == 0 {
@@ -168,26 +195,30 @@ func (p Plan) FirstMoves(n int) Plan {
 }
 
 // addSpares keeps awake the hosts that help, and marks them in awake. It returns the
-// failures that are still not survived.
+// failures that are still not survived, without reasons. No move may be under way.
 func (l *Ledger) addSpares(p Plan, awake []bool) (kept Plan, left []Failure) {
-	spares := l.snapshot.Spares
-	failures := l.Unsurvivable(spares, awake)
-	if len(failures) == 0 {
+	spares, count := l.snapshot.Spares, newHeadcount(l)
+	sleepers := l.sleepers(awake)
+	if len(sleepers) == 0 {
+		return p, count.unsurvivable(l, spares, awake, question{most: math.MaxInt})
+	} else if len(count.unsurvivable(l, spares, awake, question{most: 1})) == 0 {
 		return p, nil
 	}
-	sleepers := l.sleepers(awake)
-	with := func(n int) []Failure {
+	with := func(n, most int) []Failure {
 		trial := slices.Clone(awake)
 		for _, host := range sleepers[:n] {
 			trial[host] = true
 		}
-		return l.Unsurvivable(spares, trial)
+		return count.unsurvivable(l, spares, trial, question{most: most})
 	}
-	fewest := with(len(sleepers))
-	if !worse(failures, fewest) {
-		return p, failures
+	fewest, most := with(len(sleepers), math.MaxInt), 1
+	if len(fewest) > 0 {
+		most = math.MaxInt
+		if failures := with(0, most); !worse(failures, fewest) {
+			return p, failures
+		}
 	}
-	enough := func(n int) bool { return !worse(with(n), fewest) }
+	enough := func(n int) bool { return !worse(with(n, most), fewest) }
 	p.PowerOn, p.PowerOff = slices.Clone(p.PowerOn), slices.Clone(p.PowerOff)
 	// The last host of the shortest run that is enough is needed; those before it may not be.
 	for n := shortest(len(sleepers), enough); n > 0; {

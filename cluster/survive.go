@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -46,6 +47,8 @@ type Failure struct {
 	// VM is one that would be left without a host.
 	VM     int
 	Reason string
+	// Hopeless says that the other hosts lack the room even in sum, so no move could help.
+	Hopeless bool
 }
 
 // Unsurvivable returns the failures, of those that the rules say must be survived, after
@@ -64,13 +67,43 @@ func (l *Ledger) Unsurvivable(spares []Spare, awake []bool) (failures []Failure)
 	if len(spares) == 0 {
 		return nil
 	}
+	defer l.landed()()
+	return newHeadcount(l).unsurvivable(l, spares, awake, question{explains: true, most: math.MaxInt})
+}
+
+// FewerUnsurvivable reports whether [Ledger.Unsurvivable] would return fewer failures than some
+// number. It is much quicker.
+func (l *Ledger) FewerUnsurvivable(spares []Spare, awake []bool, than int) bool {
+	defer l.landed()()
+	return len(newHeadcount(l).unsurvivable(l, spares, awake, question{most: than})) < than
+}
+
+// question says how much is to be found out about failures.
+type question struct {
+	// explains asks for each one's VM and reason.
+	explains bool
+	// most is how many are enough.
+	most int
+}
+
+// unsurvivable is [Ledger.Unsurvivable] on the ledger that was counted, where no move is under way.
+func (c *headcount) unsurvivable(l *Ledger, spares []Spare, awake []bool, q question) (failures []Failure) {
 	if awake == nil {
 		awake = l.snapshot.awake()
 	}
-	defer l.landed()()
-	r := newRestart(l, awake)
+	var r *restart
+	room := c.room(awake)
 	for _, spare := range spares {
-		failures = append(failures, r.failures(spare, l.failureDomains(spare.Across, awake))...)
+		domains := l.failureDomains(spare.Across, awake)
+		if c.survivesAny(room, domains, spare.Count) {
+			continue
+		}
+		if r == nil {
+			r = newRestart(l, awake)
+			r.count, r.room, r.question = c, room, q
+		}
+		failures = append(failures, r.failures(spare, domains)...)
+		r.most = q.most - len(failures)
 	}
 	slices.SortStableFunc(failures, func(a, b Failure) int { return a.Count - b.Count })
 	return failures
@@ -97,9 +130,14 @@ func (l *Ledger) landed() (undo func()) {
 // failureDomains returns the sets of running hosts that fail together. Hosts that lack
 // the label are one more such set.
 func (l *Ledger) failureDomains(across string, awake []bool) (domains [][]int) {
-	t, slot := tally{topology: l.topology(across)}, map[int]int{}
+	t, slot, alone := tally{topology: l.topology(across)}, map[int]int{}, make([]int, len(awake))
+	domains = make([][]int, 0, len(awake))
 	for host := range awake {
 		if !awake[host] || l.snapshot.Hosts[host].State == Unknown {
+			continue
+		}
+		if across == "" {
+			alone[host], domains = host, append(domains, alone[host:host+1:host+1])
 			continue
 		}
 		i, seen := slot[t.domain(host)]
@@ -113,20 +151,36 @@ func (l *Ledger) failureDomains(across string, awake []bool) (domains [][]int) {
 
 func (r *restart) failures(spare Spare, domains [][]int) (failures []Failure) {
 	var lost []int
-	for size, most := 1, spare.Count; size <= min(most, len(domains)); size++ {
-		smaller := failures
+	var masks []uint64
+	for size, most := 1, spare.Count; size <= min(most, len(domains)) && len(failures) < r.most; size++ {
+		smaller := len(failures)
 		spare.Count = size
-		eachSet(domains, size, func(set [][]int) {
+		eachSet(domains, size, func(set [][]int) bool {
 			lost = lost[:0]
 			for _, domain := range set {
 				lost = append(lost, domain...)
 			}
-			if slices.ContainsFunc(smaller, func(f Failure) bool { return subset(f.Hosts, lost) }) {
-				return
+			known := r.count.judge(&r.room, lost)
+			if known == survived {
+				return true
 			}
-			if vm, reason := r.after(lost); reason != "" {
-				failures = append(failures, Failure{spare, slices.Sorted(slices.Values(lost)), vm, reason})
+			mask := r.mark(lost, true)
+			defer r.mark(lost, false)
+			for i, other := range masks[:smaller] {
+				if other&^mask == 0 && !slices.ContainsFunc(failures[i].Hosts, func(host int) bool { return !r.lost[host] }) {
+					return true
+				}
 			}
+			f := Failure{Spare: spare, Hopeless: known == hopeless}
+			if known < fatal || r.explains {
+				if f.VM, f.Reason = r.after(lost, known); f.Reason == "" {
+					return true
+				}
+			}
+			f.Hosts = slices.Clone(lost)
+			slices.Sort(f.Hosts)
+			failures, masks = append(failures, f), append(masks, mask)
+			return len(failures) < r.most
 		})
 		if size == 1 && most > 1 {
 			domains = withoutVital(domains, failures)
@@ -134,6 +188,14 @@ func (r *restart) failures(spare Spare, domains [][]int) (failures []Failure) {
 		}
 	}
 	return failures
+}
+
+// mark notes whether some hosts are lost. It returns a mask with a bit for each, which hosts may share.
+func (r *restart) mark(hosts []int, lost bool) (mask uint64) {
+	for _, host := range hosts {
+		r.lost[host], mask = lost, mask|1<<(host%64)
+	}
+	return mask
 }
 
 func (s *Snapshot) awake() []bool {
@@ -158,27 +220,31 @@ func withoutVital(domains [][]int, failures []Failure) [][]int {
 }
 
 // eachSet visits the sets of a size among the first items, as far as
-// maxCombinations allows, and each later item with the very first.
-func eachSet[T any](items []T, size int, visit func([]T)) {
+// maxCombinations allows, and each later item with the very first, until visit returns false.
+func eachSet[T any](items []T, size int, visit func([]T) bool) {
 	first := size
 	for sets := 1; first < len(items); first++ {
 		if sets = sets * (first + 1) / (first + 1 - size); sets > maxCombinations {
 			break
 		}
 	}
-	var extend func(set []T, from int)
-	extend = func(set []T, from int) {
+	var extend func(set []T, from int) bool
+	extend = func(set []T, from int) bool {
 		if len(set) == size {
-			visit(set)
-			return
+			return visit(set)
 		}
 		for i := from; i+size-len(set) <= first; i++ {
-			extend(append(set, items[i]), i+1)
+			if !extend(append(set, items[i]), i+1) {
+				return false
+			}
 		}
+		return true
 	}
-	extend(make([]T, 0, size), 0)
-	for _, item := range items[first:] {
-		visit(append(items[:size-1:size-1], item))
+	set := make([]T, size)
+	goOn := extend(set[:0], 0)
+	for copy(set, items); goOn && first < len(items); first++ {
+		set[size-1] = items[first]
+		goOn = visit(set)
 	}
 }
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -224,5 +225,35 @@ func TestTryLeavesTheLedgerAsItWas(t *testing.T) {
 				t.Fatalf("seed %d: rule %d counts %v, want %v", seed, i, got, want.tallies[i])
 			}
 		}
+	}
+}
+
+func TestCountingAgreesWithTryingEachRestart(t *testing.T) {
+	verdicts := map[verdict]int{}
+	for seed := range uint64(1500) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		s := randomFleet(random)
+		if seed%2 == 0 {
+			s.Rules = nil
+		}
+		for i := 0; i < len(s.VMs) && seed%3 == 0; i++ {
+			s.VMs[i].History = History{CPU: []float32{2 * random.Float32()}, Memory: []float32{1.5 * random.Float32()}}
+		}
+		l := NewLedger(s)
+		count := newHeadcount(l)
+		room := count.room(s.awake())
+		verdicts[count.judge(&room, l.failureDomains("", slices.Repeat([]bool{true}, len(s.Hosts)))[0])]++
+		got, fewer := l.Unsurvivable(s.Spares, nil), func(than int) bool { return l.FewerUnsurvivable(s.Spares, nil, than) }
+		for i := range got {
+			got[i].Hopeless = false
+		}
+		count.unsure = true
+		want := count.unsurvivable(l, s.Spares, nil, question{explains: true, most: math.MaxInt})
+		if !reflect.DeepEqual(got, want) || fewer(len(want)) || !fewer(len(want)+1) {
+			t.Fatalf("seed %d: got %v, want %v", seed, got, want)
+		}
+	}
+	if len(verdicts) != int(hopeless)+1 {
+		t.Errorf("some verdict never came up: %v", verdicts)
 	}
 }

@@ -170,7 +170,7 @@ func (c *Controller) onlyConsolidates(s *cluster.Snapshot) bool {
 	for i := range usable {
 		usable[i] = s.Hosts[i].Usable() || s.Hosts[i].State.Awake()
 	}
-	return len(c.ledger.Unsurvivable(s.Spares, usable)) == 0
+	return c.ledger.FewerUnsurvivable(s.Spares, usable, 1)
 }
 
 // consolidate asks the policy, and checks its plan on the ledger, which must be fresh from s.

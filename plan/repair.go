@@ -258,6 +258,9 @@ func (p *planner) restoreSpares() {
 	failures := p.ledger.Unsurvivable(p.basis.Spares, p.awake)
 	for i, tried := 0, 0; i < len(failures) && tried < tries; i++ {
 		f := failures[i]
+		if f.Hopeless {
+			continue
+		}
 		u := p.unitOf[f.VM]
 		reason := fmt.Sprintf("to leave room for %s to restart if its host fails", p.basis.VMs[f.VM].ID)
 		for _, host := range p.hostsFor(u, func(host int) bool { return p.awake[host] && !slices.Contains(f.Hosts, host) }) {
@@ -266,8 +269,8 @@ func (p *planner) restoreSpares() {
 				relocations[j].reason = reason
 			}
 			if tried++; relocations != nil && p.run(relocations) {
-				if fewer := p.ledger.Unsurvivable(p.basis.Spares, p.awake); len(fewer) < len(failures) {
-					failures, i, tried = fewer, -1, 0
+				if p.ledger.FewerUnsurvivable(p.basis.Spares, p.awake, len(failures)) {
+					failures, i, tried = p.ledger.Unsurvivable(p.basis.Spares, p.awake), -1, 0
 					break
 				}
 			}
