@@ -25,8 +25,8 @@ func addBest(r *registry.Registry[Policy]) {
 		Name: "best", Source: registry.Original,
 		Summary: "packs by forecast risk, and weighs each move against what it saves",
 		Settings: []registry.Setting{{
-			Name: "risk", Kind: registry.Share, Default: "1.5%", Min: 1e-4, Max: 0.2,
-			Help: "the share of its time that a host may be overloaded",
+			Name: "risk", Kind: registry.Share, Default: "1.8%", Min: 1e-4, Max: 0.2,
+			Help: "the share of its time that a host may be overloaded; a ninth as much of the work may go unserved",
 		}},
 	}, func(v registry.Values, _ uint64) (Policy, error) {
 		return &packer{

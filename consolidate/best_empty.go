@@ -13,7 +13,7 @@ const (
 	payback = 2 * time.Hour
 	// moveOverhead prices a move, beyond its copying, in seconds of an idle host. It
 	// stands for the slowdown and the risk that energy does not count.
-	moveOverhead = 240
+	moveOverhead = 300
 	// A host is woken to replace one that is on only if it costs under this share of it,
 	// since a smaller gain is soon lost to the boot and the moves.
 	replaceBelow = 0.75
@@ -29,11 +29,13 @@ const (
 // These weights turn other costs into fullness, the share of a host that is in use.
 const (
 	// moveWeight is for each VM to move: a host with one VM fewer is as easy to empty as
-	// one that is 2 % emptier.
-	moveWeight = 0.02
+	// one that is 4 % emptier.
+	moveWeight = 0.04
 	// addedLoadWeight is for the load that a VM adds, margin included. Above 1 it favours
 	// the host where that is least, which gathers the VMs that vary, so that their swings offset each other.
-	addedLoadWeight = 3
+	addedLoadWeight = 6
+	// unlikeWeight keeps steady VMs apart from those that swing, so that only some hosts need much margin.
+	unlikeWeight = 0.7
 	// powerWeight is for a rise in power, as a share of the host's full draw. It is so high
 	// that fullness decides only between rises that differ by under 1 % of that.
 	powerWeight = 150
@@ -157,7 +159,7 @@ func (p *packer) bestFit(vm int) (best *bin) {
 		if best != nil && to.class > best.class {
 			return false
 		}
-		fit := load - addedLoadWeight*(load-to.packed)
+		fit := load - addedLoadWeight*(load-to.packed) - unlikeWeight*p.vms[vm].later.cpu.unlike(to.later.cpu)
 		if to.typical > 0 || load < to.fullness {
 			// Allocation binds rather than load, so the load can go where it costs least.
 			fit = to.fullness - powerWeight*p.extraWatts(vm, to)/max(to.mostWatts, 1)

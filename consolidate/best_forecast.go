@@ -32,6 +32,12 @@ func (b band) upper(deviations float64) float64 {
 	return b.size
 }
 
+// unlike compares two bands by their variance for each unit of mean, from 0 for the same to 1.
+func (b band) unlike(other band) float64 {
+	own, others := b.variance*other.mean, other.variance*b.mean
+	return math.Abs(own-others) / (own + others + 1e-9)
+}
+
 // need is the forecast of a VM, or of all on a host.
 type need struct{ cpu, memory band }
 
@@ -97,16 +103,16 @@ const (
 	// A few samples say little of a VM's spread, and a quiet past does not rule out
 	// a burst. So a variance is blended with that of a typical VM at the same load,
 	// which weighs as much as priorSamples and never less than leastPrior.
-	priorSamples = 6
+	priorSamples = 10
 	leastPrior   = 0.05
 	// riseThatLasts is the part of a present rise that a packing allows for, even
 	// where the forecast has it fade.
-	riseThatLasts = 0.7
+	riseThatLasts = 0.35
 )
 
-// typicalVariance is highest at half load, with a deviation of about 0.16 of the VM's size,
+// typicalVariance is highest at half load, with a deviation of about 0.13 of the VM's size,
 // and is not zero even for a VM that is idle or full.
-func typicalVariance(share float64) float64 { return 0.1 * (share + 0.02) * (1.02 - share) }
+func typicalVariance(share float64) float64 { return 0.05 * (share + 0.07) * (1.07 - share) }
 
 // predict returns the bands of one resource of a VM. With no sample, its size stands in.
 func predict(model *forecast.Seasonal, r horizons, size float64) (soon, later band) {

@@ -15,14 +15,53 @@ type margins struct {
 	// With less room than act, a host sheds VMs to others that are on, and with less
 	// than wake, to one that is off. To save energy it is filled only up to pack.
 	wake, act, pack float64
+
+	// overload and shortfall hold what has happened against what the risk promises.
+	overload, shortfall account
+	lasting             float64
+}
+
+// account compares a share of some whole with its promise, round by round.
+type account struct {
+	promised float64
+	// debt is how far it is past the promise, in rounds' worth of it, and usual is the whole of a round.
+	debt, usual float64
+	rounds      int
+}
+
+const (
+	// depth is the share of CPU work that may go unserved, for each share of time that hosts may be overloaded.
+	depth = 1.0 / 9
+	// Over its first settlingRounds an account builds up a reserve, in rounds' worth, against the next burst.
+	reserve, settlingRounds = 20, 100
+	// The limits let neither a calm week pay for a wild day, nor a wild day wake hosts for a week.
+	mostCredit, mostDebt = 25, 50
+	// The margin rises by perDebt deviations for each round's worth that is owed. With nothing owed it
+	// is lead below the quantile, since relief keeps most hosts well above it.
+	perDebt, lead = 0.015, 0.41
+	// It rises more steeply as the reserve is used up.
+	perSquare = 0.0008
+	// While the debt is near its limit the margin also rises for good, and once it is paid that fades
+	// over a day. Loads with rare, deep bursts need this.
+	lastingRise, lastingKept, mostLasting = 0.02, 0.997, 6
+)
+
+// add notes a round, and returns what is owed.
+func (a *account) add(part, whole float64) float64 {
+	if whole > 0 {
+		a.rounds = min(a.rounds+1, settlingRounds)
+		a.usual += (whole - a.usual) / float64(a.rounds)
+		a.debt = min(max(a.debt+(part/a.promised-whole)/a.usual, -mostCredit), mostDebt)
+	}
+	return a.debt + reserve*float64(a.rounds)/settlingRounds
 }
 
 // The gaps are in standard deviations.
 const (
 	// wakeGap spares a boot for a host that is only just short of its margin.
-	wakeGap = 0.5
+	wakeGap = 0.25
 	// packGap keeps a host that was just filled from being relieved at the next rise.
-	packGap = 0.4
+	packGap = 0.35
 	// The bands are tried trialGap inside the margin, where misses are common enough
 	// to count. Below leastTrial they would say little of the tail.
 	trialGap, leastTrial = 0.75, 0.5
@@ -30,8 +69,8 @@ const (
 
 const (
 	// A round moves the scale by about the share learningRate, if it has trialsPerRound
-	// hosts to go by, so the margins follow a hundred rounds and not the last few.
-	learningRate   = 0.01
+	// hosts to go by, so the margins follow a day and not the last few.
+	learningRate   = 0.004
 	trialsPerRound = 50
 	// maxSurprise, in multiples of the expected misses, bounds what one burst across the fleet teaches.
 	maxSurprise = 5
@@ -40,17 +79,23 @@ const (
 )
 
 func newMargins(risk float64) margins {
-	return margins{quantile: math.Sqrt2 * math.Erfcinv(2*risk), scale: 1}
+	return margins{quantile: math.Sqrt2 * math.Erfcinv(2*risk), scale: 1, overload: account{promised: risk}, shortfall: account{promised: depth * risk}}
 }
 
 // calibrate counts the hosts whose demand passed last round's band, and scales
-// the margins until that happens as often as the band says.
+// the margins until that happens as often as the band says. It then steers them by the
+// overloads and the unserved work that there have been.
 func (p *packer) calibrate() {
 	c := &p.margins
 	trial := max(c.quantile-trialGap, leastTrial)
-	var trials, misses float64
+	var trials, misses, hosts, overloaded, demand, unserved float64
 	for i := range p.bins {
 		s := &p.bins[i]
+		if s.predicted.size > 0 {
+			if hosts, demand = hosts+1, demand+s.actual; s.actual > s.mips {
+				overloaded, unserved = overloaded+1, unserved+s.actual-s.mips
+			}
+		}
 		if s.predicted.size > s.mips {
 			trials++
 			if s.actual > s.predicted.upper(trial*c.scale) {
@@ -61,5 +106,12 @@ func (p *packer) calibrate() {
 	chance := math.Erfc(trial/math.Sqrt2) / 2
 	surprise := min((misses-chance*trials)/(chance*max(trials, trialsPerRound)), maxSurprise)
 	c.scale = min(max(c.scale*math.Exp(learningRate*surprise), minScale), maxScale)
-	c.wake, c.act, c.pack = c.scale*(c.quantile-wakeGap), c.scale*c.quantile, c.scale*(c.quantile+packGap)
+	owed := max(c.overload.add(overloaded, hosts), c.shortfall.add(unserved, demand))
+	if owed > mostDebt {
+		c.lasting = min(c.lasting+lastingRise, mostLasting)
+	} else if owed < 0 {
+		c.lasting *= lastingKept
+	}
+	steered := c.quantile - lead + c.lasting + perDebt*owed + perSquare*min(max(owed, 0), reserve)*owed
+	c.wake, c.act, c.pack = c.scale*(steered-wakeGap), c.scale*steered, c.scale*(steered+packGap)
 }

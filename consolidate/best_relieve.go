@@ -12,7 +12,7 @@ const (
 	maxCandidates = 16
 	// leastRelief is the share of a host's exposure, at the margin, that a move
 	// must remove unless the need is urgent.
-	leastRelief = 0.15
+	leastRelief = 0.12
 	// negligibleRelief is the share of a host's exposure for which no VM moves, however urgent the need.
 	negligibleRelief = 0.01
 )

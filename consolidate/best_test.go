@@ -22,13 +22,13 @@ func TestBestOnPlanetLab(t *testing.T) {
 		day, want string
 		floorKWh  string // computed apart from the simulator
 	}{
-		{"20110303", "156.392 / 0.1833 / 1636", "114.9"},
-		{"20110306", "124.596 / 0.1980 / 1442", "90.7"},
-		{"20110309", "152.337 / 0.1552 / 1874", "105.3"},
-		{"20110322", "183.516 / 0.1582 / 2444", "130.7"},
-		{"20110403", "219.942 / 0.1457 / 2187", "161.1"},
-		{"20110409", "188.003 / 0.1603 / 2118", "134.7"},
-		{"20110411", "176.006 / 0.1614 / 1848", "127.0"},
+		{"20110303", "155.382 / 0.1937 / 1702", "114.9"},
+		{"20110306", "123.195 / 0.1622 / 1568", "90.7"},
+		{"20110309", "149.464 / 0.1665 / 1968", "105.3"},
+		{"20110322", "181.552 / 0.1639 / 2544", "130.7"},
+		{"20110403", "218.384 / 0.1653 / 2395", "161.1"},
+		{"20110409", "186.089 / 0.1750 / 1974", "134.7"},
+		{"20110411", "175.397 / 0.1926 / 1900", "127.0"},
 	} {
 		r := simulate(t, loadDay(t, c.day), "best")
 		if got, floor := figures(r), fmt.Sprintf("%.1f", r.FloorKWh); got != c.want || floor != c.floorKWh {
@@ -40,12 +40,12 @@ func TestBestOnPlanetLab(t *testing.T) {
 func TestRiskTradesEnergyForSafety(t *testing.T) {
 	testenv.Long(t)
 	s := loadDay(t, "20110303")
-	for risk, want := range map[float64]string{0.002: "179.223 / 0.0385 / 1668", 0.01: "160.718 / 0.1323 / 1586", 0.05: "147.209 / 0.4393 / 1433"} {
+	for risk, want := range map[float64]string{0.002: "191.015 / 0.0275 / 2074", 0.01: "163.379 / 0.1048 / 1675", 0.05: "145.210 / 0.4320 / 1488"} {
 		r := simulate(t, s, fmt.Sprint("best:risk=", risk))
 		if got := figures(r); got != want {
 			t.Errorf("risk %v: got %s, want %s", risk, got, want)
 		}
-		if r.OverloadShare > 1.25*risk || r.OverloadShare < risk/1.5 {
+		if r.OverloadShare > risk || max(r.OverloadShare, 9*r.UnservedShare) < risk/1.5 {
 			t.Errorf("hosts are overloaded %.4f of the time, want about the risk of %v", r.OverloadShare, risk)
 		}
 	}
@@ -146,7 +146,7 @@ func TestNoPolicySeesTheFuture(t *testing.T) {
 
 func TestBestSettlesOnSteadyLoad(t *testing.T) {
 	r := runConfig(t, fleetOf(t, "best", 80, 48*time.Hour, func(vm int, at time.Duration) float64 { return 0.15 + 0.1*jitter(vm, at) }))
-	if late := len(r.Records.Moves) - len(movesUntil(r, 12*time.Hour)); late > 0 || r.HostStarts > 0 || math.Abs(r.MeanHostsOn-5.0585) > 1e-4 {
+	if late := len(r.Records.Moves) - len(movesUntil(r, 12*time.Hour)); late > 0 || r.HostStarts > 0 || math.Abs(r.MeanHostsOn-5.0378) > 1e-4 {
 		t.Errorf("%d moves after 12 hours, %d starts, %.4f hosts on", late, r.HostStarts, r.MeanHostsOn)
 	}
 }
@@ -161,8 +161,8 @@ func TestBestWakesHostsAheadOfADailyRise(t *testing.T) {
 	for _, p := range r.Records.Timeline {
 		short[p.Start/day] += p.AskedMIPS - p.GrantedMIPS
 	}
-	if short[3] > short[0]/17 || math.Abs(r.MeanHostsOn-9.0428) > 1e-4 {
-		t.Errorf("unserved by day %.0f with %.4f hosts on; the fourth should be a seventeenth of the first", short, r.MeanHostsOn)
+	if short[3] > short[0]/12 || math.Abs(r.MeanHostsOn-9.1043) > 1e-4 {
+		t.Errorf("unserved by day %.0f with %.4f hosts on; the fourth should be a twelfth of the first", short, r.MeanHostsOn)
 	}
 }
 
@@ -224,5 +224,27 @@ func BenchmarkBestRoundOf10000VMs(b *testing.B) {
 		slices.Sort(policy.rounds)
 		b.ReportMetric(policy.rounds[len(policy.rounds)/2].Seconds()*1000, "median-ms")
 		b.ReportMetric(slices.Max(policy.rounds).Seconds()*1000, "slowest-ms")
+	}
+}
+
+// Bursts that come together are far commoner here than a normal distribution allows.
+func TestThePromiseHoldsOnBurstyLoad(t *testing.T) {
+	for _, risk := range []float64{0.01, 0.018, 0.05} {
+		r := runConfig(t, fleetOf(t, fmt.Sprint("best:risk=", risk), 400, 96*time.Hour, func(vm int, at time.Duration) float64 {
+			if jitter(vm/3, at) > 0.96 {
+				return 1
+			}
+			return 0.05 + 0.1*jitter(vm, at)
+		}))
+		// The first day teaches it, and it then hovers about the promise.
+		var asked, short float64
+		for _, p := range r.Records.Timeline {
+			if p.Start >= 24*time.Hour {
+				asked, short = asked+p.AskedMIPS, short+p.AskedMIPS-p.GrantedMIPS
+			}
+		}
+		if r.OverloadShare > risk || short/asked > 1.05*risk/9 || short/asked < risk/27 {
+			t.Errorf("at a risk of %v, hosts are overloaded %.4f of the time and leave %.5f unserved", risk, r.OverloadShare, short/asked)
+		}
 	}
 }
