@@ -178,19 +178,30 @@ func (r *run) set(i int, status Status, cause string) {
 	}
 }
 
+// record notes a stage in the journal, and a move's also in the memory. The journal has a move
+// first and its end last, or after a kill between the two it would pass for someone else's.
 func (r *run) record(i int, stage state.Stage) error {
 	step := r.steps[i]
-	if step.Action == Move && stage != state.Asked {
-		err := r.folder.Update(func(m *state.Memory) {
-			if m.Moving[step.VM] = (state.Flight{From: step.From, To: step.Host, Until: r.clock.Now().Add(r.timeout(step)).UTC()}); stage == state.Done {
-				m.Land(step.VM, r.clock.Now())
-			}
-		})
-		if err != nil {
+	if step.Action != Move || stage == state.Asked {
+		return r.note(i, stage, step.String())
+	}
+	if stage == state.Done {
+		if err := r.remember(step, true); err != nil {
 			return err
 		}
 	}
-	return r.note(i, stage, step.String())
+	if err := r.note(i, stage, step.String()); err != nil || stage == state.Done {
+		return err
+	}
+	return r.remember(step, false)
+}
+
+func (r *run) remember(move Step, landed bool) error {
+	return r.folder.Update(func(m *state.Memory) {
+		if m.Moving[move.VM] = (state.Flight{From: move.From, To: move.Host, Until: r.clock.Now().Add(r.timeout(move)).UTC()}); landed {
+			m.Land(move.VM, r.clock.Now())
+		}
+	})
 }
 
 func (r *run) note(i int, stage state.Stage, text string) error {

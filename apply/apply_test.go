@@ -127,8 +127,10 @@ func TestKilledAtEveryPoint(t *testing.T) {
 	}
 }
 
+// copyFolder reads the journal last, since it has a move first and other steps go on meanwhile.
 func copyFolder(t *testing.T, from, to string) {
-	for name, torn := range map[string]string{"journal.jsonl": `{"step":1,"sta`, "memory.json": ""} {
+	for _, file := range [][2]string{{"memory.json", ""}, {"journal.jsonl", `{"step":1,"sta`}} {
+		name, torn := file[0], file[1]
 		text, err := os.ReadFile(filepath.Join(from, name))
 		if err = errors.Join(err, os.WriteFile(filepath.Join(to, name), append(text, torn...), 0o600)); err != nil {
 			t.Error(err)
