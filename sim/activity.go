@@ -58,7 +58,7 @@ func (s *Simulation) startActivity(v *vm, rank int32, work float64) {
 	}
 	a.memory.owner, a.bandwidth.owner = a, a
 	a.changes = kernel.Timer{Priority: atSample, Fire: func() { s.readUse(a) }}
-	v.running.push(runningTask{finish: stalled, rank: rank, cores: int32(a.task.Cores), submit: a.task.Submit, activity: a})
+	v.running.push(runningTask{finish: stalled, taskKey: taskKey{rank, int32(a.task.Cores)}, submit: a.task.Submit, activity: a})
 	if s.tracksMemory {
 		v.memoryPool.add(&a.memory)
 		v.bandwidthPool.add(&a.bandwidth)

@@ -17,7 +17,9 @@ type vmFeed struct {
 	next    int
 	arrives kernel.Timer
 	// turn is the host that is next offered a VM for which no host has room to spare.
-	turn         int
+	turn int
+	// neverWoken is the index from which no host has ever been woken.
+	neverWoken   int
 	awaitingBoot map[*host][]*vm
 	firstRefusal string
 	hosts        map[string]*host
@@ -64,6 +66,13 @@ type shape struct {
 	needs *cluster.Needs
 }
 
+func (v *vm) shape() shape { return shape{v.spec.Size, v.speed, v.spec.Needs} }
+
+// spares reports whether a host's cores are fast enough, and could serve a whole VM beside what it expects already.
+func (h *host) spares(v *vm) bool {
+	return h.speed >= v.speed && h.expected+cluster.Instructions(v.cores, v.speed) <= h.capacity[cluster.CPU]
+}
+
 // arriveVMs places all VMs that arrive now.
 func (s *Simulation) arriveVMs() {
 	feed, now := &s.arrivals, s.kernel.Now()
@@ -89,6 +98,7 @@ func (s *Simulation) arriveVMs() {
 // findHosts places VMs, those under a rule first, as they have fewer hosts to choose from.
 func (s *Simulation) findHosts(vms []*vm) {
 	var ruled, free []*vm
+	search := ruledSearch{roomy: map[shape]int{}}
 	for _, v := range vms {
 		switch {
 		case v.life == present:
@@ -99,7 +109,7 @@ func (s *Simulation) findHosts(vms []*vm) {
 		case s.config.Placement != nil && s.groupOf[v.index] == nil:
 			ruled = append(ruled, v)
 		case v.life != refused:
-			s.placeRuled(v)
+			s.placeInTurn(v, &search)
 		}
 	}
 	if s.config.Placement == nil {
@@ -117,7 +127,7 @@ func (s *Simulation) firstFit(vms []*vm) {
 	// Hosts only fill up during this event, so a shape need not see one twice.
 	searched := make(map[shape]int)
 	for _, v := range vms {
-		kind := shape{v.spec.Size, v.speed, v.spec.Needs}
+		kind := v.shape()
 		var h *host
 		if h, searched[kind] = s.firstWithRoom(v, searched[kind]); h != nil {
 			s.place(v, h)
@@ -127,7 +137,7 @@ func (s *Simulation) firstFit(vms []*vm) {
 	}
 	refusals := make(map[shape]string)
 	for _, v := range leftOver {
-		kind := shape{v.spec.Size, v.speed, v.spec.Needs}
+		kind := v.shape()
 		if refusals[kind] == "" {
 			if h := s.nextThatFits(v); h != nil {
 				s.place(v, h)
@@ -154,7 +164,7 @@ func (s *Simulation) arrive(v *vm) {
 // the whole VM beside what it expects already. It goes through the hosts twice,
 // the first time for those that are awake; position counts through both.
 func (s *Simulation) firstWithRoom(v *vm, position int) (*host, int) {
-	n, size := len(s.hosts), cluster.Instructions(v.cores, v.speed)
+	n := len(s.hosts)
 	if s.kernel.Now() == 0 {
 		position = max(position, n)
 	}
@@ -163,7 +173,7 @@ func (s *Simulation) firstWithRoom(v *vm, position int) (*host, int) {
 		if position < n && (!h.awake() || h.sleepWhenEmpty) {
 			continue
 		}
-		if h.speed >= v.speed && h.expected+size <= h.capacity[cluster.CPU] && s.ledger.Fits(v.index, h.index) {
+		if h.spares(v) && s.ledger.Fits(v.index, h.index) {
 			return h, position
 		}
 	}

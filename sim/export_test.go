@@ -7,7 +7,7 @@ import (
 )
 
 // TakeNoShortCuts has a new simulation step each VM through its samples in turn, build each
-// snapshot afresh with whole histories, and hold every round.
+// snapshot afresh with whole histories, look at every host for a VM under a rule, and hold every round.
 func (s *Simulation) TakeNoShortCuts() { s.plainly, s.rounds.history = true, maxHistory }
 
 // Events returns how many have been handled.

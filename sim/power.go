@@ -7,7 +7,7 @@ func (h *host) awake() bool { return h.state.Awake() || h.wakeWhenOff }
 
 // wake gets a host on as soon as it can be, and keeps it on.
 func (s *Simulation) wake(h *host) {
-	h.sleepWhenEmpty = false
+	h.sleepWhenEmpty, s.arrivals.neverWoken = false, max(s.arrivals.neverWoken, h.index+1)
 	switch {
 	case h.state == cluster.ShuttingDown:
 		h.wakeWhenOff = true

@@ -48,20 +48,23 @@ func (q *taskQueue) pop(l *lane) {
 // runningTask is a task that holds cores, or a share of them.
 type runningTask struct {
 	// finish is the reading of the VM's clock at which the task ends.
-	finish      float64
-	rank, cores int32
+	finish float64
+	taskKey
 	// submit is kept here, as the list of tasks has left the cache by the time one ends.
 	submit time.Duration
 	// activity is nil for a task that uses its cores fully and nothing else.
 	activity *activity
 }
 
+// taskKey makes a runningTask four words, which the compiler keeps in registers.
+type taskKey struct{ rank, cores int32 }
+
 // taskHeap keeps the task that ends first at index 0.
 type taskHeap []runningTask
 
 func (h *taskHeap) push(t runningTask) {
-	*h = append(*h, t)
-	h.place(len(*h)-1, t)
+	*h = append(*h, runningTask{})
+	h.rise(len(*h)-1, t)
 }
 
 func (h *taskHeap) pop() runningTask {
@@ -69,17 +72,29 @@ func (h *taskHeap) pop() runningTask {
 	first, last := (*h)[0], (*h)[end]
 	*h = (*h)[:end]
 	if end > 0 {
-		h.place(0, last)
+		h.sink(0, last)
 	}
 	return first
 }
 
 // place puts t into the hole at i, moving the hole up or down as the order needs.
 func (h taskHeap) place(i int, t runningTask) {
+	if i > 0 && t.finish < h[(i-1)/2].finish {
+		h.rise(i, t)
+	} else {
+		h.sink(i, t)
+	}
+}
+
+func (h taskHeap) rise(i int, t runningTask) {
 	for i > 0 && t.finish < h[(i-1)/2].finish {
 		h.put(i, h[(i-1)/2])
 		i = (i - 1) / 2
 	}
+	h.put(i, t)
+}
+
+func (h taskHeap) sink(i int, t runningTask) {
 	for child := 2*i + 1; child < len(h); child = 2*i + 1 {
 		if child+1 < len(h) && h[child+1].finish < h[child].finish {
 			child++

@@ -24,6 +24,67 @@ func (s *Simulation) applyRules(fleet *cluster.Snapshot) {
 
 func (s *Simulation) ruled(v *vm) bool { return len(s.ledger.RulesOf(v.index)) > 0 }
 
+// ruledSearch remembers how far the search for hosts has come, while VMs under rules are placed
+// one after another. Hosts only fill up meanwhile, so most need not be seen twice.
+type ruledSearch struct {
+	// roomy holds, for each shape, the first host that may have room to spare.
+	roomy map[shape]int
+	// last is the latest VM, from the first host that its rules allowed too, and refusal why it found none.
+	last    *vm
+	from    int
+	refusal string
+}
+
+// placeInTurn is [Simulation.placeRuled], but quick for a VM that has no group and no preference.
+func (s *Simulation) placeInTurn(v *vm, search *ruledSearch) {
+	rules, last := s.ledger.RulesOf(v.index), search.last
+	// A host that these refuse goes on being refused as more VMs are placed.
+	lasting := !slices.ContainsFunc(rules, func(i int) bool {
+		rule := &s.config.Rules[i]
+		return rule.Prefer || rule.Kind != cluster.Apart && rule.Kind != cluster.Pin && rule.Kind != cluster.NeverMove
+	})
+	if search.last = nil; !lasting || s.groupOf[v.index] != nil || s.jobs.running() || s.plainly {
+		s.placeRuled(v)
+		clear(search.roomy) // Jobs may have given way.
+		return
+	}
+	if search.last = v; last == nil || last.shape() != v.shape() || !slices.Equal(s.ledger.RulesOf(last.index), rules) {
+		first := search.roomy[v.shape()]
+		for first < len(s.hosts) && (!s.hosts[first].spares(v) || s.ledger.Free(first, v.speed)[cluster.Memory] < v.spec.Size[cluster.Memory]) {
+			first++
+		}
+		search.roomy[v.shape()], search.from, search.refusal = first, first, ""
+	}
+	if search.refusal != "" {
+		s.refuse(v, search.refusal)
+	} else if h := s.firstThatSpares(v, &search.from); h != nil {
+		s.place(v, h)
+	} else {
+		s.placeRuled(v)
+		search.refusal = v.refusal
+	}
+}
+
+// firstThatSpares returns the first host that is awake, or else the first, that takes a VM with
+// room to spare. It starts from a host, and moves that on past those that do not.
+func (s *Simulation) firstThatSpares(v *vm, from *int) (asleep *host) {
+	for i := *from; i < len(s.hosts) && (asleep == nil || i < s.arrivals.neverWoken); i++ {
+		h := &s.hosts[i]
+		switch awake := h.awake() && !h.sleepWhenEmpty; {
+		case asleep != nil && !awake:
+		case !h.spares(v) || !s.ledger.FitsWith(v.index, i, cluster.InGroup|cluster.Reluctantly):
+			if i == *from {
+				*from++
+			}
+		case awake:
+			return h
+		default:
+			asleep = h
+		}
+	}
+	return asleep
+}
+
 // placeRuled places a VM that a rule names, along with those of its together group
 // that arrive with it: all of them, or none.
 func (s *Simulation) placeRuled(v *vm) {

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"runtime"
 	"strings"
@@ -147,5 +148,34 @@ func TestUseThatChangesWithoutEndIsRefused(t *testing.T) {
 	config.Duration = time.Second
 	if result := run(t, config); result.TasksUnfinished != 1 {
 		t.Errorf("%d tasks unfinished after a second, want 1", result.TasksUnfinished)
+	}
+}
+
+func TestVMsUnderRulesGoWhereALookAtEveryHostSendsThem(t *testing.T) {
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		config := sim.Config{Hosts: hosts(2+random.IntN(10), 8, 16*gib), Overcommit: cluster.Overcommit{CPU: 2}, Duration: time.Hour}
+		for i := range config.Hosts {
+			config.Hosts[i].KeepOn, config.Hosts[i].FailureRate = random.IntN(5) == 0, 1e-4*float64(seed%2)
+		}
+		for i := range 40 {
+			v := vm(fmt.Sprint("v", i), int64(1+i/15), int64(1+i/10%2*3)*gib)
+			v.Arrive = time.Duration(random.IntN(5)/4) * 20 * time.Minute
+			config.VMs = append(config.VMs, v)
+		}
+		for first := 0; first < 30; first += random.IntN(12) {
+			rule := cluster.Rule{Kind: []cluster.RuleKind{cluster.Apart, cluster.Pin}[random.IntN(2)], Prefer: random.IntN(6) == 0}
+			for i := range 2 + random.IntN(9) {
+				rule.VMs = append(rule.VMs, first+i)
+			}
+			if rule.Kind == cluster.Pin {
+				rule.Hosts = random.Perm(len(config.Hosts))[1:]
+			}
+			config.Rules = append(config.Rules, rule)
+		}
+		got, _ := stepThrough(t, config, "thr-mmt", true)
+		if want, _ := stepThrough(t, config, "thr-mmt", false); !reflect.DeepEqual(got, want) {
+			t.Fatalf("seed %d: got %v, want %v", seed, got.Records.Moves, want.Records.Moves)
+		}
 	}
 }

@@ -202,7 +202,7 @@ func (s *Simulation) startTask(v *vm, rank int32) {
 		return
 	}
 	v.load += cores
-	v.running.push(runningTask{finish: v.clock + work, rank: rank, cores: int32(t.Cores), submit: t.Submit})
+	v.running.push(runningTask{finish: v.clock + work, taskKey: taskKey{rank, int32(t.Cores)}, submit: t.Submit})
 	if s.records != nil {
 		s.records.Tasks[index].Start = s.kernel.Now()
 	}

@@ -93,11 +93,13 @@ func readTaskRows(r *table.Reader) []workload.Task {
 	var ids taskIDs
 	details := newTaskDetails(r)
 	for r.Next() {
-		task := workload.Task{ID: r.Text(taskID), Submit: readTime(r, taskSubmit), Length: r.Number(taskLength), Cores: taskCores(r)}
+		tasks = append(tasks, workload.Task{})
+		task, earlier := &tasks[len(tasks)-1], tasks[:len(tasks)-1]
+		task.ID, task.Submit, task.Length, task.Cores = r.Text(taskID), readTime(r, taskSubmit), r.Number(taskLength), taskCores(r)
 		switch {
 		case task.ID == "":
 			r.Fail(taskID, "the cell is empty: give each task an id")
-		case ids.repeats(task.ID, tasks):
+		case ids.repeats(task.ID, earlier):
 			r.Fail(taskID, "%.60q is also on line %d: give each task its own id", task.ID, r.FirstLine(taskID))
 		case task.Length < 0:
 			r.Fail(taskLength, "%.60q is negative: it must be 0 or more", r.Text(taskLength))
@@ -105,7 +107,6 @@ func readTaskRows(r *table.Reader) []workload.Task {
 		if details != nil {
 			task.Detail = details.of(r)
 		}
-		tasks = append(tasks, task)
 	}
 	return tasks
 }
@@ -145,14 +146,14 @@ func (seen *taskIDs) repeats(id string, earlier []workload.Task) bool {
 // startAtZero moves dates and timestamps so that the earliest is 0.
 func startAtZero(r *table.Reader, tasks []workload.Task) (Dated[workload.Task], error) {
 	times := newExtent()
-	for _, task := range tasks {
-		times.add(task.Submit, task.ID)
+	for i := range tasks {
+		times.add(tasks[i].Submit, tasks[i].ID)
 	}
 	origin, date, err := times.origin(r.Dated(taskSubmit))
 	if err != nil {
 		return Dated[workload.Task]{}, fault.Inputf("%s: %w", r.Name(), err)
 	}
-	for i := range tasks {
+	for i := 0; i < len(tasks) && origin != 0; i++ {
 		tasks[i].Submit -= origin
 	}
 	return Dated[workload.Task]{tasks, date}, nil

@@ -8,13 +8,31 @@ import (
 )
 
 // Number returns the cell as [units.Number] reads it.
-func (r *Reader) Number(col int) float64 { return Parse(r, col, units.Number) }
+func (r *Reader) Number(col int) float64 {
+	if number, ok := units.PlainNumber(r.bare(col)); ok {
+		return number
+	}
+	return Parse(r, col, units.Number)
+}
+
+// bare returns the cell if, were it only digits and a point, that would be its [Reader.Value].
+func (r *Reader) bare(col int) string {
+	if f := &r.fields[col]; f.unit == "" && r.pointIsDecimal {
+		return r.rows.cell(f.at)
+	}
+	return ""
+}
 
 // Int returns the cell as [units.Int] reads it.
 func (r *Reader) Int(col int) int64 { return Parse(r, col, units.Int) }
 
 // Cores returns the cell in millionths of a core.
-func (r *Reader) Cores(col int) int64 { return Parse(r, col, units.Cores) }
+func (r *Reader) Cores(col int) int64 {
+	if millionths, ok := units.PlainTimes(r.bare(col), 6); ok {
+		return millionths
+	}
+	return Parse(r, col, units.Cores)
+}
 
 // Bytes returns the cell in bytes. A bare number is GiB.
 func (r *Reader) Bytes(col int) int64 { return Parse(r, col, units.Bytes) }

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 )
@@ -22,7 +23,9 @@ type scanner struct {
 	// line is where the current row starts, and passed is how many lines are behind.
 	line, passed int
 	// cells ends at the row's last cell that is not empty.
-	cells  []string
+	cells []string
+	// simple says that the row has no space, quote or byte beyond ASCII.
+	simple bool
 	err    error
 	buffer *bufio.Reader
 }
@@ -63,6 +66,59 @@ func (s *scanner) next() bool {
 func (s *scanner) split() {
 	s.passed++
 	s.line = s.passed
+	if s.simple = s.splitSimple(); !s.simple {
+		s.splitAny()
+	}
+}
+
+// splitSimple reads a row eight bytes at a time, if it is simple as most are. Otherwise it
+// leaves the text as it is.
+func (s *scanner) splitSimple() bool {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	text, separator, cells, from := s.rest, s.separator, s.cells[:0], 0
+	for at := 0; at+8 <= len(text) && at < MaxLine-8; at += 8 {
+		word := wordOf(text[at : at+8])
+		low, others := word&^tops, (word^ones*uint64(separator))&^tops
+		// A byte keeps its top bit if it may be special or is the separator.
+		marks := (word | ^((low + ones*(0x7f-'"')) & (others + ones*0x7f))) & tops
+		for ; marks != 0; marks &= marks - 1 {
+			to := at + bits.TrailingZeros64(marks)/8
+			cells = append(cells, text[from:to])
+			if from = to + 1; text[to] == separator {
+				continue
+			}
+			if text[to] == '\r' && from < len(text) {
+				from++
+			}
+			if text[from-1] != '\n' {
+				return false
+			}
+			s.cells, s.rest = cells, text[from:]
+			return true
+		}
+	}
+	return false
+}
+
+// wordOf compiles to one load of eight bytes.
+func wordOf(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+func isASCII(text string) bool {
+	var all uint64
+	for ; len(text) >= 32; text = text[32:] {
+		all |= wordOf(text) | wordOf(text[8:]) | wordOf(text[16:]) | wordOf(text[24:])
+	}
+	for i := range len(text) {
+		all |= uint64(text[i])
+	}
+	return all&0x8080808080808080 == 0
+}
+
+func (s *scanner) splitAny() {
 	whole, end := s.rest, strings.IndexByte(s.rest, '\n')
 	if end < 0 {
 		end = len(whole)

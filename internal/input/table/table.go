@@ -75,6 +75,8 @@ type Reader struct {
 	fields  []field
 	header  []string
 	ignored []string
+	// required holds where the required columns are, but for the first in the row.
+	required []int
 	// unknown holds the headers that are no column's.
 	unknown []string
 	// hasNoTotals says that a program wrote the rows, so that "Total" is a name.
@@ -135,10 +137,17 @@ func newReader(file source.File, findColumns func(r *Reader, text string) error)
 	if strings.Count(text, "\n") > MaxRows {
 		return nil, fault.Inputf("%s has more than %d lines, which is the limit: split it", file.Name, MaxRows)
 	}
-	text = norm.NFC.String(text) // so that names which look alike are alike
+	if !isASCII(text) {
+		text = norm.NFC.String(text) // so that names which look alike are alike
+	}
 	r := &Reader{name: file.Name}
 	if err := findColumns(r, text); err != nil {
 		return nil, err
+	}
+	for i := range r.fields {
+		if f := &r.fields[i]; f.Required && f.at > 0 {
+			r.required = append(r.required, f.at)
+		}
 	}
 	r.start = r.rows.fork()
 	r.pointIsDecimal = r.rows.separator == ',' && !strings.Contains(r.rows.rest, `"`)
@@ -150,6 +159,8 @@ func (r *Reader) Next() bool {
 	for r.err == nil && r.rows.next() {
 		cells := r.rows.cells
 		switch {
+		case r.rows.simple && len(cells) == len(r.header) && r.isNumbered(cells):
+			return true
 		case r.isAside(cells):
 		case r.total() != "":
 			r.err = fault.At(r.name, r.rows.line, "the row %.60q looks like a total: remove it, or rename it if it is data", r.total())
@@ -164,6 +175,18 @@ func (r *Reader) Next() bool {
 		r.err = fault.At(r.name, r.rows.line, "%w", r.rows.err)
 	}
 	return false
+}
+
+// isNumbered reports whether a simple, full row's first and required cells end in a digit,
+// and its first is not the header's. Most do, and are then neither asides nor totals.
+func (r *Reader) isNumbered(cells []string) bool {
+	numbered := func(cell string) bool { return cell != "" && isDigit(cell[len(cell)-1]) }
+	for _, at := range r.required {
+		if !numbered(cells[at]) {
+			return false
+		}
+	}
+	return numbered(cells[0]) && !numbered(r.header[0])
 }
 
 // isAside reports whether a row is a comment or the header over again.
@@ -232,6 +255,9 @@ func (r *Reader) Empty(col int) bool { return r.cell(col) == "" }
 func (r *Reader) Text(col int) string {
 	r.fields[col].isText = true
 	cell := r.cell(col)
+	if r.rows.simple {
+		return cell
+	}
 	if cause := illegible(cell); cause != "" {
 		r.Fail(col, "%s", cause)
 	}

@@ -31,6 +31,11 @@ const (
 // Time returns a cell of seconds, a duration or a date as the time since the
 // Unix epoch. A date with no zone is taken as UTC.
 func (r *Reader) Time(col int) time.Duration {
+	if r.fields[col].times == elapsed {
+		if nanoseconds, ok := units.PlainTimes(r.bare(col), 9); ok {
+			return time.Duration(nanoseconds)
+		}
+	}
 	if !r.Dated(col) {
 		text, negative := strings.CutPrefix(r.Value(col), "-")
 		since, err := units.Duration(text)

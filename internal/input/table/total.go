@@ -51,9 +51,9 @@ func (r *Reader) total() string {
 	if label := cmp.Or(r.rows.cells...); IsTotal(label) {
 		return label
 	}
-	for i := range r.fields {
-		if f := &r.fields[i]; f.Required && f.at > 0 && IsTotal(r.rows.cell(f.at)) {
-			return r.rows.cell(f.at)
+	for _, at := range r.required {
+		if IsTotal(r.rows.cell(at)) {
+			return r.rows.cell(at)
 		}
 	}
 	return ""

@@ -72,8 +72,17 @@ func plain(s string) (digits uint64, places int, ok bool) {
 	return digits, places, true
 }
 
-// plainTimes returns a plain number x 10^power. It is ok if that is whole and fits.
-func plainTimes(s string, power int) (int64, bool) {
+// PlainNumber is [Number] for a few digits and a point. It is not ok for anything else.
+func PlainNumber(s string) (float64, bool) {
+	digits, places, ok := plain(s)
+	if places == 0 {
+		return float64(int64(digits)), ok
+	}
+	return float64(int64(digits)) / float64(int64(powersOfTen[places])), ok
+}
+
+// PlainTimes returns a plain number x 10^power. It is ok if that is whole and fits.
+func PlainTimes(s string, power int) (int64, bool) {
 	digits, places, ok := plain(s)
 	if !ok || places > power {
 		return 0, false

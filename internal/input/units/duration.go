@@ -27,7 +27,7 @@ var clock = regexp.MustCompile(`^(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]\d):([0-5]
 // Duration parses bare seconds, terms such as "1h 30m" or "2d", hh:mm:ss or
 // d-hh:mm:ss, to the nearest nanosecond.
 func Duration(s string) (time.Duration, error) {
-	if nanoseconds, ok := plainTimes(s, 9); ok {
+	if nanoseconds, ok := PlainTimes(s, 9); ok {
 		return time.Duration(nanoseconds), nil
 	}
 	if d, rest, ok := cut(s); ok && rest == "" {

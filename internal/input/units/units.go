@@ -25,8 +25,8 @@ func errNegative(s string) error  { return fmt.Errorf("%.60q is negative: it mus
 
 // Number parses a finite decimal number, which may be negative.
 func Number(s string) (float64, error) {
-	if digits, places, ok := plain(s); ok {
-		return float64(int64(digits)) / float64(int64(powersOfTen[places])), nil
+	if number, ok := PlainNumber(s); ok {
+		return number, nil
 	}
 	d, rest, ok := cut(s)
 	if !ok || rest != "" {
@@ -59,7 +59,7 @@ func Int(s string) (int64, error) {
 
 // Cores parses "4", "0.5" or "4 cores" into millionths of a core.
 func Cores(s string) (int64, error) {
-	if millionths, ok := plainTimes(s, 6); ok {
+	if millionths, ok := PlainTimes(s, 6); ok {
 		return millionths, nil
 	}
 	return amount(s, someCores, func(unit string) int64 {
