@@ -64,6 +64,7 @@ type packer struct {
 	awake, asleep []*bin
 	// targets holds the hosts that the present step may move VMs to.
 	targets []*bin
+	order   []ranked
 	// groupOf holds the together group of each VM that can move with it.
 	groupOf map[int][]int
 }

@@ -43,19 +43,17 @@ const (
 
 // emptyHosts tries the least efficient hosts first, and of those the easiest.
 func (p *packer) emptyHosts() {
-	var sources []*bin
 	for _, s := range p.awake {
-		if s.shed || s.gained || s.host.KeepOn || p.snapshot.Time < s.cooldownUntil {
-			s.idle = false
-		} else {
+		s.idle = s.idle && !s.resting(p.snapshot.Time)
+	}
+	p.setTargets(func(s *bin) (int, float64) { return s.class, -(s.fullness + moveWeight*float64(len(s.vms))) })
+	// The worst targets are the best sources.
+	var sources []*bin
+	for _, s := range slices.Backward(p.targets) {
+		if s.host.State.Awake() && !s.resting(p.snapshot.Time) {
 			sources = append(sources, s)
 		}
 	}
-	difficulty := func(s *bin) float64 { return s.fullness + moveWeight*float64(len(s.vms)) }
-	slices.SortFunc(sources, func(a, b *bin) int {
-		return cmp.Or(b.class-a.class, cmp.Compare(difficulty(a), difficulty(b)), b.index-a.index)
-	})
-	p.setTargets(func(a, b *bin) int { return cmp.Or(a.class-b.class, cmp.Compare(difficulty(b), difficulty(a))) })
 	// Each kind has its own count, or one that cannot move would hide the rest.
 	failures, allowed := make(map[sourceKind]float64), float64(maxFailures+len(sources)/sourcesPerFailure)
 	for _, s := range sources {
@@ -70,6 +68,11 @@ func (p *packer) emptyHosts() {
 			failures[kind]++
 		}
 	}
+}
+
+// resting reports whether a host is not to be emptied now.
+func (s *bin) resting(now time.Duration) bool {
+	return s.shed || s.gained || s.host.KeepOn || now < s.cooldownUntil
 }
 
 // sourceKind groups hosts that are about as hard to empty.

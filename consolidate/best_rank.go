@@ -113,13 +113,34 @@ func (p *packer) feasibleTargets(vm int, margin float64, visit func(to *bin, loa
 	p.targets = p.targets[kept:]
 }
 
-// setTargets makes the hosts that are on and have not shed VMs the targets, in the given order.
-func (p *packer) setTargets(order func(a, b *bin) int) {
-	p.targets = make([]*bin, 0, len(p.awake))
+// ranked is a target's place in the order. Sorting these, and not the hosts, stays within the processor's cache.
+type ranked struct {
+	class, index int
+	score        float64
+}
+
+// setTargets makes the hosts that are on and have not shed VMs the targets, the least class and then score first.
+func (p *packer) setTargets(rank func(*bin) (class int, score float64)) {
+	p.order = p.order[:0]
 	for i := range p.bins {
 		if s := &p.bins[i]; s.on && !s.shed {
-			s.refusals, p.targets = 0, append(p.targets, s)
+			class, score := rank(s)
+			s.refusals, p.order = 0, append(p.order, ranked{class, i, score})
 		}
 	}
-	slices.SortFunc(p.targets, func(a, b *bin) int { return cmp.Or(order(a, b), a.index-b.index) })
+	slices.SortFunc(p.order, func(a, b ranked) int {
+		switch {
+		case a.class != b.class:
+			return a.class - b.class
+		case a.score < b.score:
+			return -1
+		case a.score > b.score:
+			return 1
+		}
+		return a.index - b.index
+	})
+	p.targets = make([]*bin, len(p.order))
+	for i, r := range p.order {
+		p.targets[i] = &p.bins[r.index]
+	}
 }

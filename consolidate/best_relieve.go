@@ -31,7 +31,7 @@ func (p *packer) relieve() {
 	slices.SortStableFunc(atRisk, func(a, b *bin) int {
 		return cmp.Compare(b.load(&b.soon, p.margins.act), a.load(&a.soon, p.margins.act))
 	})
-	p.setTargets(func(a, b *bin) int { return cmp.Compare(a.fullness, b.fullness) })
+	p.setTargets(func(s *bin) (int, float64) { return 0, s.fullness })
 	for _, from := range atRisk {
 		for from.load(&from.soon, p.margins.act) > 1 {
 			vm, to := p.bestRelief(from)
