@@ -21,11 +21,17 @@ const (
 )
 
 // best starts from the best of several greedy answers, and improves it in rounds.
-type best struct{ seed uint64 }
+type best struct {
+	seed uint64
+	// packing places what comes without warning on hosts with GPUs.
+	packing Policy
+}
 
 func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, error) {
-	if p.Fleet != nil { // What a Fleet has taken cannot be moved.
-		return greedy{rank: largestFirst, choose: emptiest}.Place(ctx, p, options)
+	if p.Online {
+		return byFleet{b.packing, greedy{choose: emptiest}}.Place(ctx, p, options)
+	} else if p.Fleet != nil { // What a Fleet has taken cannot be moved.
+		return byFleet{b.packing, greedy{rank: largestFirst, choose: emptiest}}.Place(ctx, p, options)
 	}
 	began, limited, last := time.Now(), ctx, ctx
 	if options.Time > 0 {
@@ -35,7 +41,7 @@ func (b best) Place(ctx context.Context, p *Problem, options Options) (Answer, e
 		limited, cancel = context.WithTimeout(ctx, options.Time-options.Time/10) // The rest is for level.
 		defer cancel()
 	}
-	winner, err := start(ctx, limited, p)
+	winner, err := b.start(ctx, limited, p)
 	if err != nil || len(p.Requests) == 0 {
 		return winner.Answer, err
 	}
@@ -114,13 +120,13 @@ func better(a, b candidate) candidate {
 
 // start tries packing orders only while requests are left out. The first answer is
 // completed even when the time is up.
-func start(ctx, limited context.Context, p *Problem) (candidate, error) {
+func (b best) start(ctx, limited context.Context, p *Problem) (candidate, error) {
 	answer, err := lpt.Place(ctx, p, Options{})
 	if err != nil || len(p.Requests) == 0 {
 		return candidate{Answer: answer}, err
 	}
 	winner := rate(p, answer)
-	for _, g := range []greedy{list, fcfs, {rank: (*Problem).loads, choose: firstHost}, {rank: byFinish, choose: firstHost}, bestFit} {
+	for _, g := range []Policy{list, fcfs, greedy{rank: (*Problem).loads, choose: firstHost}, greedy{rank: byFinish, choose: firstHost}, byFleet{b.packing, bestFit}} {
 		if winner.unplaced == 0 || limited.Err() != nil {
 			break
 		}

@@ -11,6 +11,7 @@ import (
 // calendar is the Fleet of a whole problem: what each host holds over time.
 type calendar struct {
 	*Problem
+	present
 	lines    booking.Calendars
 	probes   probes
 	loadOf   []float64         // by request
@@ -84,11 +85,6 @@ func (c *calendar) Fullness(request, host int) float64 {
 	r, size := &c.Requests[request], c.Hosts[host].Size
 	peak := c.lines[host].Sizes.Peak(r.Start, r.Finish).Add(r.Size)
 	return share(peak[cluster.CPU], size[cluster.CPU]) + share(peak[cluster.Memory], size[cluster.Memory])
-}
-
-func (c *calendar) Take(request, host int) {
-	r := &c.Requests[request]
-	c.takeOn(request, host, c.lines[host].Pick(r, r.Start))
 }
 
 func (c *calendar) takeOn(request, host int, gpus cluster.Devices) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/booking"
+	"github.com/tonnage/tonnage/internal/fault"
 )
 
 // greedy takes requests by rising rank, and never goes back on a choice.
@@ -24,6 +25,9 @@ var (
 )
 
 func (g greedy) Place(ctx context.Context, p *Problem, _ Options) (Answer, error) {
+	if p.Online && g.rank != nil {
+		return Answer{}, fault.Inputf("it puts the requests in an order of its own, so it cannot place them online")
+	}
 	fleet := p.Fleet
 	var gpus []cluster.Devices
 	if fleet == nil {
@@ -43,6 +47,9 @@ func (g greedy) Place(ctx context.Context, p *Problem, _ Options) (Answer, error
 }
 
 func (g greedy) order(p *Problem) []int {
+	if p.Online {
+		return booking.Order(len(p.Requests), cmp.Compare[int])
+	}
 	promise := make([]int8, len(p.Requests))
 	for i := range p.Requests {
 		if r := &p.Requests[i]; r.Host != "" {

@@ -13,7 +13,9 @@ func builtIn() *registry.Registry[Policy] {
 	}
 	always := func(policy Policy) func(uint64) Policy { return func(uint64) Policy { return policy } }
 	add("best", "places all it can, then searches for the lowest peak load and imbalance", registry.Original,
-		func(seed uint64) Policy { return best{seed} })
+		func(seed uint64) Policy {
+			return best{seed, newPacker(seed, true, func() scorer { return new(leftover) })}
+		})
 	r.Add(Description{
 		Name: "isaps", Source: `Liu, Jia and Pan, "A Memory Configuration Method for Virtual Machine Based on User Preference in Distributed Cloud", 2018`,
 		Summary: "by users' preference and priority, on the host with the least load for its usability",
@@ -30,7 +32,16 @@ func builtIn() *registry.Registry[Policy] {
 	add("lpt", "largest load first, on the host with the least load", `Graham, "Bounds on Multiprocessing Timing Anomalies", 1969`, always(lpt))
 	add("list", "by start, on the host with the least load", `Graham, "Bounds for Certain Multiprocessing Anomalies", 1966`, always(list))
 	add("fcfs", "by start, on the first host that fits", registry.Textbook, always(fcfs))
-	add("best-fit", "by start, on the host that it leaves fullest", registry.Textbook, always(bestFit))
+	add("best-fit", "by start, on the host that it leaves fullest", registry.Textbook, func(seed uint64) Policy {
+		return byFleet{newPacker(seed, false, func() scorer { return memoryless(leastLeft) }), bestFit}
+	})
+	forGPUs := func(name, summary string, anyDevice bool, build func() scorer) {
+		add(name, summary, fgdPaper, func(seed uint64) Policy { return newPacker(seed, anyDevice, build) })
+	}
+	forGPUs("fgd", "by start, where the GPU that typical requests cannot use grows least", true, func() scorer { return new(fgd) })
+	forGPUs("dot-product", "by start, where the product of what it asks and what is left is least", false, func() scorer { return memoryless(leastAligned) })
+	forGPUs("gpu-packing", "by start, on a shared device, then a host in use, then an empty one", false, func() scorer { return memoryless(devicesFirst) })
+	forGPUs("gpu-clustering", "by start, beside requests for as many devices", false, func() scorer { return new(clustering) })
 	add("round-robin", "by start, on each host in turn", registry.Textbook, func(uint64) Policy { return new(roundRobin) })
 	add("random", "by start, on any host that fits", registry.Textbook, func(seed uint64) Policy { return &random{seed: seed} })
 	return r

@@ -15,6 +15,8 @@ import (
 type Result struct {
 	Answer
 	Metrics
+	// GPUUse is that when the most is allocated, or nil without GPUs.
+	GPUUse *cluster.GPUUse
 	// Unplaced explains each request that has no host, in the order of the requests.
 	Unplaced []Unplaced
 }
@@ -39,6 +41,7 @@ func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Res
 		return Result{}, fmt.Errorf("the policy's answer fails the check: %w", err)
 	}
 	result, c := Result{Answer: answer, Metrics: p.measure(answer.Hosts)}, calendarOf(p, answer)
+	result.GPUUse = booking.GPUsAtPeak(p.Hosts, p.Overcommit, len(p.Requests), func(i int) cluster.Booking { return p.booking(&answer, i) })
 	for i, h := range answer.Hosts {
 		if h == cluster.NoHost {
 			result.Unplaced = append(result.Unplaced, c.explain(i))
@@ -91,9 +94,14 @@ func (p *Problem) check(answer *Answer) error {
 	}
 	bookings := make([]cluster.Booking, 0, len(answer.Hosts))
 	for i, h := range answer.Hosts {
-		if r := &p.Requests[i]; h != cluster.NoHost {
-			bookings = append(bookings, cluster.Booking{ID: r.ID, Size: r.Size, Needs: r.Needs, Slot: cluster.Slot{Host: h, Start: r.Start, GPUs: answer.GPUs[i]}, Finish: r.Finish})
+		if h != cluster.NoHost {
+			bookings = append(bookings, p.booking(answer, i))
 		}
 	}
 	return cluster.CheckBookings(p.Hosts, p.Overcommit, bookings)
+}
+
+func (p *Problem) booking(answer *Answer, i int) cluster.Booking {
+	r := &p.Requests[i]
+	return cluster.Booking{ID: r.ID, Size: r.Size, Needs: r.Needs, Slot: cluster.Slot{Host: answer.Hosts[i], Start: r.Start, GPUs: answer.GPUs[i]}, Finish: r.Finish}
 }

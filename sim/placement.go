@@ -105,6 +105,12 @@ func (p placing) Fullness(request, host int) float64 {
 	return ledger.Allocated(host, cluster.CPU) + cpu + ledger.Allocated(host, cluster.Memory) + memory
 }
 
+// Left implements [place.Gauge].
+func (p placing) Left(host int) (cpu, memory int64, gpus []int64) {
+	free := p.s.ledger.Free(host, p.s.hosts[host].speed)
+	return free[cluster.CPU], free[cluster.Memory], p.s.ledger.FreeGPUs(host)
+}
+
 func (p placing) Take(request, host int) {
 	s, v := p.s, p.vms[request]
 	if host < 0 || host >= len(s.hosts) || v.life == present || !p.Fits(request, host) {

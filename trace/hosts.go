@@ -8,6 +8,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/input/table"
 )
 
@@ -56,9 +57,30 @@ func Machines(m int) []cluster.Host {
 
 // Hosts reads a table with the columns id, cpu, memory and, optionally, storage,
 // failure_rate, resources.NAME, gpus, gpu_model, labels.NAME, maintenance and reserved_memory.
-// It returns the hosts in the order of their rows, with warnings.
+// Alibaba's list of GPU nodes is read as it is. It returns the hosts in the order of their rows, with warnings.
 func Hosts(path string) ([]cluster.Host, []string, error) {
-	r, err := table.Open(path, hostColumns...)
+	file, err := source.ReadTable(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	read := readHosts
+	if isAlibaba(file) {
+		read = readNodes
+	}
+	r, hosts, err := read(file)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case r.Err() != nil:
+		return nil, nil, r.Err()
+	case len(hosts) == 0:
+		return nil, nil, fault.Inputf("%s has a header but no hosts", r.Name())
+	}
+	return hosts, r.Ignored(), nil
+}
+
+func readHosts(file source.File) (*table.Reader, []cluster.Host, error) {
+	r, err := table.New(file, hostColumns...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -74,13 +96,7 @@ func Hosts(path string) ([]cluster.Host, []string, error) {
 		}
 		hosts = append(hosts, readHost(r, seen))
 	}
-	if r.Err() != nil {
-		return nil, nil, r.Err()
-	}
-	if len(hosts) == 0 {
-		return nil, nil, fault.Inputf("%s has a header but no hosts", r.Name())
-	}
-	return hosts, r.Ignored(), nil
+	return r, hosts, nil
 }
 
 func readHost(r *table.Reader, seen idSet) cluster.Host {

@@ -78,12 +78,7 @@ func (n *needsReader) parse() *cluster.Needs {
 	if err := needs.Validate(); err != nil {
 		r.Fail(gpu, "%w", err)
 	}
-	// Spaces do not separate models, since names such as "Tesla T4" have them.
-	for model := range strings.FieldsFuncSeq(r.Text(models), func(c rune) bool { return strings.ContainsRune("|,;", c) }) {
-		if model = strings.TrimSpace(model); model != "" {
-			needs.GPUModels = append(needs.GPUModels, model)
-		}
-	}
+	needs.GPUModels = splitModels(r.Text(models))
 	if err := needs.Validate(); err != nil {
 		r.Fail(models, "%w", err)
 	}
@@ -91,6 +86,16 @@ func (n *needsReader) parse() *cluster.Needs {
 		return nil
 	}
 	return needs
+}
+
+// splitModels does not split at spaces, since names such as "Tesla T4" have them.
+func splitModels(list string) (models []string) {
+	for model := range strings.FieldsFuncSeq(list, func(c rune) bool { return strings.ContainsRune("|,;", c) }) {
+		if model = strings.TrimSpace(model); model != "" {
+			models = append(models, model)
+		}
+	}
+	return models
 }
 
 // readAmounts leaves out what is empty or 0.

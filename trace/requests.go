@@ -81,7 +81,13 @@ type RequestOptions struct {
 	// Per is the time that a price pays for. Zero means an hour where the file has
 	// dates, and otherwise one of its units of time.
 	Per time.Duration
+	// Forever lets requests lack times. Without the column start all start at 0, and one with no finish
+	// outlasts all that have one.
+	Forever bool
 }
+
+// forever stands for the finish of such a request, until the file has been read.
+const forever = math.MaxInt64
 
 // RequestFile is the requests of a file, in the order of its rows.
 type RequestFile struct {
@@ -95,7 +101,7 @@ type RequestFile struct {
 
 // Requests reads reservations, and returns them with warnings.
 //
-// The file is an SWF log (.swf, packed or not), Azure's table of VMs, or a table
+// The file is an SWF log (.swf, packed or not), Azure's table of VMs, Alibaba's of pods, or a table
 // with the columns id, start, finish or duration, and either capacity (a share of
 // one machine: 0.25, 25% or 1/4) or cpu, memory and storage. These are optional:
 // weight, type, max_delay, booked, promised (yes or no), host, which makes a promise
@@ -106,13 +112,14 @@ func Requests(path string, options RequestOptions) (RequestFile, []string, error
 	if err != nil {
 		return RequestFile{}, nil, err
 	}
-	rows := &requestRows{prices: prices}
+	rows := &requestRows{prices: prices, forever: options.Forever}
 	if err := rows.read(path); err != nil {
 		return RequestFile{}, nil, err
 	}
 	if len(rows.Requests) == 0 {
 		return RequestFile{}, nil, fault.Inputf("%s has no requests", source.Name(path))
 	}
+	rows.endForever()
 	if err := rows.fillWeights(options.Per); err != nil {
 		return RequestFile{}, nil, fault.Inputf("%s: %w", source.Name(path), err)
 	}
@@ -123,6 +130,7 @@ func Requests(path string, options RequestOptions) (RequestFile, []string, error
 type requestRows struct {
 	RequestFile
 	prices   *priceList
+	forever  bool
 	warnings []string
 	// rated lists the requests whose Weight is still a price for one period.
 	rated []int32
@@ -143,19 +151,25 @@ func (f *requestRows) read(path string) error {
 		return f.readSWF(file)
 	case isAzure(file):
 		return f.readAzure(file)
+	case isAlibaba(file):
+		return f.readPods(file)
 	}
-	r, err := table.New(file, requestColumns...)
+	columns := slices.Clone(requestColumns)
+	columns[requestStart].Required = !f.forever
+	r, err := table.New(file, columns...)
 	if err != nil {
 		return err
 	}
 	return f.readTable(r)
 }
 
-func checkRequestHeader(r *table.Reader) error {
+func (f *requestRows) checkHeader(r *table.Reader) error {
 	sized := r.Has(requestCPU) || r.Has(requestMemory) || r.Has(requestStorage)
 	var problem string
 	switch {
-	case !r.Has(requestFinish) && !r.Has(requestDuration):
+	case r.Has(requestFinish) && !r.Has(requestStart):
+		problem = `there is a column "finish", but no column "start"`
+	case !r.Has(requestFinish) && !r.Has(requestDuration) && !f.forever:
 		problem = `there is no column "finish" or "duration"`
 	case sized && r.Has(requestCapacity):
 		problem = `sizes are given both as "capacity" and as cpu, memory or storage: keep one kind`
@@ -168,7 +182,7 @@ func checkRequestHeader(r *table.Reader) error {
 }
 
 func (f *requestRows) readTable(r *table.Reader) error {
-	if err := checkRequestHeader(r); err != nil {
+	if err := f.checkHeader(r); err != nil {
 		return err
 	}
 	f.Shares, f.warnings = r.Has(requestCapacity), r.Ignored()

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -49,7 +50,7 @@ type rowTimes [requestBooked + 1]time.Duration
 
 func (f *requestRows) readTimes(r *table.Reader, request *workload.Request) {
 	t := f.readTimeCells(r)
-	if len(f.Requests) == 0 {
+	if len(f.Requests) == 0 && r.Has(requestStart) {
 		clock := clockOf(r, requestStart)
 		f.Clock = Clock{Unit: cmp.Or(clock.Unit, f.Clock.Unit), Zone: clock.Zone}
 	}
@@ -61,6 +62,9 @@ func (f *requestRows) readTimes(r *table.Reader, request *workload.Request) {
 	start, finish := t[requestStart], t[requestFinish]
 	lasts := t[requestDuration]
 	switch {
+	case r.Empty(requestFinish) && r.Empty(requestDuration) && f.forever:
+		request.Start, request.Finish = start, forever
+		return
 	case r.Empty(requestFinish) && r.Empty(requestDuration):
 		col := requestFinish
 		if !r.Has(col) {
@@ -92,7 +96,7 @@ func (f *requestRows) readTimes(r *table.Reader, request *workload.Request) {
 func (f *requestRows) readTimeCells(r *table.Reader) (t rowTimes) {
 	var bare [len(timeColumns)]bool
 	for i, col := range timeColumns {
-		if col != requestStart && r.Empty(col) {
+		if r.Empty(col) && (col != requestStart || !r.Has(col)) {
 			continue
 		}
 		isSpan := col == requestDuration || col == requestMaxDelay
@@ -152,7 +156,24 @@ func (f *requestRows) countTicks(r *table.Reader, col int) {
 	f.ticks, f.Clock.Unit = true, time.Nanosecond
 	for i := range f.Requests {
 		q := &f.Requests[i]
-		q.Start, q.Finish, q.MaxDelay, q.Lead = q.Start/time.Second, q.Finish/time.Second, q.MaxDelay/time.Second, q.Lead/time.Second
+		if q.Start, q.MaxDelay, q.Lead = q.Start/time.Second, q.MaxDelay/time.Second, q.Lead/time.Second; q.Finish != forever {
+			q.Finish /= time.Second
+		}
+	}
+}
+
+// endForever ends the requests that stay for ever a unit of time after all else has happened.
+func (f *requestRows) endForever() {
+	last := time.Duration(math.MinInt64)
+	for i := range f.Requests {
+		if last = max(last, f.Requests[i].Start); f.Requests[i].Finish != forever {
+			last = max(last, f.Requests[i].Finish)
+		}
+	}
+	for i := range f.Requests {
+		if f.Requests[i].Finish == forever {
+			f.Requests[i].Finish = last + cmp.Or(f.Clock.Unit, time.Second)
+		}
 	}
 }
 

@@ -16,6 +16,8 @@ import (
 type PlaceOptions struct {
 	Requests, Hosts string
 	Overcommit      cluster.Overcommit
+	// Online takes the rows in order, each without knowledge of the later ones.
+	Online bool
 	Search
 }
 
@@ -39,7 +41,7 @@ func Place(ctx context.Context, o PlaceOptions, front Front) (*report.SideBySide
 }
 
 func (o PlaceOptions) read(front Front) (*place.Problem, trace.Clock, error) {
-	file, warnings, err := trace.Requests(o.Requests, trace.RequestOptions{})
+	file, warnings, err := trace.Requests(o.Requests, trace.RequestOptions{Forever: true})
 	if err != nil {
 		return nil, file.Clock, err
 	}
@@ -51,5 +53,5 @@ func (o PlaceOptions) read(front Front) (*place.Problem, trace.Clock, error) {
 		front.Warn(o.Requests + ": max_delay is not used, since placement starts each request on time; tonnage admit uses it")
 	}
 	hosts, err := readHosts(o.Hosts, front)
-	return &place.Problem{Hosts: hosts, Requests: file.Requests, Overcommit: o.Overcommit, Unit: file.Clock.Unit}, file.Clock, err
+	return &place.Problem{Hosts: hosts, Requests: file.Requests, Overcommit: o.Overcommit, Online: o.Online, Unit: file.Clock.Unit}, file.Clock, err
 }

@@ -78,16 +78,18 @@ func policyHelp(policies []registry.Description) string {
 func newPlace() *cobra.Command {
 	cmd := command("place REQUESTS --hosts FILE", "Give each VM a host, with the load spread evenly",
 		`  tonnage place examples/vms.csv --hosts examples/vms-hosts.csv
-  tonnage place examples/vms.csv --hosts examples/vms-hosts.csv --policy list,isaps:psi=0.2,best`)
+  tonnage place examples/vms.csv --hosts examples/vms-hosts.csv --policy list,isaps:psi=0.2,best
+  tonnage place examples/pods.csv --hosts examples/pods-nodes.csv --online --policy best-fit,fgd,best`)
 	cmd.Long = cmd.Short + `, and say how close to the best that is.
 
 REQUESTS has the columns id, start, finish (or duration), cpu and memory, and
 optionally storage, gpu, gpu_models, resources.NAME, where.NAME, host, user, price
-and eta. A load is GiB x duration.` + policyHelp(place.Policies())
+and eta. A request with no times stays for ever. A load is GiB x duration.` + policyHelp(place.Policies())
 	var o app.PlaceOptions
 	cmd.Flags().StringVar(&o.Hosts, "hosts", "", "read the hosts from this `file`: id, cpu, memory and, optionally, storage, gpus, labels.NAME and more")
 	cobra.CheckErr(cmd.MarkFlagRequired("hosts"))
 	addOvercommitFlag(cmd, &o.Overcommit)
+	cmd.Flags().BoolVar(&o.Online, "online", false, "take the rows in order, each without knowledge of the later ones")
 	addSearchFlags(cmd, &o.Search, "placement", report.PlacementFiles)
 	cmd.PreRun = func(*cobra.Command, []string) { o.Policies = trimList(o.Policies) }
 	return performs(cmd, app.Place, &o, sideBySide, &o.Requests)

@@ -36,6 +36,16 @@ func tenths(x float64) string {
 // peak ranks capacity makespans, with all that are within 0.1 % of the bound alike.
 func (p Placement) peak() float64 { return max(p.CapacityMakespan, p.Bound*1.001) }
 
+// packs reports whether the aim is to allocate GPUs, and not to spread the load.
+func (p Placement) packs() bool { return p.Problem.Online && p.GPUUse != nil }
+
+func (p Placement) packed() float64 {
+	if !p.packs() {
+		return 0
+	}
+	return p.GPUUse.Allocated
+}
+
 func (p Placement) broken() (count int) {
 	for _, u := range p.Unplaced {
 		if p.Problem.Requests[u.Request].Promised {
@@ -57,7 +67,7 @@ func BrokenPromises(runs []Placement) (warnings []string) {
 
 func leadPlacement(runs []Placement) Placement {
 	return slices.MinFunc(runs, func(a, b Placement) int {
-		return cmp.Or(a.broken()-b.broken(), len(a.Unplaced)-len(b.Unplaced), cmp.Compare(a.peak(), b.peak()), cmp.Compare(a.Imbalance, b.Imbalance))
+		return cmp.Or(a.broken()-b.broken(), cmp.Compare(b.packed(), a.packed()), len(a.Unplaced)-len(b.Unplaced), cmp.Compare(a.peak(), b.peak()), cmp.Compare(a.Imbalance, b.Imbalance))
 	})
 }
 
@@ -84,10 +94,25 @@ func placementsTable(runs []Placement) Table {
 	}
 	t.Title = fmt.Sprintf("%s places %s of %s requests, with a capacity makespan of %s.%s\nNo placement of those requests gets below %s.",
 		lead.Policy, Count(len(lead.Hosts)-len(lead.Unplaced)), Count(len(lead.Hosts)), tenths(lead.CapacityMakespan), broken, tenths(lead.Bound))
+	if lead.packs() {
+		t = packingTable(runs)
+		t.Title = fmt.Sprintf("%s places %s of %s requests, and allocates %s of the GPUs.%s",
+			lead.Policy, Count(len(lead.Hosts)-len(lead.Unplaced)), Count(len(lead.Hosts)), Percent(lead.GPUUse.Allocated/lead.GPUUse.Devices), broken)
+	}
+	t.noteGPUs("At the peak", lead.GPUUse)
 	for _, u := range lead.Unplaced[:min(len(lead.Unplaced), shownRefusals)] {
 		t.Notes = append(t.Notes, fmt.Sprintf("Unplaced %q: %s.", lead.Problem.Requests[u.Request].ID, u.Reason(lead.Clock.Format)))
 	}
 	t.noteMore(len(lead.Unplaced), "request's host or reason, and the measures of satisfaction")
+	return t
+}
+
+func packingTable(runs []Placement) Table {
+	t := Table{Header: []string{"Policy", "Unplaced", "GPUs allocated", "Idle", "Stranded", "Hosts used"}, Figures: []int{1, 2, 3, 4, 5}}
+	for _, p := range runs {
+		share := func(gpus float64) string { return fmt.Sprintf("%.2f%%", 100*gpus/p.GPUUse.Devices) }
+		t.Rows = append(t.Rows, []string{p.Policy, Count(len(p.Unplaced)), share(p.GPUUse.Allocated), share(p.GPUUse.Idle), share(stranded(p.GPUUse)), Count(p.HostsUsed)})
+	}
 	return t
 }
 
@@ -107,7 +132,11 @@ func placementsPage(runs []Placement) page.Page {
 	})
 	policies := placementsTable(runs)
 	policies.Notes = nil
-	p := policies.Page("Policies", peaks, t)
+	charts := []page.Chart{peaks, t}
+	if lead.packs() {
+		charts = []page.Chart{barsOf("GPUs allocated at the peak", "Devices", runs, func(p Placement) (string, float64) { return p.Policy, p.GPUUse.Allocated })}
+	}
+	p := policies.Page("Policies", append(charts, gpuBars("GPUs left at the peak under "+lead.Policy, lead.GPUUse)...)...)
 	unplaced := page.Table{Title: "Unplaced by " + lead.Policy, Header: []string{"Request", "Reason"}}
 	addRows(&unplaced, lead.Unplaced, func(i int) []string {
 		return []string{lead.Problem.Requests[lead.Unplaced[i].Request].ID, lead.Unplaced[i].Reason(lead.Clock.Format)}
@@ -121,9 +150,10 @@ func (p Placement) summary() any {
 		Version int    `json:"version"`
 		Policy  string `json:"policy"`
 		place.Metrics
+		gpuSummary
 		Gap         float64 `json:"gap"`
 		Interrupted bool    `json:"interrupted,omitempty"`
-	}{summaryVersion, p.Policy, p.Metrics, p.Gap(), p.Interrupted}
+	}{summaryVersion, p.Policy, p.Metrics, summariseGPUs(p.GPUUse), p.Gap(), p.Interrupted}
 }
 
 func (p Placement) stream(s *jsonStream) {
