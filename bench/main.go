@@ -29,6 +29,7 @@ var suites = map[string]func(*bench){
 	"consolidation": consolidation,
 	"drltc":         drltcSuite,
 	"fleet":         fleet,
+	"gpus":          gpus,
 	"isaps":         isapsSuite,
 	"jobs":          jobsSuite,
 	"largest":       largest,

@@ -122,10 +122,20 @@ type Power struct {
 	// from 0 to 100 %. Two points make a linear model.
 	Curve []float64
 	// Exact, if set, is the formula that Curve samples. The simulator meters by it.
-	Exact    func(load float64) float64 `json:"-"`
+	Exact func(load float64) float64 `json:"-"`
+	// GPU is what each of its devices draws while the host is on, beside Curve.
+	GPU      DevicePower
 	OffWatts float64
 	Boot     Transition
 	Shutdown Transition
+}
+
+// DevicePower is the watts of one GPU. A share of it draws that share of the difference.
+type DevicePower struct{ Idle, Full float64 }
+
+// GPUWatts returns what a host's devices draw when some number of them is allocated.
+func (h *Host) GPUWatts(allocated float64) float64 {
+	return float64(float64(h.GPUs)*h.Power.GPU.Idle) + float64(allocated*(h.Power.GPU.Full-h.Power.GPU.Idle))
 }
 
 // Transition is the time that a change of power state takes, and the watts

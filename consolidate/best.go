@@ -83,9 +83,11 @@ type bin struct {
 	cooldownUntil time.Duration
 
 	mips, bytes, coreSpeed float64
-	index                  int
-	host                   *cluster.Host
-	power                  *cluster.Power
+	// beside is the watts of its idle GPUs, less those of being off.
+	beside float64
+	index  int
+	host   *cluster.Host
+	power  *cluster.Power
 	// cost is the watts that the fleet's load would take on hosts like this one,
 	// and class is the same in steps of about 10 %.
 	cost  float64
@@ -152,6 +154,7 @@ func (p *packer) readHosts() horizons {
 		if len(h.Power.Curve) == 0 {
 			b.power = &usualPower
 		}
+		b.beside = h.GPUWatts(0) - b.power.OffWatts
 		slowestBoot = max(slowestBoot, h.Power.Boot.Time)
 	}
 	steps := func(d time.Duration) int { return int(math.Ceil(float64(d) / float64(max(s.Step, time.Second)))) }
@@ -227,7 +230,7 @@ func (s *bin) load(n *need, margin float64) float64 {
 }
 
 // watts returns what the host draws for a mean demand, over being off.
-func (s *bin) watts(mips float64) float64 { return s.power.Watts(mips/s.mips) - s.power.OffWatts }
+func (s *bin) watts(mips float64) float64 { return s.power.Watts(mips/s.mips) + s.beside }
 
 func (p *packer) measure(s *bin) {
 	allocated := p.allocated(s)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/booking"
@@ -42,9 +43,25 @@ func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Res
 	}
 	result, c := Result{Answer: answer, Metrics: p.measure(answer.Hosts)}, calendarOf(p, answer)
 	result.GPUUse = booking.GPUsAtPeak(p.Hosts, p.Overcommit, len(p.Requests), func(i int) cluster.Booking { return p.booking(&answer, i) })
+	// Pods come in few shapes, and each explanation looks at every host.
+	type ask struct {
+		start, finish time.Duration
+		size          cluster.Resources
+		needs         *cluster.Needs
+	}
+	known := map[ask]Unplaced{}
 	for i, h := range answer.Hosts {
-		if h == cluster.NoHost {
-			result.Unplaced = append(result.Unplaced, c.explain(i))
+		if r := &p.Requests[i]; h == cluster.NoHost {
+			key := ask{r.Start, r.Finish, r.Size, r.Needs}
+			u, same := known[key]
+			if r.Promised || p.Allowed != nil {
+				u = c.explain(i)
+			} else if !same {
+				u = c.explain(i)
+				known[key] = u
+			}
+			u.Request = i
+			result.Unplaced = append(result.Unplaced, u)
 		}
 	}
 	return result, nil

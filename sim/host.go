@@ -44,6 +44,9 @@ type host struct {
 	drains int
 	// booked is the GiB x seconds of its VMs, kept only for a placement policy.
 	booked float64
+	// gpus is the millionths of a device that its VMs hold.
+	gpus    int64
+	hasGPUs bool
 }
 
 // hostMeter holds a host's integrals from time 0 to since.
@@ -53,13 +56,15 @@ type hostMeter struct {
 	powered, occupied, overloaded time.Duration
 	// loadNanoseconds sums the share of CPU in use.
 	loadNanoseconds float64
+	// These sum the devices that are allocated, and their part of the watts.
+	gpuNanoseconds, gpuWattNanoseconds float64
 }
 
 func (s *Simulation) buildHosts() {
 	s.hosts = make([]host, len(s.config.Hosts))
 	for i := range s.hosts {
 		h, spec := &s.hosts[i], &s.config.Hosts[i]
-		*h = host{spec: spec, curve: spec.Power.Curve, exact: spec.Power.Exact, index: i, state: cluster.Off, speed: spec.CoreSpeed(), capacity: spec.Size}
+		*h = host{spec: spec, curve: spec.Power.Curve, exact: spec.Power.Exact, hasGPUs: spec.GPUs > 0, index: i, state: cluster.Off, speed: spec.CoreSpeed(), capacity: spec.Size}
 		h.capacity[cluster.Memory] -= spec.Reserved
 		h.capacity[cluster.CPU] = cluster.Instructions(spec.Size[cluster.CPU], h.speed)
 		if h.capacity[cluster.Bandwidth] == 0 {
@@ -98,6 +103,11 @@ func (h *host) integrate(m *hostMeter, now time.Duration) {
 	load := float64(min(h.wanted[cluster.CPU], h.capacity[cluster.CPU])) / float64(h.capacity[cluster.CPU])
 	m.wattNanoseconds += h.watts(load) * float64(elapsed)
 	m.loadNanoseconds += load * float64(elapsed)
+	if h.hasGPUs && h.state == cluster.On {
+		allocated := float64(h.gpus) / float64(cluster.Whole)
+		drawn := h.spec.GPUWatts(allocated) * float64(elapsed)
+		m.gpuNanoseconds, m.gpuWattNanoseconds, m.wattNanoseconds = m.gpuNanoseconds+allocated*float64(elapsed), m.gpuWattNanoseconds+drawn, m.wattNanoseconds+drawn
+	}
 	if h.state != cluster.Off && h.state != cluster.Unknown {
 		m.powered += elapsed
 	}

@@ -70,6 +70,9 @@ func (s *Simulation) lifetime(v *vm) time.Duration {
 // assign records a VM's new host, or NoHost, in the ledger and in the hosts' loads.
 func (s *Simulation) assign(v *vm, to int) {
 	from := s.ledger.Host(v.index)
+	if v.gpus() > 0 {
+		s.countGPUs(v, from, to)
+	}
 	s.ledger.Assign(v.index, to)
 	v.seenAs = unseen
 	s.jobs.roomChanged(from)

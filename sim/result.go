@@ -39,6 +39,9 @@ type Result struct {
 	// plus that of memory, as a mean over the rounds.
 	Imbalance *float64 `json:"imbalance,omitempty"`
 
+	// GPUs is nil if the hosts have none.
+	GPUs *GPUFigures `json:"gpus,omitempty"`
+
 	// CPU is in millions of instructions, Memory and Storage in GiB-seconds, and
 	// Bandwidth in Mbit.
 	CPU       Balance `json:"cpu"`

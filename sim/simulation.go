@@ -82,6 +82,7 @@ type Simulation struct {
 	end  time.Duration
 	done bool
 	err  error
+	gpus gpuPeak
 }
 
 // Run simulates config to its end. If ctx is cancelled first, it returns the

@@ -170,7 +170,7 @@ func (s *Simulation) attach(v *vm, h *host) {
 	h.account(s.kernel.Now())
 	v.host = h
 	h.vms = append(h.vms, v)
-	h.asked += v.cpu.asked
+	h.asked, h.gpus = h.asked+v.cpu.asked, h.gpus+v.gpus()
 }
 
 // detach takes v off its host, and gives back what it used.
@@ -183,7 +183,7 @@ func (s *Simulation) detach(v *vm) {
 	h.account(s.kernel.Now())
 	i := slices.Index(h.vms, v)
 	h.vms = slices.Delete(h.vms, i, i+1)
-	h.asked -= v.cpu.asked
+	h.asked, h.gpus = h.asked-v.cpu.asked, h.gpus-v.gpus()
 	v.host = nil
 	for _, r := range [...]cluster.Resource{cluster.CPU, cluster.Memory, cluster.Bandwidth} {
 		m := v.meter(r)

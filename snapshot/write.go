@@ -158,6 +158,7 @@ func hostObject(h *cluster.Host) object {
 		curve = []float64{curve[0], curve[0]}
 	}
 	o.addIf(len(curve) > 0, "power", curve)
+	o.addIf(h.Power.GPU != cluster.DevicePower{}, "gpu_power", []float64{h.Power.GPU.Idle, h.Power.GPU.Full})
 	optional(&o, "off_watts", h.Power.OffWatts)
 	o.addTransition("boot", h.Power.Boot)
 	o.addTransition("shutdown", h.Power.Shutdown)

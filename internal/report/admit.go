@@ -11,6 +11,7 @@ import (
 
 	"github.com/tonnage/tonnage/admit"
 	"github.com/tonnage/tonnage/cluster"
+	calendars "github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/trace"
 )
@@ -67,7 +68,15 @@ func (a Admission) Table() Table {
 		t.Rows = append(t.Rows, []string{request.ID, weight(request.Weight), a.reason(f)})
 	}
 	t.noteMore(len(a.Refusals), "request's host and start, or its reason")
+	t.noteGPUs("At the peak", a.gpuUse())
 	return t
+}
+
+func (a Admission) gpuUse() *cluster.GPUUse {
+	return calendars.GPUsAtPeak(a.Problem.Hosts, a.Problem.Overcommit, len(a.Slots), func(i int) cluster.Booking {
+		r := &a.Problem.Requests[i]
+		return cluster.Booking{Size: r.Size, Needs: r.Needs, Slot: a.Slots[i], Finish: a.Slots[i].Start + r.Duration()}
+	})
 }
 
 // leadAdmission returns the first answer that earns the most, and the lowest upper bound of any.
@@ -156,7 +165,8 @@ func (a Admission) summary() any {
 		Optimal     bool    `json:"optimal"`
 		Opened      int     `json:"opened,omitempty"`
 		Interrupted bool    `json:"interrupted,omitempty"`
-	}{summaryVersion, a.Policy, a.Weight, a.Bound, a.Gap(), a.Optimal, a.Opened, a.Interrupted}
+		gpuSummary
+	}{summaryVersion, a.Policy, a.Weight, a.Bound, a.Gap(), a.Optimal, a.Opened, a.Interrupted, summariseGPUs(a.gpuUse())}
 }
 
 func (a Admission) stream(s *jsonStream) {

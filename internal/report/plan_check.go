@@ -14,7 +14,8 @@ type Check struct {
 	Findings []finding `json:"findings"`
 	// Notes are worth knowing, and no fault.
 	Notes []string `json:"notes"`
-	lead  string
+	gpuSummary
+	lead string
 }
 
 type finding struct {
@@ -44,6 +45,7 @@ func NewCheck(s *cluster.Snapshot, p *snapshot.Plan) Check {
 		c.add(s, f)
 	}
 	c.noteFailures(*s)
+	c.gpuSummary = summariseGPUs(cluster.NewLedger(s).GPUUse())
 	c.OK = len(c.Findings) == 0
 	return c
 }
@@ -86,5 +88,6 @@ func (c Check) Table() Table {
 	for _, note := range c.Notes {
 		t.Notes = append(t.Notes, "note: "+note)
 	}
+	t.noteGPUs("In all", c.Use)
 	return t
 }

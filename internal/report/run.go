@@ -28,11 +28,14 @@ func measures(r Run) []measure {
 	tasks := r.TasksFinished+r.TasksRejected+r.TasksUnfinished > 0
 	booked := r.ReservationsServed+r.ReservationsBroken+r.ReservationsRefused > 0
 	jobs := r.JobsFinished+r.JobsRejected+r.JobsUnfinished+r.DeadlinesMissed > 0
+	gpus := cmp.Or(r.GPUs, new(sim.GPUFigures))
 	scaled := r.ScaleOuts+r.ScaleIns > 0
 	return []measure{
 		{"Energy (kWh)", "kWh", Figure(r.EnergyKWh), true},
 		{"Energy floor (kWh)", "", Figure(r.FloorKWh), true},
 		{"Facility energy (kWh)", "", Figure(r.FacilityKWh), r.FacilityKWh > r.EnergyKWh*(1+1e-9)},
+		{"GPU energy (kWh)", "", Figure(gpus.EnergyKWh), gpus.EnergyKWh > 0},
+		{"GPUs allocated (mean)", "GPUs", Percent(gpus.Allocated), r.GPUs != nil},
 		{"Energy cost", "Cost", Figure(r.Cost), r.Cost != 0},
 		{"Carbon (kg CO2)", "kg CO2", Figure(r.CarbonKg), r.CarbonKg > 0},
 		{"Revenue", "Revenue", Figure(r.Revenue), booked},
@@ -102,6 +105,9 @@ func (r Run) Table() Table {
 		if m.applies {
 			t.Rows = append(t.Rows, []string{m.label, m.text})
 		}
+	}
+	if r.GPUs != nil {
+		t.noteGPUs("At the peak", r.GPUs.Peak)
 	}
 	return t
 }

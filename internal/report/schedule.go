@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	calendars "github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/schedule"
 	"github.com/tonnage/tonnage/trace"
 	"github.com/tonnage/tonnage/workload"
@@ -94,7 +95,24 @@ func (s Schedule) Table() Table {
 		}
 	}
 	t.noteMore(s.Missed+s.Rejected, "job's start and finish, or its reason")
+	t.noteGPUs("At the peak", s.gpuUse())
 	return t
+}
+
+// gpuUse is nil for several sets of jobs, each of which has the hosts to itself.
+func (s Schedule) gpuUse() *cluster.GPUUse {
+	jobs := s.Problem.Jobs
+	if slices.ContainsFunc(jobs, func(j workload.Job) bool { return j.Set != jobs[0].Set }) {
+		return nil
+	}
+	return calendars.GPUsAtPeak(s.Problem.Hosts, cluster.Overcommit{}, len(jobs), func(i int) cluster.Booking {
+		end := &s.Ends[i]
+		b := cluster.Booking{Size: jobs[i].Size, Needs: jobs[i].Needs, Slot: cluster.Slot{Host: end.Host, Start: end.Start, GPUs: end.GPUs}, Finish: end.Finish}
+		if end.Outcome != schedule.Scheduled && end.Outcome != schedule.Postponed {
+			b.Host = cluster.NoHost
+		}
+		return b
+	})
 }
 
 func (s Schedule) boundInWords() string {
@@ -158,10 +176,11 @@ type scheduleSummary struct {
 	Bound       *float64 `json:"bound,omitempty"`
 	Optimal     *bool    `json:"optimal,omitempty"`
 	Interrupted bool     `json:"interrupted,omitempty"`
+	gpuSummary
 }
 
 func (s Schedule) summary() scheduleSummary {
-	sum := scheduleSummary{summaryVersion, s.Policy, cmp.Or(s.Problem.Goal, schedule.Slowdown), s.Result, s.Bound, nil, s.Interrupted}
+	sum := scheduleSummary{summaryVersion, s.Policy, cmp.Or(s.Problem.Goal, schedule.Slowdown), s.Result, s.Bound, nil, s.Interrupted, summariseGPUs(s.gpuUse())}
 	if s.Bound != nil {
 		sum.Optimal = &s.Optimal
 	}

@@ -56,6 +56,7 @@ type Host struct {
 	Threads     *int               `yaml:"threads"`
 	GPUs        *int               `yaml:"gpus"`
 	GPUModel    string             `yaml:"gpu_model"`
+	GPUPower    []yamlfile.Watts   `yaml:"gpu_power"`
 	Curve       *curve             `yaml:"power"`
 	OffWatts    yamlfile.Watts     `yaml:"off_watts"`
 	Boot        transition         `yaml:"boot"`
@@ -77,6 +78,9 @@ func (k *Host) Check(doc *yamlfile.Document, path string) (doubts []string) {
 		doc.Errorf(path+".mtbf", "give either this or failure_rate")
 	case k.MTBF != nil && *k.MTBF < yamlfile.Duration(time.Second):
 		doc.Errorf(path+".mtbf", "it must be at least 1s; leave it out for hosts that never fail")
+	}
+	if k.GPUPower != nil && (len(k.GPUPower) != 2 || k.GPUPower[0] > k.GPUPower[1]) {
+		doc.Errorf(path+".gpu_power", "give the watts of one device when it is idle and when it is allocated, as in [50, 400]")
 	}
 	if k.Reserved != nil && k.Memory != nil && *k.Reserved > *k.Memory {
 		doc.Errorf(path+".reserved_memory", "it is more than the host's memory")
@@ -109,8 +113,12 @@ func (k *Host) Apply(h *cluster.Host) {
 	if k.Curve != nil {
 		power.Curve = k.Curve.watts()
 	}
+	if len(k.GPUPower) == 2 {
+		power.GPU = cluster.DevicePower{Idle: float64(k.GPUPower[0]), Full: float64(k.GPUPower[1])}
+	}
 	power.OffWatts = cmp.Or(float64(k.OffWatts), power.OffWatts)
-	power.Boot, power.Shutdown = cmp.Or(k.Boot.orIdle(power.Watts(0)), power.Boot), cmp.Or(k.Shutdown.orIdle(power.Watts(0)), power.Shutdown)
+	idle := power.Watts(0) + h.GPUWatts(0)
+	power.Boot, power.Shutdown = cmp.Or(k.Boot.orIdle(idle), power.Boot), cmp.Or(k.Shutdown.orIdle(idle), power.Shutdown)
 }
 
 // Needs holds what a VM asks of its host, but for [Tags].
