@@ -106,10 +106,13 @@ func (p *packer) calibrate() {
 	chance := math.Erfc(trial/math.Sqrt2) / 2
 	surprise := min((misses-chance*trials)/(chance*max(trials, trialsPerRound)), maxSurprise)
 	c.scale = min(max(c.scale*math.Exp(learningRate*surprise), minScale), maxScale)
+	if demand == 0 {
+		hosts = 0 // An idle fleet shows nothing.
+	}
 	owed := max(c.overload.add(overloaded, hosts), c.shortfall.add(unserved, demand))
-	if owed > mostDebt {
+	if hosts > 0 && owed > mostDebt {
 		c.lasting = min(c.lasting+lastingRise, mostLasting)
-	} else if owed < 0 {
+	} else if hosts > 0 && owed < 0 {
 		c.lasting *= lastingKept
 	}
 	steered := c.quantile - lead + c.lasting + perDebt*owed + perSquare*min(max(owed, 0), reserve)*owed

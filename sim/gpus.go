@@ -1,6 +1,10 @@
 package sim
 
-import "github.com/tonnage/tonnage/cluster"
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+)
 
 // GPUFigures is what became of a fleet's GPUs.
 type GPUFigures struct {
@@ -45,9 +49,9 @@ func (s *Simulation) peakGPUs() *cluster.GPUUse {
 	return s.ledger.GPUUse()
 }
 
-func (s *Simulation) sumGPUs() *GPUFigures {
+func (s *Simulation) sumGPUs(now time.Duration) *GPUFigures {
 	var figures GPUFigures
-	devices, now := 0, s.kernel.Now()
+	devices := 0
 	for i := range s.hosts {
 		if h := &s.hosts[i]; h.spec.GPUs > 0 {
 			m := h.meterAt(now)

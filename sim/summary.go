@@ -55,7 +55,7 @@ func (s *Simulation) Result() Result {
 	if s.config.Controller.Goal == plan.Balance {
 		result.Imbalance = new(share(s.rounds.imbalance, float64(s.rounds.count)))
 	}
-	result.GPUs = s.sumGPUs()
+	result.GPUs = s.sumGPUs(now)
 	result.SLAV = result.SLATAH * result.PDM
 	result.MeanFlow = share(s.tasks.flowNanoseconds/1e9, float64(result.TasksFinished))
 	result.TasksUnfinished = len(s.config.Tasks) - result.TasksFinished - result.TasksRejected
