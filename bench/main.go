@@ -1,7 +1,7 @@
 // Bench measures tonnage against its targets, beside its peers. Run it from the
 // top of the repository:
 //
-//	go run ./bench [-shared DIR] [-train DURATION] [-roadef DURATION] [SUITE...]
+//	go run ./bench [-shared DIR] [-train DURATION] [-roadef DURATION] [-earlier PROGRAM] [SUITE...]
 //	go run ./bench roadef -model FILE -assignment FILE -time 60s -out FILE
 //
 // With no suite it runs them all. It exits with 1 if a target is missed.
@@ -42,6 +42,8 @@ var suites = map[string]func(*bench){
 	"trained":       trainedSuite,
 	"simulation":    simulation,
 }
+
+var earlier = flag.String("earlier", "", "an earlier release's `program`, to measure the simulator beside")
 
 // bench is what a suite works with.
 type bench struct {
@@ -91,7 +93,7 @@ func runSuites(shared string, names []string) error {
 	}
 	var failed []string
 	for _, name := range names {
-		cmd := exec.CommandContext(ctx, self, "-shared", shared, "-train", trainingTime.String(), "-roadef", roadefTime.String(), name)
+		cmd := exec.CommandContext(ctx, self, "-shared", shared, "-train", trainingTime.String(), "-roadef", roadefTime.String(), "-earlier", *earlier, name)
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		cmd.Cancel = func() error { return nil } // Ctrl-C reaches it too, and it cleans up.
 		if cmd.Run() != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,11 +12,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 )
 
 // cost is what a whole process used, start-up and reading included.
 type cost struct {
 	cpu    float64 // user and system seconds
+	wall   float64 // seconds
 	peakMB float64 // NaN where the system does not say
 }
 
@@ -24,11 +27,25 @@ func (b *bench) try(stdout io.Writer, command ...string) (cost, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
-	if err := cmd.Run(); err != nil {
-		return cost{}, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+	start := time.Now()
+	err := cmd.Run()
+	var used cost
+	if state := cmd.ProcessState; state != nil {
+		used = cost{cpu: (state.UserTime() + state.SystemTime()).Seconds(), wall: time.Since(start).Seconds(), peakMB: peakBytes(state) / 1e6}
 	}
-	state := cmd.ProcessState
-	return cost{cpu: (state.UserTime() + state.SystemTime()).Seconds(), peakMB: peakBytes(state) / 1e6}, nil
+	if err != nil {
+		return used, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+	}
+	return used, nil
+}
+
+// exits runs tonnage, which must end with a code that is not 0.
+func (b *bench) exits(code int, args ...string) cost {
+	used, err := b.try(nil, append([]string{b.tonnage}, args...)...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != code {
+		b.must(errors.Join(fmt.Errorf("%v should exit with %d", args, code), err))
+	}
+	return used
 }
 
 // execute runs a command that must succeed.
@@ -39,7 +56,7 @@ func (b *bench) execute(stdout io.Writer, command ...string) cost {
 }
 
 // measure runs a command several times and decodes the JSON that it prints, unless
-// result is nil. It returns the median CPU time and the highest peak of memory.
+// result is nil. It returns the median times and the highest peak of memory.
 func (b *bench) measure(runs int, result any, command ...string) cost {
 	fmt.Fprintln(os.Stderr, "running", filepath.Base(command[0]), command[1:])
 	var stdout bytes.Buffer
@@ -48,17 +65,18 @@ func (b *bench) measure(runs int, result any, command ...string) cost {
 		output = &stdout
 	}
 	var peak float64
-	var seconds []float64
+	var seconds, walls []float64
 	for range runs {
 		stdout.Reset()
 		used := b.execute(output, command...)
-		seconds, peak = append(seconds, used.cpu), max(peak, used.peakMB)
+		seconds, walls, peak = append(seconds, used.cpu), append(walls, used.wall), max(peak, used.peakMB)
 	}
 	if err := json.Unmarshal(stdout.Bytes(), result); result != nil && err != nil {
 		b.must(fmt.Errorf("the output of %s: %w", command[0], err))
 	}
 	slices.Sort(seconds)
-	return cost{cpu: seconds[runs/2], peakMB: peak}
+	slices.Sort(walls)
+	return cost{cpu: seconds[runs/2], wall: walls[runs/2], peakMB: peak}
 }
 
 // run measures tonnage, which it asks for JSON.

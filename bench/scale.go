@@ -22,6 +22,9 @@ var scaleCases = []scaled{
 	{"simulate under thr-mmt, VMs", 1000, "simulate USAGE --policy thr-mmt"},
 	{"simulate under thr-mmt on small hosts, VMs", 400, "simulate THIN --policy thr-mmt"},
 	{"simulate under lr-mmt on small hosts, VMs", 400, "simulate THIN --policy lr-mmt"},
+	{"simulate with all apart, VMs", 200, "simulate APART"},
+	{"simulate with two spare hosts, VMs", 300, "simulate SPARE"},
+	{"simulate two tasks, days apart", 365, "simulate IDLE"},
 	{"simulate with failures, jobs", 4000, "simulate BATCH"},
 	{"forecast, VMs", 300, "forecast TRACE"},
 	{"admit under sawis, requests", 3000, "admit REQUESTS --hosts HOSTS --policy sawis"},
@@ -53,26 +56,46 @@ func scale(b *bench) {
 		b.atMost("  times the CPU", large.cpu/usual.cpu, 13)
 		b.atMost("  times the memory", large.peakMB/usual.peakMB, 13)
 	}
+	for _, vms := range []int{300, 3000} {
+		with, without := b.atSize("simulate SPARE", vms, repeats), b.atSize("simulate UNRULED", vms, repeats)
+		b.atMost(fmt.Sprintf("simulate %d VMs with two spare hosts: times the CPU without", vms), with.cpu/without.cpu, 3)
+	}
+	b.atMost("simulate two tasks a year apart: CPU s", b.atSize("simulate IDLE", 365, repeats).cpu, 0.1)
+	b.atMost("refuse a use that changes a billion times: CPU s", b.exits(2, b.withInputs("simulate RESTLESS", 1e9)...).cpu, 0.1)
+	b.atMost("plan for 20 of 30 hosts to fail: CPU s", b.exits(3, b.withInputs("plan SOUND --spare-hosts 20", 300)...).cpu, 2)
 }
 
-// largest simulates a day of the largest fleet that has a target.
+// largest simulates a day of the largest fleets that have a target.
 func largest(b *bench) {
-	used := b.atSize("simulate USAGE --policy best", 100_000, 1)
-	const name = "10,000 hosts and 100,000 VMs for a day under best: "
-	b.atMost(name+"CPU s", used.cpu, 60)
-	b.atMost(name+"peak MB", used.peakMB, 2000)
+	const command, name = "simulate USAGE --policy best", "100,000 VMs on 10,000 hosts for a day: "
+	used := b.atSize(command, 100_000, 3)
+	b.note(name+"tonnage", "%.2f CPU s, %.2f s", used.cpu, used.wall)
+	b.atMost(name+"peak MB", used.peakMB, 500)
+	if before, named := b.besideEarlier(name, 1, b.withInputs(command, 100_000)...); named {
+		b.atLeast(name+"times less CPU", before.cpu/used.cpu, 3)
+		b.atLeast(name+"times less time", before.wall/used.wall, 5)
+	}
+	vast := b.atSize(command, 1_000_000, 1)
+	b.note("Ten times that: tonnage", "%.1f CPU s, %.1f s, %.0f MB", vast.cpu, vast.wall, vast.peakMB)
+	b.atMost("  times the CPU", vast.cpu/used.cpu, 12)
+	b.atMost("  times the memory", vast.peakMB/used.peakMB, 12)
 }
 
 // atSize generates a command's input and measures some runs of it.
 func (b *bench) atSize(command string, size, runs int) cost {
+	if strings.Contains(command, "FOLDER") {
+		runs = 1 // a second sweep would find its results there
+	}
+	return b.run(runs, nil, b.withInputs(command, size)...)
+}
+
+// withInputs generates a command's input, and returns its words.
+func (b *bench) withInputs(command string, size int) []string {
 	folder, err := os.MkdirTemp(b.scratch, strconv.Itoa(size)+"-")
 	b.must(err)
 	words := strings.Fields(command)
 	for i, word := range words {
 		words[i] = b.writeInput(folder, word, size)
 	}
-	if strings.Contains(command, "FOLDER") {
-		runs = 1 // a second sweep would find its results there
-	}
-	return b.run(runs, nil, words...)
+	return words
 }

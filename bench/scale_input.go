@@ -30,6 +30,15 @@ var scaleInputs = map[string]struct {
 	"TASKS":    {file: "tasks.yaml", write: input.tasks},
 	"USAGE":    {file: "usage.yaml", write: input.usage},
 	"THIN":     {file: "thin.yaml", write: input.thin},
+	"APART":    {file: "apart.yaml", write: func(in input, n int) { in.ruled(n, n/4, "6h", "{apart: [web]}") }},
+	"SPARE":    {file: "spare.yaml", write: func(in input, n int) { in.ruled(n, n/6, "1d", "{spare_hosts: 2}") }},
+	"UNRULED":  {file: "unruled.yaml", write: func(in input, n int) { in.ruled(n, n/6, "1d", "") }},
+	"IDLE":     {file: "idle.yaml", write: input.twoTasks, needs: "FAR"},
+	"FAR":      {file: "two.csv", write: func(in input, days int) { in.printf("id,submit,length\na,0,1000\nb,%dd,1000\n", days) }},
+	"RESTLESS": {file: "restless.yaml", write: input.twoTasks, needs: "RANDOM"},
+	"RANDOM": {file: "two.csv", write: func(in input, length int) {
+		in.printf("id,submit,length,cpu_use\na,0,1,1\nb,0,%d,random 10%% 90%% 1ms\n", length)
+	}},
 	"BATCH":    {file: "batch.yaml", write: input.batch, needs: "DAY"},
 	"DAY":      {file: "day.csv", write: func(in input, n int) { in.jobs(n, 86400/float64(n)) }},
 	"JOBS":     {file: "jobs.csv", write: func(in input, n int) { in.jobs(n, 110) }}, // 85 % of 128 cores
@@ -99,6 +108,24 @@ vms: [{name: web, cpu: 1, memory: 1}]
 usage: {generate: {vms: %[1]d, duration: 1d}}
 overcommit: {cpu: unlimited}
 `, vms)
+}
+
+func (in input) ruled(vms, hosts int, duration, rule string) {
+	in.printf(`version: 1
+hosts: [{name: node, count: %d, cpu: 16, memory: 64, power: [100, 300]}]
+vms: [{name: web, cpu: 2, memory: 4}]
+usage: {generate: {vms: %d, duration: %s}}
+overcommit: {cpu: 4}
+rules: [%s]
+`, hosts, vms, duration, rule)
+}
+
+func (in input) twoTasks(int) {
+	in.printf(`version: 1
+hosts: [{name: node, count: 50, cpu: 16, memory: 64, power: [100, 300]}]
+vms: [{name: worker, count: 100, cpu: 2, memory: 4}]
+tasks: two.csv
+`)
 }
 
 func (in input) batch(jobs int) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -40,8 +41,9 @@ func simulation(b *bench) {
 		small, _ := b.besideSimGrid("100k tasks, "+sharing+"-shared: ", scenario, sharing, few)
 		name := "1M tasks, " + sharing + "-shared: "
 		ours, theirs := b.besideSimGrid(name, scenario, sharing, many)
-		b.atLeast(name+"times less CPU than SimGrid", theirs.cpu/ours.cpu, 25)
+		b.atLeast(name+"times less CPU than SimGrid", theirs.cpu/ours.cpu, 60)
 		b.atMost(name+"peak MB", ours.peakMB, 200)
+		b.besideEarlier(name, repeats, "simulate", scenario, "--tasks", many, "--policy", "none")
 
 		large, used := b.simulate(b.tenTimesTheFleet(scenario), "--tasks", dense, "--policy", "none")
 		if large.Finished != manyTasks {
@@ -58,6 +60,16 @@ func simulation(b *bench) {
 func (b *bench) simulate(args ...string) (o outcome, used cost) {
 	used = b.run(repeats, &o, append([]string{"simulate"}, args...)...)
 	return o, used
+}
+
+// besideEarlier measures the earlier release, if one was named.
+func (b *bench) besideEarlier(name string, runs int, args ...string) (used cost, named bool) {
+	if *earlier == "" {
+		return used, false
+	}
+	used = b.measure(runs, nil, slices.Concat([]string{*earlier}, args, []string{"--json"})...)
+	b.note(name+"earlier release", "%.3f CPU s, %.2f s, %.0f MB", used.cpu, used.wall, used.peakMB)
+	return used, true
 }
 
 // besideSimGrid runs both simulators on the same tasks, and reports whether they agree.
@@ -81,6 +93,7 @@ func (b *bench) besideCloudSim(policy string, recorded float64) {
 	o, used := b.simulate(b.sharedFile("scenarios/planetlab.yaml"), "--policy", policy)
 	name := "PlanetLab day, " + policy + ": "
 	b.note(name+"tonnage", "%.3f CPU s, %.0f MB", used.cpu, used.peakMB)
+	b.besideEarlier(name, repeats, "simulate", b.sharedFile("scenarios/planetlab.yaml"), "--policy", policy)
 	b.note(name+"result", "%.1f kWh, %d moves", o.EnergyKWh, o.Migrations)
 	b.note(name+"CloudSim 4.0 (recorded, not from this run)", "%g CPU s", recorded)
 	b.atLeast(name+"times less CPU than that record", recorded/used.cpu, 50)
