@@ -21,7 +21,8 @@ const (
 	parked
 )
 
-// A vm begins with all that a sample or a round touches, in two lines of the processor's cache.
+// A vm is all that a sample or a round touches, in two lines of the processor's cache. A large
+// fleet's time follows the bytes that these pass through.
 type vm struct {
 	// host is nil unless the VM is running there.
 	host    *host
@@ -42,8 +43,11 @@ type vm struct {
 	monitor *monitor
 	move    *move
 	spec    *VM
-	job     *job
+	*vmDetail
+}
 
+// vmDetail is the rest of a VM, and begins with what the start and end of a plain task touch.
+type vmDetail struct {
 	// clock is virtual time: the nanoseconds of a whole vCPU that a task using its
 	// cores fully has had. It moves at pace, the same for every task, so a change
 	// of share costs nothing per task.
@@ -53,13 +57,8 @@ type vm struct {
 	queue       taskQueue
 	finishes    kernel.Timer
 	finishAt    time.Duration
+	job         *job
 
-	*vmDetail
-}
-
-// vmDetail is what the start and end of a plain task do not touch. Keeping it apart
-// lets more of a large fleet stay in the processor's cache.
-type vmDetail struct {
 	memory, bandwidth         meter
 	memoryPool, bandwidthPool pool
 	lostToMoves               float64
@@ -120,14 +119,10 @@ func (s *Simulation) buildVMs() {
 	}
 	players := make([]player, series)
 	for i := range s.vms {
-		details[i] = vmDetail{index: i, arrived: Never, left: Never, placedAt: Never, downSince: Never}
 		v, spec := &s.vms[i], &s.config.VMs[i]
+		details[i] = vmDetail{index: i, freeCores: spec.Size[cluster.CPU], finishAt: Never, arrived: Never, left: Never, placedAt: Never, downSince: Never}
 		model := spec.model()
-		*v = vm{
-			spec: spec, vmDetail: &details[i], monitor: &monitors[i], seenAs: unseen, sharing: spec.Sharing, speed: model.CoreSpeed(),
-			cores: spec.Size[cluster.CPU], freeCores: spec.Size[cluster.CPU],
-			finishAt: Never,
-		}
+		*v = vm{spec: spec, vmDetail: &details[i], monitor: &monitors[i], seenAs: unseen, sharing: spec.Sharing, speed: model.CoreSpeed(), cores: spec.Size[cluster.CPU]}
 		if spec.Usage == nil {
 			v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishTasks(v) }}
 			continue
