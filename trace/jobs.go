@@ -113,7 +113,9 @@ func (f *JobFile) readSWF(file source.File) ([]string, error) {
 }
 
 func (f *JobFile) readTable(r *table.Reader) error {
-	lines := make(map[[2]string]int)
+	rows := min(r.Rows(), 1<<20) // Any more must first prove to be jobs.
+	lines := make(map[[2]string]int, rows)
+	f.Jobs = make([]workload.Job, 0, rows)
 	needs, sets := newNeedsReader(r, jobNeeds), spellings{}
 	for r.Next() {
 		j := workload.Job{ID: r.Text(jobID), Set: sets.read(r, jobSet), User: r.Text(jobUser), Size: readSize(r, jobCPU), Needs: needs.read()}

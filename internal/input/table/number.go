@@ -3,6 +3,7 @@ package table
 import (
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tonnage/tonnage/internal/input/units"
 )
@@ -72,7 +73,13 @@ func (r *Reader) Value(col int) string {
 	if f.unit == "" && isPlain(cell, r.pointIsDecimal) {
 		return cell
 	}
-	return r.normalise(col, cell)
+	// Readers often ask twice: for a cell's notation, and then for its amount.
+	if f.line != r.rows.line || r.err != nil {
+		if f.value, f.line = r.normalise(col, cell), r.rows.line; r.err != nil {
+			f.line = 0
+		}
+	}
+	return f.value
 }
 
 func (r *Reader) normalise(col int, cell string) string {
@@ -105,9 +112,24 @@ const spacers = " '’\u00a0\u202f\u2009"
 
 // cutNumber splits a cell after its leading sign, digits and marks.
 func cutNumber(cell string) (number, rest string) {
-	rest = strings.TrimLeft(strings.TrimLeft(cell, "+-"), "0123456789.,"+spacers)
-	number = strings.TrimRight(cell[:len(cell)-len(rest)], spacers)
+	rest = trimStart(trimStart(cell, isSign), inNumber)
+	if rest != "" && rest[0] >= utf8.RuneSelf {
+		rest = strings.TrimLeft(rest, "0123456789.,"+spacers)
+	}
+	if number = cell[:len(cell)-len(rest)]; number != "" && !isDigit(number[len(number)-1]) {
+		number = strings.TrimRight(number, spacers)
+	}
 	return number, cell[len(number):]
+}
+
+func isSign(c byte) bool   { return c == '+' || c == '-' }
+func inNumber(c byte) bool { return isDigit(c) || c == '.' || c == ',' || c == ' ' || c == '\'' }
+
+func trimStart(s string, drop func(byte) bool) string {
+	for s != "" && drop(s[0]) {
+		s = s[1:]
+	}
+	return s
 }
 
 // evidence records which of two readings some cells allow alone.

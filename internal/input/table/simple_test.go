@@ -72,3 +72,15 @@ func TestBareCellsAndNumberedRowsReadAsAnyOther(t *testing.T) {
 		t.Errorf("only %d rows were numbered", numbered)
 	}
 }
+
+func TestCutNumberAgreesWithTrimming(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	for range 20_000 {
+		cell := randomText(random, 6, "+", "-", "1", "20", ".", ",", " ", "'", "’", "\u00a0", "\u202f", "é", "x", "%")
+		rest := strings.TrimLeft(strings.TrimLeft(cell, "+-"), "0123456789.,"+spacers)
+		want := strings.TrimRight(cell[:len(cell)-len(rest)], spacers)
+		if got, rest := cutNumber(cell); got != want || got+rest != cell {
+			t.Fatalf("%q: got %q and %q, want %q", cell, got, rest, want)
+		}
+	}
+}

@@ -63,6 +63,9 @@ type field struct {
 	times        timeKind
 	order        evidence
 	spelling     spelling
+	// value is the [Reader.Value] of its cell on a line, or on none if that is 0.
+	value string
+	line  int
 }
 
 // Reader goes through the rows of a table. A column is addressed by its position
