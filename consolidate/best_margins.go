@@ -103,12 +103,12 @@ func (p *packer) calibrate() {
 			}
 		}
 	}
+	if demand == 0 {
+		hosts, trials = 0, 0 // An idle fleet shows nothing.
+	}
 	chance := math.Erfc(trial/math.Sqrt2) / 2
 	surprise := min((misses-chance*trials)/(chance*max(trials, trialsPerRound)), maxSurprise)
 	c.scale = min(max(c.scale*math.Exp(learningRate*surprise), minScale), maxScale)
-	if demand == 0 {
-		hosts = 0 // An idle fleet shows nothing.
-	}
 	owed := max(c.overload.add(overloaded, hosts), c.shortfall.add(unserved, demand))
 	if hosts > 0 && owed > mostDebt {
 		c.lasting = min(c.lasting+lastingRise, mostLasting)
