@@ -3,13 +3,9 @@
 package proxmox
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,7 +13,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 	"sync"
@@ -25,6 +20,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/driver/internal/trust"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
@@ -92,7 +88,7 @@ func New(config Config) (*Cluster, error) {
 	if !tokenForm.MatchString(token) {
 		return nil, fault.Inputf("a Proxmox API token is needed, in the form USER@REALM!TOKENID=SECRET")
 	}
-	trust, err := trustOf(config)
+	trusted, err := trust.Config(config.CAFile, config.Fingerprint)
 	if err != nil {
 		return nil, fault.Input(err)
 	}
@@ -100,7 +96,7 @@ func New(config Config) (*Cluster, error) {
 		Timeout:       requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		// The server drops idle connections after 5 s, and a POST is not sent twice.
-		Transport: &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: maxRequests, IdleConnTimeout: 3 * time.Second},
+		Transport: &http.Transport{TLSClientConfig: trusted, MaxIdleConnsPerHost: maxRequests, IdleConnTimeout: 3 * time.Second},
 	}}, nil
 }
 
@@ -121,39 +117,6 @@ func addressOf(text string) (string, error) {
 		return "", fault.Inputf("a Proxmox address is proxmox://HOST[:PORT] or https://HOST[:PORT], with no user, token or path")
 	}
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort)), nil
-}
-
-func trustOf(config Config) (*tls.Config, error) {
-	trust := &tls.Config{MinVersion: tls.VersionTLS12}
-	switch {
-	case config.CAFile != "" && config.Fingerprint != "":
-		return nil, errors.New("give a CA file or a fingerprint, not both")
-	case config.CAFile != "":
-		text, err := os.ReadFile(config.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", config.CAFile)
-		}
-	case config.Fingerprint != "":
-		want, err := hex.DecodeString(strings.ReplaceAll(strings.TrimSpace(config.Fingerprint), ":", ""))
-		if err != nil || len(want) != sha256.Size {
-			return nil, errors.New("a fingerprint is a SHA-256: 64 hex digits, with or without colons")
-		}
-		trust.InsecureSkipVerify = true //nolint:gosec // The fingerprint takes the place of the chain.
-		trust.VerifyConnection = func(state tls.ConnectionState) error {
-			if got := sha256.Sum256(state.PeerCertificates[0].Raw); !bytes.Equal(got[:], want) {
-				return fmt.Errorf("the certificate's fingerprint is %s, not the one given", fingerprint(state.PeerCertificates[0]))
-			}
-			return nil
-		}
-	}
-	return trust, nil
-}
-
-func fingerprint(certificate *x509.Certificate) string {
-	return strings.ReplaceAll(fmt.Sprintf("% X", sha256.Sum256(certificate.Raw)), " ", ":")
 }
 
 // refusal is an answer other than 200.
@@ -194,7 +157,7 @@ func (c *Cluster) call(ctx context.Context, method, path string, form url.Values
 	response, err := c.client.Do(request)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%s: %w. To trust a self-signed host, give its CA file (/etc/pve/pve-root-ca.pem) or its fingerprint. "+
-			"It offered %s: compare that with `pvenode cert info` on the node", c.address, untrusted, fingerprint(untrusted.UnverifiedCertificates[0]))
+			"It offered %s: compare that with `pvenode cert info` on the node", c.address, untrusted, trust.Fingerprint(untrusted.UnverifiedCertificates[0]))
 	}
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver/internal/vmotion"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/internal/input/units"
@@ -33,8 +34,7 @@ const (
 type hostFacts struct {
 	// cpu and memory are the shares in use, and running is how many VMs are on. Each may be nil.
 	cpu, memory, running *float64
-	model, evc           string
-	noVMotion            bool
+	vmotion.Host
 }
 
 // optional reads a cell that a host can do without.
@@ -51,7 +51,7 @@ func (in *inventory) optional(r *table.Reader, col int, parse func(string) (floa
 func (in *inventory) factsOf(r *table.Reader, host *cluster.Host) hostFacts {
 	facts := hostFacts{
 		cpu: in.optional(r, colCPUUsed, percent), memory: in.optional(r, colMemoryUsed, percent),
-		model: r.Text(colModel), evc: cmp.Or(r.Text(colEVC), r.Text(colMaxEVC)),
+		Host: vmotion.Host{Model: r.Text(colModel), EVC: cmp.Or(r.Text(colEVC), r.Text(colMaxEVC))},
 	}
 	// Only beside the total is the other count sure to be of VMs that are on.
 	if r.Has(colAllVMs) {
@@ -60,7 +60,7 @@ func (in *inventory) factsOf(r *table.Reader, host *cluster.Host) hostFacts {
 	if flag(r, colThreads) {
 		host.Threads = 2 * int(host.Size[cluster.CPU]/cluster.Core)
 	}
-	facts.noVMotion = !r.Empty(colVMotion) && !flag(r, colVMotion)
+	facts.Disabled = !r.Empty(colVMotion) && !flag(r, colVMotion)
 	in.faulty(r, "it counts as False")
 	return facts
 }

@@ -6,29 +6,10 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver/internal/vmotion"
 	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/internal/live/limit"
 )
-
-// evcModes has each maker's EVC modes, of which each includes those before it.
-var evcModes = map[string][]string{
-	"intel": {"merom", "penryn", "nehalem", "westmere", "sandybridge", "ivybridge", "haswell", "broadwell", "skylake", "cascadelake", "icelake", "sapphirerapids"},
-	"amd":   {"rev-e", "rev-f", "greyhound-no3dnow", "greyhound", "bulldozer", "piledriver", "steamroller", "zen", "zen2", "zen3", "zen4"},
-}
-
-// evcAllows is true where either mode is not known.
-func evcAllows(host, vm string) bool {
-	hostMaker, hostMode, _ := strings.Cut(strings.ToLower(host), "-")
-	maker, mode, _ := strings.Cut(strings.ToLower(vm), "-")
-	has, needs := slices.Index(evcModes[hostMaker], hostMode), slices.Index(evcModes[maker], mode)
-	return has < 0 || needs < 0 || hostMaker == maker && has >= needs
-}
-
-func sameMaker(a, b string) bool {
-	is := func(model, maker string) bool { return strings.Contains(strings.ToLower(model), maker) }
-	differ := is(a, "intel") && is(b, "amd") || is(a, "amd") && is(b, "intel")
-	return !differ
-}
 
 // compareHosts keeps each VM off the hosts of its cluster that vMotion would refuse.
 func (in *inventory) compareHosts() {
@@ -37,26 +18,7 @@ func (in *inventory) compareHosts() {
 		pools[at.pool()] = append(pools[at.pool()], host)
 	}
 	for vm, g := range in.vms {
-		home := in.s.VMs[vm].Host
-		peers, own := pools[in.hosts[home].pool()], in.facts[home]
-		var missing []string
-		suits := map[int]bool{}
-		for _, host := range peers {
-			switch other := in.facts[host]; {
-			case host == home:
-			case own.noVMotion || other.noVMotion:
-				missing = append(missing, "vMotion on both hosts")
-			case !sameMaker(own.model, other.model):
-				missing = append(missing, "a CPU of the same maker")
-			case !evcAllows(other.evc, g.evc):
-				missing = append(missing, "EVC mode "+g.evc)
-			default:
-				suits[host] = true
-			}
-		}
-		if slices.Sort(missing); missing != nil {
-			limit.Migrate(in.s, vm, limit.Needs+strings.Join(slices.Compact(missing), ", "), func(host int) bool { return suits[host] })
-		}
+		vmotion.Limit(in.s, vm, g.evc, pools[in.hosts[in.s.VMs[vm].Host].pool()], func(host int) vmotion.Host { return in.facts[host].Host })
 	}
 }
 

@@ -74,8 +74,8 @@ func addSourceFlags(cmd *cobra.Command, s *app.Source, state *string) {
 	s.Seed = 1 // as in simulate
 	flags.StringVar(&s.File, "site", "", "add the rules and host settings of this site `file`")
 	flags.StringVar(&s.Prometheus, "prometheus", "", "take history from the Prometheus at this `URL`")
-	flags.StringVar(&s.CAFile, "ca-file", "", "trust Proxmox's certificate if the CA in this `file` signed it")
-	flags.StringVar(&s.Fingerprint, "fingerprint", "", "trust Proxmox's certificate if it has this `SHA-256`")
+	flags.StringVar(&s.CAFile, "ca-file", "", "trust the server's certificate if the CA in this `file` signed it")
+	flags.StringVar(&s.Fingerprint, "fingerprint", "", "trust the server's certificate if it has this `SHA-256`")
 	flags.BoolVar(&s.RestartContainers, "restart-containers", false, "let containers move, which stops and restarts them")
 	flags.StringVar(state, "state", "", "`folder` of what tonnage remembers of this cluster (default under ~/.local/state/tonnage)")
 }

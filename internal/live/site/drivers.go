@@ -7,6 +7,7 @@ import (
 	"github.com/tonnage/tonnage/driver/libvirt"
 	_ "github.com/tonnage/tonnage/driver/proxmox" // Importing a driver makes it a SOURCE.
 	_ "github.com/tonnage/tonnage/driver/rvtools"
+	_ "github.com/tonnage/tonnage/driver/vsphere"
 )
 
 // section is what a site file says under the name of a driver.
@@ -23,6 +24,9 @@ func (f *file) sections() map[string]section {
 	if p := f.Proxmox; p != nil {
 		sections["proxmox"] = section{driver.Options{Address: p.URL, CAFile: p.CAFile, Fingerprint: p.Fingerprint, RestartContainers: p.RestartContainers, Moves: driver.Moves(p.movesKeys)}, p.TokenFile}
 	}
+	if v := f.VSphere; v != nil {
+		sections["vsphere"] = section{driver.Options{Address: v.URL, CAFile: v.CAFile, Fingerprint: v.Fingerprint}, v.TokenFile}
+	}
 	if l := f.Libvirt; l != nil {
 		config := libvirt.Config{Tunnelled: l.Tunnelled, TrustedNetwork: l.TrustedNetwork, SharedPaths: l.SharedPaths}
 		for _, h := range l.Hosts {
@@ -38,6 +42,9 @@ func (f *file) resolve(folder string) {
 	paths := []*string{&f.RVTools}
 	if f.Proxmox != nil {
 		paths = append(paths, &f.Proxmox.TokenFile, &f.Proxmox.CAFile)
+	}
+	if f.VSphere != nil {
+		paths = append(paths, &f.VSphere.TokenFile, &f.VSphere.CAFile)
 	}
 	if f.Prometheus != nil {
 		paths = append(paths, &f.Prometheus.TokenFile, &f.Prometheus.CAFile)

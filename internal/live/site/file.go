@@ -12,6 +12,7 @@ type file struct {
 	Version    int                `yaml:"version" default:"1"`
 	Libvirt    *libvirtKeys       `yaml:"libvirt"`
 	Proxmox    *proxmoxKeys       `yaml:"proxmox"`
+	VSphere    *vsphereKeys       `yaml:"vsphere"`
 	RVTools    string             `yaml:"rvtools"`
 	Prometheus *prometheusKeys    `yaml:"prometheus"`
 	History    *yamlfile.Duration `yaml:"history"`
@@ -58,6 +59,11 @@ type proxmoxKeys struct {
 	movesKeys
 	Fingerprint       string `yaml:"fingerprint"`
 	RestartContainers bool   `yaml:"restart_containers"`
+}
+
+type vsphereKeys struct {
+	serverKeys
+	Fingerprint string `yaml:"fingerprint"`
 }
 
 type prometheusKeys struct {

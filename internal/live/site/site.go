@@ -92,7 +92,7 @@ func (s *Site) open(ctx context.Context, earlier *Site) (err error) {
 		sections[kind.Name] = given
 	}
 	if len(sections) != 1 {
-		return fault.Inputf("%s must name one cluster, by one of the keys libvirt, proxmox and rvtools", s.text.Name)
+		return fault.Inputf("%s must name one cluster, by one of the keys libvirt, proxmox, rvtools and vsphere", s.text.Name)
 	}
 	for _, d := range driver.All() {
 		if _, named := sections[d.Name]; named {
