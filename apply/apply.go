@@ -60,6 +60,7 @@ var ErrUnfinished = errors.New("a drain or a repair is left unfinished")
 // Run wakes the plan's hosts, moves its VMs, and powers its hosts off, leaving out
 // what is done already
 // and refusing what is no longer safe. The hosts that the plan drains stay in maintenance. Power needs a cluster that is also a [driver.Switch].
+// On a [driver.Evictor] a move is an eviction, and a host that is off is one left cordoned.
 //
 // It returns no steps if it refuses the whole plan. Otherwise it returns them all,
 // with an error if any failed, was refused or was interrupted. Moves under way when
@@ -84,6 +85,9 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 		return nil, err
 	}
 	defer r.journal.Close()
+	if evictor, ok := c.(driver.Evictor); ok {
+		return r.evict(ctx, evictor)
+	}
 	now, err := r.resume(ctx)
 	if err != nil {
 		return nil, err
@@ -144,16 +148,21 @@ type run struct {
 	holding map[int]bool
 }
 
-func (r *run) act(ctx context.Context) error {
-	if len(r.plan.Drain) > 0 {
-		err := r.folder.Update(func(m *state.Memory) {
-			for _, host := range r.plan.Drain {
-				m.Cordon(r.plan.Basis.Hosts[host].ID, true, r.clock.Now())
-			}
-		})
-		if err != nil {
-			return err
+// noteDrains keeps the plan's drained hosts in maintenance for later runs.
+func (r *run) noteDrains() error {
+	if len(r.plan.Drain) == 0 {
+		return nil
+	}
+	return r.folder.Update(func(m *state.Memory) {
+		for _, host := range r.plan.Drain {
+			m.Cordon(r.plan.Basis.Hosts[host].ID, true, r.clock.Now())
 		}
+	})
+}
+
+func (r *run) act(ctx context.Context) error {
+	if err := r.noteDrains(); err != nil {
+		return err
 	}
 	for i := range r.steps {
 		// What is found done must be on record before a later step hides the evidence.

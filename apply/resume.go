@@ -74,8 +74,8 @@ func (r *run) resume(ctx context.Context) (view, error) {
 	if err != nil {
 		return now, err
 	}
-	if !slices.ContainsFunc(r.plan.Basis.Hosts, func(h cluster.Host) bool { _, exists := now.hosts[h.ID]; return exists }) {
-		return now, errors.New("the cluster has none of the plan's hosts, so the plan is for another")
+	if err := r.sameCluster(now); err != nil {
+		return now, err
 	}
 	moves := make(map[string][]int)
 	for i, step := range r.steps {
@@ -96,6 +96,13 @@ func (r *run) resume(ctx context.Context) (view, error) {
 		return r.lookAhead(ctx)
 	}
 	return r.drained(now), nil
+}
+
+func (r *run) sameCluster(now view) error {
+	if !slices.ContainsFunc(r.plan.Basis.Hosts, func(h cluster.Host) bool { _, exists := now.hosts[h.ID]; return exists }) {
+		return errors.New("the cluster has none of the plan's hosts, so the plan is for another")
+	}
+	return nil
 }
 
 func (r *run) resumePower(i int, now cluster.State) {

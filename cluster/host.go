@@ -44,6 +44,9 @@ type Host struct {
 	FailureRate float64
 }
 
+// KeepOnLabel labels a host that must stay on whatever the operator allows. Its value says why.
+const KeepOnLabel = "keep_on"
+
 // Usable reports whether the host may take VMs, once it is awake.
 func (h *Host) Usable() bool {
 	return !h.Maintenance && !h.Cordoned && h.State != Unknown && h.UnknownLoad == ""

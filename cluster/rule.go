@@ -19,8 +19,10 @@ type Rule struct {
 	Where Labels
 	// Across is the label, such as "rack", whose values stand in for hosts.
 	Across string
-	// AtLeast is how many hosts, or values of Across, a Spread asks for.
+	// AtLeast is how many hosts, or values of Across, a Spread asks for, or an Even counts.
 	AtLeast int
+	// MaxSkew is how many more VMs an Even allows in one of those than in the emptiest.
+	MaxSkew int
 	// Prefer makes the rule a preference, which is kept where possible.
 	Prefer bool
 	// Name, if set, says where the rule comes from, such as the storage that a VM needs.
@@ -33,11 +35,12 @@ type RuleKind string
 // RuleKey is a part of a rule that only some kinds take.
 type RuleKey uint8
 
-// The parts. A kind that takes HostsKey or AtLeastKey needs it.
+// The parts. A kind that takes any but AcrossKey needs it.
 const (
 	HostsKey RuleKey = 1 << iota // Hosts and Where
 	AcrossKey
 	AtLeastKey
+	MaxSkewKey
 )
 
 // ruleKind is all that tonnage knows of a kind of rule. Its functions are never
@@ -113,6 +116,9 @@ func (r *Rule) Terms() (text string) {
 	if r.AtLeast > 0 {
 		text += fmt.Sprint(" over at least ", r.AtLeast)
 	}
+	if r.MaxSkew > 0 {
+		text += fmt.Sprint(" with a skew of at most ", r.MaxSkew)
+	}
 	return text
 }
 
@@ -151,6 +157,10 @@ func (r *Rule) Validate() error {
 		return fmt.Errorf(`a %s needs "at_least", of 1 or more`, r.Kind)
 	case r.AtLeast != 0 && !r.Kind.Takes(AtLeastKey):
 		return fmt.Errorf(`%s takes no "at_least"`, r.Kind)
+	case r.MaxSkew < 1 && r.Kind.Takes(MaxSkewKey):
+		return fmt.Errorf(`%s needs "max_skew", of 1 or more`, r.Kind)
+	case r.MaxSkew != 0 && !r.Kind.Takes(MaxSkewKey):
+		return fmt.Errorf(`%s takes no "max_skew"`, r.Kind)
 	}
 	return nil
 }

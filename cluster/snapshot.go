@@ -89,6 +89,9 @@ type Migration struct {
 	Parallel int
 	// HoldSource keeps the VM's room on its source until the move ends.
 	HoldSource bool
+	// Restart says that a move is an eviction: the VM stops, and the cluster starts another
+	// in its place, on a host of its own choice. The other fields are then zero.
+	Restart bool
 }
 
 // LiveMigration returns the usual model: half the link, shared among up to four

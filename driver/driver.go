@@ -73,6 +73,8 @@ type Identifier interface {
 type Location struct {
 	// Host is empty if the VM runs on no host that answered.
 	Host string
+	// As is the id of the VM that has taken an evicted one's place, on Host.
+	As string
 	// Moving says that a migration of it is under way or has been asked for.
 	Moving bool
 	// StoppedOn is the host of a VM that is stopped and at rest, under [Moves.MoveStopped]. It is
@@ -99,7 +101,7 @@ var ErrMissing = errors.New("the VM is on no host")
 var ErrInUse = errors.New("it is in use")
 
 // KeepOnLabel labels a host that must stay on whatever the operator allows. Its value says why.
-const KeepOnLabel = "keep_on"
+const KeepOnLabel = cluster.KeepOnLabel
 
 // SizeLabel is "unknown" on a host or VM whose size is a placeholder.
 const SizeLabel = "size"

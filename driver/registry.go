@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 )
@@ -12,6 +13,7 @@ type Capability string
 // The capabilities, each with what it promises of the driver's sources.
 const (
 	Migrate Capability = "migrate" // They implement [Cluster].
+	Evict   Capability = "evict"   // They implement [Evictor].
 	Power   Capability = "power"   // They implement [Switch].
 	History Capability = "history" // Their snapshots can reach into the past.
 )
@@ -23,12 +25,16 @@ type Driver struct {
 	// names of its files. Both are in lower case, and either may be empty.
 	Schemes   []string `json:"schemes,omitempty"`
 	Extension string   `json:"extension,omitempty"`
+	// Recognises, if set, tells its files from others by their first bytes.
+	Recognises func(head []byte) bool `json:"-"`
 	// Form shows how an address is written, and Summary says in a few words what it is.
 	Form    string       `json:"form"`
 	Summary string       `json:"summary"`
 	Can     []Capability `json:"can"`
 	// TokenVariable is the environment variable that holds its secret, if it needs one.
 	TokenVariable string `json:"token_variable,omitempty"`
+	// SelfContained says that its address is enough to read it, so that it may stand in for a snapshot file.
+	SelfContained bool `json:"-"`
 	// Exporter names the Prometheus queries that suit its VMs, if there are any.
 	Exporter string `json:"-"`
 	// Open connects to nothing yet. The key is the same for every way of writing one
@@ -67,9 +73,9 @@ func Register(d Driver) {
 // All returns the registered drivers, by name.
 func All() []Driver { return slices.Clone(drivers) }
 
-// For returns the driver of an address's scheme or, unless it is a URL, of its extension.
+// For returns the driver of an address's scheme or, unless it is a URL, of its file.
 func For(address string) (Driver, bool) {
-	address = strings.ToLower(address)
+	path, address := address, strings.ToLower(address)
 	scheme, _, hasScheme := strings.Cut(address, ":")
 	scheme, _, _ = strings.Cut(scheme, "+")
 	i := slices.IndexFunc(drivers, func(d Driver) bool { return hasScheme && d.hasScheme(scheme) })
@@ -77,9 +83,28 @@ func For(address string) (Driver, bool) {
 		i = slices.IndexFunc(drivers, func(d Driver) bool { return d.Extension != "" && strings.HasSuffix(address, d.Extension) })
 	}
 	if i < 0 {
+		head := headOf(path)
+		i = slices.IndexFunc(drivers, func(d Driver) bool { return d.Recognises != nil && d.Recognises(head) })
+	}
+	if i < 0 {
 		return Driver{}, false
 	}
 	return drivers[i], true
+}
+
+// headOf leaves a pipe unread, and any error to whoever reads the whole file.
+func headOf(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	head := make([]byte, 512)
+	n, _ := file.Read(head)
+	return head[:n]
 }
 
 func (d Driver) hasScheme(scheme string) bool { return slices.Contains(d.Schemes, scheme) }

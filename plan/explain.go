@@ -154,6 +154,7 @@ func (p *planner) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("No host that shares VMs with %s sleeps while it %s.", h.ID, h.Doubt()))
 		}
 	}
+	notes = append(notes, p.holdingNotes()...)
 	var unmeasured, cooling int
 	if p.Goal == Repair {
 		return notes

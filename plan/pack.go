@@ -35,7 +35,7 @@ func (p *planner) pack(ctx context.Context) {
 
 func (p *planner) maySleep(host int) bool {
 	h := &p.basis.Hosts[host]
-	return !h.KeepOn && h.Usable()
+	return !h.KeepOn && h.Usable() && (p.awaited == nil || !p.awaited[host])
 }
 
 // hostsNeeded counts the hosts that hold a VM, or are on and may not sleep.

@@ -40,6 +40,10 @@ type planner struct {
 	outOfMoves bool
 	// blocked holds what the last repair could not mend.
 	blocked map[int]string
+	// holders says what keeps each host from being freed, and awaited marks those that VMs wait for.
+	// They are nil unless moves are restarts.
+	holders []string
+	awaited []bool
 	// exhausted says that every order of moves was tried for that.
 	exhausted bool
 	// careful makes each repair keep the spare hosts by itself, while checks are left.

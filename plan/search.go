@@ -78,14 +78,21 @@ func (p *planner) settleShorter(ctx context.Context, awakeBefore []bool) error {
 func (p *planner) pass(ctx context.Context) (changed bool, err error) {
 	start, mark := p.current(), len(p.moves)
 	p.start, p.startMark, p.roomSearches = start, mark, maxRoomSearches
-	p.repair(ctx)
+	restarts := p.basis.Migration.Restart
+	if p.repair(ctx); restarts {
+		p.keepForWaiting()
+	}
 	switch p.Goal {
 	case Balance:
 		p.balance(ctx)
 	case Energy:
 		err = p.consolidate()
 	case Pack:
-		p.pack(ctx)
+		if restarts {
+			p.free(ctx)
+		} else {
+			p.pack(ctx)
+		}
 	}
 	p.keepSpares(p.basis.Spares)
 	for i := range start.VMs {

@@ -113,6 +113,8 @@ func snapshotPage(s *cluster.Snapshot, withHistory bool) page {
 func migration(m cluster.Migration) any {
 	if m == (cluster.Migration{}) {
 		return "instant"
+	} else if m.Restart {
+		return "restart"
 	}
 	return object{
 		{"link_share", m.LinkShare}, {"slowdown", m.Slowdown}, {"contend", m.Contend},
@@ -219,6 +221,7 @@ func ruleRows(s *cluster.Snapshot) (out rows) {
 		o.addIf(len(rule.Where) > 0, "where", rule.Where.Pairs())
 		optional(&o, "across", rule.Across)
 		optional(&o, "at_least", rule.AtLeast)
+		optional(&o, "max_skew", rule.MaxSkew)
 		optional(&o, "prefer", rule.Prefer)
 		optional(&o, "name", rule.Name)
 		out = append(out, o)

@@ -21,7 +21,7 @@ type Config struct {
 	Token string
 	// CAFile holds the PEM certificates to trust in place of the system's.
 	CAFile string
-	// Exporter is "libvirt" or "proxmox", and gives the defaults of the fields below.
+	// Exporter is "kubernetes", "libvirt" or "proxmox", and gives the defaults of the fields below.
 	// It may be empty if CPUQuery and Label are set.
 	Exporter string
 	// CPUQuery gives the cores that each VM uses, and MemoryQuery its bytes.
@@ -38,6 +38,8 @@ const (
 	balloonDate = balloon + "last_update_timestamp_seconds"
 )
 
+const containers = `{container!="",container!="POD"}`
+
 // exporters holds the defaults. A window of one step is empty where scrapes are
 // as far apart as steps, so each falls back on the latest scrapes.
 var exporters = map[string]Config{
@@ -52,6 +54,13 @@ var exporters = map[string]Config{
 		// what the guest said as it booted: its date shows that, or else that it never changes.
 		MemoryQuery: `(` + balloon + `available_bytes - (` + balloon + `usable_bytes > 0)) and (time() - ` + balloonDate + ` < 600` +
 			` or (changes(` + balloon + `usable_bytes[30m]) > 0 unless ` + balloonDate + `))`,
+	},
+	// The kubelet's cAdvisor has a series for each container, and others for whole pods and their sandboxes.
+	"kubernetes": {
+		Label: "id",
+		CPUQuery: `label_join(sum by (namespace, pod) (max by (namespace, pod, container) (rate(container_cpu_usage_seconds_total` + containers + `[$step])` +
+			` or irate(container_cpu_usage_seconds_total` + containers + `[15m]))), "id", "/", "namespace", "pod")`,
+		MemoryQuery: `label_join(sum by (namespace, pod) (max by (namespace, pod, container) (container_memory_working_set_bytes` + containers + `)), "id", "/", "namespace", "pod")`,
 	},
 	"proxmox": {
 		Label: "id",
@@ -75,9 +84,9 @@ func New(c Config) (*Server, error) {
 	defaults, known := exporters[strings.ToLower(c.Exporter)]
 	switch {
 	case !known && c.Exporter != "":
-		return nil, fault.Inputf("there are no Prometheus queries for the exporter %q: choose libvirt or proxmox", c.Exporter)
+		return nil, fault.Inputf("there are no Prometheus queries for the exporter %q: choose kubernetes, libvirt or proxmox", c.Exporter)
 	case !known && (c.CPUQuery == "" || c.Label == ""):
-		return nil, fault.Inputf("to read Prometheus, name an exporter (libvirt or proxmox), or give a CPU query and the label that names a VM")
+		return nil, fault.Inputf("to read Prometheus, name an exporter (kubernetes, libvirt or proxmox), or give a CPU query and the label that names a VM")
 	}
 	client, err := newClient(c)
 	if err != nil {

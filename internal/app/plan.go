@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/report/page"
@@ -28,7 +29,7 @@ func Plan(ctx context.Context, o PlanOptions, front Front) (*snapshot.Plan, erro
 		return nil, err
 	}
 	began := time.Now()
-	s, err := readSnapshot(ctx, o.Snapshot, front)
+	s, err := readCluster(ctx, o.Snapshot, front)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func (c *Checked) Page() page.Page { return c.Check.Page(c.basis, c.plan) }
 
 // Check finds what is wrong with a cluster, or with a plan and the cluster that it leaves.
 func Check(ctx context.Context, o CheckOptions, front Front) (*Checked, error) {
-	s, err := readSnapshot(ctx, o.Snapshot, front)
+	s, err := readCluster(ctx, o.Snapshot, front)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +86,14 @@ func Check(ctx context.Context, o CheckOptions, front Front) (*Checked, error) {
 		}
 		return &Checked{report.NewCheck(s, p), s, p}, nil
 	})
+}
+
+// readCluster reads a snapshot file, or a source that needs no flag or site file.
+func readCluster(ctx context.Context, name string, front Front) (*cluster.Snapshot, error) {
+	if d, ok := driver.For(name); ok && d.SelfContained {
+		return Snapshot(ctx, SnapshotOptions{Source: Source{Name: name}}, front)
+	}
+	return readSnapshot(ctx, name, front)
 }
 
 func readSnapshot(ctx context.Context, path string, front Front) (*cluster.Snapshot, error) {

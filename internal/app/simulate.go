@@ -117,7 +117,7 @@ func Replay(ctx context.Context, o ReplayOptions, front Front) (*report.Replay, 
 			o.Policies = append(o.Policies, "thr-mmt", "lr-mmt")
 		}
 	}
-	s, err := readSnapshot(ctx, o.Snapshot, front)
+	s, err := readCluster(ctx, o.Snapshot, front)
 	if err != nil {
 		return nil, err
 	}

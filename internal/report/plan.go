@@ -110,7 +110,9 @@ func planAnswer(p *snapshot.Plan) string {
 		}
 	}
 	moves, stuck := len(p.Moves) > 0, !p.Finished() || p.OutOfMoves
-	say(moves, "%s, with %s to copy.", numberOf(len(p.Moves), "move"), copied)
+	restarts := p.Basis.Migration.Restart
+	say(moves && !restarts, "%s, with %s to copy.", numberOf(len(p.Moves), "move"), copied)
+	say(moves && restarts, "%s, each an eviction and a restart; the cluster chooses the targets.", numberOf(len(p.Moves), "move"))
 	say(!moves && !stuck, "Nothing is worth moving.")
 	say(!moves && stuck, "No move is planned.")
 	say(len(p.Blocked) > 0, "%s should move and cannot.", numberOf(len(p.Blocked), "VM"))
@@ -126,7 +128,8 @@ func planAnswer(p *snapshot.Plan) string {
 		say(left > 0, "%s still holds %s.", h.ID, numberOf(left, "VM"))
 	}
 	answer = append(answer, p.Unfinished...)
-	say(len(p.PowerOff) > 0, "%s can then sleep.", numberOf(len(p.PowerOff), "host"))
+	say(len(p.PowerOff) > 0 && !restarts, "%s can then sleep.", numberOf(len(p.PowerOff), "host"))
+	say(len(p.PowerOff) > 0 && restarts, "That frees %s.", numberOf(len(p.PowerOff), "host"))
 	packs := p.Goal == string(plan.Pack)
 	say(packs && p.HostsOn <= p.HostsBound, "That leaves %d on, the fewest possible.", p.HostsOn)
 	say(packs && p.HostsOn > p.HostsBound, "That leaves %d on, and no plan can leave fewer than %d.", p.HostsOn, p.HostsBound)
@@ -145,14 +148,18 @@ func numberOf(n int, thing string) string {
 func planMoves(p *snapshot.Plan) Table {
 	s := p.Basis
 	t := Table{Title: printable.Line(planAnswer(p))}
+	wake, sleep, size, target := "First power on ", "Then power off ", "To copy", "To"
+	if s.Migration.Restart {
+		wake, sleep, size, target = "First uncordon ", "These stay cordoned, for the cluster's autoscaler: ", "Memory", "Fits on"
+	}
 	if len(p.PowerOn) > 0 {
-		t.Title += "\nFirst power on " + printable.Line(strings.Join(hostIDs(s, p.PowerOn), ", ")) + "."
+		t.Title += "\n" + wake + printable.Line(strings.Join(hostIDs(s, p.PowerOn), ", ")) + "."
 	}
 	if len(p.PowerOff) > 0 {
-		t.Notes = []string{"Then power off " + strings.Join(hostIDs(s, p.PowerOff), ", ") + "."}
+		t.Notes = []string{sleep + strings.Join(hostIDs(s, p.PowerOff), ", ") + "."}
 	}
 	if len(p.Moves) > 0 {
-		t.Header, t.Figures = []string{"#", "VM", "To copy", "From", "To", "After", "Reason"}, []int{0, 2}
+		t.Header, t.Figures = []string{"#", "VM", size, "From", target, "After", "Reason"}, []int{0, 2}
 	}
 	for i, m := range p.Moves {
 		var after []string

@@ -75,7 +75,7 @@ func (o Overcommit) Model() cluster.Overcommit {
 
 // Migration is the key "migration".
 type Migration struct {
-	Kind       string          `yaml:"model,shorthand" enum:"live,instant"`
+	Kind       string          `yaml:"model,shorthand" enum:"live,instant,restart"`
 	LinkShare  *yamlfile.Share `yaml:"link_share"`
 	Slowdown   *yamlfile.Share `yaml:"slowdown"`
 	Contend    *bool           `yaml:"contend"`
@@ -83,13 +83,13 @@ type Migration struct {
 	HoldSource *bool           `yaml:"hold_source"`
 }
 
-// Model returns live migration with the given keys changed, or instant moves.
+// Model returns live migration with the given keys changed, or moves that take no time.
 func (given Migration) Model(doc *yamlfile.Document, path string) cluster.Migration {
-	if given.Kind == "instant" {
-		if given != (Migration{Kind: "instant"}) {
-			doc.Errorf(path, "an instant move takes no other settings")
+	if move := map[string]string{"instant": "an instant move", "restart": "a restart"}[given.Kind]; move != "" {
+		if given != (Migration{Kind: given.Kind}) {
+			doc.Errorf(path, "%s takes no other settings", move)
 		}
-		return cluster.Migration{}
+		return cluster.Migration{Restart: given.Kind == "restart"}
 	}
 	m := cluster.LiveMigration()
 	Assign(&m.LinkShare, given.LinkShare)

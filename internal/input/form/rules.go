@@ -18,6 +18,7 @@ type Rule struct {
 	Where      yamlfile.Labels `yaml:"where"`
 	Across     string          `yaml:"across"`
 	AtLeast    int             `yaml:"at_least"`
+	MaxSkew    int             `yaml:"max_skew"`
 	Prefer     bool            `yaml:"prefer"`
 	Name       string          `yaml:"name"`
 }
@@ -59,7 +60,7 @@ func AddRules(path string, rules []Rule, s *cluster.Snapshot, hosts, vms *Names)
 
 func (r *Rule) add(at, kind string, s *cluster.Snapshot, hosts, vms *Names) {
 	rule := cluster.Rule{
-		Kind: cluster.RuleKind(kind), Where: cluster.Labels(r.Where), Across: r.Across, AtLeast: r.AtLeast, Prefer: r.Prefer, Name: r.Name,
+		Kind: cluster.RuleKind(kind), Where: cluster.Labels(r.Where), Across: r.Across, AtLeast: r.AtLeast, MaxSkew: r.MaxSkew, Prefer: r.Prefer, Name: r.Name,
 		Hosts: make([]int, len(r.Hosts)), // Unknown hosts are another fault than none.
 	}
 	if err := rule.Validate(); err != nil {
@@ -84,6 +85,8 @@ func (r *Rule) addSpare(doc *yamlfile.Document, at string, s *cluster.Snapshot) 
 	switch {
 	case r.Hosts != nil || r.Where != nil || r.AtLeast != 0:
 		doc.Errorf(at, `spare_hosts takes no "hosts", "where" or "at_least"`)
+	case r.MaxSkew != 0:
+		doc.Errorf(at, `spare_hosts takes no "max_skew"`)
 	case spare.Count < 0:
 		doc.Errorf(at, "the number of spare hosts cannot be negative")
 	case unknownLabel(s, r.Across) != "":

@@ -308,6 +308,16 @@ func (r *run) work(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
+// release lets a host take VMs again, in the cluster too if that has cordons of its own.
+func (r *run) release(ctx context.Context, host string) error {
+	if evictor, ok := r.cluster.(driver.Evictor); ok && !slices.Contains(r.progress.Cordoned, host) {
+		if err := evictor.Cordon(ctx, host, driver.Open); err != nil {
+			return err
+		}
+	}
+	return r.enter(state.Back, host)
+}
+
 // await waits for each host to be healthy without a break, since a reboot may begin only
 // after the command has returned.
 func (r *run) await(ctx context.Context) error {
@@ -319,7 +329,7 @@ func (r *run) await(ctx context.Context) error {
 			if since[host] = cmp.Or(since[host], r.clock.Now()); !healthy {
 				delete(since, host)
 			} else if r.clock.Now().Sub(since[host]) >= r.Settle {
-				if err := r.enter(state.Back, host); err != nil {
+				if err := r.release(ctx, host); err != nil {
 					return err
 				}
 				r.Log(host + " is back")

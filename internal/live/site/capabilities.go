@@ -22,6 +22,8 @@ func (s *Site) can(c driver.Capability) bool {
 // not. Power says that the plans switch hosts.
 func (s *Site) Cluster(power bool) (driver.Cluster, error) {
 	switch {
+	case s.can(driver.Evict):
+		return evicting{movable{s}}, nil
 	case !s.can(driver.Migrate):
 		return nil, fault.Inputf("the driver %s cannot migrate VMs, so this source can only be read", s.kind.Name)
 	case power && !s.can(driver.Power):
@@ -65,6 +67,19 @@ func (m movable) FinishMove(ctx context.Context, vm, to string) error {
 		return own.FinishMove(ctx, vm, to)
 	}
 	return nil
+}
+
+// evicting is a site whose VMs are evicted by its driver.
+type evicting struct{ movable }
+
+// Cordon implements [driver.Evictor].
+func (e evicting) Cordon(ctx context.Context, host string, why driver.Purpose) error {
+	return e.driver.(driver.Evictor).Cordon(ctx, host, why)
+}
+
+// Cordons implements [driver.Evictor].
+func (e evicting) Cordons(ctx context.Context) (map[string]driver.Purpose, error) {
+	return e.driver.(driver.Evictor).Cordons(ctx)
 }
 
 // Folder returns the cluster's own state folder, which is the same by whatever address it is reached.

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/tonnage/tonnage/driver"
+	_ "github.com/tonnage/tonnage/driver/kubernetes"
 	"github.com/tonnage/tonnage/driver/libvirt"
 	_ "github.com/tonnage/tonnage/driver/proxmox" // Importing a driver makes it a SOURCE.
 	_ "github.com/tonnage/tonnage/driver/rvtools"

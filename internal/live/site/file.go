@@ -68,7 +68,7 @@ type vsphereKeys struct {
 
 type prometheusKeys struct {
 	serverKeys
-	Exporter    string            `yaml:"exporter" enum:"libvirt,proxmox"`
+	Exporter    string            `yaml:"exporter" enum:"kubernetes,libvirt,proxmox"`
 	CPUQuery    string            `yaml:"cpu_query"`
 	MemoryQuery string            `yaml:"memory_query"`
 	Label       string            `yaml:"label"`

@@ -86,6 +86,8 @@ func recall(s, past *cluster.Snapshot) (stopped []cluster.VM) {
 			if host != cluster.NoHost && host != s.VMs[i].Host && s.VMs[i].MovedAt < past.Time {
 				s.VMs[i].MovedAt = s.Time
 			}
+		} else if s.Migration.Restart {
+			continue // A pod that has gone never returns.
 		} else if host != cluster.NoHost && s.Hosts[host].State == cluster.Unknown {
 			s.VMs = append(s.VMs, vm)
 		} else {

@@ -53,6 +53,8 @@ type watcher struct {
 	past       *cluster.Snapshot
 	// warned holds the last round's warnings, which are not logged again.
 	warned map[string]bool
+	// tidy says that the last run ended well. Any other may have left cordons, which the next lifts.
+	tidy bool
 }
 
 // Run makes rounds until ctx is cancelled, or a simulation ends. It outlives any failure but one of its
@@ -138,7 +140,7 @@ func (w *watcher) round(ctx context.Context, first bool) (err error) {
 		w.Monitor.halted.Set(1)
 		w.Log.Error("halted", "failures", w.controller.Memory.Streak.Count, "until", time.Unix(0, int64(w.controller.Memory.Streak.Until)).UTC())
 	}
-	if w.Apply.Act && (!p.Empty() || first && len(p.Drain) > 0) {
+	if w.Apply.Act && (!p.Empty() || first && len(p.Drain) > 0 || p.Basis.Migration.Restart && !w.tidy) {
 		return w.act(ctx, p)
 	} else if !p.Finished() {
 		return apply.ErrUnfinished
@@ -150,7 +152,7 @@ func (w *watcher) now() time.Duration { return time.Duration(w.clock.Now().UnixN
 
 func (w *watcher) act(ctx context.Context, p *snapshot.Plan) error {
 	if !w.Hours.Contain(w.clock.Now()) {
-		if w.Log.Info("outside the hours", "hours", w.Hours.String()); len(p.PowerOn)+len(p.Drain) == 0 {
+		if w.Log.Info("outside the hours", "hours", w.Hours.String()); len(p.PowerOn)+len(p.Drain) == 0 && !p.Basis.Migration.Restart {
 			return nil
 		}
 	} else if len(p.Moves) > 0 {
@@ -161,6 +163,7 @@ func (w *watcher) act(ctx context.Context, p *snapshot.Plan) error {
 		}
 	}
 	_, err := apply.Run(ctx, w.cluster.(driver.Cluster), p, w.Apply)
+	w.tidy = err == nil || errors.Is(err, apply.ErrUnfinished)
 	return cmp.Or(w.keepMemory(), w.save(), err)
 }
 
@@ -244,7 +247,7 @@ func (w *watcher) note(step apply.Step) {
 	if step.Status != apply.Refused {
 		memory.Tried(w.now(), done)
 	}
-	if step.Action == apply.Move && done {
+	if step.Action == apply.Move && done && !w.past.Migration.Restart {
 		// Its new host may be silent in the next round.
 		vm := slices.IndexFunc(w.past.VMs, func(vm cluster.VM) bool { return vm.ID == step.VM })
 		w.past.VMs[vm].Host = slices.IndexFunc(w.past.Hosts, func(h cluster.Host) bool { return h.ID == step.Host })
