@@ -59,3 +59,28 @@ func (l *Ledger) Resize(vm int, cpu int64) bool {
 	v.cores, v.size[CPU] = cpu, v.size[CPU]+growth.size[CPU]
 	return true
 }
+
+// Follow is [Ledger.Reset] for a ledger that is fresh from a snapshot, and the next snapshot of the
+// same hosts and VMs, in none of which memory is measured. Only the VMs listed have landed, stayed
+// or gone elsewhere. Unless more than places count, it does not look at the others.
+func (l *Ledger) Follow(s *Snapshot, moved []int) {
+	follows := len(s.Rules)+len(l.tallies) == 0 && !l.hasNeeds && !s.Overcommit.limitsUse()
+	for i := 0; follows && i < len(s.Hosts); i++ {
+		a := &l.hosts[i]
+		a.host = &s.Hosts[i]
+		follows = a.cores != outOfService && a.host.Usable()
+	}
+	if !follows {
+		l.Reset(s)
+		return
+	}
+	l.snapshot = s
+	for _, vm := range moved {
+		l.Assign(vm, s.VMs[vm].Host)
+	}
+	for _, move := range s.Moving {
+		if l.Target(move.VM) == NoHost {
+			l.Begin(move)
+		}
+	}
+}

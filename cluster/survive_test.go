@@ -257,3 +257,30 @@ func TestCountingAgreesWithTryingEachRestart(t *testing.T) {
 		t.Errorf("some verdict never came up: %v", verdicts)
 	}
 }
+
+func TestFollowingAgreesWithStartingAfresh(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		s := randomFleet(random)
+		if s.Overcommit.CPUUsed, s.Migration.HoldSource = Unlimited(), seed%3 > 0; seed%4 > 0 {
+			s.Rules = nil
+		}
+		l := NewLedger(s)
+		for range min(len(s.VMs), 8) {
+			vm, next, moved := random.IntN(len(s.VMs)), *s, []int{}
+			next.Hosts, next.VMs, next.Moving = slices.Clone(s.Hosts), slices.Clone(s.VMs), slices.Clone(s.Moving)
+			if i := slices.IndexFunc(s.Moving, func(m Move) bool { return m.VM == vm }); i >= 0 {
+				next.VMs[vm].Host = []int{s.Moving[i].From, s.Moving[i].To}[random.IntN(2)]
+				next.Moving, moved = slices.Delete(next.Moving, i, i+1), append(moved, vm)
+			} else {
+				from := s.VMs[vm].Host
+				next.Moving = append(next.Moving, Move{VM: vm, From: from, To: (from + 1) % len(s.Hosts)})
+			}
+			next.Hosts[0].Maintenance, s = random.IntN(8) == 0, &next
+			l.Follow(s, moved)
+			if want := NewLedger(s); !reflect.DeepEqual([]any{l.hosts, l.vms}, []any{want.hosts, want.vms}) {
+				t.Fatalf("seed %d: got %v, want %v", seed, l.vms, want.vms)
+			}
+		}
+	}
+}

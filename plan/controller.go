@@ -33,8 +33,10 @@ type Controller struct {
 	// settles says that no round follows, so the policy is asked until it has nothing to add.
 	settles bool
 	// pending, if set, marks the hosts from which VMs would have to move again.
-	pending        []bool
-	ledger         cluster.Ledger
+	pending []bool
+	ledger  cluster.Ledger
+	// fresh says that the ledger is still that of the last snapshot given to Decide.
+	fresh          bool
 	spareRepairDue time.Duration
 }
 
@@ -85,7 +87,7 @@ func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, er
 		result.HostsBound = p.hostsBound()
 	}
 	var plan cluster.Plan
-	if c.onlyConsolidates(basis) {
+	if c.fresh = false; c.onlyConsolidates(basis, nil) {
 		if plan, p.outOfMoves, err = c.consolidate(basis, p.MaxMoves); err == nil {
 			p.adopt(plan)
 		}
@@ -111,13 +113,19 @@ func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, er
 
 // Decide returns the steps of [Controller.Round] alone, for a snapshot that is known to be
 // valid. Describing them can cost more than finding them.
-func (c *Controller) Decide(ctx context.Context, s *cluster.Snapshot) (cluster.Plan, error) {
+// Moved lists the VMs that have moved since the last call, as [cluster.Ledger.Follow] asks, or is nil.
+func (c *Controller) Decide(ctx context.Context, s *cluster.Snapshot, moved []int) (cluster.Plan, error) {
 	basis, err := c.basis(s)
-	switch {
+	asGiven := err == nil && len(s.VMs) > 0 && &basis.VMs[0] == &s.VMs[0]
+	if !c.fresh || !asGiven {
+		moved = nil
+	}
+	switch c.fresh = false; {
 	case err != nil:
 		return cluster.Plan{}, fault.Input(err)
-	case c.onlyConsolidates(basis):
+	case c.onlyConsolidates(basis, moved):
 		plan, _, err := c.consolidate(basis, c.budget(basis))
+		c.fresh = asGiven && c.options.Cooldown == 0
 		return plan, err
 	}
 	return c.newPlanner(basis).search(ctx)
@@ -151,11 +159,15 @@ func fixing(vms []cluster.VM, why string, test func(*cluster.VM) bool) []cluster
 
 // onlyConsolidates reports whether a round is the policy's alone, as most of a loop's are.
 // If so, it leaves the ledger fresh from the snapshot.
-func (c *Controller) onlyConsolidates(s *cluster.Snapshot) bool {
+func (c *Controller) onlyConsolidates(s *cluster.Snapshot, moved []int) bool {
 	if c.settles || c.options.Goal != Energy {
 		return false
 	}
-	c.ledger.Reset(s)
+	if moved != nil {
+		c.ledger.Follow(s, moved)
+	} else {
+		c.ledger.Reset(s)
+	}
 	if _, off := c.policy.(consolidate.None); off && len(c.options.Drain) == 0 {
 		return true
 	}
@@ -214,7 +226,7 @@ func (c *Controller) consolidate(s *cluster.Snapshot, budget int) (plan cluster.
 	if c.options.Cooldown > 0 {
 		c.ledger.Reset(&shown)
 	}
-	if err := c.ledger.Replay(plan); err != nil {
+	if c.ledger.Try(func() { err = c.ledger.Replay(plan) }); err != nil {
 		return plan, cut, fmt.Errorf("the policy's plan is not safe: %w", err)
 	}
 	return plan, cut, nil

@@ -34,6 +34,9 @@ type rounds struct {
 	// thinned says that some of them may have left.
 	thinned   bool
 	sightings []sighting
+	// moved lists the snapshot's VMs whose place may have changed, and onlyMoved says that no more has.
+	moved     []int
+	onlyMoved bool
 	snapshot  cluster.Snapshot
 	// controller is nil in a [Manual] run. Its searches end early once stop is done.
 	controller *plan.Controller
@@ -112,7 +115,11 @@ func (s *Simulation) runRound() {
 	}
 	s.dropPlan()
 	s.takeSnapshot(true)
-	steps, err := r.controller.Decide(r.stop, &r.snapshot)
+	var moved []int
+	if r.onlyMoved {
+		moved = r.moved
+	}
+	steps, err := r.controller.Decide(r.stop, &r.snapshot, moved)
 	if err != nil {
 		s.fail(fmt.Errorf("at %v, %w", now, err))
 		return

@@ -113,7 +113,7 @@ func TestRoundsAreLeftOutWhileNothingCanChange(t *testing.T) {
 	for i := range 8 {
 		config.VMs = append(config.VMs, vm(fmt.Sprint("v", i), 2, gib))
 	}
-	for _, submit := range []float64{0, 9.3 * day, 30 * day} {
+	for _, submit := range []float64{0, 9.3 * day, 30 * day, 60 * day, 90 * day} {
 		for i := range config.VMs {
 			config.Tasks = append(config.Tasks, task(submit+float64(i), 1e7, 2))
 		}

@@ -18,6 +18,8 @@ type sighting struct {
 	host int32
 	// tell says that the ledger needs its measured use.
 	tell, moving bool
+	// moved says that it was unseen.
+	moved bool
 }
 
 // takeSnapshot brings the round's snapshot up to date, with one more sample of each VM if asked.
@@ -40,13 +42,19 @@ func (s *Simulation) takeSnapshot(measure bool) {
 	snapshot.VMs = slices.Grow(snapshot.VMs, max(n-len(snapshot.VMs), 0))[:n]
 	snapshot.Moving, r.sightings = snapshot.Moving[:0], slices.Grow(r.sightings[:0], n)[:n]
 	parallel.Stretches(n, func(from, to int) {
+		// The last VMs come first, as the end of their samples has left them in the cache.
+		from, to = n-to, n-from
 		stretch := cluster.Snapshot{VMs: snapshot.VMs[:to]} // Other cores are writing to the rest.
 		for i := from; i < to; i++ {
 			stretch.Preload(i)
 			s.sight(i, measure)
 		}
 	})
+	r.moved = r.moved[:0]
 	for i, seen := range r.sightings {
+		if seen.moved {
+			r.moved = append(r.moved, i)
+		}
 		if seen.more != 0 {
 			s.expectMore(int(seen.host), seen.more)
 		}
@@ -59,6 +67,7 @@ func (s *Simulation) takeSnapshot(measure bool) {
 			snapshot.Moving = append(snapshot.Moving, cluster.Move{VM: i, From: m.from.index, To: m.to.index, GPUs: s.ledger.TargetSeat(m.vm.index).GPUs, Reason: m.reason})
 		}
 	}
+	r.onlyMoved = !changed && !s.tracksMemory && s.counts.Resizes == 0 && !s.plainly
 	if changed {
 		snapshot.Rules = s.presentRules()
 	}
@@ -70,7 +79,7 @@ func (s *Simulation) takeSnapshot(measure bool) {
 // sight brings the snapshot's VM i up to date. It changes nothing of any other VM or of a host.
 func (s *Simulation) sight(i int, measure bool) {
 	v, seen, left := s.rounds.vms[i], &s.rounds.snapshot.VMs[i], &s.rounds.sightings[i]
-	if int(v.seenAs) != i || s.plainly {
+	if left.moved = int(v.seenAs) != i; left.moved || s.plainly {
 		seat := s.ledger.Seat(v.index)
 		*seen = v.spec.model()
 		seen.Size[cluster.CPU] = v.cores
