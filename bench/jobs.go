@@ -128,11 +128,11 @@ type realLog struct {
 	slowdown, hours float64
 }
 
-// The built-in model was fitted on all but the last three.
+// The built-in model was fitted on all but the last two.
 var realLogs = []realLog{
 	{"HPC2N-2002-2.2-cln", 52, 400}, {"KTH-SP2-1996-2.1-cln", 43, 135}, {"SDSC-SP2-1998-4.2-cln", 45, 200},
-	{"LLNL-Thunder-2007-1.1-cln", 1.6, 80}, {"lublin_256", 80, 450},
-	{"CTC-SP2-1996-3.1-cln", 15, 145}, {"LLNL-Atlas-2006-2.1-cln", 1.2, 24}, {"NASA-iPSC-1993-3.1-cln", 1.05, 7},
+	{"LLNL-Thunder-2007-1.1-cln", 1.6, 80}, {"LLNL-Atlas-2006-2.1-cln", 1.2, 24}, {"lublin_256", 80, 450},
+	{"CTC-SP2-1996-3.1-cln", 15, 145}, {"NASA-iPSC-1993-3.1-cln", 1.05, 7},
 }
 
 func (b *bench) log(name string) string { return b.sharedFile("data/swf/" + name + ".swf.gz") }
@@ -155,16 +155,10 @@ func logsSuite(b *bench) {
 	}
 }
 
-// trainedSuite trains on the first 80 % of logs that the built-in model was not fitted on, and scores the rest.
+// trainedSuite trains on the first 80 % of a log that the built-in model was not fitted on, and scores the rest.
 func trainedSuite(b *bench) {
-	for _, log := range []struct {
-		name string
-		jobs int
-	}{{"CTC-SP2-1996-3.1-cln", 77_205}, {"LLNL-Atlas-2006-2.1-cln", 36_600}} {
-		seen := log.jobs * 4 / 5
-		model := b.train(*trainingTime/4, b.log(log.name), "--window", fmt.Sprintf("0:%d", seen))
-		rest := []string{b.log(log.name), "--window", fmt.Sprintf("%d:%d", seen, log.jobs-seen)}
-		b.noteWaits(log.name+", built in", b.schedule(rest...))
-		b.noteWaits(log.name+", trained", b.schedule(append(rest, "--model", model)...))
-	}
+	const name, seen, rest = "CTC-SP2-1996-3.1-cln", "0:61764", "61764:15441"
+	model := b.train(*trainingTime/4, b.log(name), "--window", seen)
+	b.noteWaits(name+", built in", b.schedule(b.log(name), "--window", rest))
+	b.noteWaits(name+", trained", b.schedule(b.log(name), "--window", rest, "--model", model))
 }

@@ -35,9 +35,9 @@ func addBaselines(r *registry.Registry[Policy]) {
 		// The default is that of Slurm's bf_max_job_test.
 		Settings: []registry.Setting{{Name: "depth", Kind: registry.Integer, Default: "500", Min: 1, Max: 1e9, Help: "the most jobs that hold a reservation; later ones wait for a turn"}}},
 		func(v registry.Values, _ uint64) (Policy, error) { return &conservative{depth: v.Int("depth")}, nil })
-	addRanked(r, wfp3, Description{Name: "wfp3", Summary: "large jobs that have waited long for their length first",
+	addRanked[wfp3](r, Description{Name: "wfp3", Summary: "large jobs that have waited long for their length first",
 		Source: `Tang, Lan, Desai and Buettner, "Fault-Aware, Utility-Based Job Scheduling on Blue Gene/P Systems", 2009`})
-	addRanked(r, f1, Description{Name: "f1", Summary: "small, short and old jobs first, by a fitted formula",
+	addRanked[f1](r, Description{Name: "f1", Summary: "small, short and old jobs first, by a fitted formula",
 		Source: `Carastan-Santos and de Camargo, "Obtaining Dynamic Scheduling Policies with Simulation and Machine Learning", 2017`})
 }
 

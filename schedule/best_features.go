@@ -72,13 +72,6 @@ type view struct {
 	gap, quiet, young       float32
 }
 
-// log2 is within 0.01 of the logarithm and several times faster.
-func log2(x float32) float32 {
-	bits := math.Float32bits(x)
-	m := math.Float32frombits(bits&0x7fffff | 0x3f800000)
-	return float32(int32(bits>>23)-128) + (-0.34484843*m+2.02466578)*m - 0.67487759
-}
-
 func (v *view) sharesOf(r *cluster.Resources) shares {
 	i := v.inverse
 	return shares{float32(r[0]) * i.cpu, float32(r[1]) * i.memory, float32(r[2]) * i.storage, float32(r[3]) * i.bandwidth}

@@ -27,6 +27,9 @@ type demand struct {
 	// harm is the slowdown that waiting has cost them, by their predicted weights.
 	harm   float32
 	latest time.Duration
+	// excess is the days of work that a cluster would have left at the latest arrival, had it wasted no room.
+	// Unlike the real backlog, it does not grow with the rule's own patience.
+	excess float32
 	// hourly is the weight by the hour of the day, and total all of it.
 	hourly [24]float32
 	total  float32
@@ -41,7 +44,7 @@ func band(share float32) (int, float32) {
 	return 126 - int(bits>>23), float32(bits&0x7fffff) / (1 << 23)
 }
 
-func (d *demand) note(at time.Duration, crowded bool, share, weight float32) {
+func (d *demand) note(at time.Duration, crowded bool, share, weight, work float32) {
 	// Halving now and then keeps the sums recent, at less cost than a decay at each arrival.
 	if d.arrivals >= 2*demandArrivals {
 		for b := range d.weight {
@@ -63,9 +66,12 @@ func (d *demand) note(at time.Duration, crowded bool, share, weight float32) {
 	}
 	d.hourly[at%day/time.Hour] += weight
 	d.total, d.burst = d.total+weight, d.burstAt(at)+weight
+	d.excess = d.excessAt(at) + work
 	b, _ := band(share)
 	d.weight[b], d.arrivals, d.latest = d.weight[b]+weight, d.arrivals+1, at
 }
+
+func (d *demand) excessAt(now time.Duration) float32 { return max(d.excess-days(now-d.latest), 0) }
 
 func (d *demand) burstAt(now time.Duration) float32 {
 	return d.burst * exp2(-float32(now-d.latest)/float32(burstSpan))

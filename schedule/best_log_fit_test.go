@@ -24,9 +24,9 @@ func TestFitTheRuleForLogs(t *testing.T) {
 		name  string
 		loads []float64
 	}{
-		{"HPC2N-2002-2.2-cln", []float64{0.6, 1, 1, 1.15}}, {"KTH-SP2-1996-2.1-cln", []float64{0.4, 0.7, 1, 1.15}},
-		{"SDSC-SP2-1998-4.2-cln", []float64{0.5, 0.8, 1, 1}}, {"LLNL-Thunder-2007-1.1-cln", []float64{0.7, 1, 1}},
-		{"lublin_256", []float64{0.6, 0.85, 0.97, 1, 1.03}},
+		{"HPC2N-2002-2.2-cln", []float64{0.7, 1, 1.1}}, {"KTH-SP2-1996-2.1-cln", []float64{0.5, 1, 1.15}},
+		{"SDSC-SP2-1998-4.2-cln", []float64{0.5, 0.8, 1, 1}}, {"LLNL-Thunder-2007-1.1-cln", []float64{1}},
+		{"LLNL-Atlas-2006-2.1-cln", []float64{1, 1.1, 1.2}}, {"lublin_256", []float64{0.3, 0.6, 0.97, 0.98, 0.99, 1, 1.01, 1.02}},
 	} {
 		for _, load := range log.loads {
 			p, _ := readJobFile(t, testenv.Shared(t, "data/swf/"+log.name+".swf.gz"))
@@ -38,7 +38,7 @@ func TestFitTheRuleForLogs(t *testing.T) {
 	}
 	m := sure(logTerms())
 	c := ruleCourse((*terms)(m.Weights))
-	c.pairs, c.episodeJobs = len(problems), 2*c.episodeJobs
+	c.pairs, c.episodeJobs = len(problems), 3*c.episodeJobs/2
 	e := newEvolution(c, rand.New(rand.NewPCG(uint64(m.TrainedOn.Episodes), 0)), problems...)
 	for e.generation < *fitGenerations {
 		if err := e.step(t.Context(), float64(e.generation)/float64(*fitGenerations)); err != nil {

@@ -48,9 +48,10 @@ type kinds struct {
 	users    map[string]*user
 	requests map[requestKey]*record
 	all      map[kindKey]*kind
-	// of and starts are by a job's Index.
+	// These are by a job's Index: its kind, its start, and its work as predicted when it came.
 	of     []*kind
 	starts []time.Duration
+	works  []float32
 	// Of the kinds that wait, those with the highest priority are in view, and the rest aside.
 	inView []*kind
 	aside  byRank
@@ -58,7 +59,7 @@ type kinds struct {
 
 func (ks *kinds) reset(jobs int) {
 	if len(ks.of) != jobs {
-		ks.of, ks.starts = make([]*kind, jobs), make([]time.Duration, jobs)
+		ks.of, ks.starts, ks.works = make([]*kind, jobs), make([]time.Duration, jobs), make([]float32, jobs)
 	}
 	ks.users, ks.requests, ks.all = map[string]*user{}, map[requestKey]*record{}, map[kindKey]*kind{}
 	ks.inView, ks.aside = ks.inView[:0], ks.aside[:0]

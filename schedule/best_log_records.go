@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"math"
 	"math/bits"
 	"time"
 )
@@ -42,8 +41,6 @@ const siteKeep = 1 - 1.0/256
 
 // Below negligible a mean counts as 0, as arithmetic is many times slower on numbers that are all but that.
 const negligible = 1e-20
-
-func exp2(x float32) float32 { return float32(math.Exp2(float64(min(max(x, -60), 60)))) }
 
 func newRecords(t *terms) records {
 	keep := func(odds float32) float32 { return 1 / (1 + exp2(-odds)) }

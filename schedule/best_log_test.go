@@ -86,7 +86,7 @@ func TestTheRuleForLogsIsTheSameOnAnIndexedQueue(t *testing.T) {
 func TestDemandSumsTheJobsThatWouldBeShutOut(t *testing.T) {
 	var d demand
 	for i, share := range []float32{1, 0.5, 0.25, 0.125} {
-		d.note(time.Duration(i)*3*time.Second, false, share, float32(int(1)<<i))
+		d.note(time.Duration(i)*3*time.Second, false, share, float32(int(1)<<i), 0)
 	}
 	for _, c := range []struct{ free, left, want float32 }{{1, 0, 15}, {1, 0.5, 1}, {0.5, 0.125, 6}, {0.25, 0.25, 0}, {0.75, 0.5, 0.5}} {
 		if got := 10 * d.shutOut(c.free, c.left); math.Abs(float64(got-c.want)) > 1e-4 {

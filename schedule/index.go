@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"cmp"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -16,6 +15,8 @@ type index struct {
 	// places tells where in trees a class is.
 	places map[class]int
 	spare  []*node
+	// fixed, if set, is a rank that never changes. Nodes keep its exact least, which prunes better than a bound.
+	fixed func(*WaitingJob) float64
 }
 
 type class struct {
@@ -30,20 +31,26 @@ type tree struct {
 
 type node struct {
 	// least and most hold the extremes of each field, and first the earliest arrival.
-	least, most    WaitingJob
-	first, arrival int32
-	left, right    *node
-	job            WaitingJob
+	least, most       WaitingJob
+	first, arrival    int32
+	fixed, leastFixed float64
+	left, right       *node
+	job               WaitingJob
 }
 
-// classOf rounds sizes up to a power of two. With needs it cannot, as only a job's own demand tells if those are met.
+// classBits is how many leading bits of each size the jobs of a class share. Most ranks go by cores, so
+// those are told apart to an eighth. More classes would cost more to go through than their tighter bounds save.
+var classBits = cluster.Resources{cluster.CPU: 4, cluster.Memory: 2, cluster.Storage: 1, cluster.Bandwidth: 1}
+
+// classOf rounds sizes down. With needs it cannot, as only a job's own demand tells if those are met.
 func (s *State) classOf(j *WaitingJob) class {
 	if s.demands != nil {
 		return class{j.Size, s.Needs(j.Index)}
 	}
 	var c class
 	for r, size := range &j.Size {
-		c.size[r] = int64(bits.Len64(uint64(size - 1)))
+		rest := max(int64(bits.Len64(uint64(size)))-classBits[r], 0)
+		c.size[r] = size >> rest << rest
 	}
 	return c
 }
@@ -63,6 +70,9 @@ func (x *index) add(s *State, j WaitingJob) {
 	n := x.spare[len(x.spare)-1]
 	j.Deadline = cmp.Or(j.Deadline, noDeadline)
 	*n, x.spare = node{job: j, arrival: s.arrivals[j.Index]}, x.spare[:len(x.spare)-1]
+	if x.fixed != nil {
+		n.fixed = x.fixed(&n.job)
+	}
 	x.trees[at].root = x.trees[at].root.insert(n)
 }
 
@@ -99,8 +109,7 @@ func (n *node) insert(leaf *node) *node {
 	default:
 		n.left = n.left.insert(leaf)
 	}
-	n.cover(&leaf.job, &leaf.job, leaf.arrival)
-	return n
+	return n.measured()
 }
 
 func (n *node) split(at *node) (left, right *node) {
@@ -141,24 +150,26 @@ func join(left, right *node) *node {
 }
 
 func (n *node) measured() *node {
-	n.least, n.most, n.first = n.job, n.job, n.arrival
-	if c := n.left; c != nil {
-		n.cover(&c.least, &c.most, c.first)
-	}
-	if c := n.right; c != nil {
-		n.cover(&c.least, &c.most, c.first)
-	}
+	n.least, n.most, n.first, n.leastFixed = n.job, n.job, n.arrival, n.fixed
+	n.cover(n.left)
+	n.cover(n.right)
 	return n
 }
 
-func (n *node) cover(least, most *WaitingJob, first int32) {
+func (n *node) cover(child *node) {
+	if child == nil {
+		return
+	}
+	least, most := &child.least, &child.most
 	l, m := &n.least, &n.most
 	for r := range l.Size {
 		l.Size[r], m.Size[r] = min(l.Size[r], least.Size[r]), max(m.Size[r], most.Size[r])
 	}
 	l.Submit, l.Expected, l.Deadline = min(l.Submit, least.Submit), min(l.Expected, least.Expected), min(l.Deadline, least.Deadline)
 	m.Submit, m.Expected, m.Deadline = max(m.Submit, most.Submit), max(m.Expected, most.Expected), max(m.Deadline, most.Deadline)
-	n.first = min(n.first, first)
+	if n.first = min(n.first, child.first); child.leastFixed < n.leastFixed {
+		n.leastFixed = child.leastFixed
+	}
 }
 
 // match is a job that a search has found, or the best that those under a node could be.
@@ -208,14 +219,14 @@ func (w *walk) bound(n *node, parent *match) match {
 	if n == nil {
 		return match{}
 	}
-	return w.weigh(n, &n.least, &n.most, n.first, parent)
+	return w.weigh(match{rank: n.leastFixed, arrival: n.first, node: n}, &n.least, &n.most, parent)
 }
 
-// weigh returns a match with no node if the search can take none of the jobs.
-func (w *walk) weigh(n *node, least, most *WaitingJob, arrival int32, parent *match) match {
-	m := match{arrival: arrival, host: cluster.NoHost, node: n}
+// weigh completes a match that has the fixed rank, or returns one with no node if the search can take none of its jobs.
+func (w *walk) weigh(m match, least, most *WaitingJob, parent *match) match {
 	switch {
 	case w.anywhere:
+		m.host = cluster.NoHost
 	case parent != nil && least.Size == parent.node.least.Size && !w.reserves(parent.host, w.beside):
 		m.host = parent.host
 	default:
@@ -223,7 +234,10 @@ func (w *walk) weigh(n *node, least, most *WaitingJob, arrival int32, parent *ma
 			return match{}
 		}
 	}
-	if m.rank = w.rank(least, most, m.host); math.IsInf(m.rank, 1) {
+	if !w.fixed {
+		m.rank = w.rank(least, most, m.host)
+	}
+	if m.rank == never {
 		return match{}
 	}
 	return m
@@ -234,7 +248,7 @@ func (w *walk) visit(m *match) {
 		return
 	}
 	n := m.node
-	if own := w.weigh(n, &n.job, &n.job, n.arrival, m); w.wants(&own) {
+	if own := w.weigh(match{rank: n.fixed, arrival: n.arrival, node: n}, &n.job, &n.job, m); w.wants(&own) {
 		at := min(len(w.found), cap(w.found)-1)
 		w.found = w.found[:at]
 		for at > 0 && own.before(&w.found[at-1]) {

@@ -12,7 +12,8 @@ import (
 
 // Queue is the job engine under [Env] and the simulator: it keeps the [State], rejects
 // and drops jobs, holds reservations, and starts what a policy chooses. Its driver
-// sets Now and says when jobs arrive and end. It is not safe for concurrent use.
+// sets Now and says when jobs arrive and end. One policy serves it throughout.
+// It is not safe for concurrent use.
 type Queue struct {
 	State
 	problem *Problem

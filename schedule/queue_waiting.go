@@ -21,6 +21,9 @@ func (q *Queue) suit(policy Policy) {
 	switch _, searches := policy.(searcher); {
 	case searches && q.index == nil:
 		q.index = new(index)
+		if r, ok := policy.(fixedRanker); ok {
+			q.index.fixed = r.fixedRank
+		}
 		for _, j := range q.Waiting {
 			q.index.add(&q.State, j)
 		}

@@ -11,6 +11,9 @@ import (
 // first of Waiting and of Startable. So a long queue need not be listed for it at each decision.
 type searcher interface{ searches() }
 
+// fixedRanker is a searcher whose rank of a job never changes.
+type fixedRanker interface{ fixedRank(*WaitingJob) float64 }
+
 // ranking returns the lowest rank that a job could have whose fields lie between those of
 // least and most, which for a single job are the same. Host is the first where least
 // could start. A rank of [never] rules the jobs out.
@@ -21,6 +24,8 @@ var never = math.Inf(1)
 // search asks for the waiting job of lowest rank, and of those the oldest.
 type search struct {
 	rank ranking
+	// fixed says that the rank is the policy's [fixedRanker] one.
+	fixed bool
 	// Unless anywhere is set, the job must be able to start now without delaying beside, which may be nil.
 	anywhere bool
 	beside   *Reservation
