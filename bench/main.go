@@ -35,6 +35,8 @@ var suites = map[string]func(*bench){
 	"largest":       largest,
 	"logs":          logsSuite,
 	"lublin":        lublinSuite,
+	"network":       networkSuite,
+	"workflows":     workflows,
 	"packing":       packing,
 	"roadef":        roadefSuite,
 	"placement":     placement,

@@ -16,6 +16,11 @@ type failures struct {
 	Restart yamlfile.Duration `yaml:"restart"`
 }
 
+type checkpoints struct {
+	Every yamlfile.Duration `yaml:"every,shorthand"`
+	Takes yamlfile.Duration `yaml:"takes"`
+}
+
 func (l *loader) checkFailures() {
 	f := l.file.Failures
 	if f == nil {

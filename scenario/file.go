@@ -14,11 +14,11 @@ type file struct {
 	Topology    string             `yaml:"topology"`
 	VMs         []vmType           `yaml:"vms"`
 	Tasks       *taskSource        `yaml:"tasks"`
-	Binding     string             `yaml:"binding" enum:"round-robin,min-min,max-min,genetic"`
+	Binding     string             `yaml:"binding" enum:"round-robin,min-min,max-min,genetic,heft,best"`
 	Usage       *usageSource       `yaml:"usage"`
 	Utilisation *utilisation       `yaml:"utilisation"`
 	Overcommit  form.Overcommit    `yaml:"overcommit"`
-	Migration   *form.Migration    `yaml:"migration"`
+	Migration   *migration         `yaml:"migration"`
 	Shortfall   string             `yaml:"shortfall" enum:"report,wait,swap"`
 	SwapPenalty float64            `yaml:"swap_penalty" default:"4"`
 	Placement   string             `yaml:"placement"`
@@ -32,6 +32,9 @@ type file struct {
 	Jobs         *jobSource    `yaml:"jobs"`
 	Failures     *failures     `yaml:"failures"`
 	Autoscale    *autoscale    `yaml:"autoscale"`
+	Network      *network      `yaml:"network"`
+	Flows        *flowSource   `yaml:"flows"`
+	Checkpoints  *checkpoints  `yaml:"checkpoints"`
 	Price        *signal       `yaml:"price"`
 	Carbon       *signal       `yaml:"carbon"`
 	PUE          *signal       `yaml:"pue"`
@@ -56,6 +59,7 @@ type vmType struct {
 	Leave        *yamlfile.Duration `yaml:"leave"`
 	MinMemory    yamlfile.Memory    `yaml:"min_memory"`
 	MemoryShares float64            `yaml:"memory_shares" default:"1"`
+	DirtyRate    yamlfile.Bandwidth `yaml:"dirty_rate"`
 	MaxCount     *int               `yaml:"max_count"`
 	MaxCPU       yamlfile.Cores     `yaml:"max_cpu"`
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -112,6 +113,7 @@ func (l *loader) check() error {
 	l.checkReservations()
 	l.checkJobs()
 	l.checkFailures()
+	l.checkNetwork()
 	return l.doc.Err()
 }
 
@@ -121,7 +123,7 @@ func (l *loader) load(ctx context.Context) error {
 	}
 	// Admission comes last: it is slow, and rules do not name its VMs.
 	admit := func(config *sim.Config) error { return l.addReservations(ctx, config) }
-	for _, add := range []func(*sim.Config) error{l.addHosts, l.addDrains, l.readTariff, l.readWork, l.addTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
+	for _, add := range []func(*sim.Config) error{l.addHosts, l.addNetwork, l.addDrains, l.readTariff, l.readWork, l.addTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
 		if err := cmp.Or(add(&l.scenario.config), l.doc.Err(), ctx.Err()); err != nil {
 			return err
 		}
@@ -171,12 +173,22 @@ func (l *loader) readSettings() {
 		Overcommit:  f.Overcommit.Model(),
 		Migration:   l.migration(),
 		Shortfall:   map[string]sim.Shortfall{"wait": sim.Wait, "swap": sim.Swap}[f.Shortfall],
-		Binding:     map[string]sim.Binding{"min-min": sim.MinMin, "max-min": sim.MaxMin, "genetic": sim.Genetic}[f.Binding],
+		Binding:     map[string]sim.Binding{"min-min": sim.MinMin, "max-min": sim.MaxMin, "genetic": sim.Genetic, "heft": sim.HEFT, "best": sim.BestPlan}[f.Binding],
 		SwapPenalty: f.SwapPenalty,
 		Interval:    time.Duration(f.Interval),
 		Seed:        l.options.Seed,
 	}
 	form.Assign(&l.scenario.config.Duration, f.Duration)
+	if m := f.Migration; m != nil {
+		l.scenario.config.PreCopy = sim.PreCopy{DirtyRate: int64(m.DirtyRate), Downtime: time.Duration(m.Downtime)}
+		l.require(m.Kind != "instant" || m.DirtyRate == 0, "migration.dirty_rate", "an instant move takes no other settings")
+		l.require(m.Downtime == 0 || m.DirtyRate > 0 || slices.ContainsFunc(f.VMs, func(t vmType) bool { return t.DirtyRate > 0 }),
+			"migration.downtime", "it needs a dirty_rate, here or of a VM, since a pause is for the memory that was dirtied")
+	}
+	if c := f.Checkpoints; c != nil {
+		l.scenario.config.Checkpoints = sim.Checkpoints{Every: time.Duration(c.Every), Takes: time.Duration(c.Takes)}
+		l.require(c.Every > 0, "checkpoints.every", aboveZero)
+	}
 }
 
 func (l *loader) migration() *cluster.Migration {

@@ -29,8 +29,8 @@ func (l *loader) chooseSources() {
 		f.Usage.Path = l.locate("usage", f.Usage.Path, f.Usage.Generate != nil)
 		l.require(f.Usage.Requests == nil || f.Usage.Generate == nil, "usage.requests", "it needs a path, not generate")
 	}
-	l.require(f.Tasks != nil || f.Usage != nil || f.Reservations != nil || f.Jobs != nil || f.Duration != nil, "",
-		"there is nothing to run: give tasks (or --tasks), usage (or --usage), reservations, jobs, or a duration")
+	l.require(f.Tasks != nil || f.Usage != nil || f.Reservations != nil || f.Jobs != nil || f.Flows != nil || f.Duration != nil, "",
+		"there is nothing to run: give tasks (or --tasks), usage (or --usage), reservations, jobs, flows, or a duration")
 	if f.Utilisation != nil && f.Tasks == nil {
 		l.warn("utilisation", "it has no effect, because there are no tasks")
 	}
@@ -78,6 +78,9 @@ func (l *loader) readWork(config *sim.Config) (err error) {
 		return err
 	}
 	if w.requests, err = l.requests(config.Hosts); err != nil {
+		return err
+	}
+	if err := l.readFlows(config); err != nil {
 		return err
 	}
 	l.setClock()

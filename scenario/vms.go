@@ -52,7 +52,7 @@ func (l *loader) vms(series []workload.Series) []sim.VM {
 	var vms []sim.VM
 	var blocks []sim.VM
 	for _, t := range l.file.VMs {
-		vm := sim.VM{Size: t.model.Size, Needs: t.model.Needs, Labels: t.model.Labels, Speed: t.model.Speed, MinMemory: int64(t.MinMemory), MemoryShares: t.MemoryShares}
+		vm := sim.VM{Size: t.model.Size, Needs: t.model.Needs, Labels: t.model.Labels, Speed: t.model.Speed, MinMemory: int64(t.MinMemory), MemoryShares: t.MemoryShares, DirtyRate: int64(t.DirtyRate)}
 		if l.followsUsage(&t) {
 			blocks = append(blocks, vm)
 			continue

@@ -106,6 +106,8 @@ func (s *Simulation) findHosts(vms []*vm) {
 			s.lineUp(v)
 		case !s.ruled(v):
 			free = append(free, v)
+		case v.life != refused && s.placeNear(v):
+			search.last = nil
 		case s.config.Placement != nil && s.groupOf[v.index] == nil:
 			ruled = append(ruled, v)
 		case v.life != refused:
@@ -257,4 +259,5 @@ func (s *Simulation) reject(v *vm, reason string) {
 		s.arrivals.firstRefusal = v.spec.ID + ": " + reason
 	}
 	s.abandonTasks(v, Rejected, noHostReason)
+	s.endChanged(end{vm: v})
 }

@@ -12,7 +12,7 @@ import (
 // Binding is how a task that names no VM gets one.
 type Binding uint8
 
-// The bindings. All but RoundRobin bind the tasks of one instant together, against
+// The bindings. MinMin, MaxMin and Genetic bind the tasks of one instant together, against
 // the work that each VM has left, and skip the VMs that cannot run a task.
 const (
 	// RoundRobin gives task i to VM i modulo the number of VMs.
@@ -23,9 +23,13 @@ const (
 	MaxMin
 	// Genetic searches for the shortest makespan, from [Config.Seed].
 	Genetic
+	// HEFT plans all the tasks of the run at once, by their lengths, their order and their data.
+	HEFT
+	// BestPlan searches for a shorter plan than HEFT's, from [Config.Seed].
+	BestPlan
 )
 
-// binder holds the state of any binding but RoundRobin.
+// binder holds the state of those that bind the tasks of one instant.
 type binder struct {
 	random *rand.Rand
 	// chosen is the VMs of the tasks of this instant that are yet to be submitted.
@@ -39,7 +43,7 @@ type binder struct {
 }
 
 func (s *Simulation) newBinder() *binder {
-	if s.config.Binding == RoundRobin {
+	if s.config.Binding == RoundRobin || s.config.Binding.plans() {
 		return nil
 	}
 	for i := 0; s.records != nil && i < len(s.config.Tasks); i++ {

@@ -38,6 +38,12 @@ type Config struct {
 	MinHostsOn int
 	// Migration is how moves behave; nil means [cluster.LiveMigration].
 	Migration *cluster.Migration
+	PreCopy   PreCopy
+	// Network, if set, carries the Flows, the tasks' data and the moves. Without one, tasks' data
+	// arrives at once, and moves have their hosts' links to themselves.
+	Network *Network
+	// Flows may be in any order. A host that is an end of one stays on.
+	Flows []workload.Flow
 	// Shortfall is what a lack of memory does.
 	Shortfall Shortfall
 	// SwapPenalty is p in the speed of work that swaps, 1 / (1 + p x short / asked).
@@ -54,11 +60,12 @@ type Config struct {
 	// Placement chooses the hosts of arriving VMs, but for together groups; nil means
 	// first fit by expected demand.
 	Placement place.Policy
-	// Batch, Failures, Autoscale and Tariff are each left out by their zero value.
-	Batch     Batch
-	Failures  Failures
-	Autoscale Autoscale
-	Tariff    Tariff
+	// These are each left out by their zero value.
+	Batch       Batch
+	Failures    Failures
+	Autoscale   Autoscale
+	Tariff      Tariff
+	Checkpoints Checkpoints
 	// Refused is how many reservations admission turned away; the result repeats it.
 	Refused int
 	// Interval is the time between the controller's rounds; zero means 5 minutes.
@@ -102,6 +109,8 @@ type VM struct {
 	// Reserved says that the VM stands for a reservation, which earns Revenue if it gets a host.
 	Reserved bool
 	Revenue  float64
+	// DirtyRate, if set, replaces that of [Config.PreCopy].
+	DirtyRate int64
 	// Fixed says why the VM never moves once placed, and is empty if it may.
 	Fixed string
 }

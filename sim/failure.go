@@ -97,6 +97,7 @@ func (s *Simulation) failHost(h *host, until time.Duration) {
 	for len(h.moves) > 0 {
 		s.callOff(h.moves[0])
 	}
+	s.endChanged(end{host: h})
 	for _, v := range slices.Concat(h.vms, s.arrivals.awaitingBoot[h]) {
 		if v.life == present && s.ledger.Host(v.index) == h.index {
 			s.crash(v)
@@ -115,7 +116,7 @@ func (s *Simulation) repairHost(h *host) {
 	s.roomFreed(h)
 }
 
-// crash takes a VM off its host. Its tasks, or its job, will start again from nothing.
+// crash takes a VM off its host. Its tasks, or its job, will start again from their last checkpoint.
 func (s *Simulation) crash(v *vm) {
 	if v.job != nil {
 		s.requeueJob(v)
@@ -124,9 +125,7 @@ func (s *Simulation) crash(v *vm) {
 	s.touch(v)
 	var ranks []int32
 	for len(v.running) > 0 {
-		t := v.running[0]
-		task := &s.config.Tasks[s.tasks.index(t.rank)]
-		s.outages.lostWork += max(task.Length-t.left(v)*v.speed/1e9, 0) * float64(task.Cores)
+		s.fallBack(v, &v.running[0])
 		ranks = append(ranks, s.release(v))
 	}
 	for _, lane := range v.queue.lanes {

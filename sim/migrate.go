@@ -28,6 +28,11 @@ type move struct {
 	since       time.Duration
 	lands       kernel.Timer
 	record      int
+	// transfer is nil unless the network carries its present pass.
+	transfer  *transfer
+	passes    int
+	passBegan time.Duration
+	passBytes float64
 }
 
 func (m *move) model() cluster.Move {
@@ -99,8 +104,7 @@ func (s *Simulation) copyIfReady(m *move) {
 	v.slowed, m.copying = true, true
 	v.moves++
 	s.counts.Migrations++
-	m.bytes, m.since = float64((&cluster.VM{Size: v.spec.Size, Needs: v.spec.Needs}).ToCopy()), now
-	m.lands = kernel.Timer{Priority: atFinish, Fire: func() { s.land(m) }}
+	m.lands = kernel.Timer{Priority: atFinish, Fire: func() { s.endPass(m) }}
 	if s.records != nil {
 		m.record = len(s.records.Moves)
 		s.records.Moves = append(s.records.Moves, MoveRecord{
@@ -108,6 +112,7 @@ func (s *Simulation) copyIfReady(m *move) {
 		})
 	}
 	s.shareLinks(m, +1)
+	s.copyPass(m, float64((&cluster.VM{Size: v.spec.Size, Needs: v.spec.Needs}).ToCopy()))
 }
 
 // copyNext starts the moves at a host whose turn has come.
@@ -143,7 +148,7 @@ func (s *Simulation) shareLinks(m *move, change int) {
 	m.to.copying += change
 	for _, h := range [...]*host{m.from, m.to} {
 		for _, other := range h.moves {
-			if other.copying {
+			if other.copying && other.passes > 0 && other.transfer == nil {
 				s.setRate(other, min(s.linkShare(other.from), s.linkShare(other.to)))
 			}
 		}
@@ -181,6 +186,14 @@ func (s *Simulation) land(m *move) {
 
 // closeMove clears up after a move that landed or whose VM left.
 func (s *Simulation) closeMove(m *move) {
+	if m.vm.paused {
+		s.counts.MovePauses += (s.kernel.Now() - m.passBegan).Seconds()
+	}
+	if m.transfer != nil {
+		s.drop(m.transfer)
+		s.net.moves--
+	}
+	m.vm.paused = false
 	m.vm.move, m.vm.slowed, m.vm.seenAs = nil, false, unseen
 	for _, h := range [...]*host{m.from, m.to} {
 		h.moves = slices.DeleteFunc(h.moves, func(other *move) bool { return other == m })

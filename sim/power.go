@@ -14,6 +14,7 @@ func (s *Simulation) wake(h *host) {
 	case h.state != cluster.Off:
 	case s.kernel.Now() == 0:
 		h.state = cluster.On
+		s.endChanged(end{host: h})
 	default:
 		h.starts++
 		s.beginSwitch(h, cluster.Booting, h.spec.Power.Boot)
@@ -51,6 +52,7 @@ func (s *Simulation) endSwitch(h *host) {
 		return
 	}
 	h.state = cluster.On
+	s.endChanged(end{host: h})
 	for _, v := range s.arrivals.awaitingBoot[h] {
 		if v.life == present && v.host == nil && s.ledger.Host(v.index) == h.index {
 			s.power(v, h)

@@ -39,6 +39,12 @@ type Result struct {
 	// plus that of memory, as a mean over the rounds.
 	Imbalance *float64 `json:"imbalance,omitempty"`
 
+	// MovePauses is the seconds for which moves paused their VMs, summed.
+	MovePauses float64 `json:"move_pauses,omitempty"`
+	// Network is nil without one.
+	Network *NetworkFigures `json:"network,omitempty"`
+	// MakespanBound is, under a binding that plans, a makespan that no schedule of all the tasks goes below.
+	MakespanBound float64 `json:"makespan_bound,omitempty"`
 	// GPUs is nil if the hosts have none.
 	GPUs *GPUFigures `json:"gpus,omitempty"`
 
@@ -139,6 +145,7 @@ type Records struct {
 	VMs   []VMRecord
 	Hosts []HostRecord
 	Jobs  []JobRecord
+	Flows []FlowRecord
 	// Moves is in order of start, and includes each VM's first placement.
 	Moves []MoveRecord
 	// Timeline divides the run into at most 2,000 periods.

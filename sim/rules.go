@@ -9,7 +9,7 @@ import (
 
 // applyRules notes each VM's together group, and starts the hosts that never sleep.
 func (s *Simulation) applyRules(fleet *cluster.Snapshot) {
-	s.groupOf = make(map[int][]int)
+	s.groupOf, s.domains = make(map[int][]int), map[string][][]*host{}
 	for _, group := range fleet.Groups() {
 		for _, vm := range group {
 			s.groupOf[vm] = group

@@ -200,7 +200,7 @@ func divide(capacity int64, claims []claim) {
 // useful returns the CPU that reaches a VM's work.
 func (s *Simulation) useful(v *vm) float64 {
 	if v.slowed {
-		return float64(v.cpu.granted) * (1 - s.migration.Slowdown)
+		return float64(v.cpu.granted) * (1 - s.slowdown(v))
 	}
 	return float64(v.cpu.granted)
 }

@@ -41,6 +41,8 @@ type Simulation struct {
 	ledger *cluster.Ledger
 	// groupOf holds the together group of each VM that has one.
 	groupOf map[int][]int
+	// domains holds the hosts by each label that some VMs should share.
+	domains map[string][][]*host
 
 	tasks    taskFeed
 	arrivals vmFeed
@@ -49,6 +51,8 @@ type Simulation struct {
 	jobs     jobFeed
 	line     batchLine
 	outages  outages
+	// net is nil unless there is a network.
+	net *fabric
 	// undrained tells of the drains that ended with VMs on their host.
 	undrained []string
 	// scaler is nil unless the fleet scales out.
@@ -124,6 +128,11 @@ func build(config Config, manual bool) (*Simulation, error) {
 		}
 		config.VMs = config.withJobVMs()
 	}
+	ends, err := config.flowEnds()
+	if err = cmp.Or(config.validateNetwork(), err); err != nil {
+		return nil, fault.Input(err)
+	}
+	config.allowForFlows(ends)
 	line := batchLine{coreRatio: config.allowForSpeeds()}
 	s := &Simulation{config: config, migration: *config.Migration, stuckSince: Never, line: line}
 	fleet := config.fleet()
@@ -137,6 +146,8 @@ func build(config Config, manual bool) (*Simulation, error) {
 	}
 	s.buildHosts()
 	s.buildVMs()
+	s.buildNetwork()
+	s.feedFlows(ends)
 	s.applyRules(fleet)
 	s.feedJobs()
 	if err := s.feedTasks(); err != nil {
@@ -201,15 +212,16 @@ func (s *Simulation) nothingLeft(next time.Duration) bool {
 		return false
 	}
 	jobsLeft := s.jobs.ended < len(s.jobs.vms)
-	if feed.ended == len(s.config.Tasks) && !jobsLeft {
+	trafficLeft, trafficMoves := s.traffic()
+	if feed.ended == len(s.config.Tasks) && !jobsLeft && !trafficLeft {
 		// VMs due at time 0 are placed even when there is nothing to run.
 		return next > 0 || s.kernel.Now() > 0
 	}
-	if feed.stalled < feed.running || s.jobs.running() || s.arrivals.next < len(s.arrivals.order) {
+	if feed.stalled < feed.running || s.jobs.running() || trafficMoves || s.arrivals.next < len(s.arrivals.order) {
 		s.stuckSince = Never
 		return false
 	}
-	if feed.stalled > 0 && s.config.Shortfall == Report && !jobsLeft && len(s.outages.homeless)+len(s.arrivals.awaitingBoot) == 0 {
+	if feed.stalled > 0 && s.config.Shortfall == Report && !jobsLeft && !trafficLeft && len(s.outages.homeless)+len(s.arrivals.awaitingBoot) == 0 {
 		// Memory holds nothing back, so these tasks use no CPU and no move can help.
 		return next > s.kernel.Now()
 	}

@@ -55,7 +55,7 @@ func (s *Simulation) Result() Result {
 	if s.config.Controller.Goal == plan.Balance {
 		result.Imbalance = new(share(s.rounds.imbalance, float64(s.rounds.count)))
 	}
-	result.GPUs = s.sumGPUs(now)
+	result.GPUs, result.Network = s.sumGPUs(now), s.sumNetwork()
 	result.SLAV = result.SLATAH * result.PDM
 	result.MeanFlow = share(s.tasks.flowNanoseconds/1e9, float64(result.TasksFinished))
 	result.TasksUnfinished = len(s.config.Tasks) - result.TasksFinished - result.TasksRejected
@@ -97,7 +97,7 @@ func (s *Simulation) sumVMs(result *Result, now time.Duration) {
 		result.Storage.add(record.Storage)
 		result.Bandwidth.add(record.Bandwidth)
 		if lostToMoves += v.lostToMoves; v.slowed {
-			lostToMoves += s.migration.Slowdown * float64(v.cpu.granted) * float64(now-v.since)
+			lostToMoves += s.slowdown(v) * float64(v.cpu.granted) * float64(now-v.since)
 		}
 		if result.Downtime += v.downFor.Seconds(); v.downSince != Never {
 			result.Downtime += (now - v.downSince).Seconds()
@@ -155,7 +155,7 @@ func (v *vm) record(now time.Duration) VMRecord {
 
 // currentRecords returns the rows of tasks, moves and periods as they stand.
 func (s *Simulation) currentRecords() *Records {
-	records := &Records{Tasks: s.records.Tasks, Moves: s.records.Moves, Timeline: s.periods(), Heat: s.heat.ends(s.Now())}
+	records := &Records{Tasks: s.records.Tasks, Moves: s.records.Moves, Flows: slices.Clone(s.records.Flows), Timeline: s.periods(), Heat: s.heat.ends(s.Now())}
 	if !s.done {
 		records.Tasks, records.Moves = slices.Clone(records.Tasks), slices.Clone(records.Moves)
 	}
@@ -186,6 +186,9 @@ func (s *Simulation) warnings(result *Result) []string {
 	}
 	warn(result.VMsRejected, len(s.arrivals.order), "VMs were rejected, first "+s.arrivals.firstRefusal)
 	warn(result.TasksRejected, len(s.config.Tasks), "tasks were rejected, first "+s.tasks.firstRejection)
+	if s.done && result.Network != nil {
+		warn(result.Network.FlowsUnfinished, len(s.config.Flows), "flows had not finished when the run or one of their VMs ended")
+	}
 	if s.done {
 		warn(result.TasksUnfinished, len(s.config.Tasks), "tasks had not finished when the run or their VM ended")
 	}

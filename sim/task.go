@@ -8,6 +8,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/kernel"
+	"github.com/tonnage/tonnage/sim/internal/dag"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -22,6 +23,10 @@ type taskFeed struct {
 	byID    map[string]*vm
 	// binder is nil under RoundRobin.
 	binder *binder
+	// plan is nil until a binding that plans has made it.
+	plan *dag.Plan
+	// saved is nil, or for each task the length that its checkpoints hold.
+	saved []float64
 	// askMemory says that some task asks for memory, so VMs have a history of it.
 	askMemory bool
 
@@ -92,6 +97,9 @@ func (s *Simulation) feedTasks() error {
 	if feed.dependencies, err = s.findDependencies(); err != nil {
 		return err
 	}
+	if (s.config.Binding.plans() || feed.dependencies != nil && feed.dependencies.bytes != nil) && slices.ContainsFunc(feed.vms, func(v *vm) bool { return v.spec.OnDemand }) {
+		return errors.New("VMs on demand cannot be combined with the bindings heft and best, nor with tasks that send data over a network: each needs to know a task's VM beforehand")
+	}
 	feed.binder = s.newBinder()
 	feed.arrives = kernel.Timer{Priority: atTaskArrival, Fire: s.submitTask}
 	s.kernel.Set(&feed.arrives, tasks[feed.index(0)].Submit)
@@ -118,12 +126,20 @@ func (s *Simulation) submitTask() {
 	feed := &s.tasks
 	rank := int32(feed.next)
 	index := feed.index(rank)
+	if rank == 0 && s.config.Binding.plans() {
+		s.planTasks()
+	}
 	if feed.next++; feed.next < len(s.config.Tasks) {
 		s.kernel.Set(&feed.arrives, s.config.Tasks[feed.index(rank+1)].Submit)
 	}
 	v := s.vmOf(index)
 	if feed.binder != nil {
 		v = s.boundVM(rank)
+	} else if feed.plan != nil && feed.plan.Machine[index] >= 0 {
+		v = feed.vms[feed.plan.Machine[index]]
+	}
+	if d := feed.dependencies; d != nil && d.bytes != nil {
+		s.fetchInputs(int32(index), v)
 	}
 	s.submit(rank, v)
 }
@@ -193,7 +209,7 @@ func (s *Simulation) startTask(v *vm, rank int32) {
 	index := s.tasks.index(rank)
 	t := &s.config.Tasks[index]
 	s.tasks.running++
-	cores, work := int64(t.Cores)*cluster.Core, t.Length*1e9/v.speed
+	cores, work := int64(t.Cores)*cluster.Core, s.config.Checkpoints.with(s.lengthLeft(index)*1e9/v.speed)
 	if v.sharing != TimeShared {
 		v.freeCores -= cores
 	}

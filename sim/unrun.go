@@ -9,8 +9,8 @@ import (
 
 // taskWork returns a task's millions of instructions.
 func (s *Simulation) taskWork(rank int32) float64 {
-	t := &s.config.Tasks[s.tasks.index(rank)]
-	return t.Length * float64(t.Cores)
+	index := s.tasks.index(rank)
+	return s.lengthLeft(index) * float64(s.config.Tasks[index].Cores)
 }
 
 // giveUp ends a task that is not running, and never will.

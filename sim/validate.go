@@ -72,8 +72,12 @@ func (c *Config) validate(fleet *cluster.Snapshot) error {
 		return errors.New("the interval and the duration must be from 0 to 100 years")
 	case !nonNegative(c.SwapPenalty):
 		return errors.New("the swap penalty cannot be negative")
-	case c.Binding > Genetic:
+	case c.Binding > BestPlan:
 		return errors.New("the binding of tasks to VMs is unknown")
+	case c.PreCopy.DirtyRate < 0 || !onClock(c.PreCopy.Downtime):
+		return errors.New("the dirty rate and the downtime of moves cannot be negative")
+	case !onClock(c.Checkpoints.Every) || !onClock(c.Checkpoints.Takes):
+		return errors.New("the times between checkpoints and for each must be from 0 to 100 years")
 	case c.Shortfall > Swap:
 		return errors.New("the effect of a memory shortfall is unknown")
 	case c.Controller.Goal != plan.Energy && c.Policy != nil && !c.off():
@@ -116,6 +120,8 @@ func (v *VM) validate(last *workload.Series) error {
 		return errors.New("its most vCPUs cannot be fewer than it starts with")
 	case v.Usage != nil && (v.OnDemand || v.MaxCPU != 0):
 		return errors.New("only a VM that runs tasks can autoscale")
+	case v.DirtyRate < 0:
+		return errors.New("its dirty rate cannot be negative")
 	case !nonNegative(v.Revenue):
 		return errors.New("its revenue cannot be negative")
 	case v.Usage != nil:
@@ -160,6 +166,9 @@ func validateTask(t *workload.Task) error {
 }
 
 func validateDetail(d *workload.Detail) error {
+	if d.Data != nil && (len(d.Data) != len(d.After) || slices.ContainsFunc(d.Data, func(bytes float64) bool { return !nonNegative(bytes) })) {
+		return errors.New("its data must be bytes from 0, for each task that it comes after")
+	}
 	for _, ask := range [...]*workload.Ask{&d.Memory, &d.Bandwidth} {
 		if ask.Amount < 0 || !nonNegative(ask.Share) {
 			return errors.New("it cannot ask for less than nothing")

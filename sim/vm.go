@@ -31,7 +31,8 @@ type vm struct {
 	touched bool
 	life    life
 	sharing Sharing
-	slowed  bool // its memory is being copied
+	// slowed says that its memory is being copied, and paused that this is the last pass.
+	slowed, paused bool
 	// seenAs is its index in the latest snapshot, or unseen if more than its history has changed since.
 	seenAs int32
 	cores  int64
@@ -150,7 +151,7 @@ func (s *Simulation) integrate(v *vm) (elapsed float64) {
 	elapsed, v.since = float64(now-v.since), now
 	v.cpu.integrate(elapsed)
 	if v.slowed {
-		v.lostToMoves += s.migration.Slowdown * float64(v.cpu.granted) * elapsed
+		v.lostToMoves += s.slowdown(v) * float64(v.cpu.granted) * elapsed
 	}
 	if s.tracksMemory {
 		v.memory.integrate(elapsed)
@@ -166,6 +167,7 @@ func (s *Simulation) attach(v *vm, h *host) {
 	v.host = h
 	h.vms = append(h.vms, v)
 	h.asked, h.gpus = h.asked+v.cpu.asked, h.gpus+v.gpus()
+	s.endChanged(end{vm: v})
 }
 
 // detach takes v off its host, and gives back what it used.
@@ -180,6 +182,7 @@ func (s *Simulation) detach(v *vm) {
 	h.vms = slices.Delete(h.vms, i, i+1)
 	h.asked, h.gpus = h.asked-v.cpu.asked, h.gpus-v.gpus()
 	v.host = nil
+	s.endChanged(end{vm: v})
 	for _, r := range [...]cluster.Resource{cluster.CPU, cluster.Memory, cluster.Bandwidth} {
 		m := v.meter(r)
 		h.wanted[r] -= m.wanted
@@ -213,6 +216,7 @@ func (s *Simulation) leave(v *vm) {
 	if placed {
 		s.unplace(v)
 	}
+	s.endChanged(end{vm: v})
 }
 
 func (v *vm) endDowntime(now time.Duration) {

@@ -45,7 +45,7 @@ var taskColumns = [taskColumnCount]table.Column{
 
 // Tasks reads tasks, in the order of their rows, and returns them with warnings.
 //
-// The file is an SWF log, or a table with the columns id, submit
+// The file is an SWF log, a workflow in WfFormat, or a table with the columns id, submit
 // and length (millions of instructions a core). These are optional: cpu (whole
 // cores, 1 by default); vm; after (the ids, separated by spaces, of the tasks that
 // must finish first); memory and bandwidth (an amount, or a share of the VM
@@ -63,7 +63,10 @@ func DatedTasks(path string) (tasks Dated[workload.Task], warnings []string, err
 	if err != nil {
 		return tasks, nil, err
 	}
-	if isSWF(file) {
+	if isJSON(file) {
+		tasks.Items, err = workflowTasks(file)
+		return tasks, nil, err
+	} else if isSWF(file) {
 		tasks.Items, warnings, err = swfTasks(file)
 		return tasks, warnings, err
 	}

@@ -23,6 +23,8 @@ type Detail struct {
 	VM string
 	// After holds the ids of the tasks that must finish before this one starts.
 	After []string
+	// Data is nil, or the bytes that each of those must first send it.
+	Data []float64
 	// CPU is how much of its cores the task uses; nil means all.
 	CPU               Utilisation
 	Memory, Bandwidth Ask

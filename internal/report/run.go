@@ -29,6 +29,7 @@ func measures(r Run) []measure {
 	booked := r.ReservationsServed+r.ReservationsBroken+r.ReservationsRefused > 0
 	jobs := r.JobsFinished+r.JobsRejected+r.JobsUnfinished+r.DeadlinesMissed > 0
 	gpus := cmp.Or(r.GPUs, new(sim.GPUFigures))
+	net := cmp.Or(r.Network, new(sim.NetworkFigures))
 	scaled := r.ScaleOuts+r.ScaleIns > 0
 	return []measure{
 		{"Energy (kWh)", "kWh", Figure(r.EnergyKWh), true},
@@ -43,6 +44,7 @@ func measures(r Run) []measure {
 		{"Host starts", "Starts", Count(r.HostStarts), r.HostStarts > 0},
 		{"Moves", "Moves", Count(r.Migrations), true},
 		{"Planned moves dropped", "", Count(r.MovesDropped), r.MovesDropped > 0},
+		{"VMs paused by moves (total)", "Paused", Span(r.MovePauses), r.MovePauses > 0},
 		{"Host time overloaded", "Overload", Percent(r.OverloadShare), true},
 		{"CPU work unserved", "Unserved", Percent(r.UnservedShare), true},
 		{"Imbalance (mean)", "Imbalance", Figure(*cmp.Or(r.Imbalance, new(0.0))), r.Imbalance != nil},
@@ -59,7 +61,14 @@ func measures(r Run) []measure {
 		{"Tasks rejected", "Tasks rejected", Count(r.TasksRejected), r.TasksRejected > 0},
 		{"Tasks unfinished", "Tasks unfinished", Count(r.TasksUnfinished), r.TasksUnfinished > 0},
 		{"Last task ended at", "Makespan", Span(r.Makespan), r.TasksFinished > 0},
+		{"No schedule ends before", "", Span(r.MakespanBound), r.MakespanBound > 0},
 		{"Submit to finish (mean)", "Mean flow", Span(r.MeanFlow), r.TasksFinished > 0},
+		{"Flows finished", "Flows done", Count(net.FlowsFinished), net.FlowsFinished+net.FlowsUnfinished > 0},
+		{"Flows unfinished", "Flows unfinished", Count(net.FlowsUnfinished), net.FlowsUnfinished > 0},
+		{"Time of a flow (mean)", "Flow time", Span(net.MeanFlowTime), net.FlowsFinished > 0},
+		{"Sent between hosts (GB)", "GB sent", Figure(net.Bytes / 1e9), r.Network != nil},
+		{"Sent between racks (GB)", "", Figure(net.BetweenRacks / 1e9), net.BetweenRacks > 0},
+		{"Sent between sites (GB)", "", Figure(net.BetweenSites / 1e9), net.BetweenSites > 0},
 		{"Reservations served", "", Count(r.ReservationsServed), booked},
 		{"Reservations refused", "Refused", Count(r.ReservationsRefused), booked},
 		{"Reservations broken", "Broken", Count(r.ReservationsBroken), r.ReservationsBroken > 0},

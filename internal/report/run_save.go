@@ -36,6 +36,11 @@ var runFiles = files[runSummary]{
 			r.Text(m.VM, m.From, m.To).Seconds(m.Start, m.Finish).Text(m.Reason).EndRow()
 		}
 	}),
+	csvFile("flows.csv", "id,start,finish", func(s runSummary, r row) {
+		for _, f := range s.Records.Flows {
+			r.Text(f.ID).Seconds(f.Start, f.Finish).EndRow()
+		}
+	}),
 	csvFile("vms.csv", "id,outcome,arrive,leave,moves,reason"+balanceHeader("cpu", "memory", "storage", "bandwidth"), func(s runSummary, r row) {
 		for _, v := range s.Records.VMs {
 			r.Text(v.ID, string(v.Outcome)).Seconds(v.Arrive, v.Leave).Int(v.Moves).Text(v.Reason)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ func shortfalls(r *sim.Result) []shortfall {
 	tasks := r.TasksFinished + r.TasksRejected + r.TasksUnfinished
 	jobs := r.JobsFinished + r.JobsRejected + r.JobsUnfinished + r.JobsDropped
 	reservations := r.ReservationsServed + r.ReservationsBroken + r.ReservationsRefused
+	net := cmp.Or(r.Network, new(sim.NetworkFigures))
 	return []shortfall{
 		{"vms_rejected", "VMs", "rejected", r.VMsRejected, vms},
 		{"vms_unfinished", "VMs", "unfinished", r.VMsUnfinished, vms},
@@ -30,6 +32,7 @@ func shortfalls(r *sim.Result) []shortfall {
 		{"jobs_unfinished", "jobs", "unfinished", r.JobsUnfinished, jobs},
 		{"reservations_refused", "reservations", "refused", r.ReservationsRefused, reservations},
 		{"reservations_broken", "reservations", "broken", r.ReservationsBroken, reservations},
+		{"network_flows_unfinished", "flows", "unfinished", net.FlowsUnfinished, net.FlowsFinished + net.FlowsUnfinished},
 		{"drains_unfinished", "drains", "unfinished", r.DrainsUnfinished, 0},
 	}
 }
