@@ -31,7 +31,7 @@ func addBaselines(r *registry.Registry[Policy]) {
 		Source: `Tsafrir, Etsion and Feitelson, "Backfilling Using System-Generated Predictions Rather than User Runtime Estimates", 2007`},
 		func(registry.Values, uint64) (Policy, error) { return new(easyPlus), nil })
 	r.Add(Description{Name: "conservative", Summary: "every job holds a reservation, and none may be delayed",
-		Source: `Mu'alem and Feitelson, "Utilization, Predictability, Workloads, and User Runtime Estimates in Scheduling the IBM SP2 with Backfilling", 2001`,
+		Source: `Mu'alem and Feitelson, "Utilization, Predictability, Workloads, and User Runtime Estimates in Scheduling the IBM SP2 with Backfilling", 2001`, //nolint:misspell // It is a title.
 		// The default is that of Slurm's bf_max_job_test.
 		Settings: []registry.Setting{{Name: "depth", Kind: registry.Integer, Default: "500", Min: 1, Max: 1e9, Help: "the most jobs that hold a reservation; later ones wait for a turn"}}},
 		func(v registry.Values, _ uint64) (Policy, error) { return &conservative{depth: v.Int("depth")}, nil })

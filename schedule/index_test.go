@@ -1,8 +1,10 @@
 package schedule
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 )
@@ -78,5 +80,42 @@ func TestTheNetworkScoresTheSameJobsInAnIndexedQueue(t *testing.T) {
 			p.Jobs[i].Submit /= 16
 		}
 		endsIndexedFrom(t, p, twinViews{t}, 0)
+	}
+}
+
+// startsWithRestarts drives a queue as the simulator does, and now and then stops a running job.
+func startsWithRestarts(t *testing.T, p *Problem, spec string, indexFrom int) (order []int) {
+	starts, policy, rng := map[int]time.Duration{}, sure(New(spec, 1)), rand.New(rand.NewPCG(1, 1))
+	q := NewQueue(p, func(job int, end End) { order, starts[job] = append(order, job), end.Start }, nil)
+	q.indexFrom = indexFrom
+	for next := 0; next < len(p.Jobs) || len(q.Waiting) > 0; q.Now += time.Minute {
+		for ; next < len(p.Jobs) && p.Jobs[next].Submit <= q.Now; next++ {
+			q.Submit(next)
+		}
+		if len(q.Running) > 0 {
+			switch job := q.Running[rng.IntN(len(q.Running))].Index; rng.IntN(12) {
+			case 0:
+				q.Release(job, starts[job])
+			case 1:
+				q.Requeue(job, starts[job])
+			}
+		}
+		for started := true; started; {
+			var err error
+			if started, _, err = q.Decide(policy); err != nil {
+				t.Fatal(spec, err)
+			}
+		}
+	}
+	return order
+}
+
+func TestAStoppedJobRegainsItsPlaceInAnIndexedQueue(t *testing.T) {
+	p := logOfUsers(6, 200)
+	for _, spec := range []string{"best", "easy", "easy++", "conservative:depth=10", "f1"} {
+		want, got := startsWithRestarts(t, p, spec, len(p.Jobs)+1), startsWithRestarts(t, p, spec, 4)
+		if !slices.Equal(got, want) || len(want) <= len(p.Jobs) {
+			t.Errorf("%s: got %v, want %v", spec, got, want)
+		}
 	}
 }

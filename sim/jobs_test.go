@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"testing"
 	"time"
 
@@ -52,5 +53,30 @@ func TestAVMTakesTheGPUOfTheJobThatStartedLast(t *testing.T) {
 	}}})
 	if j := result.Records.Jobs[1]; result.JobRestarts != 1 || j.Start != seconds(50) || j.GPUs != 0b01 {
 		t.Errorf("%d restarts, and %+v", result.JobRestarts, j)
+	}
+}
+
+func TestALogWithALongQueueRunsAsUnderSchedule(t *testing.T) {
+	fleet, rng := hosts(2, 8, 64*gib), rand.New(rand.NewPCG(1, 2))
+	fleet[0].KeepOn, fleet[1].KeepOn = true, true
+	var jobs []workload.Job
+	for i := range 600 {
+		user := rng.IntN(8)
+		jobs = append(jobs, workload.Job{
+			ID: strconv.Itoa(i), User: strconv.Itoa(user), Submit: time.Duration(i) * time.Second,
+			Runtime: time.Duration(1+rng.IntN(4<<user)) * time.Second, Expected: time.Hour, Size: size(1<<rng.IntN(4), gib),
+		})
+	}
+	for _, name := range []string{"best", "easy++"} {
+		want, err := schedule.Run(t.Context(), &schedule.Problem{Hosts: fleet, Jobs: jobs, Bounded: true}, scheduler(t, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := run(t, sim.Config{Hosts: fleet, Interval: 24 * time.Hour, Batch: sim.Batch{Jobs: jobs, Log: true, Policy: scheduler(t, name)}})
+		for i, end := range want.Ends {
+			if j := got.Records.Jobs[i]; j.Start != end.Start {
+				t.Fatalf("%s: got %+v, want %+v", name, j, end)
+			}
+		}
 	}
 }

@@ -39,7 +39,7 @@ var jobColumns = slices.Concat([]table.Column{
 	jobDeadline: {Name: "deadline", Aliases: []string{"due", "due_date"}},
 	jobSet:      {Name: "set", Everyday: true},
 	jobExpected: {Name: "expected", Aliases: []string{"expected_runtime", "estimate", "time_limit", "walltime"}},
-	jobUser:     {Name: "user", Aliases: []string{"user_id", "username", "uid"}, Everyday: true},
+	jobUser:     {Name: "user", Aliases: []string{"user_id", "user_name"}, Everyday: true},
 }, needsColumns, unhonouredOfJobs)
 
 // maxSlack is far above any slack that makes a deadline bind.
@@ -116,9 +116,9 @@ func (f *JobFile) readTable(r *table.Reader) error {
 	rows := min(r.Rows(), 1<<20) // Any more must first prove to be jobs.
 	lines := make(map[[2]string]int, rows)
 	f.Jobs = make([]workload.Job, 0, rows)
-	needs, sets := newNeedsReader(r, jobNeeds), spellings{}
+	needs, sets, users := newNeedsReader(r, jobNeeds), spellings{}, spellings{}
 	for r.Next() {
-		j := workload.Job{ID: r.Text(jobID), Set: sets.read(r, jobSet), User: r.Text(jobUser), Size: readSize(r, jobCPU), Needs: needs.read()}
+		j := workload.Job{ID: r.Text(jobID), Set: sets.read(r, jobSet), User: users.read(r, jobUser), Size: readSize(r, jobCPU), Needs: needs.read()}
 		key := [2]string{j.Set, j.ID}
 		switch {
 		case j.ID == "":

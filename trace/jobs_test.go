@@ -2,6 +2,8 @@ package trace
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -153,4 +155,20 @@ func FuzzJobs(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestJobsNameTheirUsers(t *testing.T) {
+	for text, want := range map[string]string{
+		"id,submit,runtime,cpu,user\na,0,5,1,ann\n":      "ann",
+		"1 0 0 5 1 -1 -1 1 9 -1 1 42 3 -1 -1 -1 -1 -1\n": "42",
+		"1 0 0 5 1 -1 -1 1 9 -1 1 -1 3 -1 -1 -1 -1 -1\n": "",
+	} {
+		path := filepath.Join(t.TempDir(), "jobs")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if f, _, err := Jobs(path, JobOptions{}); err != nil || f.Jobs[0].User != want {
+			t.Errorf("got %+v, %v from %q", f.Jobs, err, text)
+		}
+	}
 }

@@ -68,7 +68,7 @@ func (names Files) ForEach(policies []string) (all Files) {
 
 // folderNames gives each run's policy a name that is its own, and safe on every system.
 func folderNames[R any](runs []R, policy func(R) string) (names []string) {
-	taken, unsafe := map[string]bool{indexFile: true, summaryFile: true}, regexp.MustCompile(`[^a-z0-9.-]+`)
+	taken, unsafe := map[string]bool{indexFile: true, summaryFile: true}, regexp.MustCompile(`[^a-z0-9+.-]+`)
 	for _, run := range runs {
 		base := unsafe.ReplaceAllString(strings.ToLower(policy(run)), "_")
 		base = cmp.Or(strings.Trim(base[:min(len(base), 100)], "._-"), "policy")
