@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/large"
 	"github.com/tonnage/tonnage/internal/plugin/registry"
 )
 
@@ -129,7 +130,7 @@ func (p *packer) PlanOn(s *cluster.Snapshot, l *cluster.Ledger) cluster.Plan {
 	p.rank()
 	p.relieve()
 	p.emptyHosts()
-	p.held = resized(p.held, len(p.bins))
+	p.held = large.Resized(p.held, len(p.bins))
 	for i := range p.bins {
 		p.held[i] = len(p.bins[i].vms)
 	}
@@ -174,7 +175,7 @@ type reading struct {
 // readVMs forecasts on all cores, and then adds up in the VMs' order, so that sums round alike on any number.
 func (p *packer) readVMs(r horizons) {
 	s := p.snapshot
-	p.vms, p.readings = resized(p.vms, len(s.VMs)), resized(p.readings, len(s.VMs))
+	p.vms, p.readings = large.Resized(p.vms, len(s.VMs)), large.Resized(p.readings, len(s.VMs))
 	p.tracker.update(s, func(i int, m *models) {
 		vm, o, read := &s.VMs[i], &p.vms[i], &p.readings[i]
 		mips, bytes := vm.MIPS(), float64(vm.Size[cluster.Memory])

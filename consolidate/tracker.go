@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/large"
 	"github.com/tonnage/tonnage/internal/parallel"
 )
 
@@ -93,17 +94,12 @@ func (t *tracker[T]) realign(s *cluster.Snapshot, vms []int) (known []bool, same
 	for i := len(s.VMs); i < len(t.ids); i++ {
 		earlier[t.ids[i]] = t.states[i]
 	}
-	t.states, t.ids, known = resized(t.states, len(s.VMs)), resized(t.ids, len(s.VMs)), make([]bool, len(vms))
+	t.states, t.ids, known = large.Resized(t.states, len(s.VMs)), large.Resized(t.ids, len(s.VMs)), make([]bool, len(vms))
 	for n, i := range vms {
 		t.ids[i] = s.VMs[i].ID
 		t.states[i], known[n] = earlier[t.ids[i]]
 	}
 	return known, false
-}
-
-// resized keeps as much of a list as fits a new length.
-func resized[T any](list []T, length int) []T {
-	return slices.Grow(list, max(length-len(list), 0))[:length]
 }
 
 // sampleAt counts back from the newest sample, which has age 1.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/large"
 	"github.com/tonnage/tonnage/internal/parallel"
 	"github.com/tonnage/tonnage/plan"
 )
@@ -39,7 +40,7 @@ func (s *Simulation) takeSnapshot(measure bool) {
 		})
 	}
 	changed, n := len(r.vms) != known || known != len(snapshot.VMs), len(r.vms)
-	snapshot.VMs = slices.Grow(snapshot.VMs, max(n-len(snapshot.VMs), 0))[:n]
+	snapshot.VMs = large.Resized(snapshot.VMs, n)
 	snapshot.Moving, r.sightings = snapshot.Moving[:0], slices.Grow(r.sightings[:0], n)[:n]
 	parallel.Stretches(n, func(from, to int) {
 		// The last VMs come first, as the end of their samples has left them in the cache.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/consolidate"
+	"github.com/tonnage/tonnage/internal/large"
 	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -49,7 +50,7 @@ func (c *Config) off() bool {
 // fleet returns the hosts and all VMs of the run, none of them placed.
 func (c *Config) fleet() *cluster.Snapshot {
 	fleet := &cluster.Snapshot{Hosts: c.Hosts, Overcommit: c.Overcommit, Migration: *c.Migration, Rules: c.Rules, Spares: c.Spares}
-	fleet.VMs = make([]cluster.VM, len(c.VMs))
+	fleet.VMs = large.Make[cluster.VM](len(c.VMs), len(c.VMs))
 	for i := range c.VMs {
 		fleet.VMs[i] = c.VMs[i].model()
 	}

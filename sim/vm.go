@@ -6,6 +6,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/kernel"
+	"github.com/tonnage/tonnage/internal/large"
 )
 
 type life uint8
@@ -111,14 +112,15 @@ func (v *vm) meter(r cluster.Resource) *meter {
 }
 
 func (s *Simulation) buildVMs() {
-	s.vms = make([]vm, len(s.config.VMs))
-	details, monitors, series := make([]vmDetail, len(s.vms)), make([]monitor, len(s.vms)), 0
+	n := len(s.config.VMs)
+	s.vms = large.Make[vm](n, n)
+	details, monitors, series := large.Make[vmDetail](n, n), large.Make[monitor](n, n), 0
 	for i := range s.config.VMs {
 		if s.config.VMs[i].Usage != nil {
 			series++
 		}
 	}
-	players := make([]player, series)
+	players := large.Make[player](series, series)
 	for i := range s.vms {
 		v, spec := &s.vms[i], &s.config.VMs[i]
 		details[i] = vmDetail{index: i, freeCores: spec.Size[cluster.CPU], finishAt: Never, arrived: Never, left: Never, placedAt: Never, downSince: Never}

@@ -10,6 +10,7 @@ import (
 	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/internal/large"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -92,7 +93,7 @@ func DatedTasks(path string) (tasks Dated[workload.Task], warnings []string, err
 }
 
 func readTaskRows(r *table.Reader) []workload.Task {
-	tasks := make([]workload.Task, 0, min(r.Rows(), 4<<20)) // Any more must first prove to be tasks.
+	tasks := large.Make[workload.Task](0, min(r.Rows(), 4<<20)) // Any more must first prove to be tasks.
 	var ids taskIDs
 	details := newTaskDetails(r)
 	for r.Next() {

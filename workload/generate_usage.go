@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/large"
 )
 
 const (
@@ -92,7 +93,7 @@ func (d DayNight) streams(seed uint64) []Series {
 		seed  uint64
 		clock []dial
 	}{d, seed, dials(times)}, len(strconv.Itoa(d.VMs-1))
-	series := make([]Series, d.VMs)
+	series := large.Make[Series](d.VMs, d.VMs)
 	for i := range series {
 		s := &series[i]
 		*s = Series{Name: fmt.Sprintf("vm-%0*d", digits, i), Times: times, End: d.Duration}

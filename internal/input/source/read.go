@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"unsafe"
 
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
@@ -20,6 +21,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/large"
 )
 
 // Limits on input. Sizes are in bytes, after unpacking.
@@ -168,11 +170,14 @@ func (b *budget) spend(name string, size int64) error {
 func readParts(r io.Reader, expected int64) ([]string, error) {
 	var parts []string
 	for size := expected + 1; ; size = min(max(2*size, 4096), 8<<20) {
-		var part strings.Builder
-		part.Grow(int(size))
-		n, err := io.Copy(&part, io.LimitReader(r, size))
-		parts = append(parts, part.String())
-		if err != nil || n < size {
+		part, n, err := large.Make[byte](int(size), int(size)), 0, error(nil)
+		for more := 0; n < len(part) && err == nil; n += more {
+			more, err = r.Read(part[n:])
+		}
+		parts = append(parts, unsafe.String(&part[0], n)) // Nothing writes to it again.
+		if err == io.EOF {
+			return parts, nil
+		} else if err != nil {
 			return parts, err
 		}
 	}
