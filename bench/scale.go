@@ -62,7 +62,7 @@ func scale(b *bench) {
 	}
 	b.atMost("simulate two tasks a year apart: CPU s", b.atSize("simulate IDLE", 365, repeats).cpu, 0.1)
 	b.atMost("refuse a use that changes a billion times: CPU s", b.exits(2, b.withInputs("simulate RESTLESS", 1e9)...).cpu, 0.1)
-	b.atMost("plan for 20 of 30 hosts to fail: CPU s", b.exits(3, b.withInputs("plan SOUND --spare-hosts 20", 300)...).cpu, 2)
+	b.atMost("plan for 20 of 30 hosts to fail: CPU s", b.exits(3, b.withInputs("plan FRAGILE", 300)...).cpu, 2)
 }
 
 // largest simulates a day of the largest fleets that have a target.

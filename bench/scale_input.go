@@ -48,9 +48,10 @@ var scaleInputs = map[string]struct {
 	"TRACE":    {file: "trace.csv", write: input.trace},
 	"REQUESTS": {file: "requests.csv", write: input.requests},
 	"HOSTS":    {file: "hosts.csv", write: input.hosts},
-	"CLUSTER":  {file: "cluster.json", write: func(in input, n int) { in.cluster(n, 1, true) }},
-	"SOUND":    {file: "sound.json", write: func(in input, n int) { in.cluster(n, 1, false) }},
-	"HISTORY":  {file: "history.json", write: func(in input, n int) { in.cluster(n, 96, false) }},
+	"CLUSTER":  {file: "cluster.json", write: func(in input, n int) { in.cluster(n, 1, true, "") }},
+	"SOUND":    {file: "sound.json", write: func(in input, n int) { in.cluster(n, 1, false, "") }},
+	"FRAGILE":  {file: "fragile.json", write: func(in input, n int) { in.cluster(n, 1, false, `{"spare_hosts": 20}`) }},
+	"HISTORY":  {file: "history.json", write: func(in input, n int) { in.cluster(n, 96, false, "") }},
 	"SWEEP":    {file: "sweep.yaml", write: input.sweep, needs: "SMALL"},
 	"SMALL":    {file: "small.yaml", write: func(in input, _ int) { in.usage(100) }},
 	"FOLDER":   {file: "results"},
@@ -184,7 +185,7 @@ func (in input) hosts(requests int) {
 }
 
 // cluster has ten VMs to a host. If it is lopsided, some hosts are overfull.
-func (in input) cluster(vms, samples int, lopsided bool) {
+func (in input) cluster(vms, samples int, lopsided bool, rules string) {
 	hosts := vms / 10
 	in.printf(`{"version": 1, "time": "2026-03-02T00:00:00Z", "step": "15m", "overcommit": {"cpu": 4}, "hosts": [`)
 	in.list(hosts, func(i int) { in.printf(`{"id": "host-%d", "cpu": 32, "memory": 256, "power": [110, 340]}`, i) })
@@ -198,7 +199,7 @@ func (in input) cluster(vms, samples int, lopsided bool) {
 		in.list(samples, func(step int) { in.printf("%.2f", in.share(float64(step)/96)) })
 		in.printf("]}}")
 	})
-	in.printf("]}\n")
+	in.printf(`], "rules": [%s]}`+"\n", rules)
 }
 
 func (in input) list(n int, item func(i int)) {

@@ -26,6 +26,11 @@ func (l *Ledger) Replay(p Plan) error {
 	if err != nil {
 		return err
 	}
+	return l.checkHostsOn(p, awake)
+}
+
+// checkHostsOn judges the quorum and the spare hosts, once a plan's steps have been replayed.
+func (l *Ledger) checkHostsOn(p Plan, awake []bool) error {
 	s, spares := l.snapshot, l.snapshot.HardSpares()
 	if len(p.PowerOff) > 0 && s.lacksQuorum(p, spares) {
 		if len(spares) > 0 {

@@ -72,10 +72,10 @@ func KeepSpares(s *Snapshot, p Plan) Plan {
 	if len(s.Spares) == 0 && !s.lacksQuorum(p, nil) {
 		return p
 	}
-	kept := keepQuorum(s, p)
+	kept, l := keepQuorum(s, p), new(Ledger)
 	if len(s.Spares) > 0 {
 		// Dropping moves may drop a power-on that was counted on.
-		kept = keepQuorum(s, fitSpares(s, kept))
+		kept = keepQuorum(s, fitSpares(l, s, kept))
 	}
 	for _, host := range p.PowerOff {
 		leaves := func(move Move) bool { return move.From == host }
@@ -87,14 +87,14 @@ func KeepSpares(s *Snapshot, p Plan) Plan {
 		for i := range calmer.Moves {
 			calmer.Moves[i].After = nil
 		}
-		if !asGood(s, calmer, kept) {
+		if !asGood(l, s, calmer, kept) {
 			continue
 		}
 		// A host that was woken only to take those VMs may stay asleep.
 		for _, woken := range kept.PowerOn {
 			fewer := calmer
 			fewer.PowerOn = slices.DeleteFunc(slices.Clone(calmer.PowerOn), func(h int) bool { return h == woken })
-			if asGood(s, fewer, calmer) {
+			if asGood(l, s, fewer, calmer) {
 				calmer = fewer
 			}
 		}
@@ -107,12 +107,12 @@ func KeepSpares(s *Snapshot, p Plan) Plan {
 }
 
 // asGood reports whether a plan is safe and leaves no fault that another would not.
-func asGood(s *Snapshot, p, other Plan) bool {
-	left, err := findingsAfter(s, p)
+func asGood(l *Ledger, s *Snapshot, p, other Plan) bool {
+	left, err := findingsAfter(l, s, p)
 	if err != nil || len(left) == 0 {
 		return err == nil
 	}
-	anyway, err := findingsAfter(s, other)
+	anyway, err := findingsAfter(l, s, other)
 	if err != nil {
 		return false
 	}
@@ -123,18 +123,22 @@ func asGood(s *Snapshot, p, other Plan) bool {
 	})
 }
 
-// findingsAfter is [Findings] of what [Apply] returns, without a copy of each VM.
-func findingsAfter(s *Snapshot, p Plan) ([]Finding, error) {
-	l := NewLedger(s)
-	if err := l.Replay(p); err != nil {
+// findingsAfter is [Findings] of what [Apply] returns, worked out on a ledger and without a copy of each VM.
+func findingsAfter(l *Ledger, s *Snapshot, p Plan) ([]Finding, error) {
+	l.Reset(s)
+	awake, err := l.replaySteps(p)
+	if err != nil {
 		return nil, err
 	}
 	l.snapshot = s.switched(p)
-	return l.findings(), nil
+	findings := l.findings()
+	if l.snapshot = s; len(findings) == 0 && !s.lacksQuorum(p, s.HardSpares()) {
+		return nil, nil // Every failure is survived, so the checker need not try them again.
+	}
+	return findings, l.checkHostsOn(p, awake)
 }
 
-func fitSpares(s *Snapshot, p Plan) Plan {
-	l := new(Ledger)
+func fitSpares(l *Ledger, s *Snapshot, p Plan) Plan {
 	for drop, shorter := 0, p; ; {
 		l.Reset(s)
 		awake, err := l.replaySteps(shorter)

@@ -40,6 +40,7 @@ func share(part, whole float64) float64 {
 // two steps, and does not change the run.
 func (s *Simulation) Result() Result {
 	result, now := s.counts, s.Now()
+	result.Makespan = s.tasks.lastFinish.Seconds()
 	result.Duration, result.Interrupted = now.Seconds(), !s.done
 	if s.records != nil {
 		result.Records = s.currentRecords()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/kernel"
@@ -31,6 +32,7 @@ type taskFeed struct {
 	askMemory bool
 
 	running, stalled, ended int
+	lastFinish              time.Duration
 	flowNanoseconds         float64
 	dependencies            *dependencies
 	firstRejection          string
@@ -273,7 +275,7 @@ func (s *Simulation) endTask(rank int32, outcome Outcome, reason string) {
 	switch outcome {
 	case Finished:
 		s.counts.TasksFinished++
-		s.counts.Makespan = now.Seconds()
+		s.tasks.lastFinish = now
 	case Rejected:
 		if s.counts.TasksRejected++; s.counts.TasksRejected == 1 {
 			s.tasks.firstRejection = fmt.Sprintf("%s: %s", s.config.Tasks[index].ID, reason)

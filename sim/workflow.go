@@ -132,5 +132,5 @@ func (s *Simulation) rehearse(plan *dag.Plan) float64 {
 	}
 	for trial.tasks.plan = plan; trial.Step(); {
 	}
-	return trial.counts.Makespan + float64(len(config.Tasks)-trial.counts.TasksFinished)*horizon.Seconds()
+	return trial.tasks.lastFinish.Seconds() + float64(len(config.Tasks)-trial.counts.TasksFinished)*horizon.Seconds()
 }
