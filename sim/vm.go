@@ -6,6 +6,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/kernel"
+	"github.com/tonnage/tonnage/internal/large"
 )
 
 type life uint8
@@ -31,7 +32,8 @@ type vm struct {
 	touched bool
 	life    life
 	sharing Sharing
-	slowed  bool // its memory is being copied
+	// slowed says that its memory is being copied, and paused that this is the last pass.
+	slowed, paused bool
 	// seenAs is its index in the latest snapshot, or unseen if more than its history has changed since.
 	seenAs int32
 	cores  int64
@@ -110,14 +112,15 @@ func (v *vm) meter(r cluster.Resource) *meter {
 }
 
 func (s *Simulation) buildVMs() {
-	s.vms = make([]vm, len(s.config.VMs))
-	details, monitors, series := make([]vmDetail, len(s.vms)), make([]monitor, len(s.vms)), 0
+	n := len(s.config.VMs)
+	s.vms = large.Make[vm](n, n)
+	details, monitors, series := large.Make[vmDetail](n, n), large.Make[monitor](n, n), 0
 	for i := range s.config.VMs {
 		if s.config.VMs[i].Usage != nil {
 			series++
 		}
 	}
-	players := make([]player, series)
+	players := large.Make[player](series, series)
 	for i := range s.vms {
 		v, spec := &s.vms[i], &s.config.VMs[i]
 		details[i] = vmDetail{index: i, freeCores: spec.Size[cluster.CPU], finishAt: Never, arrived: Never, left: Never, placedAt: Never, downSince: Never}
@@ -150,7 +153,7 @@ func (s *Simulation) integrate(v *vm) (elapsed float64) {
 	elapsed, v.since = float64(now-v.since), now
 	v.cpu.integrate(elapsed)
 	if v.slowed {
-		v.lostToMoves += s.migration.Slowdown * float64(v.cpu.granted) * elapsed
+		v.lostToMoves += s.slowdown(v) * float64(v.cpu.granted) * elapsed
 	}
 	if s.tracksMemory {
 		v.memory.integrate(elapsed)
@@ -166,6 +169,7 @@ func (s *Simulation) attach(v *vm, h *host) {
 	v.host = h
 	h.vms = append(h.vms, v)
 	h.asked, h.gpus = h.asked+v.cpu.asked, h.gpus+v.gpus()
+	s.endChanged(end{vm: v})
 }
 
 // detach takes v off its host, and gives back what it used.
@@ -180,6 +184,7 @@ func (s *Simulation) detach(v *vm) {
 	h.vms = slices.Delete(h.vms, i, i+1)
 	h.asked, h.gpus = h.asked-v.cpu.asked, h.gpus-v.gpus()
 	v.host = nil
+	s.endChanged(end{vm: v})
 	for _, r := range [...]cluster.Resource{cluster.CPU, cluster.Memory, cluster.Bandwidth} {
 		m := v.meter(r)
 		h.wanted[r] -= m.wanted
@@ -213,6 +218,7 @@ func (s *Simulation) leave(v *vm) {
 	if placed {
 		s.unplace(v)
 	}
+	s.endChanged(end{vm: v})
 }
 
 func (v *vm) endDowntime(now time.Duration) {

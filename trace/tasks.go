@@ -10,6 +10,7 @@ import (
 	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/internal/large"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -45,7 +46,7 @@ var taskColumns = [taskColumnCount]table.Column{
 
 // Tasks reads tasks, in the order of their rows, and returns them with warnings.
 //
-// The file is an SWF log, or a table with the columns id, submit
+// The file is an SWF log, a workflow in WfFormat, or a table with the columns id, submit
 // and length (millions of instructions a core). These are optional: cpu (whole
 // cores, 1 by default); vm; after (the ids, separated by spaces, of the tasks that
 // must finish first); memory and bandwidth (an amount, or a share of the VM
@@ -63,7 +64,10 @@ func DatedTasks(path string) (tasks Dated[workload.Task], warnings []string, err
 	if err != nil {
 		return tasks, nil, err
 	}
-	if isSWF(file) {
+	if isJSON(file) {
+		tasks.Items, err = workflowTasks(file)
+		return tasks, nil, err
+	} else if isSWF(file) {
 		tasks.Items, warnings, err = swfTasks(file)
 		return tasks, warnings, err
 	}
@@ -89,7 +93,7 @@ func DatedTasks(path string) (tasks Dated[workload.Task], warnings []string, err
 }
 
 func readTaskRows(r *table.Reader) []workload.Task {
-	tasks := make([]workload.Task, 0, min(r.Rows(), 4<<20)) // Any more must first prove to be tasks.
+	tasks := large.Make[workload.Task](0, min(r.Rows(), 4<<20)) // Any more must first prove to be tasks.
 	var ids taskIDs
 	details := newTaskDetails(r)
 	for r.Next() {
