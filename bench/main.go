@@ -32,6 +32,7 @@ var suites = map[string]func(*bench){
 	"gpus":          gpus,
 	"isaps":         isapsSuite,
 	"jobs":          jobsSuite,
+	"kubernetes":    kubernetes,
 	"largest":       largest,
 	"logs":          logsSuite,
 	"lublin":        lublinSuite,

@@ -54,6 +54,7 @@ var scaleInputs = map[string]struct {
 	"HISTORY":  {file: "history.json", write: func(in input, n int) { in.cluster(n, 96, false, "") }},
 	"SWEEP":    {file: "sweep.yaml", write: input.sweep, needs: "SMALL"},
 	"SMALL":    {file: "small.yaml", write: func(in input, _ int) { in.usage(100) }},
+	"KUBECTL":  {file: "kubectl.json", write: input.kubectl},
 	"FOLDER":   {file: "results"},
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/tonnage/tonnage/internal/cli"
 	"github.com/tonnage/tonnage/internal/live/site"
 	"github.com/tonnage/tonnage/internal/sweep"
+	"github.com/tonnage/tonnage/internal/testkit/kubetest"
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/snapshot"
@@ -52,7 +53,8 @@ func manual(t *testing.T) map[string]string {
 
 // TestPages goes through each page's fenced blocks in order, beside a copy of examples/.
 //
-//   - "sh": its tonnage commands must succeed. Under "sh cluster" they reach a stand-in for Proxmox.
+//   - "sh": its tonnage commands must succeed. Under "sh cluster" they reach a stand-in for Proxmox,
+//     and under "sh kubernetes" a control plane of the test's own.
 //   - "LANGUAGE KIND [NAME]", such as "yaml scenario small.yaml": it is saved for later
 //     commands, and a scenario, snapshot, site or sweep must load.
 func TestPages(t *testing.T) {
@@ -64,6 +66,9 @@ func TestPages(t *testing.T) {
 			must(t, os.CopyFS(filepath.Join(work, "examples"), examples))
 			if strings.Contains(text, "```sh cluster") || strings.Contains(text, "```yaml site") {
 				text = withCluster(t, work, text)
+			}
+			if kubetest.Use(t, filepath.Join(work, "no-kubeconfig")); strings.Contains(text, "```sh kubernetes") {
+				withKubernetes(t, work)
 			}
 			skipped := false
 			for i, b := range block.FindAllStringSubmatch(text, -1) {
@@ -125,7 +130,9 @@ func runCommands(t *testing.T, script string) {
 		for ; len(words) > 0 && !strings.ContainsAny(words[0][:1], "#|>"); words = words[1:] {
 			args = append(args, quoted.ReplaceAllString(words[0], "$1$2"))
 		}
-		if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") && !strings.Contains(arg, "://127.0.0.1:") }) {
+		if slices.ContainsFunc(args, func(arg string) bool {
+			return strings.Contains(arg, "://") && arg != "kubernetes://"+kubetest.Context && !strings.Contains(arg, "://127.0.0.1:")
+		}) {
 			t.Fatalf("%s\nnames a server other than the stand-in", line[0])
 		}
 		if args[0] == "watch" {

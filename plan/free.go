@@ -29,6 +29,23 @@ func (p *planner) free(ctx context.Context) {
 		cores := func(host int) int64 { return (p.basis.Hosts[host].Size[cluster.CPU] + cluster.Core - 1) / cluster.Core }
 		return cmp.Or(cmp.Compare(cores(b), cores(a)), p.ledger.Held(b)-p.ledger.Held(a))
 	})
+	// A VM that is pinned to a pool need not be shown the other hosts.
+	pools := map[int][]int{}
+	targetsOf := func(vm int) []int {
+		for _, rule := range p.ledger.RulesOf(vm) {
+			if r := &p.basis.Rules[rule]; r.Kind == cluster.Pin && !r.Prefer {
+				if pools[rule] == nil {
+					allowed := make([]bool, len(p.awake))
+					for _, host := range p.basis.HostsOf(r) {
+						allowed[host] = true
+					}
+					pools[rule] = slices.DeleteFunc(slices.Clone(targets), func(host int) bool { return !allowed[host] })
+				}
+				return pools[rule]
+			}
+		}
+		return targets
+	}
 	p.holders = make([]string, len(p.awake))
 	for i := len(targets) - 1; i >= 0 && ctx.Err() == nil; i-- {
 		host := targets[i]
@@ -36,7 +53,7 @@ func (p *planner) free(ctx context.Context) {
 			continue
 		}
 		mark := len(p.moves)
-		if p.holders[host] = p.empty(host, targets); p.holders[host] != "" {
+		if p.holders[host] = p.empty(host, targetsOf); p.holders[host] != "" {
 			p.rollBack(mark)
 			continue
 		}
@@ -44,7 +61,7 @@ func (p *planner) free(ctx context.Context) {
 		for _, m := range p.moves[mark:] {
 			held[m.To] = true
 		}
-		p.awake[host], targets = false, slices.Delete(targets, i, i+1)
+		p.awake[host] = false
 	}
 }
 
@@ -66,17 +83,17 @@ func (p *planner) anchor(host int) string {
 
 // empty moves a host's VMs, the largest first, each to the first target that takes it.
 // If it fails it says which VM holds the host, and leaves the moves so far.
-func (p *planner) empty(host int, targets []int) (holder string) {
+func (p *planner) empty(host int, targetsOf func(vm int) []int) (holder string) {
 	units := p.unitsOn(host)
 	slices.Reverse(units)
 	for _, u := range units {
 		first := u.vms[0]
-		if slices.ContainsFunc(targets, func(to int) bool {
-			return p.fits(first, to) && to != host && !p.overloads(to, u.demand) && p.move(u, to, freed)
+		if slices.ContainsFunc(targetsOf(first), func(to int) bool {
+			return p.awake[to] && to != host && p.fits(first, to) && !p.overloads(to, u.demand) && p.move(u, to, freed)
 		}) {
 			continue
 		}
-		return p.basis.VMs[first].Title() + " holds it: " + p.nowhere(u, host, targets)
+		return p.basis.VMs[first].Title() + " holds it: " + p.nowhere(u, host, targetsOf(first))
 	}
 	if p.ledger.Held(host) > 0 {
 		return "a move to or from it is under way"
@@ -84,16 +101,15 @@ func (p *planner) empty(host int, targets []int) (holder string) {
 	return ""
 }
 
-// nowhere says why the first few targets do not take a unit.
+// nowhere says why no target takes a unit, by the example of the last, which is the emptiest.
 func (p *planner) nowhere(u *unit, host int, targets []int) (why string) {
-	const shown = 2
 	if len(p.moves)+len(u.vms) > p.MaxMoves {
 		return "the budget of moves is spent"
 	}
 	why = "no other host that stays can take it"
-	for _, to := range targets[:min(len(targets), shown)] {
-		if to != host {
-			why += "; " + cmp.Or(p.ledger.Obstacle(u.vms[0], to, p.leeway), p.basis.Hosts[to].ID+" would be overloaded")
+	for _, to := range slices.Backward(targets) {
+		if p.awake[to] && to != host {
+			return why + "; " + cmp.Or(p.ledger.Obstacle(u.vms[0], to, p.leeway), p.basis.Hosts[to].ID+" would be overloaded")
 		}
 	}
 	return why

@@ -40,7 +40,7 @@ func (d dice) node(name string, i int) string {
 	return fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {kubernetes.io/hostname: %[1]s, zone: z%d, disk: %s}}, spec: {%s%s},
 		status: {allocatable: {cpu: %s, memory: 16Gi, pods: %s, ephemeral-storage: 10Gi, hugepages-2Mi: %s, nvidia.com/gpu: %s, probe.example.org/%[1]s: 1}, conditions: [{type: Ready, status: "True"}]}}`,
 		name, i%3, d.of("ssd", "ssd", "hdd"), d.oneIn(4, "taints: [{key: team, value: a, effect: "+d.of("NoSchedule", "NoExecute", "PreferNoSchedule")+"}], "),
-		d.oneIn(10, "unschedulable: true"), d.of("3", "4", "8"), d.of("3", "110", "110"), d.of("0", "1Gi", "1Gi"), d.of("0", "2", "4"))
+		d.oneIn(15, "unschedulable: true"), d.of("4", "8", "8"), d.of("3", "110", "110", "110"), d.of("0", "1Gi", "1Gi"), d.of("0", "4", "4"))
 }
 
 // app returns the spec of an app's pods, in which PROBE stands for further limits and CLAIM for a claim of the pod's own.
@@ -49,13 +49,13 @@ func (d dice) app(i int) string {
 		return fmt.Sprintf("{requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: %s, labelSelector: {matchLabels: {app: app-%d}}}]}, ", d.of("zone", corev1.LabelHostname, corev1.LabelHostname), app)
 	}
 	return fmt.Sprintf("containers: [{name: c, image: i, ports: [%s], resources: {limits: {PROBE cpu: %s, %s}}}], initContainers: [%s%s], affinity: {%s%s%s}, %s%s%s%s",
-		d.oneIn(4, "{containerPort: 80, hostPort: 80, "+d.of("", "protocol: UDP", "hostIP: 127.0.0.1", "hostIP: 127.0.0.2")+"}"),
+		d.oneIn(6, "{containerPort: 80, hostPort: 80, "+d.of("", "protocol: UDP", "hostIP: 127.0.0.1", "hostIP: 127.0.0.2")+"}"),
 		d.of("250m", "500m", "1"), d.of("", "", "memory: 6Gi", "nvidia.com/gpu: 1", "ephemeral-storage: 4Gi", "hugepages-2Mi: 512Mi"),
 		d.oneIn(4, "{name: side, image: i, restartPolicy: Always, resources: {requests: {cpu: 500m}}}, "), d.oneIn(4, "{name: init, image: i, resources: {requests: {cpu: 1500m}}}"),
 		d.oneIn(5, "nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: NotIn, values: [z0]}]}, {matchExpressions: [{key: disk, operator: In, values: [hdd]}]}]}}, "),
-		d.oneIn(3, "podAntiAffinity: "+term([]int{i, d.IntN(randomApps)}[d.IntN(2)])), d.oneIn(8, "podAffinity: "+term(d.IntN(i+1))),
+		d.oneIn(4, "podAntiAffinity: "+term([]int{i, d.IntN(randomApps)}[d.IntN(2)])), d.oneIn(8, "podAffinity: "+term(d.IntN(i+1))),
 		d.oneIn(6, "nodeSelector: {disk: ssd}, "), d.oneIn(2, "tolerations: [{key: team, operator: Exists}], "),
-		d.oneIn(2, fmt.Sprintf("topologySpreadConstraints: [{topologyKey: %s, maxSkew: %s, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: app-%d}}, %s}], ",
+		d.oneIn(3, fmt.Sprintf("topologySpreadConstraints: [{topologyKey: %s, maxSkew: %s, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: app-%d}}, %s}], ",
 			d.of("zone", corev1.LabelHostname), d.of("1", "1", "2"), i, d.of("", "minDomains: 4", "nodeAffinityPolicy: Ignore", "nodeTaintsPolicy: Honor", "matchLabelKeys: [half]"))),
 		d.oneIn(6, "volumes: [{name: v, persistentVolumeClaim: {claimName: CLAIM}}], "))
 }
