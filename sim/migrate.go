@@ -111,8 +111,8 @@ func (s *Simulation) copyIfReady(m *move) {
 			VM: v.spec.ID, From: m.from.spec.ID, To: m.to.spec.ID, Start: now, Finish: Never, Reason: m.reason,
 		})
 	}
-	s.shareLinks(m, +1)
 	s.copyPass(m, float64((&cluster.VM{Size: v.spec.Size, Needs: v.spec.Needs}).ToCopy()))
+	s.shareLinks(m, +1)
 }
 
 // copyNext starts the moves at a host whose turn has come.
@@ -148,7 +148,7 @@ func (s *Simulation) shareLinks(m *move, change int) {
 	m.to.copying += change
 	for _, h := range [...]*host{m.from, m.to} {
 		for _, other := range h.moves {
-			if other.copying && other.passes > 0 && other.transfer == nil {
+			if other.copying && other.transfer == nil {
 				s.setRate(other, min(s.linkShare(other.from), s.linkShare(other.to)))
 			}
 		}

@@ -22,12 +22,12 @@ const (
 	mostPasses = 30
 )
 
-// copyPass sends some bytes of a move: over the network if there is one, and otherwise at its hosts' shares.
+// copyPass sends some bytes of a move: over the network if there is one, and otherwise at the
+// shares that [Simulation.shareLinks] must then give it.
 func (s *Simulation) copyPass(m *move, bytes float64) {
 	m.passBegan, m.passBytes, m.passes = s.kernel.Now(), bytes, m.passes+1
 	if s.net == nil || s.migration.LinkShare == 0 {
 		m.bytes, m.since, m.rate = bytes, s.kernel.Now(), 0
-		s.setRate(m, min(s.linkShare(m.from), s.linkShare(m.to)))
 		return
 	}
 	s.net.moves++
@@ -50,6 +50,7 @@ func (s *Simulation) endPass(m *move) {
 		v.paused = true
 	}
 	s.copyPass(m, dirty)
+	s.shareLinks(m, 0)
 }
 
 // slowdown returns the share of its CPU that a VM loses to its move.

@@ -31,7 +31,6 @@ type vm struct {
 	cpu     meter
 	touched bool
 	life    life
-	sharing Sharing
 	// slowed says that its memory is being copied, and paused that this is the last pass.
 	slowed, paused bool
 	// seenAs is its index in the latest snapshot, or unseen if more than its history has changed since.
@@ -55,6 +54,7 @@ type vmDetail struct {
 	// of share costs nothing per task.
 	clock, pace float64
 	running     taskHeap
+	sharing     Sharing
 	freeCores   int64
 	queue       taskQueue
 	finishes    kernel.Timer
@@ -123,9 +123,9 @@ func (s *Simulation) buildVMs() {
 	players := large.Make[player](series, series)
 	for i := range s.vms {
 		v, spec := &s.vms[i], &s.config.VMs[i]
-		details[i] = vmDetail{index: i, freeCores: spec.Size[cluster.CPU], finishAt: Never, arrived: Never, left: Never, placedAt: Never, downSince: Never}
+		details[i] = vmDetail{index: i, sharing: spec.Sharing, freeCores: spec.Size[cluster.CPU], finishAt: Never, arrived: Never, left: Never, placedAt: Never, downSince: Never}
 		model := spec.model()
-		*v = vm{spec: spec, vmDetail: &details[i], monitor: &monitors[i], seenAs: unseen, sharing: spec.Sharing, speed: model.CoreSpeed(), cores: spec.Size[cluster.CPU]}
+		*v = vm{spec: spec, vmDetail: &details[i], monitor: &monitors[i], seenAs: unseen, speed: model.CoreSpeed(), cores: spec.Size[cluster.CPU]}
 		if spec.Usage == nil {
 			v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishTasks(v) }}
 			continue
