@@ -67,6 +67,9 @@ func (e *eviction) survey(now view) {
 			if e.order = append(e.order, i); seen[step.VM] || now.place(step.VM) != step.From || e.journal.Last[i].Stage == state.Done {
 				e.steps[i].Status = DoneBefore
 			}
+			if from, exists := now.hosts[step.From]; exists && now.Hosts[from].Maintenance {
+				e.closed[step.From] = driver.Drained // The site file or the state folder says so.
+			}
 			seen[step.VM] = true
 		case step.Action == PowerOn && now.state(step.Host) == cluster.On, step.Action == PowerOff && (!exists || now.state(step.Host) == cluster.Off):
 			e.steps[i].Status = DoneBefore
@@ -234,7 +237,9 @@ func (e *eviction) leaveFreed(ctx context.Context) error {
 		switch {
 		case step.Status != Planned:
 		case exists && ledger.Held(host) > 0:
-			e.set(i, Held, fmt.Sprintf("%d of its VMs are still there", ledger.Held(host)))
+			if !e.heldBack(i) {
+				e.set(i, Refused, fmt.Sprintf("%d VMs are on it", ledger.Held(host)))
+			}
 		case exists && e.closed[step.Host] == driver.Emptying:
 			err = errors.Join(err, e.end(ctx, i, e.evictor.Cordon(ctx, step.Host, driver.Freed)))
 		default:

@@ -28,15 +28,14 @@ const (
 )
 
 // poll calls done, ever less often, until it is true or ctx ends.
-func poll(ctx context.Context, done func() bool) bool {
+func poll(ctx context.Context, done func() bool) {
 	for pause := firstPause; !done(); pause = min(pause*3/2, longestPause) {
 		select {
 		case <-ctx.Done():
-			return false
+			return
 		case <-time.After(pause):
 		}
 	}
-	return true
 }
 
 func podPath(id string) string {

@@ -71,6 +71,11 @@ func (inv *inventory) addPod(from *corev1.Pod) {
 	}
 	p.daemon = p.ownerKind == "DaemonSet" || from.Annotations[corev1.MirrorPodAnnotationKey] != ""
 	p.size, p.named = amounts(resource.PodRequests(from, resource.PodResourcesOptions{UseStatusResources: true}))
+	for _, a := range p.named {
+		if a.Amount >= mostUnits*cluster.Whole {
+			p.fix("it requests more " + a.Name + " than tonnage can count")
+		}
+	}
 	p.named = append(p.named, cluster.Amount{Name: string(corev1.ResourcePods), Amount: cluster.Whole})
 	for i, containers := range [][]corev1.Container{from.Spec.Containers, from.Spec.InitContainers} {
 		for j := range containers {

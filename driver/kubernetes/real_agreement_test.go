@@ -56,7 +56,7 @@ func (d dice) app(i int) string {
 		d.oneIn(4, "podAntiAffinity: "+term([]int{i, d.IntN(randomApps)}[d.IntN(2)])), d.oneIn(8, "podAffinity: "+term(d.IntN(i+1))),
 		d.oneIn(6, "nodeSelector: {disk: ssd}, "), d.oneIn(2, "tolerations: [{key: team, operator: Exists}], "),
 		d.oneIn(3, fmt.Sprintf("topologySpreadConstraints: [{topologyKey: %s, maxSkew: %s, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: app-%d}}, %s}], ",
-			d.of("zone", corev1.LabelHostname), d.of("1", "1", "2"), i, d.of("", "minDomains: 4", "nodeAffinityPolicy: Ignore", "nodeTaintsPolicy: Honor", "matchLabelKeys: [half]"))),
+			d.of("zone", corev1.LabelHostname), d.of("1", "1", "2"), i, d.of("", "minDomains: 4", "nodeAffinityPolicy: Ignore", "nodeTaintsPolicy: "+string(corev1.NodeInclusionPolicyHonor), "matchLabelKeys: [half]"))),
 		d.oneIn(6, "volumes: [{name: v, persistentVolumeClaim: {claimName: CLAIM}}], "))
 }
 

@@ -3,6 +3,7 @@ package kubernetes_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -35,7 +36,7 @@ func TestRealControlPlane(t *testing.T) {
 	p.Do(t, "POST", "/apis/apps/v1/namespaces/tonnage/deployments?dryRun=All&fieldValidation=Strict", string(manifest))
 	token := p.Token(t, "tonnage", "tonnage", time.Now().Add(time.Hour))
 	tests := map[string]func(scene){
-		"frees seven of twelve nodes": freesNodes, "watch frees and wakes": watchFreesAndWakes, "maintain": maintains,
+		"frees seven of twelve nodes": freesNodes, "watch frees and wakes": watchFreesAndWakes, "maintain": maintains, "rules": keepsRulesWhileFreeing,
 		"failed replacement": stopsAtAFailedReplacement, "cordons after a kill": liftsOnlyItsOwnCordons, "interrupt": liftsCordonsWhenInterrupted,
 		"paging": pages, "refusals": meetsRefusals, "credentials": meetsBadCredentials, "metrics": readsMetrics, "agreement": agreesWithTheScheduler,
 	}
@@ -145,6 +146,30 @@ func freesNodes(s scene) {
 	must(s.T, json.Unmarshal(text, &next))
 	if len(next.Moves)+len(next.PowerOff)+len(s.Record().Evicted) > 0 {
 		s.Errorf("the next round has more to do: %v", next)
+	}
+}
+
+func keepsRulesWhileFreeing(s scene) {
+	s.AddNodes(s.T, 6, 8)
+	for i := 1; i <= 6; i++ {
+		s.Do(s.T, "PATCH", fmt.Sprint("/api/v1/nodes/node-", i), fmt.Sprintf(`{"metadata": {"labels": {"zone": "z%d"}}}`, i%2))
+	}
+	for _, app := range []struct {
+		name     string
+		replicas int
+		terms    string
+	}{
+		{"far", 3, "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: far}}}]}}"},
+		{"even", 6, "topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: even}}}]"},
+	} {
+		s.Create(s.T, fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s, namespace: default}, spec: {replicas: %d, selector: {matchLabels: {app: %[1]s}},
+			template: {metadata: {labels: {app: %[1]s}}, spec: {%[3]s, containers: [{name: c, image: i, resources: {requests: {cpu: 1}}}]}}}}`, app.name, app.replicas, app.terms))
+		kubetest.Await(s.T, app.name, func() bool { return s.Ready(app.name) == app.replicas })
+	}
+	tonnage(s.T, 0, "watch "+live+" --goal pack --once --apply")
+	kubetest.Await(s.T, "the replacements", func() bool { return s.Ready("far")+s.Ready("even") == 9 })
+	if s.nodesInUse() != 3 || len(s.cordons()) != 3 {
+		s.Errorf("%d nodes are in use, with the cordons %v", s.nodesInUse(), s.cordons())
 	}
 }
 
