@@ -134,7 +134,7 @@ func (seen idSet) add(id string) (isNew bool) {
 }
 
 // read returns the id in a column, and refuses one that is empty or repeated.
-func (seen idSet) read(r *table.Reader, col int, noun string) string {
+func (seen idSet) read(r *table.Reader, col int, noun string) string { //nolint:unparam // Each list of columns happens to begin with the id.
 	id := r.Text(col)
 	if id == "" {
 		r.Fail(col, "the cell is empty: give each %s an id", noun)
