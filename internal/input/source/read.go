@@ -175,7 +175,8 @@ func readParts(r io.Reader, expected int64) ([]string, error) {
 			more, err = r.Read(part[n:])
 		}
 		parts = append(parts, unsafe.String(&part[0], n)) // Nothing writes to it again.
-		if err == io.EOF { //nolint:errorlint // A wrapped one says that a packed file is cut short.
+		//nolint:errorlint // A wrapped one says that a packed file is cut short.
+		if err == io.EOF {
 			return parts, nil
 		} else if err != nil {
 			return parts, err
