@@ -126,7 +126,7 @@ func (in *inventory) addDRS(name string, config *types.ClusterConfigInfoEx, pool
 	}
 	left := cluster.Rule{Kind: cluster.NeverMove, Name: "DRS is told not to move it", Prefer: true}
 	for _, override := range config.DrsVmConfig {
-		if vm, runs := in.vmAt[override.Key]; runs && (override.Enabled != nil && !*override.Enabled || override.Behavior == types.DrsBehaviorManual) {
+		if vm, runs := in.vmAt[override.Key]; runs && (override.Enabled != nil && !*override.Enabled || override.Behavior == types.DrsBehaviorManual) { //nolint:misspell // It is vCenter's name.
 			left.VMs = append(left.VMs, vm)
 		}
 	}
