@@ -27,6 +27,8 @@ type Snapshot struct {
 	Spares []Spare
 	// MinHostsOn is the quorum: how many hosts must stay awake, also after a failure of Spares.
 	MinHostsOn int
+	// Grid tells of price, carbon and power. It is nil where nothing is known of them, and is not stored.
+	Grid Grid `json:"-"`
 	// Source says where the snapshot was taken. It never holds a secret.
 	Source string
 	// Unmatched tells of the VMs that rules name, and that are not known to exist.

@@ -25,6 +25,8 @@ type Problem struct {
 	// Fleet, if set, knows what the hosts hold already and decides what fits.
 	// Without one the hosts start empty.
 	Fleet Fleet
+	// Grid, if set, tells of price, carbon and power.
+	Grid cluster.Grid
 	// Online says that requests come in their order, and each is placed before the next is known.
 	Online bool
 	// Unit is the time that loads and failure rates are counted in; zero means a second.

@@ -16,7 +16,7 @@ type jobSource struct {
 	Path     string    `yaml:"path,shorthand"`
 	Generate *arrivals `yaml:"generate"`
 	Policy   string    `yaml:"policy" default:"best"`
-	Goal     string    `yaml:"goal" enum:"slowdown,deadlines"`
+	Goal     string    `yaml:"goal" enum:"slowdown,deadlines,carbon,cost"`
 	Slack    float64   `yaml:"slack"`
 	Start    *date     `yaml:"start"`
 }
@@ -44,7 +44,7 @@ func (l *loader) addJobs(config *sim.Config) error {
 	goal := schedule.Slowdown
 	if slices.ContainsFunc(jobs, func(j workload.Job) bool { return j.Deadline > 0 }) {
 		goal = schedule.Deadlines
-	} else if len(jobs) > 0 && schedule.Goal(from.Goal) == schedule.Deadlines {
+	} else if len(jobs) > 0 && from.Goal != "" && schedule.Goal(from.Goal) != schedule.Slowdown {
 		l.doc.Errorf("jobs.goal", "no job has a deadline: set slack")
 	}
 	config.Batch = sim.Batch{Jobs: jobs, Log: l.work.jobs.Log, Goal: cmp.Or(schedule.Goal(from.Goal), goal)}

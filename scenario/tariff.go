@@ -1,28 +1,22 @@
 package scenario
 
 import (
-	"cmp"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tonnage/tonnage/internal/input/form"
-	"github.com/tonnage/tonnage/internal/input/units"
-	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/trace"
 	"github.com/tonnage/tonnage/workload"
 )
 
-// signal is a figure over time. A bare value is a number, or else a path; a bare list is its values.
+// signal is a figure over time, on the scenario's clock.
 type signal struct {
-	Path   string             `yaml:"path,shorthand"`
-	Values []float64          `yaml:"values,shorthand"`
-	Period *yamlfile.Duration `yaml:"period"`
-	Hold   bool               `yaml:"hold"`
-	Start  *date              `yaml:"start"`
+	form.Signal
+	Hold  bool  `yaml:"hold"`
+	Start *date `yaml:"start"`
 }
 
 // A tariffPart is price, carbon or PUE.
@@ -32,11 +26,6 @@ type tariffPart struct {
 	to    *workload.Signal
 	least float64
 	file  trace.SignalFile
-}
-
-func (s *signal) isFile() bool {
-	_, notNumber := units.Number(s.Path)
-	return s.Path != "" && notNumber != nil
 }
 
 // readTariff reads the files, whose dates may settle that of time 0.
@@ -50,7 +39,7 @@ func (l *loader) readTariff(config *sim.Config) error {
 			continue
 		}
 		if path := l.checkSignal(part.key, part.signal); path != "" && l.doc.Err() == nil {
-			file, warnings, err := trace.Signal(path)
+			file, warnings, err := part.Read(path)
 			if err != nil {
 				return err
 			}
@@ -65,14 +54,12 @@ func (l *loader) readTariff(config *sim.Config) error {
 
 // checkSignal returns the path of the signal's file, if it has one.
 func (l *loader) checkSignal(key string, from *signal) string {
-	l.require(from.Period == nil || *from.Period >= yamlfile.Duration(time.Second), key+".period", "it must be at least 1s")
-	l.require((from.Path == "") != (len(from.Values) == 0), key, "give a number, a path, or values")
-	l.require(from.Start == nil || from.isFile(), key+".start", "it needs a path")
-	l.require(!from.Hold || from.isFile() && from.Period == nil, key+".hold", "it needs a path, and no period")
-	if !from.isFile() {
+	from.Check(l.doc, key)
+	l.require(from.Start == nil || from.IsFile(), key+".start", "it needs a path")
+	l.require(!from.Hold || from.IsFile() && from.Period == nil, key+".hold", "it needs a path, and no period")
+	if !from.IsFile() {
 		return ""
 	}
-	l.require(key == "carbon" || !strings.EqualFold(filepath.Ext(from.Path), ".parquet"), key, "only carbon is read from Parquet; give a table of time and value")
 	return l.locate(key, from.Path, false)
 }
 
@@ -90,14 +77,8 @@ func (l *loader) addTariff(*sim.Config) error {
 }
 
 func (p *tariffPart) from(start time.Time) (workload.Signal, error) {
-	var period time.Duration
-	form.Assign(&period, p.Period)
-	switch {
-	case p.isFile():
-		return p.file.From(cmp.Or(p.Start, &date{start}).at, trace.Afterwards{Period: period, Hold: p.Hold, Tariff: p.key != "carbon"})
-	case p.Path != "":
-		number, err := units.Number(p.Path)
-		return workload.Steady(number), err
+	if p.IsFile() && p.Start != nil {
+		start = p.Start.at
 	}
-	return trace.Cycle(p.Values, cmp.Or(period, 24*time.Hour), start), nil
+	return p.From(p.file, start, trace.Afterwards{Hold: p.Hold, Tariff: !strings.HasSuffix(p.key, "carbon")})
 }

@@ -36,7 +36,7 @@ type Queue struct {
 // hosts to try last.
 func NewQueue(p *Problem, settled func(job int, end End), asleep func(host int) bool) *Queue {
 	q := &Queue{State: State{asleep: asleep, empty: p.emptyRooms(), jobs: p.Jobs, history: new(history), arrivals: make([]int32, len(p.Jobs))}, indexFrom: indexedQueue, problem: p, settled: settled}
-	q.Goal, q.Bounded = cmp.Or(p.Goal, Slowdown), p.Bounded
+	q.Goal, q.Bounded, q.Grid, q.hosts = cmp.Or(p.Goal, Slowdown), p.Bounded, p.Grid, p.Hosts
 	asked, hasNeeds := cluster.Resources{}, false
 	for i := range p.Jobs {
 		for r, size := range &p.Jobs[i].Size {

@@ -26,6 +26,9 @@ const (
 	Slowdown Goal = "slowdown"
 	// Deadlines drops a job once it is not expected to finish in time, and wants few missed.
 	Deadlines Goal = "deadlines"
+	// Carbon and Cost run every job, in time if that can be done, where and when electricity is cleanest or cheapest.
+	Carbon Goal = "carbon"
+	Cost   Goal = "cost"
 )
 
 // Problem is jobs and what they run on.
@@ -42,6 +45,8 @@ type Problem struct {
 	// Bounded says that slowdown is judged as is usual for HPC logs: run times under
 	// [ShortestRun] count as that long.
 	Bounded bool
+	// Grid tells of price, carbon and power. The goals Carbon and Cost need one.
+	Grid cluster.Grid
 }
 
 // ShortestRun is the least run time that bounded slowdown divides by, as is usual in the field.
@@ -60,6 +65,12 @@ type Recaller interface {
 	Recall(s *State) time.Duration
 }
 
+// Suspender is a [Policy] that may stop running jobs, which keep their work and queue again. Only the simulator asks it.
+type Suspender interface {
+	// Suspend returns the Index of each job to stop now, and when to be asked again, or 0.
+	Suspend(s *State) (jobs []int, recall time.Duration)
+}
+
 // Action starts the job with an index in [State.Waiting] on a host, or waits.
 type Action struct{ Job, Host int }
 
@@ -75,7 +86,9 @@ func (p *Problem) Validate() error {
 	switch {
 	case len(p.Hosts) == 0:
 		return fault.Inputf("there is nothing to run the jobs on")
-	case p.Goal != "" && p.Goal != Slowdown && p.Goal != Deadlines:
+	case p.Goal.Shifts() && p.Grid == nil:
+		return fault.Inputf("the goal %s needs the signals of a scenario", p.Goal)
+	case p.Goal != "" && p.Goal != Slowdown && p.Goal != Deadlines && !p.Goal.Shifts():
 		return fault.Inputf("unknown goal %q; choose from slowdown, deadlines", p.Goal)
 	case p.MaxWait < 0 || p.MaxWait > horizon/10:
 		return fault.Inputf("the longest wait must be from 0 to 25 years")

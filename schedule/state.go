@@ -27,7 +27,12 @@ type State struct {
 	// host where it fits, in order of arrival.
 	Startable []Action
 	Past      Past
+	// Grid is nil outside a simulation. Ask it of [State.Host].
+	Grid cluster.Grid
 
+	// hosts follows Rooms. If those are pools, first holds a host of each.
+	hosts []cluster.Host
+	first []int
 	// asleep, if set, tells the hosts that are tried last.
 	asleep func(host int) bool
 	jobs   []workload.Job
@@ -48,6 +53,14 @@ type State struct {
 	gaps  int
 	// roots is scratch space for searches.
 	roots []match
+}
+
+// Host returns the host that one of Rooms is, or for a pool one of its hosts.
+func (s *State) Host(room int) int {
+	if s.first == nil {
+		return room
+	}
+	return s.first[room]
 }
 
 // User returns who submitted the job with an Index, or "".

@@ -33,11 +33,11 @@ func (b *Batch) validate(hosts []cluster.Host) error {
 	case slices.ContainsFunc(b.Jobs, func(j workload.Job) bool { return j.Size[cluster.CPU] == 0 || !onClock(j.Submit) }):
 		return errors.New("each job needs some CPU, and must be submitted within 100 years of time 0")
 	}
-	return b.problem(hosts).Validate()
+	return b.problem(hosts, new(grid)).Validate()
 }
 
-func (b *Batch) problem(hosts []cluster.Host) *schedule.Problem {
-	return &schedule.Problem{Hosts: hosts, Jobs: b.Jobs, Goal: b.Goal, Bounded: b.Log}
+func (b *Batch) problem(hosts []cluster.Host, grid cluster.Grid) *schedule.Problem {
+	return &schedule.Problem{Hosts: hosts, Jobs: b.Jobs, Goal: b.Goal, Bounded: b.Log, Grid: grid}
 }
 
 // withJobVMs returns the VMs and then one for each job, which no host is too slow for.
@@ -90,7 +90,7 @@ func (s *Simulation) feedJobs() {
 		v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishJob(v) }}
 	}
 	feed.order = slices.SortedStableFunc(slices.Values(feed.vms), func(a, b *vm) int { return cmp.Compare(a.job.Submit, b.job.Submit) })
-	feed.queue = schedule.NewQueue(s.config.Batch.problem(s.config.Hosts), s.settleJob, func(h int) bool { return !s.hosts[h].awake() || s.hosts[h].sleepWhenEmpty })
+	feed.queue = schedule.NewQueue(s.config.Batch.problem(s.config.Hosts, s.Grid()), s.settleJob, func(h int) bool { return !s.hosts[h].awake() || s.hosts[h].sleepWhenEmpty })
 	feed.isStale = make([]bool, len(s.hosts))
 	for h := range s.hosts {
 		feed.roomChanged(h)
@@ -147,6 +147,7 @@ func (s *Simulation) settleJob(index int, end schedule.End) {
 }
 
 func (s *Simulation) stopJob(v *vm) {
+	s.chargeJob(v.job.index, v.job.Host, v.cores, v.placedAt)
 	s.unplace(v)
 	v.running, v.load, v.memoryPool.asked, v.life = v.running[:0], 0, 0, parked
 }

@@ -23,7 +23,7 @@ func (s *Simulation) placeByPolicy(vms []*vm) {
 	if len(vms) == 0 {
 		return
 	}
-	problem := place.Problem{Hosts: s.config.Hosts, Requests: make([]workload.Request, len(vms)), Fleet: placing{s, vms}}
+	problem := place.Problem{Hosts: s.config.Hosts, Requests: make([]workload.Request, len(vms)), Fleet: placing{s, vms}, Grid: s.Grid()}
 	for i, v := range vms {
 		problem.Requests[i] = workload.Request{ID: v.spec.ID, Size: v.spec.Size, Needs: v.spec.Needs, Start: v.arrived, Finish: v.arrived + s.lifetime(v)}
 	}

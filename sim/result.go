@@ -45,6 +45,8 @@ type Result struct {
 	Network *NetworkFigures `json:"network,omitempty"`
 	// MakespanBound is, under a binding that plans, a makespan that no schedule of all the tasks goes below.
 	MakespanBound float64 `json:"makespan_bound,omitempty"`
+	// Shifting is nil unless the goal of the jobs is carbon or cost.
+	Shifting *ShiftFigures `json:"shifting,omitempty"`
 	// GPUs is nil if the hosts have none.
 	GPUs *GPUFigures `json:"gpus,omitempty"`
 

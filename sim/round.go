@@ -87,7 +87,7 @@ func (s *Simulation) startRounds(manual bool) (err error) {
 	}
 	r.snapshot = cluster.Snapshot{
 		Step: config.Interval, Hosts: slices.Clone(config.Hosts), Overcommit: config.Overcommit, Migration: s.migration,
-		Spares: config.Spares, MinHostsOn: config.MinHostsOn,
+		Spares: config.Spares, MinHostsOn: config.MinHostsOn, Grid: s.Grid(),
 	}
 	r.timer = kernel.Timer{Priority: atRound, Fire: s.runRound}
 	s.kernel.Set(&r.timer, config.Interval)

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/forecast"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/kernel"
+	"github.com/tonnage/tonnage/workload"
 )
 
 // What happens first when events fall on the same instant. Ends come before
@@ -87,6 +89,7 @@ type Simulation struct {
 	done bool
 	err  error
 	gpus gpuPeak
+	grid grid
 }
 
 // Run simulates config to its end. If ctx is cancelled first, it returns the
@@ -135,6 +138,7 @@ func build(config Config, manual bool) (*Simulation, error) {
 	config.allowForFlows(ends)
 	line := batchLine{coreRatio: config.allowForSpeeds()}
 	s := &Simulation{config: config, migration: *config.Migration, stuckSince: Never, line: line}
+	s.grid = grid{s: s, forecasts: map[*workload.Signal]*forecast.Signal{}}
 	fleet := config.fleet()
 	if err := config.validate(fleet); err != nil {
 		return nil, fault.Input(err)

@@ -49,6 +49,7 @@ func (s *Simulation) Result() Result {
 	s.sumVMs(&result, now)
 	s.sumJobs(&result, now)
 	s.sumUnrun(&result, now)
+	result.Shifting = s.sumShifting()
 	bill := s.billUntil(s.bill, now)
 	result.FacilityKWh, result.Cost, result.CarbonKg = bill.facilityKWh, bill.cost, bill.grams/1000
 	result.ReservationsRefused, result.LostWork = s.config.Refused, s.outages.lostWork

@@ -16,8 +16,8 @@ import (
 var (
 	timeColumn  = table.Column{Name: "time", Aliases: []string{"timestamp", "date", "datetime"}, Required: true, Instant: true}
 	valueColumn = table.Column{
-		Name: "value", Aliases: []string{"price", "carbon", "carbon_intensity", "pue"}, Required: true,
-		Units: []string{"g/kWh", "gCO2/kWh", "gCO2e/kWh", "gCO2eq/kWh", "gCO₂eq/kWh"},
+		Name: "value", Aliases: []string{"price", "carbon", "carbon_intensity", "pue", "solar", "watts"}, Required: true,
+		Units: []string{"g/kWh", "gCO2/kWh", "gCO2e/kWh", "gCO2eq/kWh", "gCO₂eq/kWh", "W"},
 	}
 )
 
@@ -32,14 +32,44 @@ type SignalFile struct {
 	values []float64
 }
 
-// Signal reads a table with the columns time and value, in any order of rows, or OpenDC's
-// carbon intensities from a .parquet, and returns it with warnings.
+// mapsColumn is a column of intensities as Electricity Maps has spelt it.
+func mapsColumn(kinds ...string) (names []string) {
+	for _, kind := range kinds {
+		names = append(names, "Carbon Intensity gCO₂eq/kWh "+kind, "Carbon Intensity gCO2eq/kWh "+kind)
+	}
+	return names
+}
+
+// mapsOthers are the columns of Electricity Maps that say nothing of the intensity.
+var mapsOthers = []string{
+	"Country", "Zone Name", "Zone Id", "Low Carbon Percentage", "Renewable Percentage", "Carbon-free energy percentage (CFE%)",
+	"Renewable energy percentage (RE%)", "Data Source", "Data Estimated", "Data Estimation Method",
+}
+
+// Signal reads a table with the columns time and value, in any order of rows, the life-cycle intensities
+// of Electricity Maps, or OpenDC's carbon intensities from a .parquet, and returns it with warnings.
 func Signal(path string) (SignalFile, []string, error) {
 	if strings.EqualFold(filepath.Ext(path), ".parquet") {
 		return openDCCarbon(path)
 	}
+	column := valueColumn
+	column.Aliases = slices.Concat(column.Aliases, mapsColumn("LCA", "Life cycle"))
+	return readSignal(path, column, mapsColumn("direct"))
+}
+
+// DirectCarbon reads the direct intensities of Electricity Maps.
+func DirectCarbon(path string) (SignalFile, []string, error) {
+	names := mapsColumn("direct")
+	return readSignal(path, table.Column{Name: names[0], Aliases: names, Required: true}, mapsColumn("LCA", "Life cycle"))
+}
+
+func readSignal(path string, column table.Column, unwanted []string) (SignalFile, []string, error) {
 	const at, value = 0, 1
-	r, err := table.Open(path, timeColumn, valueColumn)
+	columns := []table.Column{timeColumn, column, {Name: unwanted[0], Aliases: unwanted, Everyday: true}}
+	for _, name := range mapsOthers {
+		columns = append(columns, table.Column{Name: name, Everyday: true})
+	}
+	r, err := table.Open(path, columns...)
 	if err != nil {
 		return SignalFile{}, nil, err
 	}
@@ -123,6 +153,22 @@ func (f SignalFile) From(start time.Time, then Afterwards) (workload.Signal, err
 	s := f.after(zero)
 	s.End = max(end-zero, 0)
 	return s, nil
+}
+
+// Before returns the last weeks of steps before a date, or nil if there are none.
+func (f SignalFile) Before(start time.Time) *workload.Signal {
+	const remembered = 8 * 7 * oneDay
+	if f.Origin.IsZero() || !start.After(f.Origin) {
+		return nil
+	}
+	zero := start.Sub(f.Origin)
+	to, _ := slices.BinarySearch(f.times, zero)
+	from, _ := slices.BinarySearch(f.times[:to-1], zero-remembered)
+	s := &workload.Signal{Values: f.values[from:to]}
+	for _, t := range f.times[from:to] {
+		s.Times = append(s.Times, max(t-zero, -remembered))
+	}
+	return s
 }
 
 // after returns the steps from a time on, which becomes time 0.

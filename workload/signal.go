@@ -19,6 +19,11 @@ type Signal struct {
 	// End, if set, is when the samples run out. A simulation that goes past it fails, and names the Source.
 	End    time.Duration
 	Source string
+	// Policies are shown a forecast from the past, which begins with Earlier, whose times are before 0. If
+	// Foreseen, they are shown the future itself, with normal noise of the share Noise of the mean on each step.
+	Earlier  *Signal
+	Foreseen bool
+	Noise    float64
 }
 
 // Steady returns a signal that never changes.

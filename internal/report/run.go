@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tonnage/tonnage/schedule"
 	"github.com/tonnage/tonnage/sim"
 )
 
@@ -30,6 +31,8 @@ func measures(r Run) []measure {
 	jobs := r.JobsFinished+r.JobsRejected+r.JobsUnfinished+r.DeadlinesMissed > 0
 	gpus := cmp.Or(r.GPUs, new(sim.GPUFigures))
 	net := cmp.Or(r.Network, new(sim.NetworkFigures))
+	shift := cmp.Or(r.Shifting, new(sim.ShiftFigures))
+	charge := map[bool]string{true: "Jobs' cost", false: "Jobs' kg CO2"}[shift.Goal == schedule.Cost]
 	scaled := r.ScaleOuts+r.ScaleIns > 0
 	return []measure{
 		{"Energy (kWh)", "kWh", Figure(r.EnergyKWh), true},
@@ -39,6 +42,9 @@ func measures(r Run) []measure {
 		{"GPUs allocated (mean)", "GPUs", Percent(gpus.Allocated), r.GPUs != nil},
 		{"Energy cost", "Cost", Figure(r.Cost), r.Cost != 0},
 		{"Carbon (kg CO2)", "kg CO2", Figure(r.CarbonKg), r.CarbonKg > 0},
+		{charge, charge, Figure(shift.Jobs), r.Shifting != nil},
+		{charge + ", had each started on arrival", "", Figure(shift.OnArrival), r.Shifting != nil},
+		{charge + ", clairvoyant bound", "Bound", Figure(shift.Bound), r.Shifting != nil},
 		{"Revenue", "Revenue", Figure(r.Revenue), booked},
 		{"Hosts on (mean)", "Hosts on", Figure(r.MeanHostsOn), true},
 		{"Host starts", "Starts", Count(r.HostStarts), r.HostStarts > 0},

@@ -1,0 +1,50 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/forecast"
+	"github.com/tonnage/tonnage/workload"
+)
+
+// grid is the [cluster.Grid] that the run's policies see.
+type grid struct {
+	s         *Simulation
+	forecasts map[*workload.Signal]*forecast.Signal
+}
+
+// siteOf returns a number from 0 that the hosts of one site share.
+func (s *Simulation) siteOf(int) int { return 0 }
+
+func (s *Simulation) tariffOf(int) *Tariff { return &s.config.Tariff }
+
+func (t *Tariff) signal(of cluster.Tariff) *workload.Signal {
+	if of == cluster.Price {
+		return &t.Price
+	}
+	return &t.Carbon
+}
+
+func (g *grid) Rate(of cluster.Tariff, host int, at time.Duration) (float64, time.Duration) {
+	signal := g.s.tariffOf(host).signal(of)
+	if g.forecasts[signal] == nil {
+		g.forecasts[signal] = forecast.NewSignal(signal, g.s.config.Seed<<16+uint64(2*g.s.siteOf(host))+uint64(of))
+	}
+	return g.forecasts[signal].At(g.s.kernel.Now(), at)
+}
+
+func (g *grid) PUE(host int) float64 {
+	pue, _ := g.s.tariffOf(host).PUE.At(g.s.kernel.Now())
+	return max(pue, 1)
+}
+
+func (g *grid) Watts(host int) float64 {
+	h := &g.s.hosts[host]
+	next := hostMeter{since: -1}
+	h.integrate(&next, 0)
+	return next.wattNanoseconds
+}
+
+// Grid returns what a policy may know of the run's electricity.
+func (s *Simulation) Grid() cluster.Grid { return &s.grid }
