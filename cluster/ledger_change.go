@@ -60,6 +60,16 @@ func (l *Ledger) Resize(vm int, cpu int64) bool {
 	return true
 }
 
+// Reshape gives a VM that is on no host another size and other needs, in the snapshot too.
+// They may ask for GPUs or labels only if some VM of the snapshot did.
+func (l *Ledger) Reshape(vm int, size Resources, needs *Needs) {
+	v, model := &l.vms[vm], &l.snapshot.VMs[vm]
+	model.Size, model.Needs = size, needs
+	if v.read(model, &l.snapshot.Overcommit); v.assumed {
+		v.use[Memory] = v.size[Memory]
+	}
+}
+
 // Follow is [Ledger.Reset] for a ledger that is fresh from a snapshot, and the next snapshot of the
 // same hosts and VMs, in none of which memory is measured. Only the VMs listed have landed, stayed
 // or gone elsewhere. Unless more than places count, it does not look at the others.

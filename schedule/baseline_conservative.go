@@ -156,7 +156,7 @@ func (c *conservative) replan(s *State) {
 func (c *conservative) book(s *State, b *booked, from, to int) {
 	b.host, b.start = cluster.NoHost, timeline.Forever
 	for h := from; h < to; h++ {
-		if !s.empty[h].FitsSize(&b.Size) || !s.meetsNeeds(&b.WaitingJob, &s.empty[h]) {
+		if !s.suits(&b.WaitingJob, h) {
 			continue
 		}
 		start := c.profiles[h].earliest(&b.WaitingJob)

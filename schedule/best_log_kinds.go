@@ -73,7 +73,7 @@ func (ks *kinds) join(s *State, index int32) *kind {
 		u = &user{changes: 1}
 		ks.users[s.User(j.Index)] = u
 	}
-	key := kindKey{requestKey{u, j.Expected}, class{j.Size, s.Needs(j.Index)}}
+	key := kindKey{requestKey{u, j.Expected}, s.exactClass(&j)}
 	k := ks.all[key]
 	if k == nil {
 		if ks.requests[key.requestKey] == nil {

@@ -3,6 +3,7 @@ package schedule
 import (
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -77,7 +78,7 @@ func TestTheRuleForLogsIsTheSameOnAnIndexedQueue(t *testing.T) {
 	}
 	rule := &logRule{terms: (*terms)(sure(logTerms()).Weights)}
 	for i, p := range problems {
-		if want, got := endsIndexedFrom(t, p, rule, len(p.Jobs)+1), endsIndexedFrom(t, p, rule, i%8); !slices.Equal(got, want) {
+		if want, got := endsIndexedFrom(t, p, rule, len(p.Jobs)+1), endsIndexedFrom(t, p, rule, i%8); !reflect.DeepEqual(got, want) {
 			t.Fatalf("problem %d: got %v, want %v", i, got, want)
 		}
 	}

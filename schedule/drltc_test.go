@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
@@ -168,7 +169,7 @@ func TestDRLTCBuiltIn(t *testing.T) {
 		if sjf := sure(RunForeseeing(t.Context(), p, sure(New("sjf", 1)))); max(online.MeanSlowdown, offline.MeanSlowdown) >= sjf.MeanSlowdown {
 			t.Errorf("unit %d: slowdown %v, foreseeing %v, and sjf has %v", unit, online.MeanSlowdown, offline.MeanSlowdown, sjf.MeanSlowdown)
 		}
-		if slices.Equal(online.Ends, offline.Ends) || !slices.Equal(online.Ends, sure(Run(t.Context(), p, policy)).Ends) {
+		if reflect.DeepEqual(online.Ends, offline.Ends) || !reflect.DeepEqual(online.Ends, sure(Run(t.Context(), p, policy)).Ends) {
 			t.Errorf("unit %d: foresight must change its own run, and no later one", unit)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -170,7 +171,7 @@ func TestEnvAgreesWithAPlainSimulator(t *testing.T) {
 				if (end.Reason != "") != (end.Host == cluster.NoHost) {
 					t.Fatalf("seed %d: only a job that never ran has a reason: %+v", seed, end)
 				}
-				if end.Reason, seen[end.Outcome] = "", true; end != want[i] {
+				if end.Reason, seen[end.Outcome] = "", true; !reflect.DeepEqual(end, want[i]) {
 					t.Fatalf("seed %d, %s, job %d: got %+v, want %+v", seed, policy, i, end, want[i])
 				}
 			}
@@ -237,7 +238,7 @@ func TestEveryBaselineEndsEveryJob(t *testing.T) {
 		p := untidyProblem(seed)
 		for _, spec := range []string{"ljf", "edf", "packer", "tetris", "random", "fifo", "wfp3", "f1", "f1:backfill=no", "easy++", "conservative", "conservative:depth=2"} {
 			r := runSpec(t, p, spec)
-			if r.Scheduled+r.Postponed+r.Missed+r.Rejected != len(p.Jobs) || !slices.Equal(r.Ends, runSpec(t, p, spec).Ends) {
+			if r.Scheduled+r.Postponed+r.Missed+r.Rejected != len(p.Jobs) || !reflect.DeepEqual(r.Ends, runSpec(t, p, spec).Ends) {
 				t.Fatalf("seed %d: %s loses a job, or does not repeat itself", seed, spec)
 			}
 		}

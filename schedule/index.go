@@ -22,6 +22,7 @@ type index struct {
 type class struct {
 	size  cluster.Resources
 	needs *cluster.Needs
+	nodes int
 }
 
 type tree struct {
@@ -42,10 +43,10 @@ type node struct {
 // those are told apart to an eighth. More classes would cost more to go through than their tighter bounds save.
 var classBits = cluster.Resources{cluster.CPU: 4, cluster.Memory: 2, cluster.Storage: 1, cluster.Bandwidth: 1}
 
-// classOf rounds sizes down. With needs it cannot, as only a job's own demand tells if those are met.
+// classOf rounds sizes down. With needs or nodes it cannot, as only a job's own demand tells if those are met.
 func (s *State) classOf(j *WaitingJob) class {
-	if s.demands != nil {
-		return class{j.Size, s.Needs(j.Index)}
+	if s.demands != nil || s.packs {
+		return s.exactClass(j)
 	}
 	var c class
 	for r, size := range &j.Size {
@@ -53,6 +54,13 @@ func (s *State) classOf(j *WaitingJob) class {
 		c.size[r] = size >> rest << rest
 	}
 	return c
+}
+
+func (s *State) exactClass(j *WaitingJob) class {
+	if s.packs {
+		return s.nodes.shapes[j.Index].class
+	}
+	return class{size: j.Size, needs: s.Needs(j.Index)}
 }
 
 func (x *index) add(s *State, j WaitingJob) {

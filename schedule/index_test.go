@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -36,7 +37,7 @@ func TestTheIndexFindsWhatAScanDoes(t *testing.T) {
 					continue
 				}
 				want := endsIndexedFrom(t, p, sure(New(d.Name, 1)), len(p.Jobs)+1)
-				if got := endsIndexedFrom(t, p, sure(New(d.Name, 1)), int(seed%8)); !slices.Equal(got, want) {
+				if got := endsIndexedFrom(t, p, sure(New(d.Name, 1)), int(seed%8)); !reflect.DeepEqual(got, want) {
 					t.Fatalf("seed %d, %s: got %v, want %v", seed, d.Name, got, want)
 				}
 			}
@@ -97,7 +98,7 @@ func startsWithRestarts(t *testing.T, p *Problem, spec string, indexFrom int) (o
 			case 0:
 				q.Release(job, starts[job])
 			case 1:
-				q.Requeue(job, starts[job])
+				q.Requeue(job, starts[job], expected(&p.Jobs[job]))
 			}
 		}
 		for started := true; started; {

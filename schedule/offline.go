@@ -53,13 +53,16 @@ const (
 
 // Offline searches on all cores for the best schedule, knowing every arrival and true
 // run time. The result is never worse than that of sjf or edf. If ctx is cancelled it
-// returns the best so far. It refuses a problem with a MaxWait.
+// returns the best so far. It refuses a problem with a MaxWait. No job spans hosts.
 func Offline(ctx context.Context, p *Problem, options OfflineOptions) (Timetable, error) {
 	if p.MaxWait > 0 {
 		return Timetable{}, fault.Inputf("an offline timetable cannot limit waits: leave out the longest wait, or give the jobs deadlines")
 	}
 	if err := cmp.Or(booking.Options{Effort: options.Effort, Time: options.Time}.Validate(), p.Validate()); err != nil {
 		return Timetable{}, err
+	}
+	if p.Spans() {
+		p = p.onOneHost()
 	}
 	began := time.Now()
 	if options.Time > 0 {
@@ -107,7 +110,7 @@ func newOffline(p *Problem) *offline {
 		for _, i := range all {
 			o.ends[i] = End{Outcome: Missed, Host: cluster.NoHost}
 			if j := p.offlineJob(i); !fitsAny(empty, &p.Jobs[i]) {
-				o.ends[i].Outcome, o.ends[i].Reason = Rejected, p.whyRejected(empty, int(i))
+				o.ends[i].Outcome, o.ends[i].Reason = Rejected, p.whyRejected(empty, &p.Jobs[i])
 			} else if j.Latest >= j.Release {
 				set.Jobs, index = append(set.Jobs, j), append(index, i)
 			}

@@ -44,13 +44,18 @@ func NewQueue(p *Problem, settled func(job int, end End), asleep func(host int) 
 		}
 		hasNeeds = hasNeeds || p.Jobs[i].Needs != nil
 	}
+	empty := q.empty
+	if p.Spans() {
+		q.poolSites(newNodes(p, asleep))
+		empty, hasNeeds = q.nodes.empty, false
+	}
 	for i := 0; hasNeeds && i < len(p.Jobs); i++ {
 		q.demands = append(q.demands, cluster.NewDemand(p.Jobs[i].Size, p.Jobs[i].Needs))
 	}
 	for h := range p.Hosts {
 		for r, size := range p.Hosts[h].Size {
 			if p.Hosts[h].Usable() && size > 0 && asked[r] > 0 {
-				q.counted[r], q.total[r] = 1, q.total[r]+min(size, q.empty[h].Free[r])
+				q.counted[r], q.total[r] = 1, q.total[r]+min(size, empty[h].Free[r])
 			}
 		}
 	}
@@ -58,7 +63,19 @@ func NewQueue(p *Problem, settled func(job int, end End), asleep func(host int) 
 	return q
 }
 
+// poolSites shows policies one host for each site.
+func (q *Queue) poolSites(n *nodes) {
+	q.nodes, q.packs, q.hosts, q.asleep = n, !n.onlyCores, n.pools, nil
+	q.empty = (&Problem{Hosts: n.pools}).emptyRooms()
+	for _, hosts := range n.sites {
+		q.first = append(q.first, hosts[0])
+	}
+}
+
 func (q *Queue) reset() {
+	if q.nodes != nil {
+		q.nodes.reset()
+	}
 	q.Now, q.Past, q.Capacity, q.Free, q.scanned = 0, Past{}, q.total, q.total, 0
 	q.Rooms, q.Waiting, q.Running = q.Rooms[:0], q.Waiting[:0], q.Running[:0]
 	q.index, q.gaps, q.history = nil, 0, &history{q.history.events[:0]}
@@ -70,22 +87,29 @@ func (q *Queue) reset() {
 
 // SetRoom says what a host has left, where more than the queue's jobs run on it.
 func (q *Queue) SetRoom(host int, room cluster.Room) {
-	h := &q.problem.Hosts[host]
-	if q.demands != nil || !q.Rooms[host].FitsSize(&room.Free) {
+	h, rooms := &q.problem.Hosts[host], q.Rooms
+	if q.nodes != nil {
+		rooms = q.nodes.rooms
+		q.nodes.trim(&room)
+	}
+	if q.demands != nil || q.packs || !rooms[host].FitsSize(&room.Free) {
 		q.scanned = 0
 	}
 	for r := range room.Free {
-		if change := q.counted[r] * (room.Free[r] - q.Rooms[host].Free[r]); h.Size[r] > 0 && h.Usable() {
+		if change := q.counted[r] * (room.Free[r] - rooms[host].Free[r]); h.Size[r] > 0 && h.Usable() {
 			q.Capacity[r], q.Free[r] = q.Capacity[r]+change, q.Free[r]+change
 		}
 	}
-	q.Rooms[host], q.shrunk = room, true
+	if q.nodes != nil {
+		q.nodes.setRoom(host, &room, q.Rooms)
+	}
+	rooms[host], q.shrunk = room, true
 }
 
 // Submit queues a job that arrives now, or rejects it if no host could ever run it.
 func (q *Queue) Submit(job int) (queued bool) {
-	if !fitsAny(q.empty, &q.problem.Jobs[job]) {
-		q.settled(job, End{Outcome: Rejected, Host: cluster.NoHost, Reason: q.problem.whyRejected(q.empty, job)})
+	if reason := q.refusal(job); reason != "" {
+		q.settled(job, End{Outcome: Rejected, Host: cluster.NoHost, Reason: reason})
 		return false
 	}
 	j := waitingJob(q.jobs, job)
@@ -110,12 +134,17 @@ func (q *Queue) release(job int, start time.Duration) {
 	r := &q.Running[i]
 	q.hold(&q.Rooms[r.Host], &r.Size, job, r.GPUs, -1)
 	q.addFree(&r.Size, +1)
+	if q.nodes != nil {
+		q.nodes.release(job)
+	}
 	q.Running, q.scanned = slices.Delete(q.Running, i, i+1), 0
 }
 
 // Requeue stops the running job that started at a time, and gives it its place in the queue again.
-func (q *Queue) Requeue(job int, start time.Duration) {
+// It writes the time that the job is still expected to take to the problem, as its Expected.
+func (q *Queue) Requeue(job int, start, left time.Duration) {
 	q.release(job, start)
+	q.jobs[job].Expected = left
 	q.record(job, jobStopped)
 	q.enter(q.position(job), waitingJob(q.jobs, job))
 }
@@ -218,7 +247,7 @@ func (q *Queue) findStartable(policy Policy) bool {
 
 func (q *Queue) listStartable() {
 	waiting, startable, reserved := q.Waiting, q.stillStartable(), &q.overdue.Reservation
-	if len(q.Rooms) == 1 && q.demands == nil {
+	if len(q.Rooms) == 1 && q.demands == nil && !q.packs {
 		if startable = appendFitting(startable, waiting, q.scanned, &q.Rooms[0]); reserved.Host == 0 {
 			startable = slices.DeleteFunc(startable, func(a Action) bool { return q.delays(&waiting[a.Job], reserved) })
 		}
@@ -293,7 +322,12 @@ func (q *Queue) start(a Action) {
 	q.hold(room, &j.Size, j.Index, r.GPUs, +1)
 	q.addFree(&j.Size, -1)
 	q.Running = slices.Insert(q.Running, sort.Search(len(q.Running), func(i int) bool { return q.Running[i].End > r.End }), r)
-	q.settled(j.Index, ranAt(&q.problem.Jobs[j.Index], a.Host, r.GPUs, q.Now))
+	end := ranAt(&q.problem.Jobs[j.Index], a.Host, r.GPUs, q.Now)
+	if q.nodes != nil {
+		end.Parts = q.nodes.start(j.Index, a.Host)
+		end.Host, end.GPUs = end.Parts[0].Host, end.Parts[0].GPUs
+	}
+	q.settled(j.Index, end)
 }
 
 func (q *Queue) addFree(size *cluster.Resources, sign int64) {

@@ -25,9 +25,20 @@ func fitsAny(rooms []cluster.Room, j *workload.Job) bool {
 	return false
 }
 
+// refusal says why no host could ever run a job, or returns "".
+func (q *Queue) refusal(job int) string {
+	switch j := &q.jobs[job]; {
+	case q.nodes != nil:
+		return q.nodes.whyRejected(q.problem, job)
+	case fitsAny(q.empty, j):
+		return ""
+	default:
+		return q.problem.whyRejected(q.empty, j)
+	}
+}
+
 // whyRejected words the reasons that the empty hosts give.
-func (p *Problem) whyRejected(empty []cluster.Room, job int) string {
-	j := &p.Jobs[job]
+func (p *Problem) whyRejected(empty []cluster.Room, j *workload.Job) string {
 	d := cluster.NewDemand(j.Size, j.Needs)
 	most := empty[0].Refuses(&d)
 	for h := range empty {

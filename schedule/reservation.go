@@ -15,6 +15,8 @@ type Reservation struct {
 	// then is the room that the host will have, and spare what the job leaves of its size.
 	then  cluster.Room
 	spare cluster.Resources
+	// nodes stands in for both where the real hosts of a pool decide.
+	nodes *siteOutlook
 }
 
 // Reserve returns the reservation of a waiting job, if nothing else starts first.
@@ -22,6 +24,9 @@ func (s *State) Reserve(job int) Reservation { return s.reserve(&s.Waiting[job],
 
 // reserve takes the running jobs in order of their ends, which a policy may predict for itself.
 func (s *State) reserve(j *WaitingJob, running []RunningJob) (best Reservation) {
+	if s.packs {
+		return s.reserveNodes(j, running)
+	}
 	room := &s.trial
 	best.Host, best.index = cluster.NoHost, j.Index
 	for host := range s.Rooms {
@@ -62,6 +67,9 @@ func (s *State) reserves(host int, r *Reservation) bool {
 
 // hostFor is [State.Beside] for a reservation that may be nil. It also keeps that of an overdue job.
 func (s *State) hostFor(j *WaitingJob, r *Reservation) int {
+	if s.packs {
+		return s.siteFor(j, r)
+	}
 	cpu, rooms, found := j.Size[cluster.CPU], s.Rooms, cluster.NoHost
 	for host := range rooms {
 		if room := &rooms[host]; cpu > room.Free[cluster.CPU] || !room.FitsSize(&j.Size) || !s.meetsNeeds(j, room) {
@@ -83,7 +91,16 @@ func (s *State) hostFor(j *WaitingJob, r *Reservation) int {
 // mayStart reports whether a job fits a host now, and is not expected to delay an overdue one.
 func (s *State) mayStart(j *WaitingJob, host int) bool {
 	room := &s.Rooms[host]
-	return room.FitsSize(&j.Size) && s.meetsNeeds(j, room) && (host != s.overdue.Host || !s.delays(j, &s.overdue.Reservation))
+	return room.FitsSize(&j.Size) && s.meetsNeeds(j, room) && (!s.packs || s.nodes.fits(j.Index, host)) &&
+		(host != s.overdue.Host || !s.delays(j, &s.overdue.Reservation))
+}
+
+// suits reports whether a job would fit a host that was empty.
+func (s *State) suits(j *WaitingJob, host int) bool {
+	if s.packs {
+		return s.nodes.shapes[j.Index].suits[host]
+	}
+	return s.empty[host].FitsSize(&j.Size) && s.meetsNeeds(j, &s.empty[host])
 }
 
 // meetsNeeds asks the rest of the feasibility rule, after [cluster.Room.FitsSize].
@@ -95,6 +112,9 @@ func (s *State) meetsNeeds(j *WaitingJob, room *cluster.Room) bool {
 func (s *State) delays(j *WaitingJob, r *Reservation) bool {
 	if s.Now+j.Expected <= r.At {
 		return false
+	}
+	if s.packs {
+		return s.delaysNodes(j, r)
 	}
 	if size, spare := &j.Size, &r.spare; s.demands == nil {
 		return (spare[0]-size[0])|(spare[1]-size[1])|(spare[2]-size[2])|(spare[3]-size[3]) < 0

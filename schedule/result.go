@@ -31,13 +31,15 @@ type End struct {
 	GPUs          cluster.Devices
 	Start, Finish time.Duration
 	Reason        string
+	// Parts is nil unless the problem [Problem.Spans]. Host and GPUs are then those of the first.
+	Parts []Part
 }
 
 func ranAt(j *workload.Job, host int, gpus cluster.Devices, start time.Duration) End {
 	if start == j.Submit {
-		return End{Scheduled, host, gpus, start, start + j.Runtime, ""}
+		return End{Scheduled, host, gpus, start, start + j.Runtime, "", nil}
 	}
-	return End{Postponed, host, gpus, start, start + j.Runtime, ""}
+	return End{Postponed, host, gpus, start, start + j.Runtime, "", nil}
 }
 
 // Result is a schedule that has passed the checker. Times are in seconds, and the
@@ -129,7 +131,12 @@ func (p *Problem) judge(sets [][]int32, ends []End) (Result, error) {
 			if end.Start < j.Submit || end.Finish != end.Start+j.Runtime {
 				return Result{}, fmt.Errorf("the schedule fails its check: %s starts before it arrives, or does not run for its time", j.ID)
 			}
-			bookings = append(bookings, cluster.Booking{ID: j.ID, Size: j.Size, Needs: j.Needs, Slot: cluster.Slot{Host: end.Host, Start: end.Start, GPUs: end.GPUs}, Finish: end.Finish})
+			if err := p.checkParts(j, end.Parts); err != nil {
+				return Result{}, fmt.Errorf("the schedule fails its check: %s %w", j.ID, err)
+			}
+			for _, part := range end.Held(j) {
+				bookings = append(bookings, cluster.Booking{ID: j.ID, Size: part.Size, Needs: part.Needs, Slot: cluster.Slot{Host: part.Host, Start: end.Start, GPUs: part.GPUs}, Finish: end.Finish})
+			}
 			waits, last = append(waits, end.Start-j.Submit), max(last, end.Finish)
 			flow += (end.Finish - j.Submit).Seconds()
 			used += float64(j.Size[cluster.CPU]) * j.Runtime.Seconds()

@@ -33,7 +33,7 @@ const (
 
 // Problem is jobs and what they run on.
 type Problem struct {
-	// Hosts holds one host for a pool. A job runs on one host.
+	// Hosts holds one host for a pool. A job runs on one host, unless its Nodes say otherwise.
 	Hosts []cluster.Host
 	// Jobs may be in any order. Each set runs by itself, on an empty cluster.
 	Jobs []workload.Job
@@ -122,6 +122,8 @@ func (p *Problem) sets() (sets [][]int32) {
 	return sets
 }
 
+const mostNodes = 1_000_000
+
 func validateJob(j *workload.Job) error {
 	switch {
 	case j.Runtime <= 0 || j.Expected < 0 || max(j.Runtime, j.Expected) > horizon/10:
@@ -130,6 +132,8 @@ func validateJob(j *workload.Job) error {
 		return errors.New("its times must be from 0 to 250 years")
 	case !(cluster.Resources{}).Within(j.Size):
 		return errors.New("its size cannot be negative")
+	case j.Nodes < workload.AnyNodes || j.Nodes > mostNodes:
+		return errors.New("its nodes must be from 1 to a million")
 	}
 	return j.Needs.Validate()
 }

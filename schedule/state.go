@@ -18,7 +18,7 @@ type State struct {
 	// Capacity and Free are summed over the hosts in service. A resource that no host
 	// tracks, or that no job asks for, is 0 in both.
 	Capacity, Free cluster.Resources
-	// Rooms holds what each host has left.
+	// Rooms holds what each host has left or, if the problem [Problem.Spans], each site.
 	Rooms []cluster.Room
 	// Waiting is in order of arrival, and Running in order of expected end.
 	Waiting []WaitingJob
@@ -40,6 +40,9 @@ type State struct {
 	empty []cluster.Room
 	// demands is nil unless some job has Needs, which lie apart to keep the queue small.
 	demands []cluster.Demand
+	// nodes is nil unless Rooms are pools. Packs says that a job may fit a pool, and yet not its hosts.
+	nodes *nodes
+	packs bool
 	// trial is scratch space, as a room that is asked must be on the heap.
 	trial cluster.Room
 	// overdue is the reservation that no job may delay.

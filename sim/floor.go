@@ -22,7 +22,8 @@ func (s *Simulation) floorKWh(now time.Duration) float64 {
 	if now == 0 {
 		return 0
 	}
-	var mips, allocatedMIPS, allocatedBytes float64
+	var mips float64
+	allocatedMIPS, allocatedBytes := s.jobs.allocatedBefore(now)
 	for i := range s.vms {
 		v := &s.vms[i]
 		if v.life == unborn || v.refusal != "" {

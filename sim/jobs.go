@@ -13,9 +13,9 @@ import (
 	"github.com/tonnage/tonnage/workload"
 )
 
-// Batch is jobs that run on what the VMs leave. A job holds its size on one host,
-// never moves, and starts again if a VM needs its room or its host fails. Its run
-// time is that on cores of its own.
+// Batch is jobs that run on what the VMs leave. A job holds its size on its hosts, never
+// moves, and goes back to its last checkpoint if a VM needs its room or one of them fails.
+// Its run time is that on cores of its own.
 type Batch struct {
 	Jobs   []workload.Job
 	Goal   schedule.Goal
@@ -30,7 +30,7 @@ func (b *Batch) validate(hosts []cluster.Host) error {
 		return nil
 	case b.Policy == nil:
 		return errors.New("there are jobs, but no policy to schedule them")
-	case slices.ContainsFunc(b.Jobs, func(j workload.Job) bool { return j.Size[cluster.CPU] == 0 || !onClock(j.Submit) }):
+	case slices.ContainsFunc(b.Jobs, func(j workload.Job) bool { return j.Size[cluster.CPU] < int64(j.Pieces()) || !onClock(j.Submit) }):
 		return errors.New("each job needs some CPU, and must be submitted within 100 years of time 0")
 	}
 	return b.problem(hosts, new(grid)).Validate()
@@ -40,13 +40,14 @@ func (b *Batch) problem(hosts []cluster.Host, grid cluster.Grid) *schedule.Probl
 	return &schedule.Problem{Hosts: hosts, Jobs: b.Jobs, Goal: b.Goal, Bounded: b.Log, Grid: grid}
 }
 
-// withJobVMs returns the VMs and then one for each job, which no host is too slow for.
+// withJobVMs returns the VMs, the slots for parts, and then one for each job, which no host is too slow for.
 func (c *Config) withJobVMs() []VM {
 	vms := slices.Clip(c.VMs)
 	if len(c.Batch.Jobs) == 0 {
 		return vms
 	}
 	slowest := slices.MinFunc(c.Hosts, func(a, b cluster.Host) int { return cmp.Compare(a.CoreSpeed(), b.CoreSpeed()) })
+	vms = append(vms, c.partSlots(slowest.CoreSpeed())...)
 	for i, j := range c.Batch.Jobs {
 		vms = append(vms, VM{ID: fmt.Sprintf("job %s (%d)", j.ID, i+1), Size: j.Size, Needs: j.Needs, Speed: slowest.CoreSpeed(), Fixed: "it is a job"})
 	}
@@ -59,6 +60,13 @@ type job struct {
 	schedule.End
 	started schedule.Outcome
 	index   int
+	// began is its latest start, and kept the nanoseconds of its run time that were safe by then.
+	began time.Duration
+	kept  float64
+	// parts holds its VMs while it runs, of which busy have work left. Seats is for its record.
+	parts []*vm
+	busy  int
+	seats []JobPart
 }
 
 // jobFeed drives the job engine, and runs each job that it starts as a VM.
@@ -71,6 +79,7 @@ type jobFeed struct {
 	// stale lists the hosts whose room may have changed since it was measured.
 	stale   []int
 	isStale []bool
+	spanning
 }
 
 func (f *jobFeed) waiting() bool { return f.queue != nil && len(f.queue.Waiting) > 0 }
@@ -89,8 +98,18 @@ func (s *Simulation) feedJobs() {
 		v.job, v.life = &job{Job: &jobs[i], End: schedule.End{Host: cluster.NoHost}, index: i}, parked
 		v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishJob(v) }}
 	}
+	problem := s.config.Batch.problem(s.config.Hosts, s.Grid())
+	if problem.Spans() {
+		s.feedSlots()
+	}
+	// The queue is told what the jobs take with their checkpoints, and later what is left of that.
+	problem.Jobs = slices.Clone(jobs)
+	for i := range problem.Jobs {
+		j := &problem.Jobs[i]
+		j.Runtime, j.Expected = s.config.Checkpoints.lengthOf(j.Runtime), s.config.Checkpoints.lengthOf(j.Expected)
+	}
 	feed.order = slices.SortedStableFunc(slices.Values(feed.vms), func(a, b *vm) int { return cmp.Compare(a.job.Submit, b.job.Submit) })
-	feed.queue = schedule.NewQueue(s.config.Batch.problem(s.config.Hosts, s.Grid()), s.settleJob, func(h int) bool { return !s.hosts[h].awake() || s.hosts[h].sleepWhenEmpty })
+	feed.queue = schedule.NewQueue(problem, s.settleJob, func(h int) bool { return !s.hosts[h].awake() || s.hosts[h].sleepWhenEmpty })
 	feed.isStale = make([]bool, len(s.hosts))
 	for h := range s.hosts {
 		feed.roomChanged(h)
@@ -113,22 +132,34 @@ func (s *Simulation) submitJob() {
 }
 
 func (s *Simulation) decideJobs() {
-	feed := &s.jobs
-	for feed.waiting() {
+	feed, now := &s.jobs, s.kernel.Now()
+	suspender, suspends := s.config.Batch.Policy.(schedule.Suspender)
+	var due time.Duration
+	if suspends {
+		if due = s.suspendJobs(suspender); due > now {
+			s.kernel.Set(&feed.recalls, due)
+		}
+	}
+	starts := 0
+	for ; feed.waiting(); starts++ {
 		s.measureRoom()
 		started, recall, err := feed.queue.Decide(s.config.Batch.Policy)
 		if err != nil {
-			s.fail(fmt.Errorf("the policy for jobs failed at %v: %w", s.kernel.Now(), err))
-		} else if recall > 0 {
+			s.fail(fmt.Errorf("the policy for jobs failed at %v: %w", now, err))
+		} else if recall > 0 && (due <= now || recall < due) {
 			s.kernel.Set(&feed.recalls, recall)
 		}
 		if !started {
 			break
 		}
 	}
-	if feed.waiting() {
+	switch {
+	case suspends && starts > 0:
+		// It has yet to say when it would stop the jobs that have just started.
+		s.kernel.Set(&feed.decides, now)
+	case feed.waiting():
 		// Room also comes free when the VMs' demand falls.
-		s.kernel.Set(&feed.decides, s.kernel.Now()+s.config.Interval)
+		s.kernel.Set(&feed.decides, now+s.config.Interval)
 	}
 }
 
@@ -139,25 +170,24 @@ func (s *Simulation) settleJob(index int, end schedule.End) {
 		s.endJob(v, end.Outcome, cmp.Or(end.Reason, "it could no longer meet its deadline"))
 		return
 	}
-	s.touch(v)
-	v.running.push(runningTask{finish: v.clock + float64(v.job.Runtime)})
-	v.load, v.memoryPool.asked = v.cores, v.job.Size[cluster.Memory]
-	s.place(v, &s.hosts[end.Host])
-	v.job.Host, v.job.GPUs, v.job.Start, v.job.started = end.Host, s.ledger.Seat(v.index).GPUs, end.Start, end.Outcome
+	if v.job.began = end.Start; v.job.kept == 0 {
+		v.job.Start, v.job.started = end.Start, end.Outcome
+	}
+	s.startParts(v.job, &end)
 }
 
-func (s *Simulation) stopJob(v *vm) {
-	s.chargeJob(v.job.index, v.job.Host, v.cores, v.placedAt)
-	s.unplace(v)
-	v.running, v.load, v.memoryPool.asked, v.life = v.running[:0], 0, 0, parked
-}
-
+// finishJob ends a part's work. The part holds its room until the slowest has ended too.
 func (s *Simulation) finishJob(v *vm) {
-	v.finishAt, s.jobs.queue.Now = Never, s.kernel.Now()
-	s.jobs.queue.Release(v.job.index, v.job.Start)
-	s.stopJob(v)
-	v.job.Finish = s.kernel.Now()
-	s.endJob(v, v.job.started, "")
+	j := v.job
+	s.touch(v)
+	v.finishAt, v.running, v.load = Never, v.running[:0], 0
+	if j.busy--; j.busy > 0 {
+		return
+	}
+	s.jobs.queue.Now, j.Finish = s.kernel.Now(), s.kernel.Now()
+	s.jobs.queue.Release(j.index, j.began)
+	s.stopParts(j)
+	s.endJob(s.jobs.vms[j.index], j.started, "")
 }
 
 func (s *Simulation) endJob(v *vm, outcome schedule.Outcome, reason string) {
@@ -165,56 +195,8 @@ func (s *Simulation) endJob(v *vm, outcome schedule.Outcome, reason string) {
 	s.jobs.ended++
 }
 
-// requeueJob stops a running job, whose work so far is lost.
-func (s *Simulation) requeueJob(v *vm) {
-	s.touch(v)
-	s.outages.lostWork += (float64(v.job.Runtime) - v.running[0].left(v)) / 1e9 * v.speed * float64(v.cores) / float64(cluster.Core)
-	s.stopJob(v)
-	s.counts.JobRestarts++
-	s.jobs.queue.Now = s.kernel.Now()
-	s.jobs.queue.Requeue(v.job.index, v.job.Start)
-	v.job.Host, v.job.GPUs = cluster.NoHost, 0
-	s.kernel.Set(&s.jobs.decides, s.kernel.Now())
-}
-
-// displaceJobs places a VM on the host where the fewest jobs must give way, the
-// latest started first and then the shortest. It reports whether there was one.
-func (s *Simulation) displaceJobs(v *vm) bool {
-	byHost := make([][]*vm, len(s.hosts))
-	for _, r := range slices.Backward(s.jobs.queue.Running) {
-		byHost[r.Host] = append(byHost[r.Host], s.jobs.vms[r.Index])
-	}
-	var home *host
-	var fewest []*vm
-	for h, jobs := range byHost {
-		slices.SortStableFunc(jobs, func(a, b *vm) int {
-			return cmp.Or(cmp.Compare(b.job.Start, a.job.Start), cmp.Compare(cmp.Or(a.job.Expected, a.job.Runtime), cmp.Or(b.job.Expected, b.job.Runtime)))
-		})
-		n := 0
-		for ; n < len(jobs) && !s.ledger.Fits(v.index, h); n++ {
-			s.ledger.Assign(jobs[n].index, cluster.NoHost)
-		}
-		if s.ledger.Fits(v.index, h) && (home == nil || n < len(fewest)) {
-			home, fewest = &s.hosts[h], jobs[:n]
-		}
-		for _, j := range jobs[:n] {
-			s.ledger.Put(j.index, cluster.Seat{Host: h, GPUs: j.job.GPUs})
-		}
-	}
-	if home == nil {
-		return false
-	}
-	// The plan's moves must not take the room first.
-	s.dropWaiting()
-	home.sleepWhenEmpty = false
-	for _, j := range fewest {
-		s.requeueJob(j)
-	}
-	s.place(v, home)
-	return true
-}
-
 func (s *Simulation) sumJobs(result *Result, now time.Duration) {
+	result.Storage.add(balanceOf(cluster.Storage, s.jobs.held[cluster.Storage]/1e9, 0))
 	var slowdown float64
 	for _, v := range s.jobs.vms {
 		j := v.job
@@ -234,7 +216,10 @@ func (s *Simulation) sumJobs(result *Result, now time.Duration) {
 		if r := result.Records; r != nil {
 			record := JobRecord{ID: j.ID, Outcome: cmp.Or(string(j.Outcome), string(Unfinished)), Reason: j.Reason, Submit: j.Submit, Start: Never, Finish: Never}
 			if j.Host != cluster.NoHost {
-				record.Host, record.GPUs, record.Start = s.hosts[j.Host].spec.ID, j.GPUs, j.Start
+				record.Host, record.GPUs, record.Parts = s.hosts[j.Host].spec.ID, j.GPUs, j.seats
+			}
+			if j.Host != cluster.NoHost || j.kept > 0 {
+				record.Start = j.Start
 			}
 			if j.Outcome == "" {
 				record.Reason = "the run ended first"

@@ -17,6 +17,9 @@ func (s *Simulation) roomOn(host int) cluster.Room {
 	free := &room.Free
 	free[cluster.CPU] = min(free[cluster.CPU], max(int64(float64(h.capacity[cluster.CPU]-h.expected)/speed), 0))
 	free[cluster.Memory] = min(free[cluster.Memory], max(h.capacity[cluster.Memory]-h.wanted[cluster.Memory], 0))
+	if held := s.jobs.cores; held != nil {
+		free[cluster.CPU] = min(free[cluster.CPU], max(mostJobCores(h.spec, speed)-held[host], 0))
+	}
 	return room
 }
 

@@ -173,6 +173,8 @@ type JobRecord struct {
 	GPUs                  cluster.Devices
 	Outcome, Reason       string
 	Submit, Start, Finish time.Duration
+	// Parts is nil unless it has several hosts, of which Host is the first.
+	Parts []JobPart
 }
 
 // VMRecord is the fate of one VM. One that was still running at the end counts as finished.

@@ -51,12 +51,12 @@ func (s *Simulation) sumUnrun(result *Result, now time.Duration) {
 	}
 	for _, v := range s.jobs.vms {
 		j := v.job
-		coreSeconds := j.Runtime.Seconds() * float64(v.cores) / float64(cluster.Core)
+		coreSeconds := j.Runtime.Seconds() * float64(j.Size[cluster.CPU]) / float64(cluster.Core)
 		if result.JobCoreHours += coreSeconds / 3600; j.Outcome == schedule.Rejected {
 			result.RejectedCoreHours += coreSeconds / 3600
 		}
 		if j.Host == cluster.NoHost && (j.Outcome != "" || j.Submit < now) {
-			work += coreSeconds * v.speed
+			work += coreSeconds * v.speed * (1 - j.kept/float64(j.Runtime))
 		}
 	}
 	result.CPU.add(Balance{Asked: work, Short: work})

@@ -22,4 +22,20 @@ type Job struct {
 	Size     cluster.Resources
 	// Needs is what it asks of a host beyond its size, or nil. Jobs may share one.
 	Needs *cluster.Needs
+	// Nodes is how many hosts share the size and needs equally. It is 0 or 1 for one host, or [AnyNodes].
+	Nodes int
+}
+
+// AnyNodes lets a job's cores, or if it has any its GPUs, lie on any hosts, each with an equal share of the rest.
+const AnyNodes = -1
+
+// Pieces returns how many equal pieces the job divides into, each of which lies on one host.
+func (j *Job) Pieces() int {
+	if j.Nodes != AnyNodes {
+		return max(j.Nodes, 1)
+	}
+	if gpus, _ := j.Needs.Devices(); gpus > 0 {
+		return gpus
+	}
+	return int(max((j.Size[cluster.CPU]+cluster.Core-1)/cluster.Core, 1))
 }
