@@ -25,6 +25,7 @@ func withCluster(t *testing.T, folder, page string) string {
 	for name, text := range map[string]string{
 		"pve-root-ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
 		"token.txt":       proxmoxtest.Token,
+		"login.txt":       "reader@vsphere.local:secret",
 		"site.yaml":       fmt.Sprintf("version: 1\nproxmox: {url: %q, ca_file: pve-root-ca.pem}\n", server.URL),
 	} {
 		must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))

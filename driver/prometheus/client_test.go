@@ -71,11 +71,11 @@ func TestBadInputIsRefusedBeforeAnyRequest(t *testing.T) {
 	good, timeless := Config{URL: server.URL, Exporter: "libvirt"}, fleet("web")
 	timeless.Time = 0
 	for want, err := range map[string]error{
-		"choose libvirt":   fill(t, Config{URL: server.URL, Exporter: "xen"}, fleet("web"), time.Hour, step),
-		"name an exporter": fill(t, Config{URL: server.URL}, fleet("web"), time.Hour, step),
-		"whole seconds":    fill(t, good, fleet("web"), time.Hour, 0),
-		"past the limit":   fill(t, good, fleet("web"), 1000*time.Hour, time.Second),
-		"has no time":      fill(t, good, timeless, time.Hour, step),
+		"choose kubernetes, libvirt or proxmox": fill(t, Config{URL: server.URL, Exporter: "xen"}, fleet("web"), time.Hour, step),
+		"name an exporter":                      fill(t, Config{URL: server.URL}, fleet("web"), time.Hour, step),
+		"whole seconds":                         fill(t, good, fleet("web"), time.Hour, 0),
+		"past the limit":                        fill(t, good, fleet("web"), 1000*time.Hour, time.Second),
+		"has no time":                           fill(t, good, timeless, time.Hour, step),
 	} {
 		if !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

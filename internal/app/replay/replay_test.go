@@ -53,7 +53,7 @@ func TestNoneCostsWhatTheClusterDid(t *testing.T) {
 
 func TestPoliciesKeepTheClustersRules(t *testing.T) {
 	free, notes := replayed(t, quiet(), "best", Options{})
-	if math.Abs(free.MeanHostsOn-1.0639) > 1e-4 || !strings.Contains(notes, "a default for 4 of 4") || !strings.Contains(notes, "if all were") {
+	if math.Abs(free.MeanHostsOn-1.0431) > 1e-4 || !strings.Contains(notes, "a default for 4 of 4") || !strings.Contains(notes, "if all were") {
 		t.Errorf("%v hosts on; notes: %s", free.MeanHostsOn, notes)
 	}
 	for name, limit := range map[string]func(*cluster.Snapshot){

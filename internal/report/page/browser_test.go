@@ -161,7 +161,7 @@ func TestEveryCommandsPage(t *testing.T) {
 		{"admit examples/bookings.csv --hosts examples/bookings-hosts.csv --effort 0.05", "accepts", "Bookings under best", 0},
 		{"admit examples/bookings-shares.csv --machines 1..3 --effort 0.05", "Fewest machines", "Weight by fleet size", 0},
 		{"place examples/vms.csv --hosts examples/vms-hosts.csv --policy list,isaps", "places", "VMs under", 0},
-		{"plan examples/cluster.yaml --out plan.json", "moves", "Memory before and after", 0},
+		{"plan examples/cluster.yaml --out plan.json", "moves", "Memory used before and after", 0},
 		{"check examples/cluster.yaml", "finding", "CPU used", 3},
 		{"check examples/cluster.yaml plan.json", "plan is safe", "CPU used before and after", 0},
 		{"schedule examples/jobs.csv --policy fcfs,sjf", "sjf does best", "Jobs under sjf", 0},
