@@ -62,6 +62,7 @@ type vmType struct {
 	DirtyRate    yamlfile.Bandwidth `yaml:"dirty_rate"`
 	MaxCount     *int               `yaml:"max_count"`
 	MaxCPU       yamlfile.Cores     `yaml:"max_cpu"`
+	terms
 
 	model cluster.VM
 }

@@ -30,6 +30,7 @@ func (l *loader) checkVMs() {
 		l.require(t.MinMemory <= *t.Memory, path+".min_memory", "it is more than the VM's memory")
 		l.require(t.MemoryShares > 0 && t.MemoryShares <= 1e9, path+".memory_shares", "it must be above 0 and at most a billion")
 		l.checkScaling(t, path, vms)
+		l.checkTerms(&t.terms, path)
 		if !l.followsUsage(t) {
 			ownVMs = ownVMs || t.count() != 0
 		} else {
@@ -53,7 +54,7 @@ func (l *loader) vms(series []workload.Series) []sim.VM {
 	var blocks []sim.VM
 	for _, t := range l.file.VMs {
 		vm := sim.VM{Size: t.model.Size, Needs: t.model.Needs, Labels: t.model.Labels, Speed: t.model.Speed, MinMemory: int64(t.MinMemory), MemoryShares: t.MemoryShares, DirtyRate: int64(t.DirtyRate)}
-		if l.followsUsage(&t) {
+		if vm.Terms = t.sold(t.Name); l.followsUsage(&t) {
 			blocks = append(blocks, vm)
 			continue
 		}

@@ -76,6 +76,9 @@ func (h *host) spares(v *vm) bool {
 // arriveVMs places all VMs that arrive now.
 func (s *Simulation) arriveVMs() {
 	feed, now := &s.arrivals, s.kernel.Now()
+	if s.vmsWait() {
+		s.retryWaiting()
+	}
 	first := feed.next
 	for ; feed.next < len(feed.order) && feed.order[feed.next].spec.arrival() == now; feed.next++ {
 		v := feed.order[feed.next]
@@ -89,7 +92,7 @@ func (s *Simulation) arriveVMs() {
 	if feed.next < len(feed.order) {
 		s.kernel.Set(&feed.arrives, feed.order[feed.next].spec.arrival())
 	}
-	s.findHosts(slices.DeleteFunc(slices.Clone(feed.order[first:feed.next]), func(v *vm) bool { return v.spec.OnDemand }))
+	s.findHosts(slices.DeleteFunc(slices.Clone(feed.order[first:feed.next]), func(v *vm) bool { return v.spec.OnDemand || s.queueBehind(v) }))
 	if now == 0 && len(s.config.Spares) > 0 {
 		s.startSpares()
 	}
@@ -222,10 +225,12 @@ func (s *Simulation) roomiest() int {
 
 func (s *Simulation) place(v *vm, h *host) {
 	reason := "first placement"
-	switch v.life {
-	case down:
+	switch s.dequeue(v); {
+	case v.lease != nil && v.lease.displaced:
+		v.lease.displaced, reason = false, "it was taken back"
+	case v.life == down:
 		s.counts.VMRestarts, reason = s.counts.VMRestarts+1, "its host failed"
-	case parked:
+	case v.life == parked:
 		reason = "scaling out"
 	default:
 		s.counts.VMsPlaced++
@@ -246,14 +251,18 @@ func (s *Simulation) place(v *vm, h *host) {
 }
 
 func (s *Simulation) refuse(v *vm, reason string) {
-	// Only a VM's first try for a host is final.
-	if s.jobs.running() && s.displaceJobs(v) || v.life == down || v.life == parked || v.batch != nil {
-		return
+	switch {
+	case !s.declined(v) && (s.jobs.running() && s.displaceJobs(v) || s.reclaimFor(v)):
+	case v.life == down || v.life == parked || v.batch != nil: // Only a VM's first try for a host is final.
+	case s.mayWait(v):
+		s.enqueue(v, reason)
+	default:
+		s.reject(v, reason)
 	}
-	s.reject(v, reason)
 }
 
 func (s *Simulation) reject(v *vm, reason string) {
+	s.dequeue(v)
 	v.life, v.refusal = refused, reason
 	if s.counts.VMsRejected++; s.counts.VMsRejected == 1 {
 		s.arrivals.firstRefusal = v.spec.ID + ": " + reason

@@ -224,9 +224,11 @@ func (v *vm) workUntil(until time.Duration) (work float64) {
 	return work
 }
 
-// unfinished says why a batch VM that was not rejected has not finished, and is empty if it has.
+// unfinished says why a batch VM, or one that queues, that was not rejected has not finished, and is empty if it has.
 func (v *vm) unfinished() string {
 	switch {
+	case v.queued():
+		return "it was still waiting when the run ended"
 	case v.batch == nil || v.refusal != "":
 		return ""
 	case v.life == gone:

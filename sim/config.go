@@ -113,6 +113,8 @@ type VM struct {
 	DirtyRate int64
 	// Fixed says why the VM never moves once placed, and is empty if it may.
 	Fixed string
+	// Terms is nil for a VM that neither waits nor boots, and is free.
+	Terms *Terms
 }
 
 // Sharing is how a VM's tasks divide its cores.

@@ -42,7 +42,7 @@ func (s *Simulation) rest(acted bool) {
 
 // busy reports whether anything asks for a resource, or waits for a round to make room.
 func (s *Simulation) busy() bool {
-	if s.tasks.next > s.tasks.ended || s.jobs.next > s.jobs.ended || len(s.outages.homeless)+len(s.line.waiting)+len(s.rounds.snapshot.Moving) > 0 {
+	if s.vmsWait() || s.tasks.next > s.tasks.ended || s.jobs.next > s.jobs.ended || len(s.outages.homeless)+len(s.line.waiting)+len(s.rounds.snapshot.Moving) > 0 {
 		return true
 	}
 	for _, v := range s.rounds.vms {

@@ -59,6 +59,9 @@ func (s *Simulation) roomFreed(h *host) {
 	if len(s.outages.homeless) > 0 {
 		s.kernel.Set(&s.outages.retry, s.kernel.Now())
 	}
+	if s.vmsWait() {
+		s.retryWaitingAt(s.kernel.Now())
+	}
 	if len(s.line.waiting) > 0 {
 		s.kernel.Set(&s.line.retry, s.kernel.Now())
 	}

@@ -39,7 +39,13 @@ func (s *Simulation) placeByPolicy(vms []*vm) {
 		}
 	}
 	roomiest := cluster.NoHost
-	for _, v := range vms {
+	reclaims := s.reclaims()
+	for i, v := range vms {
+		if s.reclaims() > reclaims {
+			// A spot VM may have left more room than was needed.
+			s.placeByPolicy(slices.DeleteFunc(slices.Clone(vms[i:]), func(v *vm) bool { return v.life == present }))
+			return
+		}
 		if v.life == present || v.batch != nil {
 			continue
 		}

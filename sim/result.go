@@ -70,7 +70,7 @@ type Result struct {
 	FacilityKWh float64 `json:"facility_kwh"`
 	Cost        float64 `json:"cost"`
 	CarbonKg    float64 `json:"carbon_kg"`
-	// Revenue is earned by the reservations that were served. Broken ones were
+	// Revenue is the VMs' bills and what the reservations that were served earn. Broken ones were
 	// accepted, and then found no host.
 	Revenue             float64 `json:"revenue"`
 	ReservationsServed  int     `json:"reservations_served"`
@@ -101,12 +101,20 @@ type Result struct {
 	// JobCoreHours is the size of all jobs, and RejectedCoreHours that of the rejected ones.
 	JobCoreHours      float64 `json:"job_core_hours"`
 	RejectedCoreHours float64 `json:"rejected_core_hours"`
-	// VMsUnfinished counts the VMs of batch series that were cut short, and VMsUnstarted
+	// VMsUnfinished counts the VMs of batch series that were cut short and those still in a queue, and VMsUnstarted
 	// those of them that never had a host.
 	VMsUnfinished int `json:"vms_unfinished"`
 	VMsUnstarted  int `json:"vms_unstarted"`
 	// DrainsUnfinished counts the drains that left VMs on their host.
 	DrainsUnfinished int `json:"drains_unfinished"`
+
+	// VMsWaited counts the VMs that queued for a host, and MeanVMWait is their time in the queue.
+	VMsWaited  int     `json:"vms_waited,omitempty"`
+	MeanVMWait float64 `json:"mean_vm_wait,omitempty"`
+	// VMsReclaimed counts the times that a spot VM was taken back.
+	VMsReclaimed int `json:"vms_reclaimed,omitempty"`
+	// VMTypes has a row for each type that has [Terms].
+	VMTypes []TypeFigures `json:"vm_types,omitempty"`
 
 	// Counters holds what a policy counts of its own work, such as search nodes, if
 	// it has the method Counters() map[string]int64.

@@ -43,7 +43,7 @@ func (s *Simulation) placeInTurn(v *vm, search *ruledSearch) {
 		rule := &s.config.Rules[i]
 		return rule.Prefer || rule.Kind != cluster.Apart && rule.Kind != cluster.Pin && rule.Kind != cluster.NeverMove
 	})
-	if search.last = nil; !lasting || s.groupOf[v.index] != nil || s.jobs.running() || s.plainly {
+	if search.last = nil; !lasting || s.groupOf[v.index] != nil || s.jobs.running() || s.market != nil || s.plainly {
 		s.placeRuled(v)
 		clear(search.roomy) // Jobs may have given way.
 		return
@@ -97,7 +97,7 @@ func (s *Simulation) placeRuled(v *vm) {
 			home = other.move.to
 		case other.life == present:
 			home = &s.hosts[s.ledger.Host(i)]
-		case other.life == down, other.life == unborn && other.spec.arrival() == s.kernel.Now():
+		case other.life == down, other.queued(), other.life == unborn && other.spec.arrival() == s.kernel.Now():
 			now = append(now, other)
 		case other.spec.arrival() > s.kernel.Now():
 			later = append(later, other)

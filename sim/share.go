@@ -79,7 +79,9 @@ func (s *Simulation) wantCPU(v *vm) {
 // cpuOnHost returns the CPU that a running VM asks for, and the part that it could use.
 func (s *Simulation) cpuOnHost(v *vm) (asked, wanted int64) {
 	busy := min(v.load, v.cores)
-	asked = cluster.Instructions(busy, v.speed)
+	if asked = cluster.Instructions(busy, v.speed); s.booting(v) {
+		return asked, 0
+	}
 	if wanted = asked; v.host.speed < v.speed {
 		// A vCPU never runs faster than a core. A task fills its share of the
 		// slower vCPU, while a trace's demand may spread over all of it.

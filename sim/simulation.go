@@ -53,6 +53,8 @@ type Simulation struct {
 	jobs     jobFeed
 	line     batchLine
 	outages  outages
+	// market is nil unless some VM has terms.
+	market *market
 	// net is nil unless there is a network.
 	net *fabric
 	// undrained tells of the drains that ended with VMs on their host.
@@ -150,6 +152,7 @@ func build(config Config, manual bool) (*Simulation, error) {
 	}
 	s.buildHosts()
 	s.buildVMs()
+	s.openMarket()
 	s.buildNetwork()
 	s.feedFlows(ends)
 	s.applyRules(fleet)
@@ -212,7 +215,7 @@ func (s *Simulation) Step() bool {
 
 func (s *Simulation) nothingLeft(next time.Duration) bool {
 	feed := &s.tasks
-	if s.seriesLeft > 0 || feed.next < len(s.config.Tasks) || s.jobs.next < len(s.jobs.vms) {
+	if s.seriesLeft > 0 || s.vmsWait() || feed.next < len(s.config.Tasks) || s.jobs.next < len(s.jobs.vms) {
 		return false
 	}
 	jobsLeft := s.jobs.ended < len(s.jobs.vms)
@@ -221,7 +224,7 @@ func (s *Simulation) nothingLeft(next time.Duration) bool {
 		// VMs due at time 0 are placed even when there is nothing to run.
 		return next > 0 || s.kernel.Now() > 0
 	}
-	if feed.stalled < feed.running || s.jobs.running() || trafficMoves || s.arrivals.next < len(s.arrivals.order) {
+	if feed.stalled < feed.running || s.jobs.running() || trafficMoves || s.market != nil && s.market.booting > 0 || s.arrivals.next < len(s.arrivals.order) {
 		s.stuckSince = Never
 		return false
 	}

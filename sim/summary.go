@@ -48,6 +48,7 @@ func (s *Simulation) Result() Result {
 	s.sumHosts(&result, now)
 	s.sumVMs(&result, now)
 	s.sumJobs(&result, now)
+	s.sumTerms(&result, now)
 	s.sumUnrun(&result, now)
 	result.Shifting = s.sumShifting()
 	bill := s.billUntil(s.bill, now)

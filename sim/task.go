@@ -159,8 +159,8 @@ func (s *Simulation) dispatch(rank int32, v *vm) {
 		return
 	}
 	switch {
-	case v.sharing == TimeShared && v.host != nil,
-		v.sharing == SpaceShared && v.host != nil && cores <= v.freeCores:
+	case v.sharing == TimeShared && s.ready(v),
+		v.sharing == SpaceShared && s.ready(v) && cores <= v.freeCores:
 		s.startTask(v, rank)
 	case v.sharing == SpaceShared:
 		v.queue.push(rank, cores)
@@ -192,7 +192,7 @@ const noHostReason = "its VM found no host"
 
 // startQueued starts every queued task that may start now.
 func (s *Simulation) startQueued(v *vm) {
-	for v.host != nil && v.queue.length > 0 {
+	for v.queue.length > 0 && s.ready(v) {
 		lane := v.queue.oldestWithin(v.freeCores)
 		if lane == nil {
 			return

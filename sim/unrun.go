@@ -45,7 +45,7 @@ func (s *Simulation) sumUnrun(result *Result, now time.Duration) {
 		if result.VMsUnfinished++; v.life == unborn {
 			result.VMsUnstarted++
 		}
-		if v.arrived != Never && v.life != present && v.life != gone {
+		if v.batch != nil && v.arrived != Never && v.life != present && v.life != gone {
 			work += v.workUntil(horizon)
 		}
 	}

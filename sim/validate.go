@@ -126,9 +126,9 @@ func (v *VM) validate(last *workload.Series) error {
 	case !nonNegative(v.Revenue):
 		return errors.New("its revenue cannot be negative")
 	case v.Usage != nil:
-		return validateSeries(v.Usage, last)
+		return cmp.Or(v.Terms.validate(), validateSeries(v.Usage, last))
 	}
-	return nil
+	return v.Terms.validate()
 }
 
 // validateSeries does not look again at times that a series shares with the last, which is valid or nil.

@@ -68,6 +68,8 @@ type vmDetail struct {
 	index int
 	// batch is nil unless its series is one.
 	batch *batchRun
+	// lease is nil unless it has terms.
+	lease *lease
 
 	scaling scaling
 	// listed says that it is in rounds.vms.
@@ -198,7 +200,14 @@ func (s *Simulation) detach(v *vm) {
 
 // power starts a VM that was placed on h, which is on.
 func (s *Simulation) power(v *vm, h *host) {
-	s.attach(v, h)
+	if s.attach(v, h); v.lease != nil && v.lease.Boot > 0 {
+		s.beginBoot(v)
+	} else {
+		s.startWork(v)
+	}
+}
+
+func (s *Simulation) startWork(v *vm) {
 	v.endDowntime(s.kernel.Now())
 	if s.startQueued(v); v.batch != nil {
 		s.playSeries(v)
@@ -207,7 +216,9 @@ func (s *Simulation) power(v *vm, h *host) {
 
 // leave ends a VM, with whatever it was still doing.
 func (s *Simulation) leave(v *vm) {
-	s.touch(v)
+	if s.touch(v); v.queued() {
+		s.reject(v, v.lease.why)
+	}
 	v.left = s.kernel.Now()
 	placed := v.life == present
 	v.life = gone
@@ -229,7 +240,9 @@ func (v *vm) endDowntime(now time.Duration) {
 
 // unplace gives up a VM's host, and any move that it is making.
 func (s *Simulation) unplace(v *vm) {
-	s.touch(v)
+	if s.touch(v); v.lease != nil {
+		s.endStay(v)
+	}
 	v.placedFor, v.placedAt = v.placedFor+s.kernel.Now()-v.placedAt, Never
 	if v.life == present {
 		v.life = parked
