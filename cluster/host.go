@@ -126,6 +126,9 @@ type Power struct {
 	Curve []float64
 	// Exact, if set, is the formula that Curve samples. The simulator meters by it.
 	Exact func(load float64) float64 `json:"-"`
+	// Frequencies holds its slower states, the slowest first, among which Governor chooses. Only the simulator uses them.
+	Frequencies []Frequency `json:",omitempty"`
+	Governor    Governor    `json:",omitempty"`
 	// GPU is what each of its devices draws while the host is on, beside Curve.
 	GPU      DevicePower
 	OffWatts float64

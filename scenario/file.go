@@ -27,17 +27,17 @@ type file struct {
 	Duration    *yamlfile.Duration `yaml:"duration"`
 	controller
 
-	Start        date          `yaml:"start"`
-	Reservations *reservations `yaml:"reservations"`
-	Jobs         *jobSource    `yaml:"jobs"`
-	Failures     *failures     `yaml:"failures"`
-	Autoscale    *autoscale    `yaml:"autoscale"`
-	Network      *network      `yaml:"network"`
-	Flows        *flowSource   `yaml:"flows"`
-	Checkpoints  *checkpoints  `yaml:"checkpoints"`
-	Price        *signal       `yaml:"price"`
-	Carbon       *signal       `yaml:"carbon"`
-	PUE          *signal       `yaml:"pue"`
+	Start        date            `yaml:"start"`
+	Reservations *reservations   `yaml:"reservations"`
+	Jobs         *jobSource      `yaml:"jobs"`
+	Failures     *failures       `yaml:"failures"`
+	Autoscale    *autoscale      `yaml:"autoscale"`
+	Network      *network        `yaml:"network"`
+	Flows        *flowSource     `yaml:"flows"`
+	Checkpoints  *checkpoints    `yaml:"checkpoints"`
+	Sites        []site          `yaml:"sites"`
+	RackPowerCap *yamlfile.Watts `yaml:"rack_power_cap"`
+	electricity
 }
 
 // kind holds the keys that make a host or a VM a type, of which there may be many.
@@ -49,6 +49,8 @@ type kind struct {
 type hostType struct {
 	kind
 	form.Host `require:"cpu,memory"`
+	form.Scaling
+	Site string `yaml:"site"`
 }
 
 type vmType struct {

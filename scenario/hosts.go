@@ -16,6 +16,7 @@ func (l *loader) checkHosts() {
 		h := &l.file.Hosts[i]
 		path := l.checkMachine(&h.kind, &h.Machine, i, hosts)
 		l.note(h.Check(l.doc, path))
+		l.note(h.CheckScaling(l.doc, path))
 		if l.doc.Err() == nil {
 			form.Validate(l.doc, path, &cluster.Snapshot{Hosts: []cluster.Host{h.model()}})
 		}
@@ -33,7 +34,7 @@ func (l *loader) checkPower(t *hostType, path string) {
 	f := &l.file
 	switch {
 	case len(t.model().Power.Curve) > 0 || t.count() == 0:
-	case f.Price != nil || f.Carbon != nil || f.Topology != "" || slices.ContainsFunc(f.Hosts, func(h hostType) bool { return h.Curve != nil }):
+	case f.metered() || len(t.Frequencies) > 0 || f.Topology != "" || slices.ContainsFunc(f.Hosts, func(h hostType) bool { return h.Curve != nil }):
 		l.doc.Errorf(path, "these hosts have no power curve, so energy, cost and carbon would leave them out: give power, or power: [0, 0] if they draw nothing")
 	default:
 		l.warn(path, "these hosts have no power curve, so they draw nothing while on")
@@ -43,6 +44,8 @@ func (l *loader) checkPower(t *hostType, path string) {
 func (t *hostType) model() cluster.Host {
 	host := cluster.Host{ID: t.id(0)}
 	t.Apply(&host)
+	t.ApplyScaling(&host.Power)
+	t.placeAtSite(&host)
 	return host
 }
 

@@ -108,6 +108,7 @@ func (l *loader) check() error {
 	l.readSettings()
 	l.chooseSources()
 	l.checkHosts()
+	l.checkSites()
 	l.checkVMs()
 	l.checkAutoscale()
 	l.checkReservations()
@@ -123,7 +124,7 @@ func (l *loader) load(ctx context.Context) error {
 	}
 	// Admission comes last: it is slow, and rules do not name its VMs.
 	admit := func(config *sim.Config) error { return l.addReservations(ctx, config) }
-	for _, add := range []func(*sim.Config) error{l.addHosts, l.addNetwork, l.addDrains, l.readTariff, l.readWork, l.addTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
+	for _, add := range []func(*sim.Config) error{l.addHosts, l.addNetwork, l.addSites, l.addDrains, l.readTariff, l.readWork, l.addTariff, l.inheritTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
 		if err := cmp.Or(add(&l.scenario.config), l.doc.Err(), ctx.Err()); err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +18,7 @@ type signal struct {
 	Start *date `yaml:"start"`
 }
 
-// A tariffPart is price, carbon or PUE.
+// A tariffPart is price, carbon, PUE or solar power.
 type tariffPart struct {
 	key string
 	*signal
@@ -30,11 +29,7 @@ type tariffPart struct {
 
 // readTariff reads the files, whose dates may settle that of time 0.
 func (l *loader) readTariff(config *sim.Config) error {
-	for _, part := range []tariffPart{
-		{key: "price", signal: l.file.Price, to: &config.Tariff.Price, least: math.Inf(-1)},
-		{key: "carbon", signal: l.file.Carbon, to: &config.Tariff.Carbon},
-		{key: "pue", signal: l.file.PUE, to: &config.Tariff.PUE, least: 1},
-	} {
+	for _, part := range l.tariffParts(config) {
 		if part.signal == nil {
 			continue
 		}

@@ -150,7 +150,9 @@ func (s *Simulation) firstFit(vms []*vm) {
 			}
 			refusals[kind] = "no host can take it: " + s.ledger.Obstacle(v.index, s.roomiest(), 0)
 		}
-		s.refuse(v, refusals[kind])
+		if s.refuse(v, refusals[kind]); v.life == present && s.market != nil {
+			clear(refusals) // A spot VM may have left more room than was needed.
+		}
 	}
 }
 

@@ -66,6 +66,11 @@ type Config struct {
 	Autoscale   Autoscale
 	Tariff      Tariff
 	Checkpoints Checkpoints
+	// Supply, like Tariff, is that of the one site of a run that lists no Sites.
+	Supply Supply
+	Sites  []Site
+	// RackPowerCap is the most watts of the hosts of each rack; zero means any.
+	RackPowerCap float64
 	// Refused is how many reservations admission turned away; the result repeats it.
 	Refused int
 	// Interval is the time between the controller's rounds; zero means 5 minutes.

@@ -12,7 +12,8 @@ import (
 // hostKind is a run of equal hosts.
 type hostKind struct {
 	*cluster.Host
-	count float64
+	count  float64
+	levels []level
 }
 
 // floorKWh returns the energy of the run's mean demand packed without waste on the
@@ -51,8 +52,8 @@ func hostKinds(hosts []cluster.Host) (kinds []hostKind) {
 	for i := range hosts {
 		h := &hosts[i]
 		if n := len(kinds) - 1; n < 0 || kinds[n].Size != h.Size || kinds[n].Speed != h.Speed ||
-			kinds[n].Power.OffWatts != h.Power.OffWatts || !slices.Equal(kinds[n].Power.Curve, h.Power.Curve) {
-			kinds = append(kinds, hostKind{Host: h})
+			kinds[n].Power.OffWatts != h.Power.OffWatts || !slices.Equal(kinds[n].Power.Curve, h.Power.Curve) || !sameFrequencies(&kinds[n].Power, &h.Power) {
+			kinds = append(kinds, hostKind{Host: h, levels: levelsOf(&h.Power)})
 		}
 		kinds[len(kinds)-1].count++
 	}
@@ -74,11 +75,14 @@ func leastWatts(kinds []hostKind, mips, need float64, room func(*cluster.Host) f
 	net := make([]float64, len(kinds))
 	return peak(dearestMIPS, func(mipsPrice float64) float64 {
 		for i, k := range kinds {
-			steps := max(len(k.Power.Curve)-1, 1)
 			net[i] = math.Inf(1)
-			for step := range steps + 1 {
-				load := float64(step) / float64(steps)
-				net[i] = min(net[i], k.Power.Watts(load)-mipsPrice*load*k.MIPS())
+			for j := range k.levels {
+				l := &k.levels[j]
+				steps := max(len(l.power.Curve)-1, 1)
+				for step := range steps + 1 {
+					load := float64(step) / float64(steps)
+					net[i] = min(net[i], l.power.Watts(load)-mipsPrice*load*l.share*k.MIPS())
+				}
 			}
 		}
 		return peak(dearestRoom, func(roomPrice float64) float64 {

@@ -15,9 +15,9 @@ type grid struct {
 }
 
 // siteOf returns a number from 0 that the hosts of one site share.
-func (s *Simulation) siteOf(int) int { return 0 }
+func (s *Simulation) siteOf(host int) int { return s.hosts[host].site.index }
 
-func (s *Simulation) tariffOf(int) *Tariff { return &s.config.Tariff }
+func (s *Simulation) tariffOf(host int) *Tariff { return &s.hosts[host].site.Tariff }
 
 func (t *Tariff) signal(of cluster.Tariff) *workload.Signal {
 	if of == cluster.Price {

@@ -10,15 +10,21 @@ import (
 // A host counts CPU in instructions a second, as the ledger does.
 type host struct {
 	hostMeter
-	// curve is that of spec, which would cost one more miss of the cache at every event.
+	// curve is that of the present frequency. That of spec would cost one more miss of the cache at every event.
 	curve []float64
 	exact func(load float64) float64
 	state cluster.State
 	// asked is the CPU that the VMs here would use on cores of their own speed.
 	asked int64
 	// wanted is what they could use here, if the host were large enough.
-	wanted   cluster.Resources
-	capacity cluster.Resources
+	wanted cluster.Resources
+	// supply and coreSpeed are capacity and speed as the frequency and any power cap leave them,
+	// and full is the CPU at which the curve ends. Placement goes by the rated ones.
+	supply    cluster.Resources
+	full      int64
+	coreSpeed float64
+	// drive is nil unless the run has a regulator.
+	drive *drive
 	// squeezed says that some VM gets less of a resource than it wants.
 	squeezed [len(cluster.Resources{})]bool
 	queued   bool // in Simulation.contended
@@ -26,6 +32,8 @@ type host struct {
 	speed    float64
 	index    int
 	vms      []*vm
+	capacity cluster.Resources
+	site     *site
 
 	// expected is the measured CPU demand of the VMs that are here or on their way.
 	expected int64
@@ -70,6 +78,7 @@ func (s *Simulation) buildHosts() {
 		if h.capacity[cluster.Bandwidth] == 0 {
 			h.capacity[cluster.Bandwidth] = cluster.DefaultBandwidth
 		}
+		h.supply, h.full, h.coreSpeed = h.capacity, h.capacity[cluster.CPU], h.speed
 		h.switched = kernel.Timer{Priority: atFinish, Fire: func() { s.endSwitch(h) }}
 	}
 }
@@ -92,7 +101,11 @@ func (h *host) watts(load float64) float64 {
 
 // account brings the host's meter up to now. It comes before any change of
 // state or load, so that the past is billed at the past's rate.
-func (h *host) account(now time.Duration) { h.integrate(&h.hostMeter, now) }
+func (h *host) account(now time.Duration) {
+	if h.integrate(&h.hostMeter, now); h.drive != nil {
+		h.drive.mark()
+	}
+}
 
 func (h *host) integrate(m *hostMeter, now time.Duration) {
 	elapsed := now - m.since
@@ -100,7 +113,7 @@ func (h *host) integrate(m *hostMeter, now time.Duration) {
 		return
 	}
 	m.since = now
-	load := float64(min(h.wanted[cluster.CPU], h.capacity[cluster.CPU])) / float64(h.capacity[cluster.CPU])
+	load := float64(min(h.wanted[cluster.CPU], h.supply[cluster.CPU])) / float64(h.full)
 	m.wattNanoseconds += h.watts(load) * float64(elapsed)
 	m.loadNanoseconds += load * float64(elapsed)
 	if h.hasGPUs && h.state == cluster.On {
@@ -114,7 +127,7 @@ func (h *host) integrate(m *hostMeter, now time.Duration) {
 	if len(h.vms) > 0 {
 		m.occupied += elapsed
 	}
-	if h.asked > h.capacity[cluster.CPU] {
+	if h.asked > h.supply[cluster.CPU] {
 		m.overloaded += elapsed
 	}
 }

@@ -101,5 +101,6 @@ func (m *Manual) Switch(id string, on bool) error {
 		h.sleepWhenEmpty = true
 		m.sleepIfEmpty(h)
 	}
+	m.settle()
 	return nil
 }

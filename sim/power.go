@@ -13,6 +13,7 @@ func (s *Simulation) wake(h *host) {
 		h.wakeWhenOff = true
 	case h.state != cluster.Off:
 	case s.kernel.Now() == 0:
+		h.account(0)
 		h.state = cluster.On
 		s.endChanged(end{host: h})
 	default:

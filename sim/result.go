@@ -66,7 +66,7 @@ type Result struct {
 	VMsPlaced       int     `json:"vms_placed"`
 	VMsRejected     int     `json:"vms_rejected"`
 
-	// FacilityKWh is EnergyKWh times the PUE. Cost and CarbonKg follow from it.
+	// FacilityKWh is EnergyKWh times the PUE. Cost and CarbonKg follow from the part of it that is bought.
 	FacilityKWh float64 `json:"facility_kwh"`
 	Cost        float64 `json:"cost"`
 	CarbonKg    float64 `json:"carbon_kg"`
@@ -107,6 +107,11 @@ type Result struct {
 	VMsUnstarted  int `json:"vms_unstarted"`
 	// DrainsUnfinished counts the drains that left VMs on their host.
 	DrainsUnfinished int `json:"drains_unfinished"`
+
+	// Sites is empty unless the run lists them, or has solar power or a battery.
+	Sites []SiteFigures `json:"sites,omitempty"`
+	// Power is nil unless the run has frequencies, a cap, solar power or a battery.
+	Power *PowerFigures `json:"power,omitempty"`
 
 	// VMsWaited counts the VMs that queued for a host, and MeanVMWait is their time in the queue.
 	VMsWaited  int     `json:"vms_waited,omitempty"`

@@ -22,6 +22,9 @@ func (s *Simulation) settle() {
 	for _, v := range s.touched {
 		s.wantCPU(v)
 	}
+	if s.regulator != nil {
+		s.regulate()
+	}
 	if len(s.contended) > 0 {
 		s.divideContended(cluster.CPU)
 		for _, h := range s.contended {
@@ -78,6 +81,13 @@ func (s *Simulation) wantCPU(v *vm) {
 
 // cpuOnHost returns the CPU that a running VM asks for, and the part that it could use.
 func (s *Simulation) cpuOnHost(v *vm) (asked, wanted int64) {
+	if asked, wanted = s.cpuAtFullSpeed(v); s.regulator != nil && v.host.coreSpeed < v.host.speed {
+		wanted = min(wanted, cluster.Instructions(v.spread(), v.host.coreSpeed))
+	}
+	return asked, wanted
+}
+
+func (s *Simulation) cpuAtFullSpeed(v *vm) (asked, wanted int64) {
 	busy := min(v.load, v.cores)
 	if asked = cluster.Instructions(busy, v.speed); s.booting(v) {
 		return asked, 0
@@ -115,7 +125,7 @@ func (s *Simulation) want(v *vm, m *meter, r cluster.Resource, wanted int64) {
 func (s *Simulation) wantMore(h *host, r cluster.Resource, more int64) {
 	h.wanted[r] += more
 	s.jobs.roomChanged(h.index)
-	if h.squeezed[r] || h.wanted[r] > h.capacity[r] {
+	if h.squeezed[r] || h.wanted[r] > h.supply[r] {
 		h.squeezed[r] = true
 		s.contend(h)
 	}
@@ -133,7 +143,7 @@ func (s *Simulation) divideContended(r cluster.Resource) {
 		if !h.squeezed[r] {
 			continue
 		}
-		h.squeezed[r] = h.wanted[r] > h.capacity[r]
+		h.squeezed[r] = h.wanted[r] > h.supply[r]
 		s.claims = s.claims[:0]
 		for _, v := range h.vms {
 			c := claim{vm: v, wanted: v.meter(r).wanted, weight: 1}
@@ -142,7 +152,7 @@ func (s *Simulation) divideContended(r cluster.Resource) {
 			}
 			s.claims = append(s.claims, c)
 		}
-		divide(h.capacity[r], s.claims)
+		divide(h.supply[r], s.claims)
 		for _, c := range s.claims {
 			if m := c.vm.meter(r); m.granted != c.granted {
 				s.touch(c.vm)

@@ -61,9 +61,11 @@ type Simulation struct {
 	undrained []string
 	// scaler is nil unless the fleet scales out.
 	scaler *scaler
-	bill   bill
-	// tariffEnd is when the first of price, carbon and PUE runs out.
-	tariffEnd time.Duration
+	sites  []*site
+	// regulator is nil unless the hosts' draw must be followed at every event.
+	regulator *regulator
+	// tariffEnd is when the first signal of any site runs out. None changes before billDue.
+	tariffEnd, billDue time.Duration
 
 	// touched holds the VMs that the current event changed, and contended the
 	// hosts that must divide a resource again because of it.
@@ -151,6 +153,8 @@ func build(config Config, manual bool) (*Simulation, error) {
 		s.timeline.step, s.heat.step = config.Interval, config.Interval
 	}
 	s.buildHosts()
+	s.buildSites()
+	s.buildRegulator()
 	s.buildVMs()
 	s.openMarket()
 	s.buildNetwork()
@@ -166,7 +170,7 @@ func build(config Config, manual bool) (*Simulation, error) {
 	s.scheduleFailures()
 	s.scheduleDrains()
 	s.startAutoscaling()
-	s.bill, s.tariffEnd = s.billUntil(bill{}, 0), config.Tariff.end()
+	s.settle()
 	if err := s.startRounds(manual); err != nil {
 		return nil, err
 	}
@@ -201,7 +205,7 @@ func (s *Simulation) Step() bool {
 		return s.fail(fault.Inputf("the run would last more than 100 years; set a duration, or check the tasks' lengths"))
 	}
 	if at > s.tariffEnd {
-		return s.fail(s.config.Tariff.covers(at))
+		return s.fail(s.uncovered(at))
 	}
 	if s.records != nil {
 		s.recordPeriods(at)
@@ -245,13 +249,6 @@ func (s *Simulation) stop(end time.Duration) bool {
 	s.billBefore(end)
 	s.done, s.end = true, end
 	return false
-}
-
-// billBefore settles the bill at each change of tariff up to a time.
-func (s *Simulation) billBefore(at time.Duration) {
-	for s.bill.due <= at {
-		s.bill = s.billUntil(s.bill, s.bill.due)
-	}
 }
 
 func (s *Simulation) fail(err error) bool {

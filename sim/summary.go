@@ -51,10 +51,9 @@ func (s *Simulation) Result() Result {
 	s.sumTerms(&result, now)
 	s.sumUnrun(&result, now)
 	result.Shifting = s.sumShifting()
-	bill := s.billUntil(s.bill, now)
-	result.FacilityKWh, result.Cost, result.CarbonKg = bill.facilityKWh, bill.cost, bill.grams/1000
+	s.sumSites(&result, now)
 	result.ReservationsRefused, result.LostWork = s.config.Refused, s.outages.lostWork
-	result.FloorKWh = s.floorKWh(now)
+	result.FloorKWh, result.Power = s.floorKWh(now), s.sumPower(now)
 	if s.config.Controller.Goal == plan.Balance {
 		result.Imbalance = new(share(s.rounds.imbalance, float64(s.rounds.count)))
 	}

@@ -31,14 +31,14 @@ func (t *Tariff) validate() error {
 	return nil
 }
 
-func (t *Tariff) end() time.Duration {
-	return min(cmp.Or(t.Price.End, horizon), cmp.Or(t.Carbon.End, horizon), cmp.Or(t.PUE.End, horizon))
+func (s *Site) end() time.Duration {
+	return min(cmp.Or(s.Price.End, horizon), cmp.Or(s.Carbon.End, horizon), cmp.Or(s.PUE.End, horizon), cmp.Or(s.Solar.End, horizon))
 }
 
 // covers returns an error if a signal runs out before a time.
-func (t *Tariff) covers(until time.Duration) error {
-	for i, signal := range [...]*workload.Signal{&t.Price, &t.Carbon, &t.PUE} {
-		if key := [...]string{"price", "carbon", "pue"}[i]; signal.End > 0 && until > signal.End {
+func (s *Site) covers(until time.Duration) error {
+	for i, signal := range [...]*workload.Signal{&s.Price, &s.Carbon, &s.PUE, &s.Solar} {
+		if key := [...]string{"price", "carbon", "pue", "solar"}[i]; signal.End > 0 && until > signal.End {
 			return fault.Inputf("%s ends %s into the run, and the run goes on: give more of it, repeat it with %s.period, or keep its last value with %[3]s.hold: true",
 				cmp.Or(signal.Source, key), signal.End, key)
 		}
@@ -46,30 +46,40 @@ func (t *Tariff) covers(until time.Duration) error {
 	return nil
 }
 
-// bill holds the sums up to the last change of tariff. The meters are read at each
-// change, so the bill is exact.
+// bill holds a site's sums up to the last change of tariff or, if it has a supply of its
+// own, of draw. It is settled at each change, so it is exact.
 type bill struct {
-	since, due               time.Duration
-	hostKWh                  float64
-	facilityKWh, cost, grams float64
+	since, due                        time.Duration
+	hostKWh                           float64
+	facilityKWh, gridKWh, cost, grams float64
+	reserves
 }
 
-// billUntil returns a bill brought up to a time, before which no event is pending.
-func (s *Simulation) billUntil(b bill, until time.Duration) bill {
-	t := &s.config.Tariff
-	for {
-		price, priceEnds := t.Price.At(b.since)
-		carbon, carbonEnds := t.Carbon.At(b.since)
-		pue, pueEnds := t.PUE.At(b.since)
-		if b.due = min(priceEnds, carbonEnds, pueEnds); b.since == until {
+// billUntil returns the bill brought up to a time, before which no event is pending.
+func (s *site) billUntil(until time.Duration) bill {
+	for b := s.bill; ; {
+		price, priceEnds := s.Price.At(b.since)
+		carbon, carbonEnds := s.Carbon.At(b.since)
+		pue, pueEnds := s.PUE.At(b.since)
+		solar, solarEnds := s.Solar.At(b.since)
+		if b.due = min(priceEnds, carbonEnds, pueEnds, solarEnds); b.since == until {
 			return b
 		}
-		var kWh float64
-		b.since = min(b.due, until)
-		for i := range s.hosts {
-			kWh += s.hosts[i].meterAt(b.since).wattNanoseconds / wattNanosecondsPerKWh
+		end := min(b.due, until)
+		hours := (end - b.since).Hours()
+		var used, bought float64
+		if b.since = end; s.selfSupplied() {
+			kWh := float64(s.draw.watts() / 1000 * hours)
+			b.hostKWh, used = b.hostKWh+kWh, kWh*max(pue, 1)
+			bought = b.serve(&s.Battery, used, solar/1000*hours, hours, carbon)
+		} else {
+			var kWh float64
+			for _, h := range s.hosts {
+				kWh += h.meterAt(end).wattNanoseconds / wattNanosecondsPerKWh
+			}
+			used = (kWh - b.hostKWh) * max(pue, 1)
+			b.hostKWh, bought = kWh, used
 		}
-		used := (kWh - b.hostKWh) * max(pue, 1)
-		b.hostKWh, b.facilityKWh, b.cost, b.grams = kWh, b.facilityKWh+used, b.cost+used*price, b.grams+used*carbon
+		b.facilityKWh, b.gridKWh, b.cost, b.grams = b.facilityKWh+used, b.gridKWh+bought, b.cost+bought*price, b.grams+bought*carbon
 	}
 }

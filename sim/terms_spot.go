@@ -37,6 +37,8 @@ func (s *Simulation) reclaimFor(v *vm) bool {
 	home.sleepWhenEmpty = false
 	for _, spot := range fewest {
 		spot.lease.displaced, spot.lease.reclaims, s.market.reclaims = true, spot.lease.reclaims+1, s.market.reclaims+1
+		// It may have restarted in this very event, and still be listed.
+		s.outages.homeless = slices.DeleteFunc(s.outages.homeless, func(other *vm) bool { return other == spot })
 		s.crash(spot)
 	}
 	s.place(v, home)

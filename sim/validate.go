@@ -88,7 +88,7 @@ func (c *Config) validate(fleet *cluster.Snapshot) error {
 	case len(c.Tasks) > math.MaxInt32:
 		return errors.New("there are more than 2^31 tasks")
 	}
-	if err := errors.Join(c.Tariff.validate(), c.Tariff.covers(c.Duration), c.Failures.validate(c.Hosts), c.Autoscale.validate(), fleet.Validate()); err != nil {
+	if err := errors.Join(c.validateSites(), c.Failures.validate(c.Hosts), c.Autoscale.validate(), fleet.Validate()); err != nil {
 		return err
 	}
 	var last *workload.Series

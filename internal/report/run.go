@@ -34,18 +34,26 @@ func measures(r Run) []measure {
 	shift := cmp.Or(r.Shifting, new(sim.ShiftFigures))
 	charge := map[bool]string{true: "Jobs' cost", false: "Jobs' kg CO2"}[shift.Goal == schedule.Cost]
 	scaled := r.ScaleOuts+r.ScaleIns > 0
+	power, own := cmp.Or(r.Power, new(sim.PowerFigures)), r.ownSupply()
 	return []measure{
 		{"Energy (kWh)", "kWh", Figure(r.EnergyKWh), true},
 		{"Energy floor (kWh)", "", Figure(r.FloorKWh), true},
 		{"Facility energy (kWh)", "", Figure(r.FacilityKWh), r.FacilityKWh > r.EnergyKWh*(1+1e-9)},
 		{"GPU energy (kWh)", "", Figure(gpus.EnergyKWh), gpus.EnergyKWh > 0},
 		{"GPUs allocated (mean)", "GPUs", Percent(gpus.Allocated), r.GPUs != nil},
+		{"Peak power (kW)", "Peak kW", Figure(power.PeakWatts / 1000), r.Power != nil},
+		{"Peak power of a rack (kW)", "", Figure(power.PeakRackWatts / 1000), power.PeakRackWatts > 0},
+		{"Time throttled", "Throttled", Span(power.Throttled), power.Throttled > 0},
+		{"From the grid (kWh)", "Grid kWh", Figure(own.GridKWh), own.SolarUsedKWh+own.FromBatteryKWh > 0},
+		{"Solar used (kWh)", "", Figure(own.SolarUsedKWh), own.SolarUsedKWh > 0},
+		{"Solar spilled (kWh)", "", Figure(own.SolarSpilledKWh), own.SolarSpilledKWh > 0},
+		{"From batteries (kWh)", "", Figure(own.FromBatteryKWh), own.FromBatteryKWh > 0},
 		{"Energy cost", "Cost", Figure(r.Cost), r.Cost != 0},
 		{"Carbon (kg CO2)", "kg CO2", Figure(r.CarbonKg), r.CarbonKg > 0},
 		{charge, charge, Figure(shift.Jobs), r.Shifting != nil},
 		{charge + ", had each started on arrival", "", Figure(shift.OnArrival), r.Shifting != nil},
 		{charge + ", clairvoyant bound", "Bound", Figure(shift.Bound), r.Shifting != nil},
-		{"Revenue", "Revenue", Figure(r.Revenue), booked},
+		{"Revenue", "Revenue", Figure(r.Revenue), booked || r.Revenue > 0},
 		{"Hosts on (mean)", "Hosts on", Figure(r.MeanHostsOn), true},
 		{"Host starts", "Starts", Count(r.HostStarts), r.HostStarts > 0},
 		{"Moves", "Moves", Count(r.Migrations), true},
@@ -63,6 +71,9 @@ func measures(r Run) []measure {
 		{"VMs placed", "", Count(r.VMsPlaced), true},
 		{"VMs rejected", "VMs rejected", Count(r.VMsRejected), r.VMsRejected > 0},
 		{"VMs unfinished", "VMs unfinished", Count(r.VMsUnfinished), r.VMsUnfinished > 0},
+		{"VMs that waited", "VMs waited", Count(r.VMsWaited), r.VMsWaited > 0},
+		{"Their wait (mean)", "VM wait", Span(r.MeanVMWait), r.VMsWaited > 0},
+		{"Spot VMs taken back", "Taken back", Count(r.VMsReclaimed), r.VMsReclaimed > 0},
 		{"Tasks finished", "Tasks done", Count(r.TasksFinished), tasks},
 		{"Tasks rejected", "Tasks rejected", Count(r.TasksRejected), r.TasksRejected > 0},
 		{"Tasks unfinished", "Tasks unfinished", Count(r.TasksUnfinished), r.TasksUnfinished > 0},
@@ -89,7 +100,7 @@ func measures(r Run) []measure {
 		{"Drains unfinished", "Drains unfinished", Count(r.DrainsUnfinished), r.DrainsUnfinished > 0},
 		{"Host failures", "", Count(r.HostFailures), r.HostFailures > 0},
 		{"VM restarts", "Restarts", Count(r.VMRestarts), r.HostFailures > 0},
-		{"VM downtime (total)", "", Span(r.Downtime), r.HostFailures > 0},
+		{"VM downtime (total)", "", Span(r.Downtime), r.HostFailures+r.VMsReclaimed > 0},
 		{"Work lost (MI)", "", Figure(r.LostWork), r.LostWork > 0},
 		{"VMs started on demand", "Scale-outs", Count(r.ScaleOuts), scaled},
 		{"VMs stopped on demand", "", Count(r.ScaleIns), scaled},
@@ -116,7 +127,7 @@ func (r Run) Table() Table {
 	if r.Interrupted {
 		t.Title += "\n" + r.interruption()
 	}
-	for _, m := range measures(r) {
+	for _, m := range append(measures(r), r.parts()...) {
 		if m.applies {
 			t.Rows = append(t.Rows, []string{m.label, m.text})
 		}

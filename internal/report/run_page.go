@@ -59,7 +59,7 @@ func (c Comparison) charts(lead Run) []page.Chart {
 		lead.series("asked", axis, func(p sim.Period) float64 { return p.AskedMIPS / 1000 }),
 		lead.series("granted", axis, func(p sim.Period) float64 { return p.GrantedMIPS / 1000 }),
 	}}
-	return append([]page.Chart{trade, power, demand, hostHeat(lead, axis), hosts, jobTimeline(lead), taskTimeline(lead)}, c.bars()...)
+	return slices.Concat([]page.Chart{trade, power, demand, hostHeat(lead, axis), hosts, jobTimeline(lead), taskTimeline(lead)}, lead.partCharts(), c.bars())
 }
 
 // bars has a chart for each other figure that some run has.

@@ -16,6 +16,7 @@ const (
 	aBandwidth = "a bandwidth: write it with a unit, like 1Gbit/s, 100Mbps or 125MB/s"
 	aShare     = "a share: write it like 50% or 0.5"
 	aPower     = "a power: write it like 100, 100W or 1.2kW"
+	anEnergy   = "an energy: write it like 10 (kWh), 500Wh or 2MWh"
 	aDuration  = "a duration: write it like 90 (seconds), 5m, 1h30m, 2d or 01:30:00"
 )
 
@@ -146,8 +147,9 @@ func amount(s, kind string, worth func(unit string) int64) (int64, error) {
 }
 
 var (
-	shareShifts = map[string]int{"": 0, "%": -2}
-	powerShifts = map[string]int{"": 0, "w": 0, "watt": 0, "watts": 0, "kw": 3}
+	shareShifts  = map[string]int{"": 0, "%": -2}
+	powerShifts  = map[string]int{"": 0, "w": 0, "watt": 0, "watts": 0, "kw": 3}
+	energyShifts = map[string]int{"": 0, "wh": -3, "kwh": 0, "mwh": 3}
 )
 
 // Share parses "50%" or "0.5". It may be above 1.
@@ -155,6 +157,9 @@ func Share(s string) (float64, error) { return measure(s, aShare, shareShifts) }
 
 // Watts parses "100", "100W" or "1.2kW".
 func Watts(s string) (float64, error) { return measure(s, aPower, powerShifts) }
+
+// Energy parses "10", "10kWh", "500Wh" or "2MWh" into kWh.
+func Energy(s string) (float64, error) { return measure(s, anEnergy, energyShifts) }
 
 // measure parses a number and a unit that stands for a power of ten.
 func measure(s, kind string, shifts map[string]int) (float64, error) {

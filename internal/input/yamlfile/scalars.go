@@ -28,6 +28,8 @@ type (
 	Share float64
 	// Watts is a draw of power.
 	Watts float64
+	// Energy is in kWh.
+	Energy float64
 	// Ratio is a number above zero, or "unlimited".
 	Ratio float64
 )
@@ -73,6 +75,9 @@ func (w *Watts) UnmarshalText(text []byte) error {
 	}
 	return errors.New("it is above the limit of a billion watts: check its unit")
 }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (e *Energy) UnmarshalText(text []byte) error { return setAmount(e, units.Energy, text) }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (s *Share) UnmarshalText(text []byte) error {
