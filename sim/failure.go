@@ -161,6 +161,9 @@ func (t *runningTask) left(v *vm) float64 {
 // find none try again when room comes free.
 func (s *Simulation) restartVMs() {
 	o, now := &s.outages, s.kernel.Now()
+	if s.vmsWait() && s.market.hasSpot {
+		s.retryWaiting() // Or spot VMs would start, only to be taken back.
+	}
 	var due []*vm
 	for _, v := range o.homeless {
 		if v.life == down && v.downSince+s.config.Failures.Restart <= now {
