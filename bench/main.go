@@ -44,6 +44,8 @@ var suites = map[string]func(*bench){
 	"scale":         scale,
 	"trained":       trainedSuite,
 	"simulation":    simulation,
+	"nightly":       nightly,
+	"shifting":      shifting,
 }
 
 var earlier = flag.String("earlier", "", "an earlier release's `program`, to measure the simulator beside")

@@ -13,11 +13,13 @@ const (
 
 // Grid is what a policy may know of the electricity of hosts, by their indices. It serves one goroutine.
 type Grid interface {
+	// Now is the time on the clock of the snapshot or the simulation.
+	Now() time.Duration
 	// Rate returns a tariff at a host's site, and when that next changes. Up to now it is the true value, and
-	// later a forecast. It is 0 where there is no such tariff.
+	// later a forecast. A simulation without that tariff gives 0, and a real site NaN.
 	Rate(of Tariff, host int, at time.Duration) (value float64, until time.Duration)
 	// PUE is the present energy of the host's site over that of its hosts.
 	PUE(host int) float64
-	// Watts is what the host draws now.
+	// Watts is what the host draws now, or for NoHost all of them.
 	Watts(host int) float64
 }

@@ -28,9 +28,13 @@ func addBest(r *registry.Registry[Policy]) {
 		Settings: []registry.Setting{{
 			Name: "risk", Kind: registry.Share, Default: "1.8%", Min: 1e-4, Max: 0.2,
 			Help: "the share of its time that a host may be overloaded; a ninth as much of the work may go unserved",
+		}, {
+			Name: "by", Kind: registry.Choice, Default: "energy", Choices: []string{"energy", "carbon", "cost"},
+			Help: "what to save; carbon and cost weigh each host's watts by the forecast at its site",
 		}},
 	}, func(v registry.Values, _ uint64) (Policy, error) {
 		return &packer{
+			by:      v.Text("by"),
 			margins: newMargins(v.Float("risk")),
 			tracker: tracker[*models]{create: newModels, observe: (*models).observe},
 		}, nil
@@ -42,6 +46,7 @@ func addBest(r *registry.Registry[Policy]) {
 // gains and loses VMs in one plan, so the moves fit in any order.
 type packer struct {
 	margins margins
+	by      string
 	// settled says that the last round left the margins as they were.
 	settled bool
 	tracker tracker[*models]
@@ -126,7 +131,7 @@ func (p *packer) PlanOn(s *cluster.Snapshot, l *cluster.Ledger) cluster.Plan {
 	p.readGroups()
 	before := p.margins
 	p.calibrate()
-	p.settled = p.margins == before
+	p.settled = p.margins == before && p.by == "energy"
 	p.rank()
 	p.relieve()
 	p.emptyHosts()
@@ -158,6 +163,7 @@ func (p *packer) readHosts() horizons {
 		b.beside = h.GPUWatts(0) - b.power.OffWatts
 		slowestBoot = max(slowestBoot, h.Power.Boot.Time)
 	}
+	p.weighBySite()
 	steps := func(d time.Duration) int { return int(math.Ceil(float64(d) / float64(max(s.Step, time.Second)))) }
 	return horizons{steps(slowestBoot + soonRange), steps(slowestBoot + laterRange)}
 }

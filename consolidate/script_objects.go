@@ -38,6 +38,7 @@ func (p *scripted) describeHosts() {
 	p.hostKind = (&script.Kind{Name: "host", Fields: script.Fields{
 		"id":         func(h int) starlark.Value { return starlark.String(p.snapshot.Hosts[h].ID) },
 		"speed":      func(h int) starlark.Value { return starlark.Float(p.hosts[h].coreSpeed) },
+		"site":       func(h int) starlark.Value { return starlark.String(p.snapshot.Hosts[h].Labels["site"]) },
 		"capacity":   func(h int) starlark.Value { return starlark.Float(p.hosts[h].capacity) },
 		"idle_watts": func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(0)) },
 		"full_watts": func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(1)) },
@@ -50,6 +51,7 @@ func (p *scripted) describeHosts() {
 		"fits":            p.vmKind.Method("fits", func(h, vm int) starlark.Value { return starlark.Bool(p.fits(h, vm)) }),
 		"usage_with":      p.vmKind.Method("usage_with", p.usageWith),
 	}}).Sized("", func(h int) cluster.Resources { return p.snapshot.Hosts[h].Size })
+	p.hostKind.Supplied(func() cluster.Grid { return p.snapshot.Grid }, func(h int) int { return h })
 }
 
 func (p *scripted) usageWith(h, vm int) starlark.Value {

@@ -11,9 +11,11 @@ import (
 const (
 	oneDay = 24 * time.Hour
 	// The daily pattern follows about patternDays, and each week moves a weekday's own part by weekGain.
-	patternDays, weekGain = 14, 0.15
+	patternDays, weekGain = 14, 0.05
 	// A departure from the pattern, such as a windy spell, is expected to halve in this time.
 	departureHalfLife = 24 * time.Hour
+	// Its latest rise or fall goes on, with this share of its pace left after an hour.
+	momentum = 0.3
 )
 
 // Signal is what a policy is shown of a price or a carbon intensity. It serves one goroutine.
@@ -24,11 +26,11 @@ type Signal struct {
 	deviation float64
 
 	// The past is sampled at each step from next on. Daily and weekly hold a value for each step of
-	// their period, and departure is the last sample less both.
-	step, next    time.Duration
-	seen          int
-	daily, weekly []float64
-	departure     float64
+	// their period, and departure is the last sample less both, and rise its last change.
+	step, next      time.Duration
+	seen            int
+	daily, weekly   []float64
+	departure, rise float64
 }
 
 // NewSignal returns the forecasts of a valid signal. The seed feeds their noise.
@@ -53,7 +55,10 @@ func NewSignal(truth *workload.Signal, seed uint64) *Signal {
 // At returns the value at a time as it is known now, and until when that holds. Now never goes back.
 func (s *Signal) At(now, at time.Duration) (value float64, until time.Duration) {
 	truth := s.truth
-	switch value, until = truth.At(max(at, 0)); {
+	if at < 0 {
+		return s.sample(at), 0
+	}
+	switch value, until = truth.At(at); {
 	case at <= now, len(truth.Values) < 2 && truth.Earlier == nil:
 	case truth.Foreseen && truth.Noise > 0:
 		value += s.deviation * rand.New(rand.NewPCG(s.seed, uint64(until)*0x9e3779b97f4a7c15)).NormFloat64()
@@ -76,7 +81,9 @@ func (s *Signal) fromPast(now, at time.Duration) (value float64, until time.Dura
 		return s.sample(now), until
 	}
 	slot, left := s.seen+ahead, math.Exp2(-float64(until-s.next)/float64(departureHalfLife))
-	return s.daily[slot%len(s.daily)] + s.weekly[slot%len(s.weekly)] + left*s.departure, until
+	pace := math.Pow(momentum, s.step.Hours())
+	departure := s.departure + s.rise*pace*(1-math.Pow(pace, float64(ahead+1)))/(1-pace)
+	return s.daily[slot%len(s.daily)] + s.weekly[slot%len(s.weekly)] + float64(left*departure), until
 }
 
 func (s *Signal) sample(at time.Duration) (value float64) {
@@ -91,7 +98,8 @@ func (s *Signal) sample(at time.Duration) (value float64) {
 func (s *Signal) observe(sample float64) {
 	daily, weekly, days := &s.daily[s.seen%len(s.daily)], &s.weekly[s.seen%len(s.weekly)], s.seen/len(s.daily)
 	if days > 0 {
-		s.departure = sample - *daily - *weekly
+		departure := sample - *daily - *weekly
+		s.departure, s.rise = departure, departure-s.departure
 		*weekly += weekGain * s.departure
 	}
 	*daily += (sample - *daily) / float64(min(days+1, patternDays))

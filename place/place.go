@@ -51,6 +51,12 @@ type Fleet interface {
 	Take(request, host int)
 }
 
+// Queue is a [Fleet] in which a request that gets no host may wait.
+type Queue interface {
+	// WaitUntil says when to ask about the request again.
+	WaitUntil(request int, at time.Duration)
+}
+
 // Policy gives each request a host. It is given a valid problem, and leaves the hosts
 // and requests as it found them. If ctx is cancelled, it returns its best answer so far.
 // A policy may remember earlier arrivals, so goroutines and fleets must not share one.

@@ -30,6 +30,7 @@ func newScripted(path string, seed uint64) (Policy, error) {
 	}}).Sized("", func(int) cluster.Resources { return s.problem.Requests[s.request].Size })
 	s.hosts = (&script.Kind{Name: "host", Fields: script.Fields{
 		"id":           func(h int) starlark.Value { return starlark.String(s.problem.Hosts[h].ID) },
+		"site":         func(h int) starlark.Value { return starlark.String(s.problem.Hosts[h].Labels["site"]) },
 		"speed":        func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].CoreSpeed()) },
 		"idle_watts":   func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].Power.Watts(0)) },
 		"full_watts":   func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].Power.Watts(1)) },
@@ -38,8 +39,22 @@ func newScripted(path string, seed uint64) (Policy, error) {
 		"booked":       func(h int) starlark.Value { return starlark.Float(s.fleet.Load(h)) },
 		"fullness":     func(h int) starlark.Value { return starlark.Float(s.fleet.Fullness(s.request, h) / 2) },
 	}}).Sized("", func(h int) cluster.Resources { return s.problem.Hosts[h].Size })
+	s.hosts.Supplied(func() cluster.Grid { return s.problem.Grid }, func(h int) int { return h })
+	names := starlark.StringDict{"wait_until": script.Function("wait_until", 1, func(args starlark.Tuple) (starlark.Value, error) {
+		at, err := script.Time(args[0])
+		if queue, ok := s.fleet.(Queue); ok && err == nil {
+			queue.WaitUntil(s.request, at)
+		}
+		return starlark.None, err
+	})}
+	s.vm.Fields["now"] = func(int) starlark.Value {
+		if s.problem.Grid == nil {
+			return script.Seconds(s.problem.Requests[s.request].Start)
+		}
+		return script.Seconds(s.problem.Grid.Now())
+	}
 	var err error
-	if s.program, err = script.Load(path, seed, nil, "place", "vm", "hosts"); err != nil {
+	if s.program, err = script.Load(path, seed, names, "place", "vm", "hosts"); err != nil {
 		return nil, err
 	}
 	return s, nil

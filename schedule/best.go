@@ -14,9 +14,10 @@ import (
 // best is the policy "best". A model gives it a network, a rule for logs, or both.
 type best struct {
 	// model is nil for the built-in one of the state's goal.
-	model  *Model
-	scorer scorer
-	rule   logRule
+	model   *Model
+	scorer  scorer
+	rule    logRule
+	shifter shifter
 	// starved is the last set in which the network kept a job too long.
 	starved *history
 }
@@ -38,13 +39,16 @@ func (p *best) likeALog(s *State) bool {
 	return s.Goal == Slowdown && (s.Bounded || past.named || p.starved == s.history)
 }
 
-// part is the network or the rule.
+// part is the network, the rule, or the plan for carbon and cost.
 type part interface {
 	Policy
 	Recaller
 }
 
 func (p *best) part(s *State) (part, error) {
+	if s.Goal.Shifts() {
+		return &p.shifter, nil
+	}
 	m := p.model
 	if m == nil {
 		var err error

@@ -11,6 +11,7 @@ func builtIn() *registry.Registry[Policy] {
 	addBest(r)
 	addDRLTC(r)
 	addBaselines(r)
+	addShifting(r)
 	return r
 }
 

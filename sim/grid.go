@@ -12,6 +12,8 @@ import (
 type grid struct {
 	s         *Simulation
 	forecasts map[*workload.Signal]*forecast.Signal
+	// stays holds those of each job, under a goal that shifts them.
+	stays [][]stay
 }
 
 // siteOf returns a number from 0 that the hosts of one site share.
@@ -34,16 +36,24 @@ func (g *grid) Rate(of cluster.Tariff, host int, at time.Duration) (float64, tim
 	return g.forecasts[signal].At(g.s.kernel.Now(), at)
 }
 
+func (g *grid) Now() time.Duration { return g.s.kernel.Now() }
+
 func (g *grid) PUE(host int) float64 {
 	pue, _ := g.s.tariffOf(host).PUE.At(g.s.kernel.Now())
 	return max(pue, 1)
 }
 
 func (g *grid) Watts(host int) float64 {
-	h := &g.s.hosts[host]
-	next := hostMeter{since: -1}
-	h.integrate(&next, 0)
-	return next.wattNanoseconds
+	hosts, watts := g.s.hosts, 0.0
+	if host != cluster.NoHost {
+		hosts = hosts[host : host+1]
+	}
+	for i := range hosts {
+		nanosecond := hostMeter{since: -1}
+		hosts[i].integrate(&nanosecond, 0)
+		watts += nanosecond.wattNanoseconds
+	}
+	return watts
 }
 
 // Grid returns what a policy may know of the run's electricity.

@@ -1,13 +1,15 @@
 package sim
 
 import (
+	"cmp"
+	"math"
+	"slices"
 	"time"
 
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/shift"
 	"github.com/tonnage/tonnage/schedule"
 )
-
-// chargeJob notes that some cores of a job, in millionths, have run on a host from a time until now.
-func (s *Simulation) chargeJob(index, host int, cores int64, from time.Duration) {}
 
 // ShiftFigures is what the jobs that finished are charged, in kg of CO2 or in money, by the goal.
 type ShiftFigures struct {
@@ -19,4 +21,87 @@ type ShiftFigures struct {
 	Bound float64 `json:"bound"`
 }
 
-func (s *Simulation) sumShifting() *ShiftFigures { return nil }
+// A stay is some of a job's cores on a host, for a time.
+type stay struct {
+	host     int
+	cores    float64
+	from, to time.Duration
+}
+
+// chargeJob notes that some cores of a job, in millionths, have run on a host from a time until now.
+func (s *Simulation) chargeJob(index, host int, cores int64, from time.Duration) {
+	if g := &s.grid; s.config.Batch.Goal.Shifts() {
+		if g.stays == nil {
+			g.stays = make([][]stay, len(s.config.Batch.Jobs))
+		}
+		g.stays[index] = append(g.stays[index], stay{host, float64(cores) / float64(cluster.Core), from, s.kernel.Now()})
+	}
+}
+
+// jobsDeferred reports whether a job may be waiting for a better time.
+func (s *Simulation) jobsDeferred() bool {
+	return s.config.Batch.Goal.Shifts() && s.jobs.waiting() &&
+		slices.ContainsFunc(s.jobs.queue.Waiting, func(j schedule.WaitingJob) bool { return j.Deadline > s.kernel.Now() })
+}
+
+func (s *Simulation) sumShifting() *ShiftFigures {
+	batch := &s.config.Batch
+	if !batch.Goal.Shifts() {
+		return nil
+	}
+	f := &ShiftFigures{Goal: batch.Goal}
+	speed := slices.MinFunc(s.config.Hosts, func(a, b cluster.Host) int { return cmp.Compare(a.CoreSpeed(), b.CoreSpeed()) }).Speed
+	speed = cmp.Or(speed, cluster.DefaultSpeed)
+	var jobs []shift.Job
+	var charged [][]stay
+	var end time.Duration
+	for i, stays := range s.grid.stays {
+		j, done := &batch.Jobs[i], 0.0
+		for _, stay := range stays {
+			done += float64(stay.cores * (stay.to - stay.from).Seconds())
+		}
+		if cores := float64(j.Size[cluster.CPU]) / float64(cluster.Core); done > 0.9999*cores*j.Runtime.Seconds() {
+			job := shift.Job{MIPS: cores * speed, From: j.Submit, Until: max(j.Deadline, stays[len(stays)-1].to, j.Submit+j.Runtime), Length: j.Runtime}
+			jobs, charged, end = append(jobs, job), append(charged, stays), max(end, job.Until)
+		}
+	}
+	sites, siteOf := s.shiftSites(end)
+	for i, stays := range charged {
+		var host int
+		for _, stay := range stays {
+			host = stay.host
+			f.Jobs += float64(stay.cores * speed * shift.WattsPerMIPS(s.hosts[host].spec) * sites[siteOf[host]].Rate.Sum(stay.from, stay.to))
+		}
+		j := &jobs[i]
+		f.OnArrival += float64(j.MIPS * shift.WattsPerMIPS(s.hosts[host].spec) * sites[siteOf[host]].Rate.Sum(j.From, j.From+j.Length))
+	}
+	_, interrupted := batch.Policy.(schedule.Suspender)
+	// A job that is slowed while the price is negative earns more than its run time allows for.
+	f.Bound = min(shift.Bound(sites, jobs, interrupted || s.counts.JobRestarts > 0, f.Jobs), f.Jobs)
+	return f
+}
+
+// shiftSites returns the true charge of a watt-hour at each site up to a time, and each host's site.
+func (s *Simulation) shiftSites(end time.Duration) (sites []shift.Site, siteOf []int) {
+	goal, scale, known := s.config.Batch.Goal, 1e-3, map[int]int{}
+	if goal == schedule.Carbon {
+		scale = 1e-6
+	}
+	// Far deadlines and short steps must not fill the memory.
+	end = min(end, 2*s.Now()+30*24*time.Hour)
+	for i := range s.hosts {
+		at, seen := known[s.siteOf(i)]
+		if t := s.tariffOf(i); !seen {
+			at, known[s.siteOf(i)] = len(sites), len(sites)
+			signal := t.signal(goal.Tariff())
+			sites = append(sites, shift.Site{Weight: math.Inf(1), Rate: shift.NewCurve(0, end+1, func(at time.Duration) (float64, time.Duration) {
+				value, until := signal.At(at)
+				pue, pueUntil := t.PUE.At(at)
+				return value * max(pue, 1) * scale, min(until, pueUntil)
+			})})
+		}
+		h := s.hosts[i].spec
+		siteOf, sites[at].MIPS, sites[at].Weight = append(siteOf, at), sites[at].MIPS+h.MIPS(), min(sites[at].Weight, shift.WattsPerMIPS(h))
+	}
+	return sites, siteOf
+}

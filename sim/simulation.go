@@ -228,7 +228,7 @@ func (s *Simulation) nothingLeft(next time.Duration) bool {
 		// VMs due at time 0 are placed even when there is nothing to run.
 		return next > 0 || s.kernel.Now() > 0
 	}
-	if feed.stalled < feed.running || s.jobs.running() || trafficMoves || s.market != nil && s.market.booting > 0 || s.arrivals.next < len(s.arrivals.order) {
+	if feed.stalled < feed.running || s.jobs.running() || s.jobsDeferred() || trafficMoves || s.market != nil && s.market.booting > 0 || s.arrivals.next < len(s.arrivals.order) {
 		s.stuckSince = Never
 		return false
 	}

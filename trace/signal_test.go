@@ -48,3 +48,20 @@ func TestMonthlySamplesEndWithTheirMonth(t *testing.T) {
 		t.Errorf("got %+v, %v", s, err)
 	}
 }
+
+func TestElectricityMapsIsReadAsItIs(t *testing.T) {
+	for _, names := range []string{
+		"Carbon Intensity gCO₂eq/kWh (direct),Carbon Intensity gCO₂eq/kWh (LCA),Low Carbon Percentage",
+		"Carbon intensity gCO₂eq/kWh (direct),Carbon intensity gCO₂eq/kWh (Life cycle),Carbon-free energy percentage (CFE%)",
+	} {
+		path := savedTable(t, "Datetime (UTC),Zone Id,"+names+"\n2023-01-01 00:00:00,XX,1,2,80\n2023-01-01 01:00:00,XX,3,4,80")
+		for want, read := range map[float64]func(string) (SignalFile, []string, error){3: DirectCarbon, 4: Signal} {
+			file, warnings, err := read(path)
+			noError(t, err)
+			start := file.Origin.Add(time.Hour)
+			if s, err := file.From(start, Afterwards{}); err != nil || warnings != nil || s.Values[0] != want || file.Before(start).Values[0] != want-2 {
+				t.Errorf("got %+v, %v, %v", s, warnings, err)
+			}
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	_ "github.com/tonnage/tonnage/driver/proxmox" // Importing a driver makes it a SOURCE.
 	_ "github.com/tonnage/tonnage/driver/rvtools"
 	_ "github.com/tonnage/tonnage/driver/vsphere"
+	"github.com/tonnage/tonnage/internal/input/named"
 )
 
 // section is what a site file says under the name of a driver.
@@ -40,6 +41,13 @@ func (f *file) sections() map[string]section {
 
 // resolve makes the file's paths start from its folder.
 func (f *file) resolve(folder string) {
+	f.eachTariff(func(_, _ string, keys *tariffKeys) {
+		for _, signal := range keys.signals() {
+			if signal != nil && signal.IsFile() {
+				signal.Path = named.Resolve(folder, signal.Path)
+			}
+		}
+	})
 	paths := []*string{&f.RVTools}
 	if f.Proxmox != nil {
 		paths = append(paths, &f.Proxmox.TokenFile, &f.Proxmox.CAFile)

@@ -21,6 +21,8 @@ type file struct {
 	VMs        []vmKeys           `yaml:"vms"`
 	Overcommit form.Overcommit    `yaml:"overcommit"`
 	Rules      []form.Rule        `yaml:"rules"`
+	Sites      []siteKeys         `yaml:"sites"`
+	tariffKeys
 }
 
 // movesKeys allows the moves that cost more than a live migration, or that nothing running needs.

@@ -51,7 +51,11 @@ func (s *Site) Snapshot(ctx context.Context, history time.Duration) (*cluster.Sn
 		return nil, err
 	}
 	snapshot.SetStoppedAside()
-	return snapshot, snapshot.Validate()
+	if err := snapshot.Validate(); err != nil {
+		return snapshot, err
+	}
+	s.addGrid(snapshot)
+	return snapshot, nil
 }
 
 func (s *Site) layOver(snapshot *cluster.Snapshot) error {
@@ -70,6 +74,11 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 		if host := hosts.Find(path+".id", keys.ID); host >= 0 {
 			keys.Apply(&snapshot.Hosts[host])
 			form.Validate(doc, path, &cluster.Snapshot{Hosts: snapshot.Hosts[host : host+1]})
+		}
+	}
+	for i, site := range s.file.Sites {
+		if !slices.ContainsFunc(snapshot.Hosts, func(h cluster.Host) bool { return h.Labels["site"] == site.Name }) {
+			doc.Errorf(form.Item("sites", i)+".name", "no host has the label site=%s", site.Name)
 		}
 	}
 	var seen state.Seen
@@ -110,6 +119,16 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 
 func (f *file) check(doc *yamlfile.Document) {
 	f.AllHosts.check(doc, "all_hosts")
+	f.eachTariff(func(_, path string, keys *tariffKeys) {
+		for of, signal := range keys.signals() {
+			if signal != nil {
+				signal.Check(doc, path+tariffNames[of])
+			}
+		}
+		if keys.PUE != 0 && keys.PUE < 1 {
+			doc.Errorf(path+"pue", "it must be at least 1")
+		}
+	})
 	if f.AllHosts.WakeOnLAN != nil {
 		doc.Errorf("all_hosts.wake_on_lan", "each host has a MAC address of its own, so give this under hosts")
 	}

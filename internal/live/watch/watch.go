@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
@@ -257,6 +258,13 @@ func (w *watcher) note(step apply.Step) {
 func (w *watcher) logPlan(r plan.Result) {
 	s := r.Basis
 	w.Log.Info("planned", "hosts", len(s.Hosts), "vms", len(s.VMs), "moves", len(r.Moves), "imbalance", r.ImbalanceBefore, "imbalance_after", r.ImbalanceAfter)
+	if g := s.Grid; g != nil && len(s.Hosts) > 0 {
+		price, _ := g.Rate(cluster.Price, 0, g.Now())
+		carbon, _ := g.Rate(cluster.Carbon, 0, g.Now())
+		if price > 0 || carbon > 0 {
+			w.Log.Info("grid", "watts", g.Watts(cluster.NoHost), "price", fmt.Sprint(price), "carbon", fmt.Sprint(carbon))
+		}
+	}
 	for _, host := range r.PowerOn {
 		w.Log.Info("advice", "action", apply.PowerOn, "host", s.Hosts[host].ID)
 	}
