@@ -43,7 +43,7 @@ func NewSignal(truth *workload.Signal, seed uint64) *Signal {
 		s.step = t[2] - t[1]
 	}
 	if len(truth.Times) > 1 {
-		s.next = truth.Times[1]%s.step - s.step // Samples fall where the signal's own do.
+		s.next = truth.Times[1] % s.step // Samples fall where the signal's own do.
 	}
 	if truth.Earlier != nil {
 		s.next += (truth.Earlier.Times[0] - s.next).Truncate(s.step)
