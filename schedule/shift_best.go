@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 	"time"
@@ -257,4 +256,3 @@ func (p *shifter) keepRoom(s *State) {
 		}
 	}
 }
-

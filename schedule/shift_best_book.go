@@ -1,13 +1,13 @@
 package schedule
 
 import (
-"cmp"
-"iter"
-"slices"
-"time"
+	"cmp"
+	"iter"
+	"slices"
+	"time"
 
-"github.com/tonnage/tonnage/cluster"
-"github.com/tonnage/tonnage/internal/shift"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/internal/shift"
 )
 
 // cheapen goes over the jobs twice, since each that moves leaves room. Those with the least slack choose first.
