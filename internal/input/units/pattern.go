@@ -34,6 +34,9 @@ func SharePattern() string { return whole(unsigned + anyKey(shareShifts)) }
 // WattsPattern matches what [Watts] takes.
 func WattsPattern() string { return whole(unsigned + anyKey(powerShifts)) }
 
+// EnergyPattern matches what [Energy] takes.
+func EnergyPattern() string { return whole(unsigned + anyKey(energyShifts)) }
+
 // DurationPattern matches what [Duration] takes.
 func DurationPattern() string {
 	return whole(unsigned + "|(" + unsigned + anyKey(spans) + `\s*)+|` + clock.String())

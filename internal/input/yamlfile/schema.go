@@ -113,6 +113,8 @@ func scalarSchema(t reflect.Type) schema {
 		return s
 	case Watts:
 		return amount(units.WattsPattern(), "Power, such as 100, 100W or 1.2kW")
+	case Energy:
+		return amount(units.EnergyPattern(), "Energy, such as 10 (kWh), 500Wh or 2MWh")
 	case Ratio:
 		return amount(units.NumberPattern()+"|"+units.WordsPattern("unlimited"), "A number above 0, or unlimited")
 	case int, int64:
