@@ -17,6 +17,8 @@ type Problem struct {
 	Requests []workload.Request
 	// Overcommit says how many times over a host may be allocated.
 	Overcommit cluster.Overcommit
+	// Grid, in a scenario, tells of price and carbon as they are known at time 0.
+	Grid cluster.Grid
 }
 
 // Validate returns the first thing that makes the problem meaningless, such as a

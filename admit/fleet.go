@@ -48,7 +48,7 @@ func Sizes(ctx context.Context, p *Problem, policy Policy, from, to int, options
 			share.Time = max(1, time.Until(deadline)/time.Duration(to-n+1))
 		}
 		if last.BreaksPromises || last.Accepted < len(p.Requests) {
-			if last, err = (&Problem{hosts[:n], p.Requests, p.Overcommit}).sizeAfter(ctx, last, policy, share); err != nil {
+			if last, err = (&Problem{Hosts: hosts[:n], Requests: p.Requests, Overcommit: p.Overcommit}).sizeAfter(ctx, last, policy, share); err != nil {
 				return nil, fmt.Errorf("with a fleet of %d: %w", n, err)
 			}
 		}
@@ -160,7 +160,7 @@ func Fewest(ctx context.Context, p *Problem, options Options) (Fleet, error) {
 		fleet.Slots[i] = slots[k]
 	}
 	fleet.Hosts = p.fleetOf(machinesUsed(slots))
-	if _, err := (&Problem{fleet.Hosts, p.Requests, p.Overcommit}).checkSlots(fleet.Slots); err != nil {
+	if _, err := (&Problem{Hosts: fleet.Hosts, Requests: p.Requests, Overcommit: p.Overcommit}).checkSlots(fleet.Slots); err != nil {
 		return Fleet{}, fmt.Errorf("the fleet fails the check: %w", err)
 	}
 	return fleet, nil

@@ -71,6 +71,10 @@ func (l *loader) addReservations(ctx context.Context, config *sim.Config) error 
 	if l.checkRequests(problem.Requests); l.doc.Err() != nil {
 		return nil
 	}
+	// A fleet that cannot be simulated is refused when it is run.
+	if empty, err := sim.New(sim.Config{Hosts: problem.Hosts, Sites: config.Sites, Tariff: config.Tariff, Seed: config.Seed}); err == nil {
+		problem.Grid = empty.Grid()
+	}
 	policy, err := admit.New(from.Policy, config.Seed)
 	if err != nil {
 		return err
