@@ -61,7 +61,7 @@ type packer struct {
 
 // packAll takes the best of several first fits, then empties one machine at a time.
 func (p *Problem) packAll(limit *packLimit, bound int) ([]cluster.Slot, error) {
-	pinned := &Problem{p.Hosts, slices.Clone(p.Requests), p.Overcommit}
+	pinned := &Problem{Hosts: p.Hosts, Requests: slices.Clone(p.Requests), Overcommit: p.Overcommit}
 	for i := range pinned.Requests {
 		pinned.Requests[i].Promised = pinned.Requests[i].Host != ""
 	}
