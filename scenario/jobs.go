@@ -18,6 +18,7 @@ type jobSource struct {
 	Policy   string    `yaml:"policy" default:"best"`
 	Goal     string    `yaml:"goal" enum:"slowdown,deadlines,carbon,cost"`
 	Slack    float64   `yaml:"slack"`
+	Span     bool      `yaml:"span"`
 	Start    *date     `yaml:"start"`
 }
 
@@ -38,7 +39,7 @@ func (l *loader) addJobs(config *sim.Config) error {
 		return nil
 	}
 	jobs := l.work.jobs.Jobs
-	if i := slices.IndexFunc(jobs, func(j workload.Job) bool { return j.Size[cluster.CPU] == 0 || j.Submit > horizon }); i >= 0 {
+	if i := slices.IndexFunc(jobs, func(j workload.Job) bool { return j.Size[cluster.CPU] < int64(j.Pieces()) || j.Submit > horizon }); i >= 0 {
 		l.doc.Errorf("jobs", "job %.60q needs some CPU, and must be submitted within 99 years of time 0", jobs[i].ID)
 	}
 	goal := schedule.Slowdown
@@ -60,9 +61,12 @@ func (l *loader) jobs() (trace.JobFile, error) {
 		l.require(from.Start == nil, "jobs.start", "it needs a file with dates")
 		jobs, err := from.Generate.model().Jobs(l.options.Seed, from.Slack)
 		l.require(err == nil, "jobs.generate", "%w", err)
+		for i := 0; from.Span && i < len(jobs); i++ {
+			jobs[i].Nodes = workload.AnyNodes
+		}
 		return trace.JobFile{Jobs: jobs}, nil
 	}
-	file, warnings, err := trace.Jobs(from.Path, trace.JobOptions{Slack: from.Slack})
+	file, warnings, err := trace.Jobs(from.Path, trace.JobOptions{Slack: from.Slack, Span: from.Span})
 	if err != nil {
 		return file, err
 	}

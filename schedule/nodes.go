@@ -133,6 +133,18 @@ type offer struct {
 	cpu                 int64
 }
 
+func compareOffers(a, b offer) int {
+	switch {
+	case a.asleep != b.asleep:
+		return a.asleep - b.asleep
+	case a.count != b.count:
+		return b.count - a.count
+	case a.cpu != b.cpu:
+		return cmp.Compare(a.cpu, b.cpu)
+	}
+	return a.host - b.host
+}
+
 // divide appends the parts of a job that fits a site now. It takes hosts that are awake first, and
 // as few as it can. Of those that would do as well it takes the fullest, which keeps others whole.
 func (n *nodes) divide(parts []Part, s *shape, site int) []Part {
@@ -149,12 +161,10 @@ func (n *nodes) divide(parts []Part, s *shape, site int) []Part {
 		}
 	}
 	n.offers = offers
-	slices.SortFunc(offers, func(a, b offer) int {
-		return cmp.Or(a.asleep-b.asleep, b.count-a.count, cmp.Compare(a.cpu, b.cpu), a.host-b.host)
-	})
+	slices.SortFunc(offers, compareOffers)
 	for done := 0; done < s.pieces; offers = offers[1:] {
 		o, left := offers[0], s.pieces-done
-		for _, other := range offers[1:] {
+		for _, other := range offers[1:] { // One of these may do for the last part.
 			if other.count < left || other.asleep != o.asleep {
 				break
 			}
@@ -164,7 +174,9 @@ func (n *nodes) divide(parts []Part, s *shape, site int) []Part {
 		}
 		count := min(o.count, left)
 		part := Part{Host: o.host, Size: s.sizeOf(done, done+count), Needs: s.needsOf(count)}
-		part.GPUs = n.rooms[o.host].Pick(new(part.demand()))
+		if part.Needs != nil {
+			part.GPUs = n.rooms[o.host].Pick(new(part.demand()))
+		}
 		parts, done = append(parts, part), done+count
 	}
 	return parts

@@ -62,6 +62,7 @@ func (p *Problem) onOneHost() *Problem {
 type shape struct {
 	class
 	pieces, most int
+	leastCPU     int64
 	// shares holds the needs of each number of pieces that has been asked about.
 	shares map[int]*cluster.Needs
 	// suits says of each site whether it could run such a job if it were empty.
@@ -78,6 +79,7 @@ type answer struct {
 
 func newShape(j *workload.Job) *shape {
 	s := &shape{class: class{j.Size, j.Needs, j.Nodes}, pieces: j.Pieces(), most: 1}
+	s.leastCPU = j.Size[cluster.CPU] / int64(s.pieces)
 	if j.Nodes == workload.AnyNodes {
 		s.most = s.pieces
 	}
@@ -124,6 +126,9 @@ func (s *shape) needsOf(count int) *cluster.Needs {
 
 // fitting returns how many pieces a room takes.
 func (s *shape) fitting(room *cluster.Room) int {
+	if room.Free[cluster.CPU] < s.leastCPU { // Most hosts of a busy cluster are full.
+		return 0
+	}
 	count := s.most
 	for r, size := range &s.size {
 		switch free := room.Free[r]; {

@@ -122,8 +122,6 @@ func (p *Problem) sets() (sets [][]int32) {
 	return sets
 }
 
-const mostNodes = 1_000_000
-
 func validateJob(j *workload.Job) error {
 	switch {
 	case j.Runtime <= 0 || j.Expected < 0 || max(j.Runtime, j.Expected) > horizon/10:
@@ -132,7 +130,7 @@ func validateJob(j *workload.Job) error {
 		return errors.New("its times must be from 0 to 250 years")
 	case !(cluster.Resources{}).Within(j.Size):
 		return errors.New("its size cannot be negative")
-	case j.Nodes < workload.AnyNodes || j.Nodes > mostNodes:
+	case j.Nodes < workload.AnyNodes || j.Nodes > workload.MaxNodes:
 		return errors.New("its nodes must be from 1 to a million")
 	}
 	return j.Needs.Validate()

@@ -26,6 +26,7 @@ const (
 	jobSet
 	jobExpected
 	jobUser
+	jobNodes
 	jobNeeds
 )
 
@@ -40,6 +41,7 @@ var jobColumns = slices.Concat([]table.Column{
 	jobSet:      {Name: "set", Everyday: true},
 	jobExpected: {Name: "expected", Aliases: []string{"expected_runtime", "estimate", "time_limit", "walltime"}},
 	jobUser:     {Name: "user", Aliases: []string{"user_id", "user_name"}, Everyday: true},
+	jobNodes:    {Name: "nodes", Aliases: []string{"nnodes", "num_nodes"}},
 }, needsColumns, unhonouredOfJobs)
 
 // maxSlack is far above any slack that makes a deadline bind.
@@ -50,6 +52,8 @@ type JobOptions struct {
 	// Slack, if set, gives each job without a deadline one: its submit time plus Slack
 	// times its expected run time. It is at least 1.
 	Slack float64
+	// Span lets the cores of a job that does not give its nodes lie on any hosts, as those of a log may.
+	Span bool
 }
 
 // JobFile is the jobs of a file, in the order of its rows.
@@ -66,7 +70,7 @@ type JobFile struct {
 //
 // The file is an SWF log, the output of Slurm's sacct, or a
 // table with the columns id, submit, runtime and cpu. These are optional: memory,
-// storage, deadline, expected (the run time that a scheduler is told), user, set, which
+// storage, deadline, expected (the run time that a scheduler is told), user, nodes, set, which
 // splits the file into independent runs, resources.NAME, gpu, gpu_models and where.NAME.
 func Jobs(path string, options JobOptions) (JobFile, []string, error) {
 	if slack := options.Slack; slack != 0 && !(slack >= 1 && slack <= maxSlack) {
@@ -82,6 +86,9 @@ func Jobs(path string, options JobOptions) (JobFile, []string, error) {
 	}
 	if options.Slack > 0 {
 		f.addDeadlines(options.Slack)
+	}
+	for i := 0; options.Span && i < len(f.Jobs); i++ {
+		f.Jobs[i].Nodes = cmp.Or(f.Jobs[i].Nodes, workload.AnyNodes)
 	}
 	return f, warnings, nil
 }
@@ -130,12 +137,27 @@ func (f *JobFile) readTable(r *table.Reader) error {
 		}
 		lines[key] = r.Line()
 		readJobTimes(r, &j)
+		j.Nodes = readJobNodes(r)
 		if len(f.Jobs) == 0 {
 			f.Clock = clockOf(r, jobSubmit)
 		}
 		f.Jobs = append(f.Jobs, j)
 	}
 	return r.Err()
+}
+
+func readJobNodes(r *table.Reader) int {
+	switch {
+	case r.Empty(jobNodes):
+		return 0
+	case strings.EqualFold(r.Text(jobNodes), "any"):
+		return workload.AnyNodes
+	}
+	nodes := r.Int(jobNodes)
+	if nodes < 1 || nodes > workload.MaxNodes {
+		r.Fail(jobNodes, `%.60q is not from 1 to a million, or "any"`, r.Text(jobNodes))
+	}
+	return int(nodes)
 }
 
 func readJobTimes(r *table.Reader, j *workload.Job) {

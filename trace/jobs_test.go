@@ -46,8 +46,8 @@ func TestJobsFromATable(t *testing.T) {
 func TestJobsFromSacct(t *testing.T) {
 	at := time.Duration(time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC).UnixNano())
 	want := []workload.Job{
-		{ID: "7", Submit: at, Runtime: 25 * time.Hour, Expected: 48 * time.Hour, Size: cluster.Resources{8 * cluster.Core, 4000 << 20}},
-		{ID: "8_1", Submit: at + 2*time.Minute, Runtime: 90 * time.Second, Size: cluster.Resources{4 * cluster.Core, 4 * cluster.GiB}},
+		{ID: "7", Submit: at, Runtime: 25 * time.Hour, Expected: 48 * time.Hour, Size: cluster.Resources{8 * cluster.Core, 4000 << 20}, Nodes: 2},
+		{ID: "8_1", Submit: at + 2*time.Minute, Runtime: 90 * time.Second, Size: cluster.Resources{4 * cluster.Core, 4 * cluster.GiB}, Nodes: 2},
 	}
 	headed := strings.ReplaceAll(strings.TrimSuffix(sacctFormat, ",User"), ",", "|") + "\n" + sacctRows
 	for _, text := range []string{sacctRows, headed, strings.ReplaceAll(headed, "\n", "|\r\n"), strings.ReplaceAll(sacctRows, "\n", "|\n"), strings.ReplaceAll(headed, "|", ",")} {

@@ -212,6 +212,11 @@ func (log *sacctLog) readSize(j *workload.Job) (err error) {
 		return errors.New("the size is negative, or above the limit of 100,000 cores and 8 PiB")
 	}
 	j.Size = cluster.Resources{cluster.CPU: cores, cluster.Memory: memory * times}
+	// A count that sacct has rounded, such as 1.5K, is as good as none.
+	j.Nodes = workload.AnyNodes
+	if nodes, unknown := strconv.ParseInt(cmp.Or(log.get("nnodes", "allocnodes"), tres["node"]), 10, 32); unknown == nil && nodes > 0 && nodes*cluster.Core <= cores {
+		j.Nodes = int(nodes)
+	}
 	return err
 }
 

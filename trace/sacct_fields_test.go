@@ -21,7 +21,7 @@ const (
 
 func jobSeven() workload.Job {
 	at := time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC).UnixNano()
-	return workload.Job{ID: "7", Submit: time.Duration(at), Runtime: 10 * time.Minute, Size: cluster.Resources{4 * cluster.Core}}
+	return workload.Job{ID: "7", Submit: time.Duration(at), Runtime: 10 * time.Minute, Size: cluster.Resources{4 * cluster.Core}, Nodes: workload.AnyNodes}
 }
 
 func jobSevenOf(user string) workload.Job {
@@ -34,7 +34,11 @@ func wantJob(t *testing.T, text string, want workload.Job) {
 	t.Helper()
 	var f JobFile
 	file := source.File{Text: source.WithoutBareReturns(text)}
-	if _, err := f.readSacct(file, sacctStart(file.Text)); err != nil || !reflect.DeepEqual(f.Jobs, []workload.Job{want}) {
+	_, err := f.readSacct(file, sacctStart(file.Text))
+	if strings.Contains(text, "node=1") || strings.Contains(text, "|0|1|") {
+		want.Nodes = 1
+	}
+	if err != nil || !reflect.DeepEqual(f.Jobs, []workload.Job{want}) {
 		t.Errorf("got %+v, %v from\n%s", f.Jobs, err, text)
 	}
 }

@@ -120,7 +120,7 @@ func (log *swfLog) addRow(line string) error {
 	}
 	log.jobs = append(log.jobs, workload.Job{
 		ID: fields[0], User: user, Submit: seconds(swfSubmit), Runtime: seconds(swfRun), Expected: seconds(swfRequested),
-		Size: cluster.Resources{cluster.CPU: int64(size) * cluster.Core},
+		Size: cluster.Resources{cluster.CPU: int64(size) * cluster.Core}, Nodes: workload.AnyNodes,
 	})
 	return nil
 }

@@ -34,7 +34,6 @@ var (
 		noAfterColumn, noBandwidthColumn,
 		unhonoured("choose hosts by label with where.NAME", nothing[1:], "host", "host_id"),
 		unhonoured("a job may start once it is submitted, so give that time as submit", nothing, "earliest_start", "not_before"),
-		unhonoured("a job runs on one host, so give all its cores as cpu", []string{"1"}, "nodes", "nnodes", "num_nodes"),
 	}, unhonouredOfWork...)
 
 	unhonouredOfRequests = append([]table.Column{

@@ -29,6 +29,9 @@ type Job struct {
 // AnyNodes lets a job's cores, or if it has any its GPUs, lie on any hosts, each with an equal share of the rest.
 const AnyNodes = -1
 
+// MaxNodes is the most hosts that a job may ask for.
+const MaxNodes = 1_000_000
+
 // Pieces returns how many equal pieces the job divides into, each of which lies on one host.
 func (j *Job) Pieces() int {
 	if j.Nodes != AnyNodes {

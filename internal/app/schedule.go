@@ -49,6 +49,9 @@ func Schedule(ctx context.Context, o ScheduleOptions, front Front) (_ *report.Si
 		if err == nil && model != nil && model.Goal != problem.Goal {
 			front.Warn(fmt.Sprintf("%s was trained for --goal %s, and the goal here is %s", o.Model, model.Goal, problem.Goal))
 		}
+		if err == nil && o.Offline && problem.Spans() && slices.ContainsFunc(o.Policies, func(spec string) bool { return policyName(spec) == "best" }) {
+			front.Warn("with --offline, best runs each job on one host, and rejects those too large for that: give a pool with --capacity in place of --hosts")
+		}
 		return func(i int, limits admit.Options) (report.Schedule, error) {
 			return o.play(ctx, report.Schedule{Policy: o.Policies[i], Problem: problem, File: file}, policies[i], limits)
 		}, err
@@ -175,6 +178,9 @@ func (in Jobs) choose(file *trace.JobFile, front Front) ([]workload.Job, error) 
 func (in Jobs) hosts(file *trace.JobFile, jobs []workload.Job, front Front) ([]cluster.Host, error) {
 	if in.Hosts != "" {
 		return readHosts(in.Hosts, front)
+	}
+	if in.Span {
+		front.Warn("--span changes nothing without --hosts")
 	}
 	pool := cmp.Or(in.Capacity.Size, file.Capacity)
 	if pool == (cluster.Resources{}) {

@@ -25,7 +25,7 @@ func newSchedule() *cobra.Command {
 
 JOBS is an SWF log, the output of Slurm's sacct, or a table with the columns id,
 submit, runtime and cpu and, optionally, memory, storage, deadline, expected and set.
-With --hosts, it may also have gpu, gpu_models, resources.NAME and where.NAME.` + policyHelp(schedule.Policies())
+With --hosts, it may also have nodes, gpu, gpu_models, resources.NAME and where.NAME.` + policyHelp(schedule.Policies())
 	var o app.ScheduleOptions
 	addJobFlags(cmd, &o.Jobs)
 	addSearchFlags(cmd, &o.Search, "scheduling", report.ScheduleFiles)
@@ -45,6 +45,7 @@ func addJobFlags(cmd *cobra.Command, o *app.Jobs) {
 	flags := cmd.Flags()
 	flags.Var((*capacityFlag)(&o.Capacity), "capacity", "the size of one pool; memory or storage that is left out has no limit (default an SWF header's, or for a table "+app.DefaultPool+")")
 	flags.StringVar(&o.Hosts, "hosts", "", "read the hosts, in place of a pool, from this `file`: id, cpu, memory and, optionally, storage")
+	flags.BoolVar(&o.Span, "span", false, "let the cores of a table's jobs lie on several hosts, as those of a log may")
 	flags.Var(choice((*string)(&o.Goal), "goal", schedule.Slowdown, schedule.Deadlines), "goal", "slowdown runs every job; deadlines drops those that can no longer finish in time")
 	flags.Var(durationFlag(&o.MaxWait), "max-wait", "give a job a reservation once it has waited this long")
 	flags.Var(numberFlag(&o.Slack), "slack", "give each job without a deadline this many times its expected run time to finish")

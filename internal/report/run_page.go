@@ -107,9 +107,10 @@ func jobTimeline(r Run) page.Timeline {
 	for i, h := range r.Records.Hosts {
 		t.Lanes, lanes[h.ID] = append(t.Lanes, h.ID), i
 	}
-	return withBookings(t, trace.Clock{}, true, len(r.Records.Jobs), func(i int) (booking, bool) {
-		j := &r.Records.Jobs[i]
-		lane, ran := lanes[j.Host]
+	parts := indexParts(len(r.Records.Jobs), func(job int) int { return len(r.Records.Jobs[job].Parts) })
+	return withBookings(t, trace.Clock{}, true, len(parts), func(i int) (booking, bool) {
+		j := &r.Records.Jobs[parts[i].job]
+		lane, ran := lanes[seatsOf(j)[parts[i].part].Host]
 		return booking{j.ID, lane, waited(j.Start > j.Submit), j.Start, j.Finish}, ran && j.Start != sim.Never && j.Finish != sim.Never
 	})
 }

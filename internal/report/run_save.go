@@ -27,7 +27,8 @@ var runFiles = files[runSummary]{
 		gpus := gpusColumnIf(s.Records.Jobs, func(j sim.JobRecord) bool { return j.GPUs != 0 })
 		return writeCSV(w, jobsHeader+string(gpus), func(r row) {
 			for _, j := range s.Records.Jobs {
-				gpus.endRow(r.Text(j.ID, j.Outcome).Seconds(j.Start, j.Finish, j.Submit).Text(j.Host, j.Reason), j.GPUs)
+				seats := seatsOf(&j)
+				gpus.endJobRow(r.Text(j.ID, j.Outcome).Seconds(j.Start, j.Finish, j.Submit).Text(hostsCell(seats), j.Reason), seats)
 			}
 		})
 	}},

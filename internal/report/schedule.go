@@ -102,12 +102,14 @@ func (s Schedule) Table() Table {
 // gpuUse is nil for several sets of jobs, each of which has the hosts to itself.
 func (s Schedule) gpuUse() *cluster.GPUUse {
 	jobs := s.Problem.Jobs
-	if slices.ContainsFunc(jobs, func(j workload.Job) bool { return j.Set != jobs[0].Set }) {
+	if !slices.ContainsFunc(s.Problem.Hosts, func(h cluster.Host) bool { return h.GPUs > 0 }) || slices.ContainsFunc(jobs, func(j workload.Job) bool { return j.Set != jobs[0].Set }) {
 		return nil
 	}
-	return calendars.GPUsAtPeak(s.Problem.Hosts, cluster.Overcommit{}, len(jobs), func(i int) cluster.Booking {
-		end := &s.Ends[i]
-		b := cluster.Booking{Size: jobs[i].Size, Needs: jobs[i].Needs, Slot: cluster.Slot{Host: end.Host, Start: end.Start, GPUs: end.GPUs}, Finish: end.Finish}
+	count, partAt := s.parts()
+	return calendars.GPUsAtPeak(s.Problem.Hosts, cluster.Overcommit{}, count, func(i int) cluster.Booking {
+		job, part := partAt(i)
+		end := &s.Ends[job]
+		b := cluster.Booking{Size: part.Size, Needs: part.Needs, Slot: cluster.Slot{Host: part.Host, Start: end.Start, GPUs: part.GPUs}, Finish: end.Finish}
 		if end.Outcome != schedule.Scheduled && end.Outcome != schedule.Postponed {
 			b.Host = cluster.NoHost
 		}
@@ -199,11 +201,12 @@ func (s Schedule) stream(out *jsonStream) {
 		Finish  any              `json:"finish"`
 		Host    string           `json:"host,omitempty"`
 		GPUs    []int            `json:"gpus,omitempty"`
+		Parts   []partJSON       `json:"parts,omitempty"`
 		Reason  string           `json:"reason,omitempty"`
 	}
 	out.open(s.summary(), "jobs")
 	for i, end := range s.Ends {
-		entry := job{Set: s.Problem.Jobs[i].Set, ID: s.Problem.Jobs[i].ID, Outcome: end.Outcome, GPUs: end.GPUs.Indices(), Reason: end.Reason}
+		entry := job{Set: s.Problem.Jobs[i].Set, ID: s.Problem.Jobs[i].ID, Outcome: end.Outcome, GPUs: end.GPUs.Indices(), Parts: s.partsJSON(&end), Reason: end.Reason}
 		if end.Host != cluster.NoHost {
 			entry.Start, entry.Finish, entry.Host = jsonTime(s.File.Clock, end.Start), jsonTime(s.File.Clock, end.Finish), s.Problem.Hosts[end.Host].ID
 		}
@@ -222,15 +225,15 @@ func (s Schedule) writeJobs(w io.Writer) error {
 	gpus := gpusColumnIf(s.Problem.Jobs, func(j workload.Job) bool { return asksGPU(j.Needs) })
 	return writeCSV(w, scheduledHeader+string(gpus), func(r row) {
 		for i, end := range s.Ends {
-			j := &s.Problem.Jobs[i]
-			var host, start, finish, deadline string
+			j, seats := &s.Problem.Jobs[i], s.seats(i)
+			var start, finish, deadline string
 			if end.Host != cluster.NoHost {
-				host, start, finish = s.Problem.Hosts[end.Host].ID, s.File.Clock.Format(end.Start), s.File.Clock.Format(end.Finish)
+				start, finish = s.File.Clock.Format(end.Start), s.File.Clock.Format(end.Finish)
 			}
 			if j.Deadline > 0 {
 				deadline = s.File.Clock.Format(j.Deadline)
 			}
-			gpus.endRow(r.Text(j.Set, j.ID, string(end.Outcome), host, s.File.Clock.Format(j.Submit), start, finish, deadline, end.Reason), end.GPUs)
+			gpus.endJobRow(r.Text(j.Set, j.ID, string(end.Outcome), hostsCell(seats), s.File.Clock.Format(j.Submit), start, finish, deadline, end.Reason), seats)
 		}
 	})
 }

@@ -47,13 +47,15 @@ func (s Schedule) timeline() page.Timeline {
 		set = jobs[0].Set
 		t.Note = "Only the jobs of set " + set + " that ran are drawn."
 	}
-	return withBookings(t, s.File.Clock, s.realTimes(), len(s.Ends), func(i int) (booking, bool) {
-		j, end := &jobs[i], &s.Ends[i]
+	count, partAt := s.parts()
+	return withBookings(t, s.File.Clock, s.realTimes(), count, func(i int) (booking, bool) {
+		job, part := partAt(i)
+		j, end := &jobs[job], &s.Ends[job]
 		kind := waited(end.Start > j.Submit)
 		if j.Deadline > 0 && end.Finish > j.Deadline {
 			kind = len(jobKinds)
 		}
-		return booking{j.ID, end.Host, kind, end.Start, end.Finish}, end.Host != cluster.NoHost && j.Set == set
+		return booking{j.ID, part.Host, kind, end.Start, end.Finish}, end.Host != cluster.NoHost && j.Set == set
 	})
 }
 
