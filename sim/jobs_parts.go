@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -30,7 +31,7 @@ func (c *Config) partSlots(speed float64) []VM {
 		return nil
 	}
 	var wanted, room int64
-	smallest := int64(cluster.Core) << 32
+	smallest := int64(math.MaxInt64)
 	for i := range c.Batch.Jobs {
 		if j := &c.Batch.Jobs[i]; j.Pieces() > 1 {
 			wanted, smallest = wanted+int64(min(j.Pieces(), len(c.Hosts))-1), min(smallest, j.Size[cluster.CPU]/int64(j.Pieces()))

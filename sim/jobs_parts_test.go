@@ -96,6 +96,17 @@ func TestOneFailureStopsAllOfAJob(t *testing.T) {
 	}
 }
 
+func TestAVMDisplacesAllOfAJob(t *testing.T) {
+	booked := traced(vm("booked", 1, 6*gib), seconds(100), 1)
+	booked.Usage.Times[0] = seconds(30)
+	got := run(t, sim.Config{Hosts: hosts(2, 4, 8*gib), VMs: []sim.VM{booked}, Batch: sim.Batch{Policy: scheduler(t, "fifo"), Jobs: []workload.Job{
+		{ID: "wide", Runtime: seconds(50), Size: size(4, 8*gib), Nodes: 2},
+	}}})
+	if j := got.Records.Jobs[0]; got.JobRestarts != 1 || got.VMsRejected != 0 || j.Start != seconds(100) || len(j.Parts) != 2 {
+		t.Errorf("%d restarts, and %+v", got.JobRestarts, j)
+	}
+}
+
 // pauser runs nothing from 30 s to 70 s.
 type pauser struct{}
 

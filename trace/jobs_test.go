@@ -62,7 +62,7 @@ func TestJobsFromSacct(t *testing.T) {
 		}
 	}
 	f, _, err := Jobs(savedTable(t, sacctAligned), JobOptions{})
-	if want := (workload.Job{ID: "12", Submit: at, Runtime: 10 * time.Minute, Size: cluster.Resources{2 * cluster.Core, 1536 << 20}}); err != nil || f.Jobs[0] != want {
+	if want := (workload.Job{ID: "12", Submit: at, Runtime: 10 * time.Minute, Size: cluster.Resources{2 * cluster.Core, 1536 << 20}, Nodes: workload.AnyNodes}); err != nil || f.Jobs[0] != want {
 		t.Errorf("aligned: got %+v, %v", f, err)
 	}
 }
