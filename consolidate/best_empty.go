@@ -12,7 +12,8 @@ const (
 	// could already have been off is added, so a lasting saving is taken in the end.
 	payback = 2 * time.Hour
 	// moveOverhead prices a move, beyond its copying, in seconds of an idle host. It
-	// stands for the slowdown and the risk that energy does not count.
+	// stands for the slowdown and the risk that energy does not count. The host is the thriftier
+	// of the two, or the most wasteful hosts would be the dearest to leave.
 	moveOverhead = 300
 	// A host is woken to replace one that is on only if it costs under this share of it,
 	// since a smaller gain is soon lost to the boot and the moves.
@@ -110,7 +111,7 @@ func (p *packer) tryToEmpty(from *bin) bool {
 			// The rest of a woken host is there for the next one to be emptied.
 			saved -= to.watts(0) * (to.fullness - fullness)
 		}
-		price += from.watts(0) * (moveOverhead + p.snapshot.Migration.Seconds(&p.snapshot.VMs[vm], from.host, to.host))
+		price += min(from.watts(0), to.watts(0)) * (moveOverhead + p.snapshot.Migration.Seconds(&p.snapshot.VMs[vm], from.host, to.host))
 		targets = append(targets, to)
 	}
 	if !p.pays(from, len(targets) == len(from.vms), saved, price) {

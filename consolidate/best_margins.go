@@ -36,6 +36,9 @@ const (
 	reserve, settlingRounds = 20, 100
 	// The limits let neither a calm week pay for a wild day, nor a wild day wake hosts for a week.
 	mostCredit, mostDebt = 25, 50
+	// Where a deviation is under wideSwing of a host, as with many small VMs, a thinner margin saves
+	// little and the morning's rise overruns it. So less of the credit is spent.
+	wideSwing = 0.08
 	// The margin rises by perDebt deviations for each round's worth that is owed. With nothing owed it
 	// is lead below the quantile, since relief keeps most hosts well above it.
 	perDebt, lead = 0.015, 0.41
@@ -46,14 +49,14 @@ const (
 	lastingRise, lastingKept, mostLasting = 0.02, 0.997, 6
 )
 
-// add notes a round, and returns what is owed.
+// add notes a round, and returns the debt.
 func (a *account) add(part, whole float64) float64 {
 	if whole > 0 {
 		a.rounds = min(a.rounds+1, settlingRounds)
 		a.usual += (whole - a.usual) / float64(a.rounds)
 		a.debt = min(max(a.debt+(part/a.promised-whole)/a.usual, -mostCredit), mostDebt)
 	}
-	return a.debt + reserve*float64(a.rounds)/settlingRounds
+	return a.debt
 }
 
 // The gaps are in standard deviations.
@@ -88,7 +91,7 @@ func newMargins(risk float64) margins {
 func (p *packer) calibrate() {
 	c := &p.margins
 	trial := max(c.quantile-trialGap, leastTrial)
-	var trials, misses, hosts, overloaded, demand, unserved float64
+	var trials, misses, hosts, overloaded, demand, unserved, swing float64
 	for i := range p.bins {
 		s := &p.bins[i]
 		if s.predicted.size > 0 {
@@ -97,7 +100,7 @@ func (p *packer) calibrate() {
 			}
 		}
 		if s.predicted.size > s.mips {
-			trials++
+			trials, swing = trials+1, swing+math.Sqrt(s.predicted.variance)/s.mips
 			if s.actual > s.predicted.upper(trial*c.scale) {
 				misses++
 			}
@@ -109,7 +112,12 @@ func (p *packer) calibrate() {
 	chance := math.Erfc(trial/math.Sqrt2) / 2
 	surprise := min((misses-chance*trials)/(chance*max(trials, trialsPerRound)), maxSurprise)
 	c.scale = min(max(c.scale*math.Exp(learningRate*surprise), minScale), maxScale)
-	owed := max(c.overload.add(overloaded, hosts), c.shortfall.add(unserved, demand))
+	debt := max(c.overload.add(overloaded, hosts), c.shortfall.add(unserved, demand))
+	if debt < 0 && swing < wideSwing*trials {
+		worth := swing / (wideSwing * trials)
+		debt *= worth * worth
+	}
+	owed := debt + reserve*float64(c.overload.rounds)/settlingRounds
 	if hosts > 0 && owed > mostDebt {
 		c.lasting = min(c.lasting+lastingRise, mostLasting)
 	} else if hosts > 0 && owed < 0 {

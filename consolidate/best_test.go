@@ -161,7 +161,7 @@ func TestBestWakesHostsAheadOfADailyRise(t *testing.T) {
 	for _, p := range r.Records.Timeline {
 		short[p.Start/day] += p.AskedMIPS - p.GrantedMIPS
 	}
-	if short[3] > short[0]/12 || math.Abs(r.MeanHostsOn-9.1043) > 1e-4 {
+	if short[3] > short[0]/12 || math.Abs(r.MeanHostsOn-9.2797) > 1e-4 {
 		t.Errorf("unserved by day %.0f with %.4f hosts on; the fourth should be a twelfth of the first", short, r.MeanHostsOn)
 	}
 }
