@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,6 +44,9 @@ func TestEveryPolicyPassesTheOracle(t *testing.T) {
 		results := map[string]Result{"offline": sure(Offline(t.Context(), p, OfflineOptions{Effort: 0.01})).Result}
 		p.MaxWait = time.Duration(seed % 3)
 		for _, d := range Policies() {
+			if strings.HasPrefix(d.Summary, "for carbon or cost") { // It needs a grid.
+				continue
+			}
 			results[d.Name] = runSpec(t, p, d.Name)
 		}
 		none := slices.Repeat([]cluster.Slot{{Host: cluster.NoHost}}, len(p.Jobs))

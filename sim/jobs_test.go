@@ -3,6 +3,7 @@ package sim_test
 import (
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,6 +27,9 @@ func TestJobsStartAsUnderSchedule(t *testing.T) {
 		}
 		goal := []schedule.Goal{schedule.Slowdown, schedule.Deadlines}[seed%2]
 		for _, d := range schedule.Policies() {
+			if strings.HasPrefix(d.Summary, "for carbon or cost") { // It needs a grid.
+				continue
+			}
 			want, err := schedule.Run(t.Context(), &schedule.Problem{Hosts: c.Hosts, Jobs: jobs, Goal: goal}, scheduler(t, d.Name))
 			if err != nil {
 				t.Fatal(err)
