@@ -29,6 +29,14 @@ func (l *loader) checkJobs() {
 	}
 	j.Path = l.locate("jobs", j.Path, j.Generate != nil)
 	l.require(j.Slack == 0 || j.Slack >= 1 && j.Slack <= 1e6, "jobs.slack", "it must be from 1 to a million: below 1 no job could meet its deadline")
+	anywhere := func(has func(electricity) bool) bool {
+		return has(l.file.electricity) || slices.ContainsFunc(l.file.Sites, func(s site) bool { return has(s.electricity) })
+	}
+	l.require(schedule.Goal(j.Goal) != schedule.Carbon || anywhere(func(e electricity) bool { return e.Carbon != nil }), "jobs.goal", "it needs the key carbon")
+	l.require(schedule.Goal(j.Goal) != schedule.Cost || anywhere(func(e electricity) bool { return e.Price != nil }), "jobs.goal", "it needs the key price")
+	if schedule.Goal(j.Goal).Shifts() && (l.file.RackPowerCap != nil || anywhere(func(e electricity) bool { return e.PowerCap != nil })) {
+		l.warn("jobs.goal", "policies plan with the hosts' full speed, so jobs that they defer may end late under a power cap")
+	}
 	checkPolicy(l, "jobs.policy", &j.Policy, schedule.Policies(), schedule.New)
 	l.scenario.jobPolicy = j.Policy
 }

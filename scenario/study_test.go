@@ -77,6 +77,7 @@ func TestStudiesWorkedByHand(t *testing.T) {
 		{all + "reservations: {path: bookings.csv, policy: fcfs}", money, []float64{3, 1, 1, 12, 1.05}},
 		{"reservations: {path: shares.csv, use: 50%}", func(r sim.Result) []float64 { return []float64{r.Revenue, math.Round(r.CPU.Asked)} }, []float64{3, 120_000}},
 		{"jobs: jobs.csv", func(r sim.Result) []float64 { return []float64{r.Duration, r.MeanSlowdown} }, []float64{7200, 1}},
+		{"duration: 1h\nprice: 2\nsolar: 0.25kW", money, []float64{0, 0, 0, 1.5, 0}},
 		{chain, timing, []float64{20, 0}},
 		{chain + "failures: {trace: down.csv, restart: 20s}", timing, []float64{45, 10_000}},
 	} {
@@ -95,6 +96,8 @@ func TestStudyFaultsNameTheirPlace(t *testing.T) {
 		"reservations: {path: bookings.csv, policy: sawiss}":     "s.yaml:2:44: reservations.policy",
 		"reservations: {generate: {count: 0, length: 1h}}":       "reservations.generate",
 		"jobs: {path: jobs.csv, goal: deadlines}":                "jobs.goal",
+		"jobs: {path: jobs.csv, slack: 2, goal: carbon}":         "needs the key carbon",
+		"jobs: {path: jobs.csv, slack: 2, goal: cost}":           "needs the key price",
 		"jobs: {path: jobs.csv, slack: 0.5}":                     "jobs.slack",
 		"jobs: jobs.csv\nstart: 2025-01-01":                      "before the start",
 		hour + "pue: 0.9":                                        "s.yaml:3:6: pue",
@@ -177,5 +180,12 @@ func TestAdmissionStopsWithItsContext(t *testing.T) {
 	endless := map[string]string{"reservations.effort": "1e6", "reservations.generate.count": "3000"}
 	if _, err := Load(ctx, "../examples/week.yaml", Options{Set: endless}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestShiftingUnderACapIsWarnedOf(t *testing.T) {
+	s, err := loadStudy(t, oneHost+"jobs: {path: jobs.csv, slack: 2, goal: cost}\nprice: 1\npower_cap: 2kW")
+	if err != nil || !strings.Contains(strings.Join(s.Warnings, " "), "may end late") {
+		t.Errorf("got %+v, %v", s, err)
 	}
 }

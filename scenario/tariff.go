@@ -2,10 +2,12 @@ package scenario
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/input/units"
 	"github.com/tonnage/tonnage/sim"
 	"github.com/tonnage/tonnage/trace"
 	"github.com/tonnage/tonnage/workload"
@@ -49,6 +51,9 @@ func (l *loader) readTariff(config *sim.Config) error {
 
 // checkSignal returns the path of the signal's file, if it has one.
 func (l *loader) checkSignal(key string, from *signal) string {
+	if watts, err := units.Watts(from.Path); err == nil && strings.HasSuffix(key, "solar") {
+		from.Path = strconv.FormatFloat(watts, 'f', -1, 64)
+	}
 	from.Check(l.doc, key)
 	l.require(from.Start == nil || from.IsFile(), key+".start", "it needs a path")
 	l.require(!from.Hold || from.IsFile() && from.Period == nil, key+".hold", "it needs a path, and no period")

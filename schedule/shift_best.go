@@ -190,7 +190,12 @@ func (p *shifter) pack(s *State, order func(*booked) time.Duration) (late int) {
 	}
 	for _, r := range s.Running {
 		on := &p.profiles[r.Host]
-		last := &(*on)[on.cut(max(r.End+p.lead, s.Now+time.Second))]
+		end := max(r.End+p.lead, s.Now+time.Second)
+		if over := s.Now - r.End - p.lead; over > 0 {
+			// To expect it to end at any moment would mean a new plan at every moment.
+			end = s.Now + min(max(over, time.Minute), pressedEvery)
+		}
+		last := &(*on)[on.cut(end)]
 		last.free = last.free.Add(p.padded(s, WaitingJob{Size: r.Size, Index: r.Index}).Size)
 	}
 	slices.SortFunc(p.plan, func(a, b booked) int { return cmp.Or(cmp.Compare(order(&a), order(&b)), a.Index-b.Index) })

@@ -54,15 +54,15 @@ func (s *Simulation) sumShifting() *ShiftFigures {
 	speed = cmp.Or(speed, cluster.DefaultSpeed)
 	var jobs []shift.Job
 	var charged [][]stay
+	var runtimes []time.Duration
 	var end time.Duration
+	_, suspends := batch.Policy.(schedule.Suspender)
 	for i, stays := range s.grid.stays {
-		j, done := &batch.Jobs[i], 0.0
-		for _, stay := range stays {
-			done += float64(stay.cores * (stay.to - stay.from).Seconds())
-		}
-		if cores := float64(j.Size[cluster.CPU]) / float64(cluster.Core); done > 0.9999*cores*j.Runtime.Seconds() {
-			job := shift.Job{MIPS: cores * speed, From: j.Submit, Until: max(j.Deadline, stays[len(stays)-1].to, j.Submit+j.Runtime), Length: j.Runtime}
-			jobs, charged, end = append(jobs, job), append(charged, stays), max(end, job.Until)
+		j := s.jobs.vms[i].job
+		if j.Outcome == schedule.Scheduled || j.Outcome == schedule.Postponed {
+			cores, length := float64(j.Size[cluster.CPU])/float64(cluster.Core), s.config.Checkpoints.lengthOf(j.Runtime)
+			job := shift.Job{MIPS: cores * speed, From: j.Submit, Until: max(j.Deadline, j.Finish, j.Submit+length), Length: length}
+			jobs, charged, runtimes, end = append(jobs, job), append(charged, stays), append(runtimes, j.Runtime), max(end, job.Until)
 		}
 	}
 	sites, siteOf := s.shiftSites(end)
@@ -74,10 +74,13 @@ func (s *Simulation) sumShifting() *ShiftFigures {
 		}
 		j := &jobs[i]
 		f.OnArrival += float64(j.MIPS * shift.WattsPerMIPS(s.hosts[host].spec) * sites[siteOf[host]].Rate.Sum(j.From, j.From+j.Length))
+		if suspends {
+			// A job that is suspended often enough takes no checkpoint.
+			j.Length = runtimes[i]
+		}
 	}
-	_, interrupted := batch.Policy.(schedule.Suspender)
 	// A job that is slowed while the price is negative earns more than its run time allows for.
-	f.Bound = min(shift.Bound(sites, jobs, interrupted || s.counts.JobRestarts > 0, f.Jobs), f.Jobs)
+	f.Bound = min(shift.Bound(sites, jobs, suspends || s.counts.JobRestarts > 0, f.Jobs), f.Jobs)
 	return f
 }
 

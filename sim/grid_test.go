@@ -112,3 +112,45 @@ func TestBestMeetsDeadlinesAndTheBoundIsTrue(t *testing.T) {
 		t.Errorf("best takes %g kg and the bound is %g, where the least is %g", found, bound, optimal)
 	}
 }
+
+func TestAJobIsChargedForItsCheckpointsAndNotForABoot(t *testing.T) {
+	fleet := hosts(1, 1, gib)
+	fleet[0].Power = cluster.Power{Curve: []float64{0, 1000}}
+	fleet[0].Power.Boot.Time = 10 * time.Minute
+	r := run(t, sim.Config{
+		Hosts: fleet, Tariff: sim.Tariff{Carbon: hourly(500, 500, 100)}, Checkpoints: sim.Checkpoints{Every: 30 * time.Minute, Takes: 6 * time.Minute},
+		Batch: sim.Batch{Jobs: []workload.Job{dueJob(0, 1, 9)}, Goal: schedule.Carbon, Policy: scheduler(t, "best")},
+	})
+	near(t, "starts", float64(r.HostStarts), 1)
+	near(t, "the charge", 1000*r.Shifting.Jobs, 110)
+	near(t, "on arrival", 1000*r.Shifting.OnArrival, 550)
+	near(t, "the bound", 1000*r.Shifting.Bound, 110)
+}
+
+// counted counts the decisions of a policy.
+type counted struct {
+	schedule.Policy
+	calls int
+}
+
+func (c *counted) Choose(s *schedule.State) (schedule.Action, error) {
+	c.calls++
+	return c.Policy.Choose(s)
+}
+
+func (c *counted) Recall(s *schedule.State) time.Duration {
+	return c.Policy.(schedule.Recaller).Recall(s)
+}
+
+func TestAJobThatOverrunsDoesNotMakeBestPlanEverySecond(t *testing.T) {
+	jobs := []workload.Job{dueJob(0, 5, 1), dueJob(0, 1, 2), dueJob(0, 1, 99)}
+	jobs[0].Expected, jobs[0].Size, jobs[1].Size = time.Hour, size(2, 0), size(2, 0)
+	policy := &counted{Policy: scheduler(t, "best")}
+	r := run(t, sim.Config{
+		Hosts: hosts(1, 3, gib), Tariff: sim.Tariff{Carbon: hourly(append(slices.Repeat([]float64{500}, 9), 100)...)},
+		Batch: sim.Batch{Jobs: jobs, Goal: schedule.Carbon, Policy: policy},
+	})
+	if next := r.Records.Jobs[1].Start; policy.calls > 300 || next != 5*time.Hour {
+		t.Errorf("%d decisions, and the next job starts at %v", policy.calls, next)
+	}
+}

@@ -95,7 +95,7 @@ func (s *Simulation) startParts(j *job, end *schedule.End) {
 		v := s.vmFor(j, &part)
 		s.touch(v)
 		v.running.push(runningTask{finish: v.clock + length})
-		v.load, v.memoryPool.asked = v.cores, part.Size[cluster.Memory]
+		v.load, v.memoryPool.asked, v.workingSince = v.cores, part.Size[cluster.Memory], Never
 		s.place(v, &s.hosts[part.Host])
 		j.parts = append(j.parts, v)
 	}
@@ -113,7 +113,9 @@ func (s *Simulation) stopParts(j *job) {
 	span := &s.jobs.spanning
 	for i, v := range j.parts {
 		host := s.ledger.Host(v.index)
-		s.chargeJob(j.index, host, v.cores, v.placedAt)
+		if v.workingSince != Never {
+			s.chargeJob(j.index, host, v.cores, v.workingSince)
+		}
 		s.unplace(v)
 		v.running, v.load, v.memoryPool.asked, v.life = v.running[:0], 0, 0, parked
 		if span.cores != nil {

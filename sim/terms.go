@@ -76,6 +76,7 @@ func (s *Simulation) openMarket() {
 		}
 		v.lease = &lease{Terms: terms, booted: kernel.Timer{Priority: atFinish, Fire: func() {
 			s.endBoot(v)
+			s.endChanged(end{vm: v})
 			s.startWork(v)
 		}}}
 		s.market.vms, s.market.hasSpot = append(s.market.vms, v), s.market.hasSpot || terms.Spot

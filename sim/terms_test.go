@@ -67,3 +67,10 @@ func TestPlacementPolicyMakesAVMWait(t *testing.T) {
 		VMs: []sim.VM{sold("a", 1, 0, 0, &sim.Terms{Wait: time.Hour})}, Tasks: []workload.Task{task(0, 1000, 1)},
 	}), 78)
 }
+
+func TestAFlowWaitsForItsVMsToBoot(t *testing.T) {
+	wantFlows(t, run(t, sim.Config{
+		Hosts: racked(2), Network: &sim.Network{}, Flows: []workload.Flow{flow(0, "a", "b", 8)},
+		VMs: []sim.VM{sold("a", 1, 0, 0, &sim.Terms{Boot: seconds(60)}), sold("b", 1, 0, 0, &sim.Terms{Boot: seconds(30)})},
+	}), 68)
+}

@@ -29,10 +29,11 @@ type end struct {
 
 // at returns nil while it cannot send or receive.
 func (e end) at() *host {
-	if e.vm != nil {
-		return e.vm.host
-	} else if e.host.state == cluster.On {
+	switch {
+	case e.vm == nil && e.host.state == cluster.On:
 		return e.host
+	case e.vm != nil && (e.vm.lease == nil || !e.vm.lease.booting):
+		return e.vm.host
 	}
 	return nil
 }

@@ -76,6 +76,8 @@ type vmDetail struct {
 	listed bool
 	// placedAt is when it got its host, or Never, and placedFor sums its earlier stays.
 	placedAt, placedFor time.Duration
+	// workingSince is when a part of a job got its CPU, or Never while its host boots.
+	workingSince time.Duration
 	// downSince is when it lost its host, or Never if it has run since.
 	downSince, downFor time.Duration
 	arrived, left      time.Duration
@@ -202,6 +204,7 @@ func (s *Simulation) detach(v *vm) {
 func (s *Simulation) power(v *vm, h *host) {
 	if s.attach(v, h); v.lease != nil && v.lease.Boot > 0 {
 		s.beginBoot(v)
+		s.endChanged(end{vm: v})
 	} else {
 		s.startWork(v)
 	}
@@ -209,6 +212,7 @@ func (s *Simulation) power(v *vm, h *host) {
 
 func (s *Simulation) startWork(v *vm) {
 	v.endDowntime(s.kernel.Now())
+	v.workingSince = s.kernel.Now()
 	if s.startQueued(v); v.batch != nil {
 		s.playSeries(v)
 	}

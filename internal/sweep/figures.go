@@ -27,6 +27,12 @@ func walk(name string, v reflect.Value, visit func(string, float64)) {
 		for key, value := range v.Seq2() {
 			walk(within(key.String()), value, visit)
 		}
+	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:
+		for _, item := range v.Seq2() {
+			if own := item.FieldByName("Name"); own.IsValid() {
+				walk(within(own.String()), item, visit)
+			}
+		}
 	case v.Kind() == reflect.Struct:
 		for field, value := range v.Fields() {
 			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" && field.IsExported() {

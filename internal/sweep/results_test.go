@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
+	"github.com/tonnage/tonnage/sim"
 )
 
 // The tables give t = 3.18245 for 3 degrees of freedom and 4.30265 for 2.
@@ -85,4 +86,12 @@ func FuzzDesign(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestSitesAndTypesHaveFiguresByName(t *testing.T) {
+	got := map[string]float64{}
+	result := sim.Result{Sites: []sim.SiteFigures{{Name: "north", Cost: 2}, {GridKWh: 3}}, VMTypes: []sim.TypeFigures{{Name: "spot", Bill: 4}}}
+	if figuresOf(&result, func(name string, x float64) { got[name] = x }); got["sites_north_cost"] != 2 || got["sites_grid_kwh"] != 3 || got["vm_types_spot_bill"] != 4 {
+		t.Errorf("got %v", got)
+	}
 }
