@@ -2,6 +2,8 @@
 #
 #   tonnage compare examples/day-night.yaml --policy none,thr-mmt,examples/policies/consolidate.star
 
+HIGH = setting("high", 0.8)
+
 def rehome(vm, hosts):
     """Moves a VM to the busiest host that stays under 70 %, if there is one."""
     room = [h for h in hosts if h.usage_with(vm) < 0.7 and h.fits(vm)]
@@ -10,9 +12,9 @@ def rehome(vm, hosts):
     return bool(room)
 
 def consolidate(hosts, vms):
-    for host in [h for h in hosts if h.usage > 0.8]:
+    for host in [h for h in hosts if h.usage > HIGH]:
         for vm in sorted(host.vms, key = lambda vm: -vm.demand):
-            if host.usage > 0.8:
+            if host.usage > HIGH:
                 rehome(vm, hosts)
 
     used = sorted([h for h in hosts if h.vms], key = lambda h: h.usage)

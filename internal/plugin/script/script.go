@@ -3,6 +3,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,11 +27,6 @@ func init() { addresses.Restore() }
 // maxSteps ends an endless loop within seconds, and lets a round weigh millions of pairs.
 const maxSteps = 100_000_000
 
-// Named reports whether a policy's spec is the path of a script.
-func Named(spec string) bool {
-	return strings.HasSuffix(strings.ToLower(strings.TrimSpace(spec)), ".star")
-}
-
 // Program is one loaded script. Its globals last from call to call, so it serves
 // one run, from one goroutine. Its errors are [fault.Input] errors.
 type Program struct {
@@ -41,16 +37,21 @@ type Program struct {
 	memory   memoryWatch
 }
 
-// Load runs the top level of a file, which must define a function that takes the
+// Load runs the top level of the file that a spec names, which must define a function that takes the
 // given parameters. The seed feeds random(), and names adds to what the script can use.
-func Load(path string, seed uint64, names starlark.StringDict, function string, parameters ...string) (*Program, error) {
-	p := &Program{path: strings.TrimSpace(path), steps: maxSteps}
+func Load(spec string, seed uint64, names starlark.StringDict, function string, parameters ...string) (*Program, error) {
+	path, settings, err := splitSpec(spec)
+	if err != nil {
+		return nil, fault.Inputf("policy %s: %w", spec, err)
+	}
+	p := &Program{path: path, steps: maxSteps}
 	file, err := source.Read(p.path)
 	if err != nil {
 		return nil, err
 	}
 	known := library(rand.New(rand.NewPCG(seed, 0x73746172)))
 	maps.Copy(known, names)
+	known["setting"] = Function("setting", 2, settings.setting)
 	options := syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
 	tree, err := options.Parse(p.path, file.Text, 0)
 	if err != nil {
@@ -79,7 +80,7 @@ func Load(path string, seed uint64, names starlark.StringDict, function string, 
 	p.refuel()
 	globals, err := compiled.Init(&p.thread, known)
 	p.memory.end()
-	if err != nil {
+	if err = cmp.Or(err, settings.finish()); err != nil {
 		return nil, p.explain(err)
 	}
 	if p.function, _ = globals[function].(*starlark.Function); p.function == nil {

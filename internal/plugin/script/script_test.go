@@ -81,3 +81,24 @@ func TestACallThatHoardsMemoryIsStopped(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSettingsTakeTheTypeOfTheirDefault(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "mine.star")
+	text := "all = [setting('High', 0.8), setting('tries', 3), setting('by', 'cpu'), setting('wake', True)]\ndef f(x): return all"
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for settings, want := range map[string]string{
+		"": `[0.8, 3, "cpu", True]`, ": HIGH = 90%:tries=5:by=7:wake=false": `[0.9, 5, "7", False]`,
+		":tries=1.5": "mine.star:1: setting: tries: ", ":hihg=1": `"hihg"`, ":high=1:high=2": "set twice", ":high": "NAME=VALUE",
+	} {
+		var got starlark.Value
+		p, err := Load(path+settings, 1, nil, "f", "x")
+		if err == nil {
+			got, err = p.Call(starlark.None)
+		}
+		if err == nil && got.String() != want || err != nil && (!fault.IsInput(err) || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%q: got %v, %v, want %s", settings, got, err, want)
+		}
+	}
+}
