@@ -24,10 +24,10 @@ func hourly(values ...float64) workload.Signal {
 	return s
 }
 
-func dueJob(submit, length, deadline int) workload.Job {
+func dueJob(length, deadline int) workload.Job {
 	return workload.Job{
-		ID: fmt.Sprint(submit, length, deadline), Size: size(1, 0),
-		Submit: time.Duration(submit) * time.Hour, Runtime: time.Duration(length) * time.Hour, Deadline: time.Duration(deadline) * time.Hour,
+		ID: fmt.Sprint(length, deadline), Size: size(1, 0),
+		Runtime: time.Duration(length) * time.Hour, Deadline: time.Duration(deadline) * time.Hour,
 	}
 }
 
@@ -56,7 +56,7 @@ def pick(jobs, cluster):
 	for spec, grams := range map[string][2]float64{
 		"edf": {900, 450}, "best": {450, 450}, "lowest-window": {450, 450}, "threshold:quantile=10%": {700, 450}, "suspend-resume": {300, 300}, script: {700, 450},
 	} {
-		r := shifted(t, spec, hourly(500, 400, 100, 600, 200, 250, 900), dueJob(0, 2, 7))
+		r := shifted(t, spec, hourly(500, 400, 100, 600, 200, 250, 900), dueJob(2, 7))
 		near(t, spec, 1000*r.CarbonKg, grams[0])
 		near(t, spec+": the charge", 1000*r.Shifting.Jobs, grams[0])
 		near(t, spec+": on arrival", 1000*r.Shifting.OnArrival, 900)
@@ -65,7 +65,7 @@ def pick(jobs, cluster):
 }
 
 func TestAJobMayWaitForDays(t *testing.T) {
-	r := shifted(t, "best", hourly(append(slices.Repeat([]float64{500}, 70), 100)...), dueJob(0, 1, 80))
+	r := shifted(t, "best", hourly(append(slices.Repeat([]float64{500}, 70), 100)...), dueJob(1, 80))
 	near(t, "grams", 1000*r.CarbonKg, 100)
 }
 
@@ -96,7 +96,7 @@ func TestBestMeetsDeadlinesAndTheBoundIsTrue(t *testing.T) {
 			rates[i] = float64(50 + random.IntN(500))
 		}
 		for i := range jobs {
-			jobs[i] = dueJob(0, 1+random.IntN(3), 3+random.IntN(10))
+			jobs[i] = dueJob(1+random.IntN(3), 3+random.IntN(10))
 		}
 		least := leastCarbon(rates, jobs, 0) / 1000
 		if math.IsInf(least, 1) {
@@ -119,7 +119,7 @@ func TestAJobIsChargedForItsCheckpointsAndNotForABoot(t *testing.T) {
 	fleet[0].Power.Boot.Time = 10 * time.Minute
 	r := run(t, sim.Config{
 		Hosts: fleet, Tariff: sim.Tariff{Carbon: hourly(500, 500, 100)}, Checkpoints: sim.Checkpoints{Every: 30 * time.Minute, Takes: 6 * time.Minute},
-		Batch: sim.Batch{Jobs: []workload.Job{dueJob(0, 1, 9)}, Goal: schedule.Carbon, Policy: scheduler(t, "best")},
+		Batch: sim.Batch{Jobs: []workload.Job{dueJob(1, 9)}, Goal: schedule.Carbon, Policy: scheduler(t, "best")},
 	})
 	near(t, "starts", float64(r.HostStarts), 1)
 	near(t, "the charge", 1000*r.Shifting.Jobs, 110)
@@ -143,7 +143,7 @@ func (c *counted) Recall(s *schedule.State) time.Duration {
 }
 
 func TestAJobThatOverrunsDoesNotMakeBestPlanEverySecond(t *testing.T) {
-	jobs := []workload.Job{dueJob(0, 5, 1), dueJob(0, 1, 2), dueJob(0, 1, 99)}
+	jobs := []workload.Job{dueJob(5, 1), dueJob(1, 2), dueJob(1, 99)}
 	jobs[0].Expected, jobs[0].Size, jobs[1].Size = time.Hour, size(2, 0), size(2, 0)
 	policy := &counted{Policy: scheduler(t, "best")}
 	r := run(t, sim.Config{

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -255,15 +256,34 @@ func (w *watcher) note(step apply.Step) {
 	}
 }
 
+// logGrid writes a line for each site that has a price or carbon.
+func (w *watcher) logGrid(g cluster.Grid, hosts []cluster.Host) {
+	var firsts []int
+	watts := map[string]float64{}
+	for h := range hosts {
+		site := hosts[h].Labels["site"]
+		if _, seen := watts[site]; !seen {
+			firsts = append(firsts, h)
+		}
+		watts[site] += g.Watts(h)
+	}
+	for _, h := range firsts {
+		log, site := w.Log, hosts[h].Labels["site"]
+		if site != "" {
+			log = log.With("site", site)
+		}
+		price, _ := g.Rate(cluster.Price, h, g.Now())
+		if carbon, _ := g.Rate(cluster.Carbon, h, g.Now()); math.Abs(price) > 0 || carbon > 0 {
+			log.Info("grid", "watts", watts[site], "price", fmt.Sprint(price), "carbon", fmt.Sprint(carbon))
+		}
+	}
+}
+
 func (w *watcher) logPlan(r plan.Result) {
 	s := r.Basis
 	w.Log.Info("planned", "hosts", len(s.Hosts), "vms", len(s.VMs), "moves", len(r.Moves), "imbalance", r.ImbalanceBefore, "imbalance_after", r.ImbalanceAfter)
-	if g := s.Grid; g != nil && len(s.Hosts) > 0 {
-		price, _ := g.Rate(cluster.Price, 0, g.Now())
-		carbon, _ := g.Rate(cluster.Carbon, 0, g.Now())
-		if price > 0 || carbon > 0 {
-			w.Log.Info("grid", "watts", g.Watts(cluster.NoHost), "price", fmt.Sprint(price), "carbon", fmt.Sprint(carbon))
-		}
+	if s.Grid != nil {
+		w.logGrid(s.Grid, s.Hosts)
 	}
 	for _, host := range r.PowerOn {
 		w.Log.Info("advice", "action", apply.PowerOn, "host", s.Hosts[host].ID)
