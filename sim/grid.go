@@ -4,14 +4,14 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/forecast"
+	"github.com/tonnage/tonnage/internal/shift"
 	"github.com/tonnage/tonnage/workload"
 )
 
 // grid is the [cluster.Grid] that the run's policies see.
 type grid struct {
 	s         *Simulation
-	forecasts map[*workload.Signal]*forecast.Signal
+	forecasts map[*workload.Signal]*shift.Forecast
 	// stays holds those of each job, under a goal that shifts them.
 	stays [][]stay
 }
@@ -31,7 +31,7 @@ func (t *Tariff) signal(of cluster.Tariff) *workload.Signal {
 func (g *grid) Rate(of cluster.Tariff, host int, at time.Duration) (float64, time.Duration) {
 	signal := g.s.tariffOf(host).signal(of)
 	if g.forecasts[signal] == nil {
-		g.forecasts[signal] = forecast.NewSignal(signal, g.s.config.Seed<<16+uint64(2*g.s.siteOf(host))+uint64(of))
+		g.forecasts[signal] = shift.NewForecast(signal, g.s.config.Seed<<16+uint64(2*g.s.siteOf(host))+uint64(of))
 	}
 	return g.forecasts[signal].At(g.s.kernel.Now(), at)
 }

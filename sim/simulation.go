@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/forecast"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/kernel"
+	"github.com/tonnage/tonnage/internal/shift"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -142,7 +142,7 @@ func build(config Config, manual bool) (*Simulation, error) {
 	config.allowForFlows(ends)
 	line := batchLine{coreRatio: config.allowForSpeeds()}
 	s := &Simulation{config: config, migration: *config.Migration, stuckSince: Never, line: line}
-	s.grid = grid{s: s, forecasts: map[*workload.Signal]*forecast.Signal{}}
+	s.grid = grid{s: s, forecasts: map[*workload.Signal]*shift.Forecast{}}
 	fleet := config.fleet()
 	if err := config.validate(fleet); err != nil {
 		return nil, fault.Input(err)

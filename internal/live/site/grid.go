@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/forecast"
 	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/shift"
 	"github.com/tonnage/tonnage/trace"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -39,7 +39,7 @@ func (k *tariffKeys) signals() [2]*form.Signal {
 var tariffNames = [...]string{cluster.Price: "price", cluster.Carbon: "carbon"}
 
 type tariff struct {
-	rates [2]*forecast.Signal
+	rates [2]*shift.Forecast
 	pue   float64
 }
 
@@ -65,7 +65,7 @@ func (s *Site) addGrid(snapshot *cluster.Snapshot) {
 				snapshot.Warnings = append(snapshot.Warnings, fmt.Sprintf("%s%s is not known: %v", path, tariffNames[of], err))
 				t.rates[of] = nil
 			} else {
-				t.rates[of] = forecast.NewSignal(&signal, 0)
+				t.rates[of] = shift.NewForecast(&signal, 0)
 			}
 		}
 		if keys.PUE > 0 {

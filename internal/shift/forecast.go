@@ -1,4 +1,4 @@
-package forecast
+package shift
 
 import (
 	"math"
@@ -18,8 +18,8 @@ const (
 	momentum = 0.3
 )
 
-// Signal is what a policy is shown of a price or a carbon intensity. It serves one goroutine.
-type Signal struct {
+// Forecast is what a policy is shown of a price or a carbon intensity. It serves one goroutine.
+type Forecast struct {
 	truth *workload.Signal
 	seed  uint64
 	// deviation is that of the noise.
@@ -33,9 +33,9 @@ type Signal struct {
 	departure, rise float64
 }
 
-// NewSignal returns the forecasts of a valid signal. The seed feeds their noise.
-func NewSignal(truth *workload.Signal, seed uint64) *Signal {
-	s := &Signal{truth: truth, seed: seed, step: 15 * time.Minute}
+// NewForecast returns the forecasts of a valid signal. The seed feeds their noise.
+func NewForecast(truth *workload.Signal, seed uint64) *Forecast {
+	s := &Forecast{truth: truth, seed: seed, step: 15 * time.Minute}
 	for _, value := range truth.Values {
 		s.deviation += truth.Noise * value / float64(len(truth.Values))
 	}
@@ -53,7 +53,7 @@ func NewSignal(truth *workload.Signal, seed uint64) *Signal {
 }
 
 // At returns the value at a time as it is known now, and until when that holds. Now never goes back.
-func (s *Signal) At(now, at time.Duration) (value float64, until time.Duration) {
+func (s *Forecast) At(now, at time.Duration) (value float64, until time.Duration) {
 	truth := s.truth
 	if at < 0 {
 		return s.sample(at), 0
@@ -69,7 +69,7 @@ func (s *Signal) At(now, at time.Duration) (value float64, until time.Duration) 
 	return value, until
 }
 
-func (s *Signal) fromPast(now, at time.Duration) (value float64, until time.Duration) {
+func (s *Forecast) fromPast(now, at time.Duration) (value float64, until time.Duration) {
 	for ; s.next <= now; s.next += s.step {
 		s.observe(s.sample(s.next))
 	}
@@ -86,7 +86,7 @@ func (s *Signal) fromPast(now, at time.Duration) (value float64, until time.Dura
 	return s.daily[slot%len(s.daily)] + s.weekly[slot%len(s.weekly)] + float64(left*departure), until
 }
 
-func (s *Signal) sample(at time.Duration) (value float64) {
+func (s *Forecast) sample(at time.Duration) (value float64) {
 	if at < 0 && s.truth.Earlier != nil {
 		value, _ = s.truth.Earlier.At(at)
 	} else {
@@ -95,7 +95,7 @@ func (s *Signal) sample(at time.Duration) (value float64) {
 	return value
 }
 
-func (s *Signal) observe(sample float64) {
+func (s *Forecast) observe(sample float64) {
 	daily, weekly, days := &s.daily[s.seen%len(s.daily)], &s.weekly[s.seen%len(s.weekly)], s.seen/len(s.daily)
 	if days > 0 {
 		departure := sample - *daily - *weekly

@@ -1,11 +1,11 @@
-package forecast_test
+package shift_test
 
 import (
 	"math"
 	"testing"
 	"time"
 
-	"github.com/tonnage/tonnage/forecast"
+	"github.com/tonnage/tonnage/internal/shift"
 	"github.com/tonnage/tonnage/workload"
 )
 
@@ -20,7 +20,7 @@ func hourlySignal(hours int, value func(hour int) float64) *workload.Signal {
 func TestThePastGivesTheDailyPatternAndNothingOfTheFuture(t *testing.T) {
 	const now = 100
 	daily := func(hour int) float64 { return float64(hour % 24) }
-	s := forecast.NewSignal(hourlySignal(200, func(hour int) float64 { return daily(hour) + 1000*float64(max(hour-now, 0)) }), 1)
+	s := shift.NewForecast(hourlySignal(200, func(hour int) float64 { return daily(hour) + 1000*float64(max(hour-now, 0)) }), 1)
 	for hour := now - 2; hour < 150; hour++ {
 		at := time.Duration(hour) * time.Hour
 		if value, until := s.At(now*time.Hour, at); math.Abs(value-daily(hour)) > 1e-9 || until != at+time.Hour {
@@ -32,7 +32,7 @@ func TestThePastGivesTheDailyPatternAndNothingOfTheFuture(t *testing.T) {
 func TestNoiseIsAShareOfTheMeanAndStaysAsItWasDrawn(t *testing.T) {
 	truth := hourlySignal(5000, func(int) float64 { return 200 })
 	truth.Foreseen, truth.Noise = true, 0.05
-	s, squares := forecast.NewSignal(truth, 1), 0.0
+	s, squares := shift.NewForecast(truth, 1), 0.0
 	for _, at := range truth.Times[1:] {
 		value, _ := s.At(0, at)
 		if again, _ := s.At(1, at+time.Minute); again != value {
