@@ -100,6 +100,12 @@ var ErrMissing = errors.New("the VM is on no host")
 // ErrInUse is wrapped by CanSleep's error when VMs or tasks keep the host on for now.
 var ErrInUse = errors.New("it is in use")
 
+// Pods is the named resource of which each pod takes one.
+const Pods = "pods"
+
+// Attachments begins the name of the resource that counts a storage driver's volumes on a node.
+const Attachments = "volumes:"
+
 // KeepOnLabel labels a host that must stay on whatever the operator allows. Its value says why.
 const KeepOnLabel = cluster.KeepOnLabel
 

@@ -86,14 +86,14 @@ func (p *planner) anchor(host int) string {
 func (p *planner) empty(host int, targetsOf func(vm int) []int) (holder string) {
 	units := p.unitsOn(host)
 	slices.Reverse(units)
-	for _, u := range units {
+	for gone, u := range units {
 		first := u.vms[0]
 		if slices.ContainsFunc(targetsOf(first), func(to int) bool {
 			return p.awake[to] && to != host && p.fits(first, to) && !p.overloads(to, u.demand) && p.move(u, to, freed)
 		}) {
 			continue
 		}
-		return p.basis.VMs[first].Title() + " holds it: " + p.nowhere(u, host, targetsOf(first))
+		return p.basis.VMs[first].Title() + " holds it: " + p.nowhere(u, host, targetsOf(first), gone)
 	}
 	if p.ledger.Held(host) > 0 {
 		return "a move to or from it is under way"
@@ -102,14 +102,28 @@ func (p *planner) empty(host int, targetsOf func(vm int) []int) (holder string) 
 }
 
 // nowhere says why no target takes a unit, by the example of the last, which is the emptiest.
-func (p *planner) nowhere(u *unit, host int, targets []int) (why string) {
+// Some units have gone from its host before it.
+func (p *planner) nowhere(u *unit, host int, targets []int, gone int) (why string) {
 	if len(p.moves)+len(u.vms) > p.MaxMoves {
 		return "the budget of moves is spent"
 	}
 	why = "no other host that stays can take it"
+	if gone > 0 {
+		why += fmt.Sprintf(" as well as %d more from there", gone)
+	}
+	stays := func(to int) bool { return p.open(to) && to != host }
+	example := func(to int) string {
+		return why + "; " + cmp.Or(p.ledger.Obstacle(u.vms[0], to, p.leeway), p.basis.Hosts[to].ID+" would be overloaded")
+	}
 	for _, to := range slices.Backward(targets) {
-		if p.awake[to] && to != host {
-			return why + "; " + cmp.Or(p.ledger.Obstacle(u.vms[0], to, p.leeway), p.basis.Hosts[to].ID+" would be overloaded")
+		if stays(to) {
+			return example(to)
+		}
+	}
+	// A host outside its pool shows the pin that holds it.
+	for to := range p.awake {
+		if stays(to) {
+			return example(to)
 		}
 	}
 	return why
@@ -134,6 +148,7 @@ func (p *planner) keepForWaiting() {
 
 // holdingNotes says, for each host that free has left on, what holds it.
 func (p *planner) holdingNotes() (notes []string) {
+	doubted := p.basis.Doubted()
 	for host, holder := range p.holders {
 		h := &p.basis.Hosts[host]
 		switch {
@@ -141,6 +156,9 @@ func (p *planner) holdingNotes() (notes []string) {
 			continue
 		case h.Maintenance || h.Cordoned:
 			holder = "it is cordoned"
+		case doubted != nil && doubted[host] != cluster.NoHost && h.Labels[cluster.KeepOnLabel] == "":
+			other := &p.basis.Hosts[doubted[host]]
+			holder = other.ID + " " + other.Doubt() + ", and what runs there may need the room"
 		case h.KeepOn || !h.Usable():
 			holder = cmp.Or(h.Labels[cluster.KeepOnLabel], "it may not sleep")
 		case p.awaited[host]:

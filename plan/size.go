@@ -85,11 +85,31 @@ func newFleet(s *cluster.Snapshot, models []cluster.Host, counts []int) *cluster
 			fleet.Hosts = append(fleet.Hosts, h)
 		}
 	}
+	evenOverNew(fleet, len(s.Hosts))
 	for i := range fleet.VMs {
 		vm := &fleet.VMs[i]
 		vm.Host, vm.GPUs, vm.Fixed, vm.MovedAt = cluster.NoHost, 0, "", 0
 	}
 	return fleet
+}
+
+// evenOverNew makes the even rules that count some of the old hosts count the new ones instead.
+// It goes by a label, which the host that [fill] drains does not have.
+func evenOverNew(fleet *cluster.Snapshot, old int) {
+	const label = "new host"
+	countsOld := func(r cluster.Rule) bool { return r.Kind == cluster.Even && r.Across == "" && r.AtLeast <= old }
+	if !slices.ContainsFunc(fleet.Rules, countsOld) {
+		return
+	}
+	fleet.Rules = slices.Clone(fleet.Rules)
+	for i, rule := range fleet.Rules {
+		if countsOld(rule) {
+			fleet.Rules[i].Across, fleet.Rules[i].AtLeast = label, len(fleet.Hosts)
+		}
+	}
+	for i := range fleet.Hosts {
+		fleet.Hosts[i].Labels[label] = fleet.Hosts[i].ID
+	}
 }
 
 func acrossLabels(s *cluster.Snapshot) (labels []string) {

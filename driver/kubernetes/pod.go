@@ -12,6 +12,7 @@ import (
 	"k8s.io/component-helpers/resource"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 )
 
 // pod is the little that is kept of each, since a cluster may have 150,000.
@@ -76,7 +77,7 @@ func (inv *inventory) addPod(from *corev1.Pod) {
 			p.fix("it requests more " + a.Name + " than tonnage can count")
 		}
 	}
-	p.named = append(p.named, cluster.Amount{Name: string(corev1.ResourcePods), Amount: cluster.Whole})
+	p.named = append(p.named, cluster.Amount{Name: driver.Pods, Amount: cluster.Whole})
 	for i, containers := range [][]corev1.Container{from.Spec.Containers, from.Spec.InitContainers} {
 		for j := range containers {
 			c := &containers[j]

@@ -1,24 +1,32 @@
 package kubernetes
 
 import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
-var savedHead = regexp.MustCompile(`^\s*\{\s*("apiVersion"\s*:|"kind"\s*:\s*"\w*List"|"items"\s*:)`)
+var savedHead = regexp.MustCompile(`^\s*\{\s*("apiVersion"\s*:|"kind"\s*:\s*"\w*List"|"(items|metadata)"\s*:)`)
 
 func init() {
 	driver.Register(driver.Driver{
-		Name: "kubectl", Recognises: savedHead.Match,
+		Name: "kubectl", Recognises: isSaved,
 		Form: "FILE.json", Summary: "a Kubernetes cluster, as kubectl get -o json prints it",
 		Exporter: "kubernetes", SelfContained: true,
 		Open: func(_ context.Context, o driver.Options) (driver.Source, string, error) {
@@ -26,6 +34,31 @@ func init() {
 			return saved(o.Address), key, err
 		},
 	})
+}
+
+func isSaved(head []byte) bool {
+	text, err := plain(bytes.NewReader(head))
+	if err != nil {
+		return false
+	}
+	head, _ = io.ReadAll(text) // It may end anywhere.
+	return savedHead.Match(head)
+}
+
+// plain undoes gzip, and the UTF-16 or byte-order mark that PowerShell writes.
+func plain(r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(r)
+	switch head, _ := buffered.Peek(2); string(head) {
+	case "\x1f\x8b":
+		unzipped, err := gzip.NewReader(buffered)
+		if err != nil {
+			return nil, err
+		}
+		return transform.NewReader(unzipped, unicode.BOMOverride(transform.Nop)), nil
+	case "\xff\xfe", "\xfe\xff", "\xef\xbb":
+		return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)), nil
+	}
+	return buffered, nil
 }
 
 // saved is the path of what kubectl printed.
@@ -53,6 +86,10 @@ func (path saved) Snapshot(context.Context, time.Duration) (*cluster.Snapshot, e
 }
 
 func readSaved(r io.Reader) (*cluster.Snapshot, error) {
+	r, err := plain(r)
+	if err != nil {
+		return nil, err
+	}
 	inv := newInventory()
 	if next, err := readLists(r, "", inv.add); err != nil {
 		return nil, err
@@ -65,5 +102,15 @@ func readSaved(r io.Reader) (*cluster.Snapshot, error) {
 			s.Warnings = append(s.Warnings, "the file has no "+kind+", so the cluster is taken to have none")
 		}
 	}
+	if err == nil && inv.lacksNamespaces() {
+		s.Warnings = append(s.Warnings, "the file has the pods of "+inv.pods[0].namespace+" alone: without kubectl's -A, nodes look emptier than they are")
+	}
 	return s, err
+}
+
+// lacksNamespaces reports whether there are several, and yet all pods are of one that is not the system's.
+func (inv *inventory) lacksNamespaces() bool {
+	return len(inv.namespaces) > 1 && len(inv.pods) > 0 && !slices.ContainsFunc(inv.pods, func(p *pod) bool {
+		return p.namespace != inv.pods[0].namespace || p.namespace == metav1.NamespaceSystem
+	})
 }

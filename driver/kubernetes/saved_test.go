@@ -2,7 +2,9 @@ package kubernetes_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -181,4 +183,63 @@ func TestSizeAndReplayTakeACluster(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "snapshot.json")
 	must(t, os.WriteFile(path, text.Bytes(), 0o600))
 	tonnage(t, 0, "replay "+path+" --goal pack", "best would have saved 40.0%")
+}
+
+func TestSizeCountsPodsAndSpreadsOverTheNewNodes(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	spreadBy := func(key string) string {
+		spread := "topologySpreadConstraints: [{topologyKey: " + key + ", maxSkew: 1, labelSelector: {matchExpressions: [{key: app, operator: Exists}]}}]"
+		var objects []string
+		for i := range 4 {
+			name := fmt.Sprint("n", i)
+			objects = append(objects, node(name, fmt.Sprintf("labels: {kubernetes.io/hostname: %s, zone: z%d}", name, i), ""),
+				pod("a"+name, name, replicaSet, "", spread), pod("b"+name, name, replicaSet, "", spread))
+		}
+		return save(t, objects...)
+	}
+	byNode := spreadBy("kubernetes.io/hostname")
+	tonnage(t, 0, "size "+byNode+" --host cpu=4,memory=32", "It takes 2 hosts", "resources.pods=110, like those of today")
+	tonnage(t, 0, "size "+byNode+" --host cpu=4,memory=32,resources.pods=3", "It takes 3 hosts")
+	tonnage(t, 0, "size "+spreadBy("zone")+" --host cpu=4,memory=32", "It takes 4 hosts")
+	tonnage(t, 0, "size "+byNode+" --vm cpu=0.01,memory=0.01", "take 432 more VMs")
+}
+
+func TestWhatHoldsANodeIsToldInFull(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	a, b := pod("a", "n1", replicaSet, "", ""), pod("b", "n1", replicaSet, "", "")
+	bare := pod("bare", "n2", "", "", "")
+	tonnage(t, 0, "plan --goal pack "+save(t, node("n1", "", ""), strings.Replace(node("n2", "", ""), "pods: 110", "pods: 2", 1), a, b, bare),
+		"can take it as well as 1 more from there; n2 has 0 of pods left")
+	tonnage(t, 0, "plan --goal pack "+save(t, node("n1", "", ""), node("n2", "", "taints: [{key: k, effect: NoSchedule}]"), node("n3", "", ""), a, b, bare),
+		"can take it; on n2 it would break", "[tolerations]")
+	tonnage(t, 0, "plan --goal pack "+save(t, node("n1", "", ""), strings.Replace(node("n2", "", ""), "True", "Unknown", 1), a, b, bare),
+		"n1 stays: n2 cannot be reached, and what runs there may need the room.")
+}
+
+func TestSavedListsAsOtherToolsWriteThem(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	path := save(t, node("n1", "", ""))
+	text, err := os.ReadFile(path)
+	must(t, err)
+	wide := []byte("\xff\xfe")
+	for _, b := range text {
+		wide = append(wide, b, 0)
+	}
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	_, err = w.Write(text)
+	must(t, errors.Join(err, w.Close()))
+	for _, form := range [][]byte{append([]byte(`{"metadata": {},`), text[1:]...), append([]byte("\xef\xbb\xbf"), text...), wide, zipped.Bytes()} {
+		must(t, os.WriteFile(path, form, 0o600))
+		tonnage(t, 0, "snapshot "+path, "n1")
+	}
+}
+
+func TestAFileOfOneNamespaceIsWarnedOf(t *testing.T) {
+	objects := []string{node("n1", "", ""), pod("a", "n1", replicaSet, "", ""), "{kind: Namespace, metadata: {name: ns}}", "{kind: Namespace, metadata: {name: kube-system}}"}
+	system := strings.Replace(pod("b", "n1", replicaSet, "", ""), "namespace: ns", "namespace: kube-system", 1)
+	warns := func(s *cluster.Snapshot) bool { return strings.Contains(strings.Join(s.Warnings, ""), "-A") }
+	if one, all := warns(read(t, objects...)), warns(read(t, append(objects, system)...)); !one || all {
+		t.Errorf("warned of one namespace: %v, and of all: %v", one, all)
+	}
 }

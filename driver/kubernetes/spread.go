@@ -47,7 +47,11 @@ func (b *builder) spreadEvenly() {
 		}
 		if domains[at] > 0 {
 			least := max(domains[at], int(*cmp.Or(c.MinDomains, new(int32))))
-			b.addRule(cluster.Rule{Kind: cluster.Even, Across: t.across, AtLeast: least, MaxSkew: int(c.MaxSkew), Name: "topology spread"}, members...)
+			rule := cluster.Rule{Kind: cluster.Even, Across: t.across, AtLeast: least, MaxSkew: int(c.MaxSkew), Name: "topology spread"}
+			if t.key != corev1.LabelHostname {
+				rule.Across = t.key // A zone of one node is still a zone when other nodes are sized.
+			}
+			b.addRule(rule, members...)
 		}
 	}
 }

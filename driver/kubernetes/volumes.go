@@ -10,10 +10,8 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 )
-
-// attachments begins the name of the resource that counts a CSI driver's volumes on a node.
-const attachments = "volumes:"
 
 // zoneLabels pairs each label that ties a volume to zones with the one that a node may have instead.
 var zoneLabels = [][2]string{
@@ -48,7 +46,7 @@ func (b *builder) limitByVolumes() {
 				p.fix("it shares the attached volume " + v.Name + " with another pod")
 			}
 			if on := [2]string{p.node, v.Name}; limited[csi] && !attached[on] {
-				attached[on], p.named = true, p.named.Plus(cluster.Amounts{{Name: attachments + csi, Amount: cluster.Whole}}, +1)
+				attached[on], p.named = true, p.named.Plus(cluster.Amounts{{Name: driver.Attachments + csi, Amount: cluster.Whole}}, +1)
 			}
 			// A node that has the driver shows that the others would list it too.
 			if !b.hasDriver(p.node, csi) {
@@ -82,7 +80,7 @@ func (b *builder) addAttachmentLimits() map[string]bool {
 				if d.Allocatable != nil && d.Allocatable.Count != nil {
 					count = int64(*d.Allocatable.Count)
 				}
-				h.Named = append(h.Named, cluster.Amount{Name: attachments + d.Name, Amount: count * cluster.Whole})
+				h.Named = append(h.Named, cluster.Amount{Name: driver.Attachments + d.Name, Amount: count * cluster.Whole})
 			}
 		}
 	}

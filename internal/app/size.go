@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"sort"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
@@ -108,6 +110,12 @@ func (o SizeOptions) buy(ctx context.Context, s *cluster.Snapshot, result *repor
 		if err != nil {
 			return err
 		}
+		for _, limit := range usualLimits(s) {
+			if !slices.ContainsFunc(model.Named, func(a cluster.Amount) bool { return a.Name == limit.Name }) {
+				model.Named = append(model.Named, limit)
+				result.Notes = append(result.Notes, fmt.Sprintf("Hosts of %s are given resources.%s=%d, like those of today.", keys, limit.Name, limit.Amount/cluster.Whole))
+			}
+		}
 		if model.ID == "" && len(o.Models) > 1 {
 			model.ID = fmt.Sprint("model", len(offers)+1)
 		}
@@ -182,6 +190,23 @@ func usualSpeed(s *cluster.Snapshot) float64 {
 	}
 	slices.Sort(speeds)
 	return speeds[len(speeds)/2]
+}
+
+// usualLimits returns how many pods and attached volumes the middle node of a cluster takes.
+func usualLimits(s *cluster.Snapshot) (limits cluster.Amounts) {
+	amounts := map[string][]int64{}
+	for i := range s.Hosts {
+		for _, a := range s.Hosts[i].Named {
+			if s.Migration.Restart && (a.Name == driver.Pods || strings.HasPrefix(a.Name, driver.Attachments)) {
+				amounts[a.Name] = append(amounts[a.Name], a.Amount)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(amounts)) {
+		slices.Sort(amounts[name])
+		limits = append(limits, cluster.Amount{Name: name, Amount: amounts[name][len(amounts[name])/2]})
+	}
+	return limits
 }
 
 func parseModel(pairs string, s *cluster.Snapshot) (cluster.Host, float64, error) {
@@ -304,6 +329,11 @@ func moreVMs(s *cluster.Snapshot, pairs string) (*int, error) {
 	vm := keys.Model(doc, "", "new")
 	if vm.Speed = cmp.Or(vm.Speed, usualSpeed(s)); doc.Err() != nil {
 		return nil, doc.Err()
+	}
+	if usualLimits(s).Of(driver.Pods) > 0 {
+		if vm.Needs = cmp.Or(vm.Needs, new(cluster.Needs)); vm.Needs.Named.Of(driver.Pods) == 0 {
+			vm.Needs.Named = vm.Needs.Named.Plus(cluster.Amounts{{Name: driver.Pods, Amount: cluster.Whole}}, +1)
+		}
 	}
 	vm.History.Memory = []float32{1}
 	if s.Overcommit.CPU == cluster.Unlimited() {
