@@ -21,6 +21,8 @@ const (
 	hostsPerSpare = 8
 	// Up to this many jobs are also moved in pairs.
 	mostPaired = 50
+	// Each job that ends leaves this share of the overrun that is allowed for, which has a limit.
+	overrunKept, mostOverrun = 0.99, 4
 )
 
 // shifter is "best" for carbon and cost. It first plans the waiting jobs so that as many as it can
@@ -39,14 +41,17 @@ type shifter struct {
 	// The plan was made at planned, and holds until stale. Pressed says that some job in it waits for room.
 	planned, stale time.Duration
 	pressed        bool
+	// overrun is the largest share by which a job has lately passed its expected time, and starts holds those of the running.
+	overrun float64
+	starts  map[int]time.Duration
 }
 
-// padded is a job as it is planned: with the time for its host to boot, and its GPUs in the place of bandwidth.
+// padded is a job as it is planned: with time to overrun and for its host to boot, and its GPUs in the place of bandwidth.
 func (p *shifter) padded(s *State, j WaitingJob) booked {
 	if n := s.Needs(j.Index); n != nil && s.first == nil {
 		j.Size[cluster.Bandwidth] = n.GPU
 	}
-	j.Expected += p.lead
+	j.Expected += p.lead + time.Duration(p.overrun*float64(j.Expected))
 	return booked{WaitingJob: j, host: cluster.NoHost}
 }
 
@@ -64,10 +69,18 @@ func (p *shifter) inTime(b *booked) bool {
 func (p *shifter) catchUp(s *State) {
 	events, anew := p.news(s)
 	if anew {
-		*p = shifter{follower: p.follower, profiles: make([]profile, len(s.Rooms)), began: events[0].at, planned: -1}
+		*p = shifter{follower: p.follower, profiles: make([]profile, len(s.Rooms)), began: events[0].at, planned: -1, starts: map[int]time.Duration{}}
 	}
 	for _, e := range events {
-		switch j := waitingJob(s.jobs, int(e.job)); {
+		j := waitingJob(s.jobs, int(e.job))
+		if e.what == jobFinished {
+			over := float64(e.at-p.starts[j.Index]-p.lead)/float64(j.Expected) - 1
+			if p.overrun *= overrunKept; e.at > p.starts[j.Index]+j.Expected+p.lead+time.Second { // Less is rounding.
+				p.overrun = min(max(p.overrun, over), mostOverrun)
+			}
+			delete(p.starts, j.Index)
+		}
+		switch {
 		case e.what == jobQueued:
 			if j.Submit == e.at {
 				p.arrived = append(p.arrived, j)
@@ -81,6 +94,7 @@ func (p *shifter) catchUp(s *State) {
 				p.plan = append(p.plan, b)
 			}
 		case e.what == jobStarted:
+			p.starts[j.Index] = e.at
 			p.plan = slices.DeleteFunc(p.plan, func(b booked) bool { return b.Index == j.Index })
 		case e.what == jobStopped, p.pressed && len(p.plan) <= fewPlanned:
 			p.stale = s.Now
@@ -190,7 +204,7 @@ func (p *shifter) pack(s *State, order func(*booked) time.Duration) (late int) {
 	}
 	for _, r := range s.Running {
 		on := &p.profiles[r.Host]
-		end := max(r.End+p.lead, s.Now+time.Second)
+		end := max(r.End+p.lead+time.Duration(p.overrun*float64(expected(&s.jobs[r.Index]))), s.Now+time.Second)
 		if over := s.Now - r.End - p.lead; over > 0 {
 			// To expect it to end at any moment would mean a new plan at every moment.
 			end = s.Now + min(max(over, time.Minute), pressedEvery)

@@ -90,7 +90,7 @@ func (p *shifter) bookCheapest(s *State, b *booked) {
 }
 
 func (*shifter) suits(s *State, b *booked, host int) bool {
-	return s.first != nil || s.empty[host].FitsSize(&s.jobs[b.Index].Size) && s.meetsNeeds(&b.WaitingJob, &s.empty[host])
+	return s.suits(&WaitingJob{Size: s.jobs[b.Index].Size, Index: b.Index}, host)
 }
 
 // findEarliest gives a job its first start from a time on, on a host that is awake if that is as soon.

@@ -154,3 +154,11 @@ func TestAJobThatOverrunsDoesNotMakeBestPlanEverySecond(t *testing.T) {
 		t.Errorf("%d decisions, and the next job starts at %v", policy.calls, next)
 	}
 }
+
+func TestBestAllowsForTheOverrunsThatItHasSeen(t *testing.T) {
+	first, second := dueJob(2, 20), dueJob(2, 8)
+	first.Expected, first.Deadline, second.Expected, second.Submit = time.Hour, 0, time.Hour, 3*time.Hour
+	if r := shifted(t, "best", hourly(9, 9, 9, 9, 8, 7, 6, 5, 9), first, second); r.DeadlinesMissed > 0 || r.CarbonKg > 0.0291 {
+		t.Errorf("%d late, with %g kg", r.DeadlinesMissed, r.CarbonKg)
+	}
+}

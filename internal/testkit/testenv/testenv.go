@@ -3,9 +3,12 @@
 package testenv
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -70,9 +73,28 @@ func Shared(t testing.TB, name string) string {
 	Long(t)
 	path := filepath.Join(Root(t), "..", "shared", filepath.FromSlash(name))
 	if _, err := os.Stat(path); err != nil {
+		noteSkip(t)
 		lack(t, hasShared, "needs ../shared/"+name)
 	}
 	return path
+}
+
+// noteSkip adds the test's name to the file in which .ci/run collects those to run with the public data.
+func noteSkip(t testing.TB) {
+	t.Helper()
+	path := os.Getenv("TONNAGE_TEST_SKIPPED")
+	if path == "" {
+		return
+	}
+	name, _, _ := strings.Cut(t.Name(), "/")
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err == nil {
+		_, err = fmt.Fprintln(file, name)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Program returns the path of an installed program.
