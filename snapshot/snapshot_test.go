@@ -130,7 +130,7 @@ func TestRandomSnapshotSetsEveryField(t *testing.T) {
 	for _, values := range [][]any{{*s}, {s.Hosts[1], s.Hosts[2]}, {s.VMs[3], s.VMs[8]}} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(values[0])) {
 			unset := func(value any) bool { return reflect.ValueOf(value).FieldByIndex(field.Index).IsZero() }
-			if unset(values[0]) && unset(values[len(values)-1]) {
+			if stored := field.Tag.Get("json") != "-"; stored && unset(values[0]) && unset(values[len(values)-1]) {
 				t.Errorf("the round trip does not cover %T.%s", values[0], field.Name)
 			}
 		}

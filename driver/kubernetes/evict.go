@@ -71,21 +71,19 @@ func (c *Cluster) Move(ctx context.Context, vm, from, _ string) error {
 
 // evict judges a pod afresh, and asks for the eviction of that very pod. It returns it, and its workload's pods beforehand.
 func (c *Cluster) evict(ctx context.Context, vm, from string) (p *corev1.Pod, replicas []corev1.Pod, err error) {
-	refuse := func(cause error) (*corev1.Pod, []corev1.Pod, error) {
-		return nil, nil, fmt.Errorf("%w: %w", driver.ErrNotEvicted, cause)
-	}
+	refusal := func(cause error) error { return fmt.Errorf("%w: %w", driver.ErrNotEvicted, cause) }
 	p = new(corev1.Pod)
 	if err := c.get(ctx, podPath(vm), p); err != nil {
-		return refuse(err)
+		return nil, nil, refusal(err)
 	} else if p.Spec.NodeName != from {
-		return refuse(fmt.Errorf("it no longer runs on %s", from))
+		return nil, nil, refusal(fmt.Errorf("it no longer runs on %s", from))
 	} else if why := leaveAlone(p); why != "" {
-		return refuse(errors.New(why))
+		return nil, nil, refusal(errors.New(why))
 	}
 	if replicas, err = c.replicas(ctx, p); err != nil {
-		return refuse(err)
+		return nil, nil, refusal(err)
 	} else if !isOptedIn(p) && !slices.ContainsFunc(replicas, func(other corev1.Pod) bool { return other.UID != p.UID && isReady(&other) }) {
-		return refuse(errors.New(onlyReplica))
+		return nil, nil, refusal(errors.New(onlyReplica))
 	}
 	eviction := policyv1.Eviction{
 		TypeMeta: metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"}, ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name},
@@ -94,7 +92,7 @@ func (c *Cluster) evict(ctx context.Context, vm, from string) (p *corev1.Pod, re
 	_, err = c.do(ctx, c.api.Post().AbsPath(podPath(vm), "eviction").Body([]byte(keyOf(eviction))).MaxRetries(0))
 	// After any other failure, only the answer may have been lost.
 	if answer := new(apierrors.StatusError); errors.As(err, &answer) && answer.ErrStatus.Code < 500 {
-		return refuse(err)
+		return nil, nil, refusal(err)
 	}
 	return p, replicas, err
 }

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -54,7 +55,11 @@ func structSchema(all fields) schema {
 			property["default"] = defaultOf(f)
 		}
 		if f.shorthand {
-			s = fieldSchema(f)
+			short := fieldSchema(f)
+			earlier, _ := s["type"].([]string)
+			types, _ := short["type"].([]string)
+			maps.Copy(s, short)
+			s["type"] = slices.Concat(earlier, types)
 		}
 		properties[f.key] = property
 	}
