@@ -47,6 +47,9 @@ type Host struct {
 // KeepOnLabel labels a host that must stay on whatever the operator allows. Its value says why.
 const KeepOnLabel = "keep_on"
 
+// SiteLabel names the site of a host, which has its own electricity and its own link to the others.
+const SiteLabel = "site"
+
 // Usable reports whether the host may take VMs, once it is awake.
 func (h *Host) Usable() bool {
 	return !h.Maintenance && !h.Cordoned && h.State != Unknown && h.UnknownLoad == ""
@@ -92,6 +95,15 @@ func withRounding(limit int64) int64 { return limit + limit>>20 }
 
 // CoreSpeed returns the MIPS of one core.
 func (h *Host) CoreSpeed() float64 { return speedOrDefault(h.Speed) }
+
+// SlowestCore returns the least [Host.CoreSpeed] of at least one host.
+func SlowestCore(hosts []Host) float64 {
+	slowest := hosts[0].CoreSpeed()
+	for i := range hosts {
+		slowest = min(slowest, hosts[i].CoreSpeed())
+	}
+	return slowest
+}
 
 // MIPS returns the speed of all cores together.
 func (h *Host) MIPS() float64 { return float64(h.Size[CPU]) / float64(Core) * h.CoreSpeed() }

@@ -26,7 +26,7 @@ func (p *packer) weighBySite() {
 	}
 	costs, dearest, now := map[string]float64{}, 0.0, grid.Now()
 	for i := range p.bins {
-		site := p.bins[i].host.Labels["site"]
+		site := p.bins[i].host.Labels[cluster.SiteLabel]
 		if _, known := costs[site]; !known {
 			rate := shift.NewCurve(now, now+stayRange, func(at time.Duration) (float64, time.Duration) { return grid.Rate(of, i, at) })
 			if costs[site] = grid.PUE(i) * rate.Sum(now, now+stayRange); math.IsNaN(costs[site]) {
@@ -37,7 +37,7 @@ func (p *packer) weighBySite() {
 	}
 	for i := 0; i < len(p.bins) && dearest > 0; i++ {
 		b := &p.bins[i]
-		weight := max(costs[b.host.Labels["site"]]/dearest, leastWeight)
+		weight := max(costs[b.host.Labels[cluster.SiteLabel]]/dearest, leastWeight)
 		b.power, b.beside = &cluster.Power{Curve: slices.Clone(b.power.Curve)}, weight*b.beside
 		for point := range b.power.Curve {
 			b.power.Curve[point] *= weight

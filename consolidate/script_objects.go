@@ -38,7 +38,7 @@ func (p *scripted) describeHosts() {
 	p.hostKind = (&script.Kind{Name: "host", Fields: script.Fields{
 		"id":         func(h int) starlark.Value { return starlark.String(p.snapshot.Hosts[h].ID) },
 		"speed":      func(h int) starlark.Value { return starlark.Float(p.hosts[h].coreSpeed) },
-		"site":       func(h int) starlark.Value { return starlark.String(p.snapshot.Hosts[h].Labels["site"]) },
+		"site":       func(h int) starlark.Value { return starlark.String(p.snapshot.Hosts[h].Labels[cluster.SiteLabel]) },
 		"capacity":   func(h int) starlark.Value { return starlark.Float(p.hosts[h].capacity) },
 		"idle_watts": func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(0)) },
 		"full_watts": func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(1)) },

@@ -30,7 +30,7 @@ func newScripted(path string, seed uint64) (Policy, error) {
 	}}).Sized("", func(int) cluster.Resources { return s.problem.Requests[s.request].Size })
 	s.hosts = (&script.Kind{Name: "host", Fields: script.Fields{
 		"id":           func(h int) starlark.Value { return starlark.String(s.problem.Hosts[h].ID) },
-		"site":         func(h int) starlark.Value { return starlark.String(s.problem.Hosts[h].Labels["site"]) },
+		"site":         func(h int) starlark.Value { return starlark.String(s.problem.Hosts[h].Labels[cluster.SiteLabel]) },
 		"speed":        func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].CoreSpeed()) },
 		"idle_watts":   func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].Power.Watts(0)) },
 		"full_watts":   func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].Power.Watts(1)) },

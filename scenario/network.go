@@ -69,12 +69,12 @@ func (l *loader) addNetwork(config *sim.Config) error {
 			maps.Copy(labels, h.Labels)
 			h.Labels = labels
 		}
-		for _, label := range [...]string{sim.RackLabel, sim.SiteLabel} {
+		for _, label := range [...]string{sim.RackLabel, cluster.SiteLabel} {
 			labelled[label] += min(len(h.Labels[label]), 1)
 		}
 	}
 	l.require(labelled[sim.RackLabel] > 0 || n.Uplink == nil && !n.KeepClose, "network", "there are no racks: give hosts_per_rack, or the hosts the label rack")
-	l.require(labelled[sim.SiteLabel] > 0 || n.SiteLink == nil && n.SiteLatency == 0, "network", "there are no sites: give the hosts the label site")
+	l.require(labelled[cluster.SiteLabel] > 0 || n.SiteLink == nil && n.SiteLatency == 0, "network", "there are no sites: give the hosts the label site")
 	return nil
 }
 

@@ -92,7 +92,7 @@ func (l *loader) addReservations(ctx context.Context, config *sim.Config) error 
 }
 
 func (l *loader) addBookedVMs(config *sim.Config, p *admit.Problem, slots []cluster.Slot) {
-	slowest := slices.MinFunc(p.Hosts, func(a, b cluster.Host) int { return cmp.Compare(a.CoreSpeed(), b.CoreSpeed()) })
+	slowest := cluster.SlowestCore(p.Hosts)
 	for i, slot := range slots {
 		if slot.Host == cluster.NoHost {
 			config.Refused++
@@ -104,7 +104,7 @@ func (l *loader) addBookedVMs(config *sim.Config, p *admit.Problem, slots []clus
 			l.doc.Errorf("reservations.use", "%w", err)
 			return
 		}
-		vm := sim.VM{ID: "booking-" + r.ID, Size: r.Size, Needs: r.Needs, Labels: r.Labels, Speed: slowest.CoreSpeed(), Usage: &usage, Reserved: true, Revenue: r.Weight}
+		vm := sim.VM{ID: "booking-" + r.ID, Size: r.Size, Needs: r.Needs, Labels: r.Labels, Speed: slowest, Usage: &usage, Reserved: true, Revenue: r.Weight}
 		if l.file.Placement == "" || r.Host != "" {
 			vm.Host = p.Hosts[slot.Host].ID
 		}

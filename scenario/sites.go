@@ -65,7 +65,7 @@ func (l *loader) checkSites() {
 	known := strings.Join(slices.Sorted(maps.Keys(names)), ", ")
 	for i := range f.Hosts {
 		t, path := &f.Hosts[i], form.Item("hosts", i)
-		label := t.Labels[sim.SiteLabel]
+		label := t.Labels[cluster.SiteLabel]
 		l.require(t.Site == "" || label == "" || label == t.Site, path+".site", "its label site says %q: leave out one or the other", label)
 		switch at := cmp.Or(t.Site, label); {
 		case len(names) == 0 || names[at]:
@@ -103,7 +103,7 @@ func (t *hostType) placeAtSite(h *cluster.Host) {
 	if t.Site != "" {
 		labels := cluster.Labels{}
 		maps.Copy(labels, h.Labels)
-		labels[sim.SiteLabel], h.Labels = t.Site, labels
+		labels[cluster.SiteLabel], h.Labels = t.Site, labels
 	}
 }
 

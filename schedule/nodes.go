@@ -9,9 +9,6 @@ import (
 	"github.com/tonnage/tonnage/workload"
 )
 
-// siteLabel names the hosts that one job may span.
-const siteLabel = "site"
-
 // nodes holds the real hosts of a problem whose jobs span them, under the pools that policies see.
 type nodes struct {
 	// pools has a host for each site, whose real hosts are in sites. By real host, site and place tell where.
@@ -60,7 +57,7 @@ func newNodes(p *Problem, asleep func(host int) bool) *nodes {
 func (n *nodes) pool(hosts []cluster.Host) {
 	named := map[string]int{}
 	for h := range hosts {
-		name := hosts[h].Labels[siteLabel]
+		name := hosts[h].Labels[cluster.SiteLabel]
 		site, known := named[name]
 		if !known {
 			site, named[name] = len(n.sites), len(n.sites)

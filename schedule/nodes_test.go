@@ -99,7 +99,7 @@ func TestBackfillingKeepsAReservationOfNodes(t *testing.T) {
 
 func TestAJobTakesFewHostsOfOneSite(t *testing.T) {
 	p := &Problem{Hosts: equalNodes(4, cluster.Resources{8 * cluster.Core, 8 * cluster.GiB})}
-	p.Hosts[3].Labels = cluster.Labels{siteLabel: "far"}
+	p.Hosts[3].Labels = cluster.Labels{cluster.SiteLabel: "far"}
 	for i, j := range []struct {
 		cores, memory int64
 		nodes         int

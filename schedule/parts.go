@@ -37,7 +37,7 @@ func (p *Problem) Spans() bool {
 func (p *Problem) checkParts(j *workload.Job, parts []Part) error {
 	var sum cluster.Resources
 	for i := range parts {
-		if i > 0 && (parts[i].Host <= parts[i-1].Host || p.Hosts[parts[i].Host].Labels[siteLabel] != p.Hosts[parts[0].Host].Labels[siteLabel]) {
+		if i > 0 && (parts[i].Host <= parts[i-1].Host || p.Hosts[parts[i].Host].Labels[cluster.SiteLabel] != p.Hosts[parts[0].Host].Labels[cluster.SiteLabel]) {
 			return errors.New("has two parts on one host, or spans sites")
 		}
 		sum = sum.Add(parts[i].Size)

@@ -39,7 +39,7 @@ func newScripted(path string, seed uint64) (Policy, error) {
 	grid := func() cluster.Grid { return s.state.Grid }
 	s.hosts = (&script.Kind{Name: "host", Fields: script.Fields{
 		"id":   func(h int) starlark.Value { return starlark.String(s.state.hosts[h].ID) },
-		"site": func(h int) starlark.Value { return starlark.String(s.state.hosts[h].Labels["site"]) },
+		"site": func(h int) starlark.Value { return starlark.String(s.state.hosts[h].Labels[cluster.SiteLabel]) },
 		"fits": s.jobs.Method("fits", func(h, j int) starlark.Value { return starlark.Bool(s.state.mayStart(&s.state.Waiting[j], h)) }),
 	}}).Supplied(grid, func(h int) int { return s.state.Host(h) })
 	s.pool = (&script.Kind{Name: "cluster", Fields: script.Fields{

@@ -43,7 +43,7 @@ func (o *prospect) refresh(s *State, reach time.Duration) {
 	sites := map[string]*shift.Curve{}
 	for room := range s.hosts {
 		h := &s.hosts[room]
-		if site := h.Labels["site"]; sites[site] == nil {
+		if site := h.Labels[cluster.SiteLabel]; sites[site] == nil {
 			sites[site] = shift.NewCurve(s.Now, o.reach, func(at time.Duration) (float64, time.Duration) {
 				// The rest of the present step is forecast too, or noise would favour the future.
 				value, until := s.Grid.Rate(s.Goal.Tariff(), s.Host(room), max(at, s.Now+1))
@@ -51,7 +51,7 @@ func (o *prospect) refresh(s *State, reach time.Duration) {
 				return value, until
 			})
 		}
-		if o.rates = append(o.rates, sites[h.Labels["site"]]); !h.KeepOn {
+		if o.rates = append(o.rates, sites[h.Labels[cluster.SiteLabel]]); !h.KeepOn {
 			o.lead = max(o.lead, h.Power.Shutdown.Time+h.Power.Boot.Time)
 		}
 	}

@@ -45,9 +45,9 @@ func (c *Config) allowForSpeeds() (coreRatio float64) {
 	if len(c.Hosts) == 0 || len(c.VMs) == 0 || coreRatio == cluster.Unlimited() || slices.ContainsFunc(c.VMs, func(v VM) bool { return !v.isBatch() }) {
 		return coreRatio
 	}
-	slowest := slices.MinFunc(c.Hosts, func(a, b cluster.Host) int { return cmp.Compare(a.CoreSpeed(), b.CoreSpeed()) })
+	slowest := cluster.SlowestCore(c.Hosts)
 	for i := range c.VMs {
-		if faster := cmp.Or(c.VMs[i].Speed, cluster.DefaultSpeed) / slowest.CoreSpeed(); faster > 1 {
+		if faster := cmp.Or(c.VMs[i].Speed, cluster.DefaultSpeed) / slowest; faster > 1 {
 			c.Overcommit.CPU = max(c.Overcommit.CPU, coreRatio*faster*(1+1e-9))
 		}
 	}

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -50,8 +49,7 @@ func (s *Simulation) sumShifting() *ShiftFigures {
 		return nil
 	}
 	f := &ShiftFigures{Goal: batch.Goal}
-	speed := slices.MinFunc(s.config.Hosts, func(a, b cluster.Host) int { return cmp.Compare(a.CoreSpeed(), b.CoreSpeed()) }).Speed
-	speed = cmp.Or(speed, cluster.DefaultSpeed)
+	speed := cluster.SlowestCore(s.config.Hosts)
 	var jobs []shift.Job
 	var charged [][]stay
 	var runtimes []time.Duration

@@ -46,10 +46,10 @@ func (c *Config) withJobVMs() []VM {
 	if len(c.Batch.Jobs) == 0 {
 		return vms
 	}
-	slowest := slices.MinFunc(c.Hosts, func(a, b cluster.Host) int { return cmp.Compare(a.CoreSpeed(), b.CoreSpeed()) })
-	vms = append(vms, c.partSlots(slowest.CoreSpeed())...)
+	slowest := cluster.SlowestCore(c.Hosts)
+	vms = append(vms, c.partSlots(slowest)...)
 	for i, j := range c.Batch.Jobs {
-		vms = append(vms, VM{ID: fmt.Sprintf("job %s (%d)", j.ID, i+1), Size: j.Size, Needs: j.Needs, Speed: slowest.CoreSpeed(), Fixed: "it is a job"})
+		vms = append(vms, VM{ID: fmt.Sprintf("job %s (%d)", j.ID, i+1), Size: j.Size, Needs: j.Needs, Speed: slowest, Fixed: "it is a job"})
 	}
 	return vms
 }

@@ -13,11 +13,8 @@ import (
 	"github.com/tonnage/tonnage/sim/internal/network"
 )
 
-// The labels of hosts that give the network's tree.
-const (
-	RackLabel = "rack"
-	SiteLabel = "site"
-)
+// RackLabel places a host in the network, within its [cluster.SiteLabel].
+const RackLabel = "rack"
 
 // Network joins hosts in a tree: each to its rack's switch by a link of its bandwidth, racks to their
 // site's, and sites to each other. Links are full duplex, and switches never limit.
@@ -64,7 +61,7 @@ func (c *Config) validateNetwork() error {
 	case n != nil && (n.Uplink < 0 || n.SiteLink < 0 || !onClock(n.Latency) || !onClock(n.SiteLatency) || max(n.Latency, n.SiteLatency) > time.Hour):
 		return errors.New("a link's bandwidth cannot be negative, and its latency must be from 0 to an hour")
 	}
-	for _, label := range [...]string{RackLabel, SiteLabel} {
+	for _, label := range [...]string{RackLabel, cluster.SiteLabel} {
 		lacks := func(h cluster.Host) bool { return h.Labels[label] == "" }
 		if i := slices.IndexFunc(c.Hosts, lacks); c.Network != nil && i >= 0 && slices.ContainsFunc(c.Hosts, func(h cluster.Host) bool { return !lacks(h) }) {
 			return fmt.Errorf("host %q has no label %s, and others have, so its place in the network is not known", c.Hosts[i].ID, label)
@@ -82,7 +79,7 @@ func (s *Simulation) buildNetwork() {
 	racks, sites := map[[2]string]*duplex{}, map[string]*duplex{}
 	for i := range s.hosts {
 		h := s.hosts[i].spec
-		site := h.Labels[SiteLabel]
+		site := h.Labels[cluster.SiteLabel]
 		rack := [2]string{site, h.Labels[RackLabel]}
 		if sites[site] == nil {
 			sites[site] = newDuplex(config.SiteLink)

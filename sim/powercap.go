@@ -102,7 +102,9 @@ func (c *Config) regulated() bool {
 		slices.ContainsFunc(c.Hosts, func(h cluster.Host) bool { return len(h.Power.Frequencies) > 0 })
 }
 
-func rackOf(h *cluster.Host) [2]string { return [2]string{h.Labels[SiteLabel], h.Labels[RackLabel]} }
+func rackOf(h *cluster.Host) [2]string {
+	return [2]string{h.Labels[cluster.SiteLabel], h.Labels[RackLabel]}
+}
 
 // unthrottledWatts returns the most that a host can draw with no CPU in use, which no cap can lower.
 func unthrottledWatts(h *cluster.Host) float64 {
@@ -118,7 +120,7 @@ func unthrottledWatts(h *cluster.Host) float64 {
 func (c *Config) CheckPowerCap(site string, watts float64) error {
 	var least float64
 	for i := 0; i < len(c.Hosts) && watts != 0; i++ {
-		if h := &c.Hosts[i]; site == "" || h.Labels[SiteLabel] == site {
+		if h := &c.Hosts[i]; site == "" || h.Labels[cluster.SiteLabel] == site {
 			least += unthrottledWatts(h)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/tonnage/tonnage/cluster"
 )
 
 // Site is the hosts whose label site is its name, and their electricity.
@@ -68,8 +70,8 @@ func (c *Config) validateSites() error {
 	}
 	for i := range c.Hosts {
 		h := &c.Hosts[i]
-		if len(c.Sites) > 0 && !names[h.Labels[SiteLabel]] {
-			return fmt.Errorf("host %q: its label %s must name one of the sites, and is %q", h.ID, SiteLabel, h.Labels[SiteLabel])
+		if len(c.Sites) > 0 && !names[h.Labels[cluster.SiteLabel]] {
+			return fmt.Errorf("host %q: its label %s must name one of the sites, and is %q", h.ID, cluster.SiteLabel, h.Labels[cluster.SiteLabel])
 		} else if err := validateFrequencies(h); err != nil {
 			return err
 		}
@@ -92,7 +94,7 @@ func (s *Simulation) buildSites() {
 	}
 	for i := range s.hosts {
 		h := &s.hosts[i]
-		h.site = cmp.Or(byName[h.spec.Labels[SiteLabel]], s.sites[0])
+		h.site = cmp.Or(byName[h.spec.Labels[cluster.SiteLabel]], s.sites[0])
 		h.site.hosts = append(h.site.hosts, h)
 	}
 }

@@ -86,7 +86,7 @@ func (s *Site) addGrid(snapshot *cluster.Snapshot) {
 	}
 	for i := range snapshot.Hosts {
 		h := &snapshot.Hosts[i]
-		t, listed := tariffs[h.Labels["site"]]
+		t, listed := tariffs[h.Labels[cluster.SiteLabel]]
 		if !listed {
 			t = tariffs[""]
 		}

@@ -77,7 +77,7 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 		}
 	}
 	for i, site := range s.file.Sites {
-		if !slices.ContainsFunc(snapshot.Hosts, func(h cluster.Host) bool { return h.Labels["site"] == site.Name }) {
+		if !slices.ContainsFunc(snapshot.Hosts, func(h cluster.Host) bool { return h.Labels[cluster.SiteLabel] == site.Name }) {
 			doc.Errorf(form.Item("sites", i)+".name", "no host has the label site=%s", site.Name)
 		}
 	}

@@ -261,14 +261,14 @@ func (w *watcher) logGrid(g cluster.Grid, hosts []cluster.Host) {
 	var firsts []int
 	watts := map[string]float64{}
 	for h := range hosts {
-		site := hosts[h].Labels["site"]
+		site := hosts[h].Labels[cluster.SiteLabel]
 		if _, seen := watts[site]; !seen {
 			firsts = append(firsts, h)
 		}
 		watts[site] += g.Watts(h)
 	}
 	for _, h := range firsts {
-		log, site := w.Log, hosts[h].Labels["site"]
+		log, site := w.Log, hosts[h].Labels[cluster.SiteLabel]
 		if site != "" {
 			log = log.With("site", site)
 		}
