@@ -1,0 +1,46 @@
+package process_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/tonnage/tonnage/internal/plugin/process"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
+)
+
+func python(t *testing.T, source, settings string) *process.Program {
+	t.Helper()
+	if _, err := exec.LookPath("python3"); err != nil {
+		testenv.Missing(t, "needs python3")
+	}
+	path := filepath.Join(t.TempDir(), "mine.py")
+	if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p, err := process.Python(path+settings, 7, "act", "values")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = p.Close() })
+	return p
+}
+
+func TestCallsKeepStateAndTakeSettings(t *testing.T) {
+	p := python(t, `import os
+from tonnage.policy import setting
+SCALE, seen = setting("scale", 1.0), []
+def act(values):
+    os.write(1, b"")
+    print(end="")
+    seen.extend(values)
+    return SCALE * sum(seen)
+`, ":scale=50%")
+	for _, want := range []float64{1.5, 3} {
+		var got float64
+		if err := p.Call(&got, []int{1, 2}); err != nil || got != want {
+			t.Fatalf("got %v, %v; want %v", got, err, want)
+		}
+	}
+}
