@@ -3,6 +3,8 @@ module github.com/tonnage/tonnage
 go 1.26.0
 
 require (
+	codeberg.org/go-fonts/liberation v0.5.0
+	codeberg.org/go-pdf/fpdf v0.11.1
 	github.com/chromedp/cdproto v0.160.1
 	github.com/chromedp/chromedp v0.24.0
 	github.com/digitalocean/go-libvirt v0.0.0-20261013170128-efbbdf578ac8

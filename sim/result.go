@@ -35,6 +35,8 @@ type Result struct {
 	PDM float64 `json:"pdm"`
 	// SLAV is SLATAH x PDM.
 	SLAV float64 `json:"slav"`
+	// ESV is EnergyKWh x SLAV.
+	ESV float64 `json:"esv"`
 	// Imbalance is, under the goal balance, the variance of the hosts' shares of CPU in use
 	// plus that of memory, as a mean over the rounds.
 	Imbalance *float64 `json:"imbalance,omitempty"`

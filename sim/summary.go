@@ -59,6 +59,7 @@ func (s *Simulation) Result() Result {
 	}
 	result.GPUs, result.Network = s.sumGPUs(now), s.sumNetwork()
 	result.SLAV = result.SLATAH * result.PDM
+	result.ESV = result.EnergyKWh * result.SLAV
 	result.MeanFlow = share(s.tasks.flowNanoseconds/1e9, float64(result.TasksFinished))
 	result.TasksUnfinished = len(s.config.Tasks) - result.TasksFinished - result.TasksRejected
 	if counter, ok := s.config.Policy.(interface{ Counters() map[string]int64 }); ok {

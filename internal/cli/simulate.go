@@ -61,7 +61,9 @@ func addRunFlags(cmd *cobra.Command, seed *uint64) {
 	addReportFlags(cmd)
 }
 
-func needsRecords(cmd *cobra.Command) bool { return flagText(cmd, "out")+flagText(cmd, "html") != "" }
+func needsRecords(cmd *cobra.Command) bool {
+	return flagText(cmd, "out")+flagText(cmd, "html")+flagText(cmd, "figures") != ""
+}
 
 type simulated interface {
 	tabular

@@ -23,7 +23,7 @@ func (c Comparison) Table() Table {
 	}
 	var all [][]measure
 	for _, r := range c.Runs {
-		all = append(all, measures(r))
+		all = append(all, append(measures(r), violations(r)...))
 		t.Rows = append(t.Rows, []string{r.Policy})
 		if first := c.Runs[0]; !r.Interrupted && !first.Interrupted && math.Abs(r.Duration-first.Duration) > 0.01*first.Duration {
 			t.Notes = append(t.Notes, r.Policy+" ran for "+Span(r.Duration)+" and "+first.Policy+" for "+Span(first.Duration)+"; set a duration to compare equal spans.")
@@ -33,6 +33,9 @@ func (c Comparison) Table() Table {
 		}
 	}
 	for i, m := range all[0] {
+		if m.column == "SLATAH" {
+			t.Keys, t.Below = 1, len(t.Header)
+		}
 		if m.column != "" && slices.ContainsFunc(all, func(run []measure) bool { return run[i].applies }) {
 			t.addFigures(m.column, func(run int) string { return all[run][i].text })
 		}

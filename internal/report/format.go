@@ -26,6 +26,17 @@ func Figure(x float64) string {
 	return fmt.Sprintf("%#.3g", x)
 }
 
+// small is a Figure that keeps three digits however near zero it is.
+func small(x float64) string {
+	if x != 0 && math.Abs(x) < 0.001 {
+		return strconv.FormatFloat(x, 'e', 2, 64)
+	}
+	return Figure(x)
+}
+
+// exactPercent is for shares that are compared although they are all tiny.
+func exactPercent(share float64) string { return small(100*share) + "%" }
+
 // amount is a Figure that shows no decimals where it has none.
 func amount(x float64) string {
 	whole, decimals, _ := strings.Cut(Figure(x), ".")

@@ -62,9 +62,6 @@ func measures(r Run) []measure {
 		{"Host time overloaded", "Overload", Percent(r.OverloadShare), true},
 		{"CPU work unserved", "Unserved", Percent(r.UnservedShare), true},
 		{"Imbalance (mean)", "Imbalance", Figure(*cmp.Or(r.Imbalance, new(0.0))), r.Imbalance != nil},
-		{"SLATAH", "", Percent(r.SLATAH), r.SLATAH > 0},
-		{"PDM", "", Percent(r.PDM), r.PDM > 0},
-		{"SLAV", "", Figure(r.SLAV), r.SLAV > 0},
 		shortage("Memory short", r.Memory),
 		shortage("Storage short", r.Storage),
 		shortage("Bandwidth short", r.Bandwidth),
@@ -109,6 +106,17 @@ func measures(r Run) []measure {
 	}
 }
 
+// violations returns Beloglazov and Buyya's measures.
+func violations(r Run) []measure {
+	some := r.SLATAH+r.PDM > 0
+	return []measure{
+		{"SLATAH", "SLATAH", exactPercent(r.SLATAH), some},
+		{"PDM", "PDM", exactPercent(r.PDM), some},
+		{"SLAV", "SLAV", small(r.SLAV), some},
+		{"ESV", "ESV", small(r.ESV), some},
+	}
+}
+
 func shortage(label string, b sim.Balance) measure {
 	if b.Short <= 0 {
 		return measure{label, label, Percent(0), false}
@@ -127,7 +135,7 @@ func (r Run) Table() Table {
 	if r.Interrupted {
 		t.Title += "\n" + r.interruption()
 	}
-	for _, m := range append(measures(r), r.parts()...) {
+	for _, m := range slices.Concat(measures(r), violations(r), r.parts()) {
 		if m.applies {
 			t.Rows = append(t.Rows, []string{m.label, m.text})
 		}

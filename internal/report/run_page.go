@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/sim"
@@ -23,7 +24,9 @@ func (c Comparison) Page() page.Page {
 	}
 	lead, _ := c.lead()
 	p := c.Table().Page("Policies", c.charts(lead)...)
-	p.Notes = Warnings(c.Runs)
+	if p.Notes = Warnings(c.Runs); len(c.Runs) > maxHeatMaps {
+		p.Notes = append(p.Notes, "Only the first "+Count(maxHeatMaps)+" policies have a heat map.")
+	}
 	return p
 }
 
@@ -35,11 +38,31 @@ func (r Replay) Page() page.Page {
 	return p
 }
 
+// maxHeatMaps holds all of Beloglazov and Buyya's policies and a few more, and bounds a page.
+const maxHeatMaps = 32
+
+func policiesOf(runs []Run) (names []string) {
+	for _, r := range runs {
+		names = append(names, r.Policy)
+	}
+	return names
+}
+
+// end returns when the longest run's heat map ends.
+func (c Comparison) end() (end time.Duration) {
+	for _, r := range c.Runs {
+		if r.Records != nil && len(r.Records.Heat) > 0 {
+			end = max(end, r.Records.Heat[len(r.Records.Heat)-1])
+		}
+	}
+	return end
+}
+
 // charts compares the runs, and shows the detail of one.
 func (c Comparison) charts(lead Run) []page.Chart {
 	trade := page.Scatter{
 		Title: "Energy against unserved work", X: "CPU work unserved (%)", Y: "Energy (kWh)",
-		Mark: page.Mark{Name: "floor, with all demand packed without waste (kWh)", Value: c.Runs[0].FloorKWh},
+		Mark: page.Mark{Name: "floor, with no waste (kWh)", Value: c.Runs[0].FloorKWh},
 	}
 	for _, r := range c.Runs {
 		trade.Spots = append(trade.Spots, page.Spot{Name: r.Policy, X: 100 * r.UnservedShare, Y: r.EnergyKWh})
@@ -51,7 +74,12 @@ func (c Comparison) charts(lead Run) []page.Chart {
 	axis := axisOver(records.Timeline[len(records.Timeline)-1].End)
 	power := page.Lines{Title: "Power", X: axis.label, Y: "Power (kW)", FromZero: true}
 	hosts := page.Lines{Title: "Hosts on", X: axis.label, Y: "Hosts", FromZero: true}
-	for _, r := range c.Runs {
+	var heat []page.Chart
+	names := page.Shorten(policiesOf(c.Runs))
+	for i, r := range c.Runs {
+		if r.Records != nil && i < maxHeatMaps {
+			heat = append(heat, hostHeat(r, names[i], axis, c.end()))
+		}
 		power.Series = append(power.Series, r.series(r.Policy, axis, func(p sim.Period) float64 { return p.Watts / 1000 }))
 		hosts.Series = append(hosts.Series, r.series(r.Policy, axis, func(p sim.Period) float64 { return p.HostsOn }))
 	}
@@ -59,7 +87,7 @@ func (c Comparison) charts(lead Run) []page.Chart {
 		lead.series("asked", axis, func(p sim.Period) float64 { return p.AskedMIPS / 1000 }),
 		lead.series("granted", axis, func(p sim.Period) float64 { return p.GrantedMIPS / 1000 }),
 	}}
-	return slices.Concat([]page.Chart{trade, power, demand, hostHeat(lead, axis), hosts, jobTimeline(lead), taskTimeline(lead)}, lead.partCharts(), c.bars())
+	return slices.Concat([]page.Chart{trade, power, demand, hosts}, heat, []page.Chart{jobTimeline(lead), taskTimeline(lead)}, lead.partCharts(), c.bars())
 }
 
 // bars has a chart for each other figure that some run has.
@@ -69,6 +97,8 @@ func (c Comparison) bars() (charts []page.Chart) {
 		value       func(Run) float64
 	}{
 		{"Moves", "Live migrations", func(r Run) float64 { return float64(r.Migrations) }},
+		{"SLAV", "SLAV (SLATAH × PDM)", func(r Run) float64 { return r.SLAV }},
+		{"ESV", "ESV (kWh × SLAV)", func(r Run) float64 { return r.ESV }},
 		{"Revenue", "Revenue (the scenario's currency)", func(r Run) float64 { return r.Revenue }},
 		{"Cost", "Electricity (the scenario's currency)", func(r Run) float64 { return r.Cost }},
 		{"Carbon", "Carbon (kg)", func(r Run) float64 { return r.CarbonKg }},
@@ -90,10 +120,14 @@ func (r Run) series(name string, axis timeAxis, value func(sim.Period) float64) 
 	return s
 }
 
-func hostHeat(r Run, axis timeAxis) page.Heat {
-	heat := page.Heat{Title: "Hosts under " + r.Policy, X: axis.label, Value: "CPU in use (%)", Blank: "off", Max: 100, Scale: 100, Edges: []float64{0}}
+// hostHeat has the same colours, hosts and span for every run.
+func hostHeat(r Run, name string, axis timeAxis, until time.Duration) page.Heat {
+	heat := page.Heat{Title: "Hosts under " + name, X: axis.label, Value: "CPU in use (%)", Blank: "off", Max: 100, Scale: 100, Edges: []float64{0}}
 	for _, end := range r.Records.Heat {
 		heat.Edges = append(heat.Edges, axis.at(end))
+	}
+	if n := len(r.Records.Heat); n > 0 && r.Records.Heat[n-1] < until {
+		heat.Edges, heat.Note = append(heat.Edges, axis.at(until)), "This run ended before the longest."
 	}
 	for _, h := range r.Records.Hosts {
 		heat.Rows = append(heat.Rows, page.HeatRow{Name: h.ID, Values: h.Loads})

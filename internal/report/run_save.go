@@ -3,9 +3,13 @@ package report
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/tonnage/tonnage/internal/input/table"
 	"github.com/tonnage/tonnage/internal/report/folder"
+	"github.com/tonnage/tonnage/internal/sweep"
 	"github.com/tonnage/tonnage/sim"
 )
 
@@ -87,17 +91,25 @@ func (c Comparison) writeRuns(w io.Writer, folders []string) error {
 		"deadlines_missed,missed_share,mean_slowdown,jobs_finished,jobs_rejected,jobs_unfinished,job_restarts," +
 		"host_failures,vm_restarts,downtime,lost_work,scale_outs,scale_ins,resizes," +
 		"jobs_dropped,job_core_hours,rejected_core_hours,vms_unfinished,vms_unstarted,drains_unfinished"
-	return writeCSV(w, header, func(r row) {
-		for i, x := range c.Runs {
-			r.Text(x.Policy, folders[i]).Number(x.Duration, x.EnergyKWh, c.saving(i), x.MeanHostsOn)
-			r.Int(x.HostStarts, x.HostStops, x.Migrations, x.MovesDropped)
-			r.Number(x.OverloadShare, x.UnservedShare, x.SLATAH, x.PDM, x.SLAV, x.Makespan, x.MeanFlow)
-			r.Int(x.TasksFinished, x.TasksRejected, x.TasksUnfinished, x.VMsPlaced, x.VMsRejected)
-			r.Text(strconv.FormatBool(x.Interrupted)).Number(balance(&x.CPU)).Number(balance(&x.Memory)).Number(balance(&x.Storage)).Number(balance(&x.Bandwidth))
-			r.Number(x.FacilityKWh, x.Cost, x.CarbonKg, x.Revenue).Int(x.ReservationsServed, x.ReservationsBroken, x.ReservationsRefused)
-			r.Int(x.DeadlinesMissed).Number(x.MissedShare, x.MeanSlowdown).Int(x.JobsFinished, x.JobsRejected, x.JobsUnfinished, x.JobRestarts)
-			r.Int(x.HostFailures, x.VMRestarts).Number(x.Downtime, x.LostWork).Int(x.ScaleOuts, x.ScaleIns, x.Resizes)
-			r.Int(x.JobsDropped).Number(x.JobCoreHours, x.RejectedCoreHours).Int(x.VMsUnfinished, x.VMsUnstarted, x.DrainsUnfinished).EndRow()
-		}
-	})
+	// Every other figure follows, under the name that a sweep gives it.
+	var results []*sim.Result
+	for i := range c.Runs {
+		results = append(results, &c.Runs[i].Result)
+	}
+	columns := strings.Split(header, ",")
+	others := slices.DeleteFunc(sweep.FigureNames(results), func(name string) bool { return slices.Contains(columns, name) })
+	r := table.NewWriter(w, append(columns, others...)...)
+	for i, x := range c.Runs {
+		r.Text(x.Policy, folders[i]).Number(x.Duration, x.EnergyKWh, c.saving(i), x.MeanHostsOn)
+		r.Int(x.HostStarts, x.HostStops, x.Migrations, x.MovesDropped)
+		r.Number(x.OverloadShare, x.UnservedShare, x.SLATAH, x.PDM, x.SLAV, x.Makespan, x.MeanFlow)
+		r.Int(x.TasksFinished, x.TasksRejected, x.TasksUnfinished, x.VMsPlaced, x.VMsRejected)
+		r.Text(strconv.FormatBool(x.Interrupted)).Number(balance(&x.CPU)).Number(balance(&x.Memory)).Number(balance(&x.Storage)).Number(balance(&x.Bandwidth))
+		r.Number(x.FacilityKWh, x.Cost, x.CarbonKg, x.Revenue).Int(x.ReservationsServed, x.ReservationsBroken, x.ReservationsRefused)
+		r.Int(x.DeadlinesMissed).Number(x.MissedShare, x.MeanSlowdown).Int(x.JobsFinished, x.JobsRejected, x.JobsUnfinished, x.JobRestarts)
+		r.Int(x.HostFailures, x.VMRestarts).Number(x.Downtime, x.LostWork).Int(x.ScaleOuts, x.ScaleIns, x.Resizes)
+		r.Int(x.JobsDropped).Number(x.JobCoreHours, x.RejectedCoreHours).Int(x.VMsUnfinished, x.VMsUnstarted, x.DrainsUnfinished)
+		r.Number(sweep.FigureValues(results[i], others)...).EndRow()
+	}
+	return r.Flush()
 }

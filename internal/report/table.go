@@ -5,6 +5,7 @@ package report
 import (
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 
 	pretty "github.com/jedib0t/go-pretty/v6/table"
@@ -40,7 +41,36 @@ func (t *Table) noteMore(refusals int, what string) {
 	t.Notes = append(t.Notes, "--out FOLDER or --json gives each "+what+".")
 }
 
+// wideTerminal is the columns of a terminal that fills a laptop's screen.
+const wideTerminal = 120
+
 func (t Table) grid() string {
+	whole := t.render()
+	if t.Below == 0 || t.Below >= len(t.Header) || text.LongestLineLen(whole) <= wideTerminal {
+		return whole
+	}
+	return t.keeping(func(i int) bool { return i < t.Below }).render() + "\n\n" + t.keeping(func(i int) bool { return i < t.Keys || i >= t.Below }).render()
+}
+
+// keeping returns the grid with only some of its columns.
+func (t Table) keeping(keep func(column int) bool) Table {
+	kept := Table{Rows: make([][]string, len(t.Rows))}
+	for i, name := range t.Header {
+		if !keep(i) {
+			continue
+		}
+		if slices.Contains(t.Figures, i) {
+			kept.Figures = append(kept.Figures, len(kept.Header))
+		}
+		kept.Header = append(kept.Header, name)
+		for row := range t.Rows {
+			kept.Rows[row] = append(kept.Rows[row], t.Rows[row][i])
+		}
+	}
+	return kept
+}
+
+func (t Table) render() string {
 	grid := pretty.NewWriter()
 	grid.SetStyle(pretty.Style{Box: pretty.BoxStyle{PaddingRight: "  "}})
 	grid.SuppressTrailingSpaces()

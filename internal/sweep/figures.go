@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -42,12 +43,24 @@ func walk(name string, v reflect.Value, visit func(string, float64)) {
 	}
 }
 
-// figureNames returns the figures of every result in their order, then those that only some have.
-func figureNames(records []*record) (names []string) {
+// FigureValues returns the named figures of a result, with NaN for those that it lacks.
+func FigureValues(result *sim.Result, names []string) []float64 {
+	all, values := map[string]float64{}, slices.Repeat([]float64{math.NaN()}, len(names))
+	figuresOf(result, func(name string, x float64) { all[name] = x })
+	for i, name := range names {
+		if x, ok := all[name]; ok {
+			values[i] = x
+		}
+	}
+	return values
+}
+
+// FigureNames returns the figures of every result in their order, then those that only some have.
+func FigureNames(results []*sim.Result) (names []string) {
 	figuresOf(new(sim.Result), func(name string, _ float64) { names = append(names, name) })
 	others := map[string]bool{}
-	for _, r := range records {
-		figuresOf(r.Result, func(name string, _ float64) { others[name] = true })
+	for _, r := range results {
+		figuresOf(r, func(name string, _ float64) { others[name] = true })
 	}
 	for _, name := range names {
 		delete(others, name)

@@ -150,6 +150,9 @@ func (f *Folder) accept(r *record) error {
 	if why != "" {
 		return fault.Inputf("%s holds results %s; choose another folder", f.path, why)
 	}
+	if r.Result != nil {
+		r.Result.ESV = r.Result.EnergyKWh * r.Result.SLAV // not every stored result has it
+	}
 	r.Run, f.records[i] = f.sweep.runs[i], r // the runs share their maps
 	return nil
 }

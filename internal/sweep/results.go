@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/tonnage/tonnage/sim"
 )
 
 // Manifest says what a sweep's results were made from.
@@ -59,18 +61,17 @@ type Estimate struct {
 
 // Results sums up a folder in which every run has ended.
 func (f *Folder) Results() *Results {
-	s := f.sweep
+	s, results := f.sweep, make([]*sim.Result, len(f.records))
+	for i, record := range f.records {
+		results[i] = record.Result
+	}
 	r := &Results{
 		Manifest: Manifest{Version: version, Tonnage: s.tonnage, Design: s.design, Inputs: s.inputs.digests, Runs: len(s.runs)},
-		Figures:  figureNames(f.records), Differences: []Group{},
+		Figures:  FigureNames(results), Differences: []Group{},
 	}
-	column, warnings := map[string]int{}, map[string]bool{}
-	for i, name := range r.Figures {
-		column[name] = i
-	}
+	warnings := map[string]bool{}
 	for _, record := range f.records {
-		row := Row{record.Run, record.Error, slices.Repeat([]float64{math.NaN()}, len(column))}
-		figuresOf(record.Result, func(name string, x float64) { row.Values[column[name]] = x })
+		row := Row{record.Run, record.Error, FigureValues(record.Result, r.Figures)}
 		if r.Rows = append(r.Rows, row); record.Result == nil {
 			r.Failed++
 			continue

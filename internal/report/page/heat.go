@@ -8,8 +8,9 @@ import (
 // These keep a cell at least 5 pixels high and about 3 wide.
 const maxHeatRows, maxHeatColumns = 50, 200
 
-// ramp is ten steps of viridis, whose lightness rises evenly, less the end that a dark page would hide.
-var ramp = [...]string{"#443983", "#3b528b", "#31688e", "#287c8e", "#21918c", "#20a486", "#35b779", "#6ece58", "#b5de2b", "#fde725"}
+// ramp is ten steps of viridis, whose lightness falls evenly, less the end that a dark page would hide.
+// In grey, more is darker, and so furthest from a blank.
+var ramp = [...]string{"#fde725", "#b5de2b", "#6ece58", "#35b779", "#20a486", "#21918c", "#287c8e", "#31688e", "#3b528b", "#443983"}
 
 // HeatRow is a named row of a heat map. A value below 0 leaves its cell blank.
 type HeatRow struct {
@@ -30,11 +31,11 @@ type Heat struct {
 	Rows  []HeatRow
 }
 
-func (h Heat) draw() *canvas {
+func (h Heat) draw(m medium) *canvas {
 	if len(h.Rows) == 0 || len(h.Edges) < 2 || !(h.Max > 0) {
 		return nil
 	}
-	c := newCanvas(h.Title, h.Note)
+	c := m.canvas(h.Title, h.Note)
 	h.legend(c)
 	size := groupSize(len(h.Rows), maxHeatRows)
 	groups := slices.Collect(slices.Chunk(h.Rows, size))
@@ -45,13 +46,11 @@ func (h Heat) draw() *canvas {
 	if size > 1 {
 		c.notes = append(c.notes, fmt.Sprintf("Each row is the mean of up to %d neighbours, with blanks as 0.", size))
 	}
-	edges := c.rows(names, func(int) float64 { return min(36, plotHeight/float64(len(groups))) })
+	edges := c.rows(names, func(int) float64 { return min(36, c.plotHeight/float64(len(groups))) })
 	x := c.xAxis(h.X, extent{low: h.Edges[0], high: h.Edges[len(h.Edges)-1]}, false)
-	c.body.WriteString(`<g shape-rendering="crispEdges">`)
 	for i, rows := range groups {
 		h.drawRow(c, rows, names[i], x, edges[i], edges[i+1])
 	}
-	c.body.WriteString("</g>")
 	return c
 }
 
@@ -59,14 +58,16 @@ func groupSize(items, groups int) int { return (items + groups - 1) / groups }
 
 func groupName(first string, size int) string {
 	if size == 1 {
-		return clip(first, maxLabel)
+		return first
 	}
-	return fmt.Sprintf("%s +%d", clip(first, maxLabel-7), size-1)
+	return fmt.Sprintf("%s +%d", first, size-1)
 }
 
 func (h Heat) legend(c *canvas) {
-	x := 8 + textWidth(h.Value) + 20
-	c.text(8, c.top, "start", h.Value)
+	x := 8 + c.measure(h.Value) + 20
+	if c.text(8, c.top, "start", h.Value); x+14*float64(len(ramp))+63+c.measure(h.Blank) > c.width {
+		x, c.top = 20, c.top+17
+	}
 	c.text(x-4, c.top, "end", "0")
 	for _, fill := range ramp {
 		c.box(x, c.top-6, 14, 12, fill, "")
@@ -74,8 +75,8 @@ func (h Heat) legend(c *canvas) {
 	}
 	c.text(x+4, c.top, "start", number(h.Max, 3))
 	if h.Blank != "" {
-		c.shape("rect", "", `x="%.1f" y="%.1f" width="14" height="12" fill="none" %s`, x+56, c.top-6, axisLine)
-		c.text(x+75, c.top, "start", h.Blank)
+		c.add(rect, axisLine, "", xy{x + 44, c.top - 6}, xy{14, 12})
+		c.text(x+63, c.top, "start", h.Blank)
 	}
 	c.top += 22
 }
@@ -90,8 +91,10 @@ func (h Heat) drawRow(c *canvas, rows []HeatRow, name string, x scale, top, bott
 			end += step
 		}
 		if left, width := x.at(h.Edges[start]), h.Max/float64(len(ramp)); level >= 0 {
-			c.box(left, top, x.at(h.Edges[min(end, columns)])-left+0.1, bottom-top+0.1, ramp[level],
-				fmt.Sprintf("%s: %s to %s", name, number(float64(level)*width, 3), number(float64(level+1)*width, 3)))
+			c.shapes = append(c.shapes, shape{
+				kind: rect, at: []xy{{left, top}, {x.at(h.Edges[min(end, columns)]) - left + 0.3, bottom - top + 0.3}}, paint: paint{colour: ramp[level]}, crisp: true,
+				text: fmt.Sprintf("%s: %s to %s", clip(name, 2*maxLabel), number(float64(level)*width, 3), number(float64(level+1)*width, 3)),
+			})
 		}
 		start = end
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 )
 
 const (
@@ -39,8 +38,8 @@ type Lines struct {
 	FromZero bool
 }
 
-func (l Lines) draw() *canvas {
-	c := newCanvas(l.Title, l.Note)
+func (l Lines) draw(m medium) *canvas {
+	c := m.canvas(l.Title, l.Note)
 	xs, ys := extent{whole: true}, extent{}
 	var names []string
 	var lines [][]Point
@@ -64,7 +63,11 @@ func (l Lines) draw() *canvas {
 	if l.FromZero {
 		ys.add(0)
 	}
-	c.legend(names, func(i int, x, y float64) { c.line(x, y, x+22, y, stroke(i)) })
+	c.legend(Shorten(names), func(i int, x, y float64) {
+		if c.line(x, y, x+22, y, stroke(i)); len(lines[i]) <= maxDots {
+			c.marker(i, x+11, y, 3.2, "")
+		}
+	})
 	y := c.yAxis(l.Y, ys)
 	x := c.xAxis(l.X, xs, false)
 	for i, points := range lines {
@@ -74,14 +77,17 @@ func (l Lines) draw() *canvas {
 }
 
 // stroke tells lines apart by dashes as well as colour, for print in grey.
-func stroke(i int) string {
-	dashes := [...]string{"none", "7 2", "2 2", "9 2 2 2", "4 3"}
-	return fmt.Sprintf(`fill="none" stroke="%s" stroke-width="1.8" stroke-linejoin="round" stroke-dasharray="%s"`, colour(i), dashes[i%len(dashes)])
+func stroke(i int) paint {
+	dashes := [...][]float64{nil, {7, 2}, {2, 2}, {9, 2, 2, 2}, {4, 3}}
+	return paint{colour: colour(i), width: 1.8, dashes: dashes[i%len(dashes)]}
 }
 
 func (c *canvas) series(i int, name string, points []Point, x, y scale) {
-	var path, upper, lower []string
-	at := func(px, py float64) string { return fmt.Sprintf("%.1f,%.1f", x.at(px), y.at(py)) }
+	if len(points) == 0 {
+		return
+	}
+	var path, upper, lower []xy
+	at := func(px, py float64) xy { return xy{x.at(px), y.at(py)} }
 	for _, p := range points {
 		if path = append(path, at(p.X, p.Y)); p.spread() {
 			upper, lower = append(upper, at(p.X, p.High)), append(lower, at(p.X, p.Low))
@@ -91,20 +97,20 @@ func (c *canvas) series(i int, name string, points []Point, x, y scale) {
 	}
 	if slices.ContainsFunc(points, Point.spread) {
 		slices.Reverse(lower)
-		c.shape("polygon", "", `points="%s" fill="%s" fill-opacity=".18"`, strings.Join(append(upper, lower...), " "), colour(i))
+		c.add(polygon, paint{colour: colour(i), faint: 0.82}, "", append(upper, lower...)...)
 	}
-	c.shape("polyline", name, `points="%s" %s`, strings.Join(path, " "), stroke(i))
+	c.add(polyline, stroke(i), name, path...)
 	for j := 0; j < len(points); j += 1 + len(points)/maxTips {
 		p := points[j]
 		tip := fmt.Sprintf("%s: %s at %s", clip(name, 2*maxLabel), withInterval(p.Y, p.Low, p.High), number(p.X, 4))
 		if len(points) > maxDots {
-			c.shape("circle", tip, `cx="%.1f" cy="%.1f" r="5" fill-opacity="0"`, x.at(p.X), y.at(p.Y))
+			c.add(circle, paint{colour: ink, faint: 1}, tip, path[j], xy{5, 5})
 			continue
 		}
 		if p.spread() {
-			c.line(x.at(p.X), y.at(p.Low), x.at(p.X), y.at(p.High), `stroke="`+colour(i)+`"`)
+			c.line(x.at(p.X), y.at(p.Low), x.at(p.X), y.at(p.High), paint{colour: colour(i), width: 1})
 		}
-		c.dot(x.at(p.X), y.at(p.Y), 3.2, colour(i), tip)
+		c.marker(i, x.at(p.X), y.at(p.Y), 3.2, tip)
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package page writes a result as one HTML file that needs no network: an answer,
-// then charts drawn as SVG, then tables. Every chart and table bounds its own size,
+// then charts drawn as SVG, then tables; or as figures and tables for a paper. Every chart and table bounds its own size,
 // and every string given to it stays text.
 package page
 
@@ -37,7 +37,7 @@ type Page struct {
 // Chart is one of [Lines], [Scatter], [Bars], [Change], [Heat] and [Timeline].
 type Chart interface {
 	// draw returns nil if there is nothing to show.
-	draw() *canvas
+	draw(medium) *canvas
 }
 
 type figure struct {
@@ -50,8 +50,8 @@ type figure struct {
 func (p Page) Write(w io.Writer) error {
 	var figures []figure
 	for _, chart := range p.Charts {
-		if c := chart.draw(); c != nil {
-			figures = append(figures, figure{c.title, c.svg(), c.notes})
+		if c := chart.draw(screen); c != nil {
+			figures = append(figures, figure{c.title, c.inline(), c.notes})
 		}
 	}
 	var tables []shownTable

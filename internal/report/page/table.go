@@ -1,6 +1,7 @@
 package page
 
 import (
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +25,9 @@ type Table struct {
 	Rows   [][]string
 	// Figures lists the columns, from 0, that are set to the right.
 	Figures []int
+	// The columns from Below on, if it is set, go under the others where a terminal is too narrow,
+	// after the first Keys columns again.
+	Keys, Below int
 }
 
 type cell struct {
@@ -92,17 +96,36 @@ func (t shownTable) CSV() (string, error) {
 var latex = strings.NewReplacer(
 	`\`, `\textbackslash{}`, "{", `\{`, "}", `\}`, "$", `\$`, "&", `\&`, "#", `\#`, "%", `\%`, "_", `\_`,
 	"~", `\textasciitilde{}`, "^", `\textasciicircum{}`, "<", `\textless{}`, ">", `\textgreater{}`, "|", `\textbar{}`,
-	"[", "{[}", "*", "{*}", "±", `$\pm$`,
+	"[", "{[}", "*", "{*}", "±", `$\pm$`, "--", "-{}-",
 )
 
+var exponent = regexp.MustCompile(`(\d)e\+?(-?)0*(\d+)\b`)
+
+func (c cell) latex() string {
+	text := latex.Replace(c.Text)
+	if c.Figure {
+		text = exponent.ReplaceAllString(text, `$1$$\times10^{$2$3}$$`)
+	}
+	return text
+}
+
 // LaTeX gives a tabular that needs no package.
-func (t shownTable) LaTeX() string {
+func (t shownTable) LaTeX() string { return t.tabular(`\hline`, `\hline`, `\hline`) }
+
+// writeBooktabs gives the notes as comments, for a caption.
+func (t shownTable) writeBooktabs(w io.Writer) error {
+	comments := append([]string{Signature + `. It needs \usepackage{booktabs}.`}, t.Notes...)
+	_, err := io.WriteString(w, "% "+strings.Join(comments, "\n% ")+"\n"+t.tabular(`\toprule`, `\midrule`, `\bottomrule`))
+	return err
+}
+
+func (t shownTable) tabular(top, middle, bottom string) string {
 	var columns []byte
 	var body strings.Builder
 	for i, row := range t.lines() {
 		texts := make([]string, len(row))
 		for j, c := range row {
-			texts[j] = latex.Replace(c.Text)
+			texts[j] = c.latex()
 			if j == len(columns) {
 				columns = append(columns, 'l')
 			}
@@ -112,8 +135,8 @@ func (t shownTable) LaTeX() string {
 		}
 		body.WriteString(strings.Join(texts, " & ") + " \\\\\n")
 		if i == 0 && len(t.Header) > 0 {
-			body.WriteString("\\hline\n")
+			body.WriteString(middle + "\n")
 		}
 	}
-	return "\\begin{tabular}{" + string(columns) + "}\n\\hline\n" + body.String() + "\\hline\n\\end{tabular}\n"
+	return "\\begin{tabular}{" + string(columns) + "}\n" + top + "\n" + body.String() + bottom + "\n\\end{tabular}\n"
 }

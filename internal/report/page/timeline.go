@@ -28,7 +28,7 @@ type Timeline struct {
 	Intervals iter.Seq[Interval]
 }
 
-func (t Timeline) draw() *canvas {
+func (t Timeline) draw(m medium) *canvas {
 	var xs extent
 	var few []Interval
 	count, used := 0, make([]bool, len(t.Lanes))
@@ -52,11 +52,11 @@ func (t Timeline) draw() *canvas {
 	slices.SortStableFunc(few, func(a, b Interval) int { return cmp.Compare(a.Start, b.Start) })
 	trackOf, ends, tracks := stack(few, rowOf, len(names))
 	if count > maxIntervals || tracks > maxTracks {
-		return t.density(names, rowOf, xs, count).draw()
+		return t.density(names, rowOf, xs, count).draw(m)
 	}
-	c := newCanvas(t.Title, t.Note)
+	c := m.canvas(t.Title, t.Note)
 	c.legend(t.Kinds, func(i int, x, y float64) { c.box(x, y-5, 22, 10, kindColour(i), "") })
-	height := min(18, max(2.5, plotHeight/float64(tracks)))
+	height := min(18, max(2.5, c.plotHeight/float64(tracks)))
 	gap := min(8, 100/float64(len(names)))
 	edges := c.rows(names, func(row int) float64 { return float64(len(ends[row]))*height + gap })
 	x := c.xAxis(t.X, xs, false)
