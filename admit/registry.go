@@ -5,7 +5,7 @@ import "github.com/tonnage/tonnage/internal/plugin/registry"
 var policies = builtIn()
 
 func builtIn() *registry.Registry[Policy] {
-	r := new(registry.Registry[Policy])
+	r := &registry.Registry[Policy]{Script: newScripted}
 	addBest(r)
 	add := func(policy Policy, d Description) {
 		r.Register(d, func(uint64) Policy { return onServing{policy} })
@@ -21,7 +21,8 @@ func builtIn() *registry.Registry[Policy] {
 }
 
 // New returns a new policy, chosen by a spec such as "sawis". The seed feeds any
-// random choice that it makes.
+// random choice that it makes. A spec may also name a file: "mine.star", or a program,
+// "mine.py" or "exec:./mine", which runs once for each problem.
 func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
 
 // Register offers a policy of your own to [New]. Each call of build must return a

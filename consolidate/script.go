@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"go.starlark.net/starlark"
-
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/plugin/script"
 )
@@ -14,7 +12,7 @@ import (
 // scripted turns the moves of a user's consolidate(hosts, vms) into a plan.
 type scripted struct {
 	fleet
-	program          *script.Program
+	*script.Program
 	hostKind, vmKind *script.Kind
 	moves            []cluster.Move
 	sources          []cluster.Seat
@@ -25,21 +23,23 @@ func newScripted(path string, seed uint64) (Policy, error) {
 	p := new(scripted)
 	p.describeVMs()
 	p.describeHosts()
-	names := make(starlark.StringDict)
-	add := func(name string, arguments int, body func(starlark.Tuple) (starlark.Value, error)) {
-		names[name] = script.Function(name, arguments, func(args starlark.Tuple) (starlark.Value, error) {
+	during := func(arguments int, body func([]any) (script.Value, error)) script.Function {
+		return script.Function{Arguments: arguments, Call: func(args []any) (script.Value, error) {
 			if p.snapshot == nil {
-				return nil, errors.New("it works only inside consolidate")
+				return script.Value{}, errors.New("it works only inside consolidate")
 			}
 			return body(args)
-		})
+		}}
 	}
-	add("move", 2, p.move)
-	add("undo", 0, p.undo)
-	add("keep_on", 1, p.keepOn)
-	add("now", 0, func(starlark.Tuple) (starlark.Value, error) { return script.Seconds(p.snapshot.Time), nil })
 	var err error
-	if p.program, err = script.Load(path, seed, names, "consolidate", "hosts", "vms"); err != nil {
+	p.Program, err = script.Load(path, seed, script.Interface{
+		Decider: "consolidate", Function: "consolidate", Parameters: []string{"hosts", "vms"}, Kinds: []*script.Kind{p.hostKind, p.vmKind},
+		Functions: map[string]script.Function{
+			"move": during(2, p.move), "undo": during(0, p.undo), "keep_on": during(1, p.keepOn),
+			"now": during(0, func([]any) (script.Value, error) { return script.Seconds(p.snapshot.Time), nil }),
+		},
+	})
+	if err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -59,12 +59,8 @@ func (p *scripted) Plan(s *cluster.Snapshot) (cluster.Plan, error) {
 			placed = append(placed, vm)
 		}
 	}
-	result, err := p.program.Call(p.hostKind.All(), p.vmKind.List(placed))
-	if err != nil {
+	if err := p.Do("call move(vm, host)", p.hostKind.All(), p.vmKind.List(placed)); err != nil {
 		return cluster.Plan{}, err
-	}
-	if result != starlark.None {
-		return cluster.Plan{}, p.program.Errorf("consolidate returned a %s; it must return nothing, and call move(vm, host) instead", result.Type())
 	}
 	return p.plan(), nil
 }
@@ -91,22 +87,22 @@ func (p *scripted) fits(host, vm int) bool {
 	return p.ledger.Movable(vm) && p.ledger.Host(vm) != host && p.ledger.Fits(vm, host)
 }
 
-func (p *scripted) move(args starlark.Tuple) (starlark.Value, error) {
+func (p *scripted) move(args []any) (script.Value, error) {
 	vm, err := p.vmKind.Index(args[0])
 	if err != nil {
-		return nil, err
+		return script.Value{}, err
 	}
 	to, err := p.hostKind.Index(args[1])
 	if err != nil {
-		return nil, err
+		return script.Value{}, err
 	}
 	if !p.fits(to, vm) {
-		return nil, fmt.Errorf("%s cannot go to %s: %s; ask host.fits(vm) first", p.snapshot.VMs[vm].ID, p.snapshot.Hosts[to].ID, p.obstacle(vm, to))
+		return script.Value{}, fmt.Errorf("%s cannot go to %s: %s; ask host.fits(vm) first", p.snapshot.VMs[vm].ID, p.snapshot.Hosts[to].ID, p.obstacle(vm, to))
 	}
 	p.moves = append(p.moves, cluster.Move{VM: vm, From: p.ledger.Host(vm), To: to, Reason: "the policy's script chose it"})
 	p.sources = append(p.sources[:len(p.moves)-1], p.ledger.Seat(vm))
 	p.shift(vm, cluster.Seat{Host: to})
-	return starlark.None, nil
+	return script.Value{}, nil
 }
 
 func (p *scripted) obstacle(vm, to int) string {
@@ -119,26 +115,29 @@ func (p *scripted) obstacle(vm, to int) string {
 	return p.ledger.Obstacle(vm, to, 0)
 }
 
-func (p *scripted) undo(starlark.Tuple) (starlark.Value, error) {
+func (p *scripted) undo([]any) (script.Value, error) {
 	if len(p.moves) == 0 {
-		return nil, errors.New("there is no move to take back")
+		return script.Value{}, errors.New("there is no move to take back")
 	}
 	last := p.moves[len(p.moves)-1]
 	p.moves = p.moves[:len(p.moves)-1]
 	p.shift(last.VM, p.sources[len(p.moves)])
-	return starlark.None, nil
+	return script.Value{}, nil
 }
 
 func (p *scripted) shift(vm int, to cluster.Seat) {
+	p.vmKind.Touch(vm)
+	p.hostKind.Touch(p.ledger.Host(vm))
+	p.hostKind.Touch(to.Host)
 	p.remove(vm, &p.hosts[p.ledger.Host(vm)])
 	p.add(vm, &p.hosts[to.Host])
 	p.ledger.Put(vm, to)
 }
 
-func (p *scripted) keepOn(args starlark.Tuple) (starlark.Value, error) {
+func (p *scripted) keepOn(args []any) (script.Value, error) {
 	host, err := p.hostKind.Index(args[0])
 	if err == nil {
 		p.kept[host] = true
 	}
-	return starlark.None, err
+	return script.Value{}, err
 }

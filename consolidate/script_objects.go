@@ -1,63 +1,70 @@
 package consolidate
 
 import (
-	"go.starlark.net/starlark"
-
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/plugin/script"
 )
 
 func (p *scripted) describeVMs() {
-	p.vmKind = (&script.Kind{Name: "vm", Fields: script.Fields{
-		"id":      func(vm int) starlark.Value { return starlark.String(p.snapshot.VMs[vm].ID) },
-		"speed":   func(vm int) starlark.Value { return starlark.Float(p.snapshot.VMs[vm].CoreSpeed()) },
-		"usage":   func(vm int) starlark.Value { return starlark.Float(p.vms[vm].share) },
-		"demand":  func(vm int) starlark.Value { return starlark.Float(p.vms[vm].demand) },
-		"movable": func(vm int) starlark.Value { return starlark.Bool(p.ledger.Movable(vm)) },
-		"history": func(vm int) starlark.Value { return measuredShares(p.snapshot.VMs[vm].History.CPU) },
-		"host": func(vm int) starlark.Value {
-			if target := p.ledger.Target(vm); target != cluster.NoHost {
-				return p.hostKind.At(target)
+	at := func(vm int) *cluster.VM { return &p.snapshot.VMs[vm] }
+	p.vmKind = script.NewKind("vm", script.Fields{
+		"id":             func(vm int) script.Value { return script.Text(at(vm).ID) },
+		"name":           func(vm int) script.Value { return script.Text(at(vm).Name) },
+		"labels":         func(vm int) script.Value { return script.Labels(at(vm).Labels) },
+		"speed":          func(vm int) script.Value { return script.Number(at(vm).CoreSpeed()) },
+		"usage":          func(vm int) script.Value { return script.Number(p.vms[vm].share) },
+		"demand":         func(vm int) script.Value { return script.Number(p.vms[vm].demand) },
+		"movable":        func(vm int) script.Value { return script.Bool(p.ledger.Movable(vm)) },
+		"history":        func(vm int) script.Value { return measuredShares(at(vm).History.CPU) },
+		"memory_usage":   func(vm int) script.Value { return script.Number(newestShare(at(vm).History.Memory)) },
+		"memory_history": func(vm int) script.Value { return measuredShares(at(vm).History.Memory) },
+		"host": func(vm int) script.Value {
+			if host := p.ledger.Destination(vm); host != cluster.NoHost {
+				return p.hostKind.At(host)
 			}
-			return p.hostKind.At(p.ledger.Host(vm))
+			return script.Value{}
 		},
-	}}).Sized("", func(vm int) cluster.Resources { return p.snapshot.VMs[vm].Size })
+	}).Sized("", func(vm int) cluster.Resources { return at(vm).Size }).Needing(func(vm int) *cluster.Needs { return at(vm).Needs })
 }
 
-func measuredShares(history []float32) starlark.Value {
-	shares := make([]starlark.Value, 0, len(history))
+func measuredShares(history []float32) script.Value {
+	shares := make([]float64, 0, len(history))
 	for _, share := range history {
 		if measured(share) {
-			shares = append(shares, starlark.Float(share))
+			shares = append(shares, float64(share))
 		}
 	}
-	return starlark.NewList(shares)
+	return script.Numbers(shares)
 }
 
 func (p *scripted) describeHosts() {
-	p.hostKind = (&script.Kind{Name: "host", Fields: script.Fields{
-		"id":         func(h int) starlark.Value { return starlark.String(p.snapshot.Hosts[h].ID) },
-		"speed":      func(h int) starlark.Value { return starlark.Float(p.hosts[h].coreSpeed) },
-		"site":       func(h int) starlark.Value { return starlark.String(p.snapshot.Hosts[h].Labels[cluster.SiteLabel]) },
-		"capacity":   func(h int) starlark.Value { return starlark.Float(p.hosts[h].capacity) },
-		"idle_watts": func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(0)) },
-		"full_watts": func(h int) starlark.Value { return starlark.Float(p.snapshot.Hosts[h].Power.Watts(1)) },
-		"on": func(h int) starlark.Value {
-			return starlark.Bool(p.snapshot.Hosts[h].State.Awake() || len(p.hosts[h].vms) > 0)
-		},
-		"vms":             func(h int) starlark.Value { return p.vmKind.List(p.hosts[h].vms) },
-		"usage":           func(h int) starlark.Value { return starlark.Float(p.hosts[h].demand / p.hosts[h].capacity) },
-		"memory_promised": func(h int) starlark.Value { return starlark.Float(p.ledger.Allocated(h, cluster.Memory)) },
-		"fits":            p.vmKind.Method("fits", func(h, vm int) starlark.Value { return starlark.Bool(p.fits(h, vm)) }),
-		"usage_with":      p.vmKind.Method("usage_with", p.usageWith),
-	}}).Sized("", func(h int) cluster.Resources { return p.snapshot.Hosts[h].Size })
+	at := func(h int) *cluster.Host { return &p.snapshot.Hosts[h] }
+	p.hostKind = script.Hosts(at, script.Fields{
+		"capacity":        func(h int) script.Value { return script.Number(p.hosts[h].capacity) },
+		"on":              func(h int) script.Value { return script.Bool(at(h).State.Awake() || len(p.hosts[h].vms) > 0) },
+		"vms":             func(h int) script.Value { return p.vmKind.List(p.hosts[h].vms) },
+		"usage":           func(h int) script.Value { return script.Number(p.hosts[h].demand / p.hosts[h].capacity) },
+		"memory_promised": func(h int) script.Value { return script.Number(p.ledger.Allocated(h, cluster.Memory)) },
+		"memory_usage":    p.memoryUsage,
+	}).Roomy(at, func(h int) cluster.Room { return p.ledger.Room(h, at(h).CoreSpeed()) })
 	p.hostKind.Supplied(func() cluster.Grid { return p.snapshot.Grid }, func(h int) int { return h })
+	p.hostKind.Methods["fits"] = &script.Method{Of: p.vmKind, Call: func(h, vm int) script.Value { return script.Bool(p.fits(h, vm)) }}
+	p.hostKind.Methods["usage_with"] = &script.Method{Of: p.vmKind, Call: p.usageWith}
 }
 
-func (p *scripted) usageWith(h, vm int) starlark.Value {
+func (p *scripted) memoryUsage(h int) script.Value {
+	host := &p.snapshot.Hosts[h]
+	used := float64(host.OwnMemory)
+	for _, vm := range p.hosts[h].vms {
+		used += p.snapshot.VMs[vm].MemoryDemand()
+	}
+	return script.Number(used / float64(max(host.Size[cluster.Memory], 1)))
+}
+
+func (p *scripted) usageWith(h, vm int) script.Value {
 	demand := p.hosts[h].demand
-	if target := p.ledger.Target(vm); target != h && (target != cluster.NoHost || p.ledger.Host(vm) != h) {
+	if p.ledger.Destination(vm) != h {
 		demand += p.vms[vm].demand
 	}
-	return starlark.Float(demand / p.hosts[h].capacity)
+	return script.Number(demand / p.hosts[h].capacity)
 }

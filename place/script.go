@@ -3,15 +3,14 @@ package place
 import (
 	"context"
 
-	"go.starlark.net/starlark"
-
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/plugin/script"
+	"github.com/tonnage/tonnage/workload"
 )
 
 // scripted asks a user's place(vm, hosts) about each request, in order of start.
 type scripted struct {
-	program   *script.Program
+	*script.Program
 	vm, hosts *script.Kind
 
 	problem *Problem
@@ -22,42 +21,54 @@ type scripted struct {
 
 func newScripted(path string, seed uint64) (Policy, error) {
 	s := new(scripted)
-	s.vm = (&script.Kind{Name: "vm", Fields: script.Fields{
-		"id":       func(int) starlark.Value { return starlark.String(s.problem.Requests[s.request].ID) },
-		"user":     func(int) starlark.Value { return starlark.String(s.problem.Requests[s.request].User) },
-		"start":    func(int) starlark.Value { return script.Seconds(s.problem.Requests[s.request].Start) },
-		"duration": func(int) starlark.Value { return script.Seconds(s.problem.Requests[s.request].Duration()) },
-	}}).Sized("", func(int) cluster.Resources { return s.problem.Requests[s.request].Size })
-	s.hosts = (&script.Kind{Name: "host", Fields: script.Fields{
-		"id":           func(h int) starlark.Value { return starlark.String(s.problem.Hosts[h].ID) },
-		"site":         func(h int) starlark.Value { return starlark.String(s.problem.Hosts[h].Labels[cluster.SiteLabel]) },
-		"speed":        func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].CoreSpeed()) },
-		"idle_watts":   func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].Power.Watts(0)) },
-		"full_watts":   func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].Power.Watts(1)) },
-		"failure_rate": func(h int) starlark.Value { return starlark.Float(s.problem.Hosts[h].FailureRate) },
-		"on":           func(h int) starlark.Value { return starlark.Bool(s.fleet.Running(h)) },
-		"booked":       func(h int) starlark.Value { return starlark.Float(s.fleet.Load(h)) },
-		"fullness":     func(h int) starlark.Value { return starlark.Float(s.fleet.Fullness(s.request, h) / 2) },
-	}}).Sized("", func(h int) cluster.Resources { return s.problem.Hosts[h].Size })
-	s.hosts.Supplied(func() cluster.Grid { return s.problem.Grid }, func(h int) int { return h })
-	names := starlark.StringDict{"wait_until": script.Function("wait_until", 1, func(args starlark.Tuple) (starlark.Value, error) {
-		at, err := script.Time(args[0])
-		if queue, ok := s.fleet.(Queue); ok && err == nil {
-			queue.WaitUntil(s.request, at)
-		}
-		return starlark.None, err
-	})}
-	s.vm.Fields["now"] = func(int) starlark.Value {
-		if s.problem.Grid == nil {
-			return script.Seconds(s.problem.Requests[s.request].Start)
-		}
-		return script.Seconds(s.problem.Grid.Now())
-	}
+	s.vm = script.Requests("vm", func() *workload.Request { return &s.problem.Requests[s.request] }, script.Fields{"now": s.now})
+	s.hosts = script.Hosts(func(h int) *cluster.Host { return &s.problem.Hosts[h] }, script.Fields{
+		"on":          func(h int) script.Value { return script.Bool(s.fleet.Running(h)) },
+		"booked":      func(h int) script.Value { return script.Number(s.fleet.Load(h)) },
+		"fullness":    func(h int) script.Value { return script.Number(s.fleet.Fullness(s.request, h) / 2) },
+		"free_cores":  s.left(func(cpu, _ int64, _ []int64) script.Value { return script.Cores(cpu) }),
+		"free_memory": s.left(func(_, memory int64, _ []int64) script.Value { return script.GiB(memory) }),
+		"free_gpus":   s.left(func(_, _ int64, gpus []int64) script.Value { return script.Shares(gpus) }),
+	}).Supplied(func() cluster.Grid { return s.problem.Grid }, func(h int) int { return h })
 	var err error
-	if s.program, err = script.Load(path, seed, names, "place", "vm", "hosts"); err != nil {
+	s.Program, err = script.Load(path, seed, script.Interface{
+		Decider: "place", Function: "place", Parameters: []string{"vm", "hosts"}, Kinds: []*script.Kind{s.vm, s.hosts},
+		Functions: map[string]script.Function{"wait_until": {Arguments: 1, Call: s.waitUntil}},
+	})
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *scripted) now(int) script.Value {
+	if s.problem.Grid == nil {
+		return script.Seconds(s.problem.Requests[s.request].Start)
+	}
+	return script.Seconds(s.problem.Grid.Now())
+}
+
+// left makes a field of what a host has left, which is None if the fleet cannot say.
+func (s *scripted) left(read func(cpu, memory int64, gpus []int64) script.Value) func(int) script.Value {
+	return func(h int) script.Value {
+		switch fleet := s.fleet.(type) {
+		case *calendar:
+			r := &s.problem.Requests[s.request]
+			room := fleet.lines[h].Room(r.Start, r.Finish)
+			return read(room.Free[cluster.CPU], room.Free[cluster.Memory], room.GPUs)
+		case Gauge:
+			return read(fleet.Left(h))
+		}
+		return script.Value{}
+	}
+}
+
+func (s *scripted) waitUntil(args []any) (script.Value, error) {
+	at, err := script.Time(args[0])
+	if queue, ok := s.fleet.(Queue); ok && err == nil {
+		queue.WaitUntil(s.request, at)
+	}
+	return script.Value{}, err
 }
 
 func (s *scripted) Place(ctx context.Context, p *Problem, options Options) (Answer, error) {
@@ -89,5 +100,5 @@ func (s *scripted) choose() (int, error) {
 	}
 	s.vm.Reset(1)
 	s.hosts.Reset(len(s.problem.Hosts))
-	return s.program.Choose(s.hosts, fits, s.vm.At(0), s.hosts.List(s.fitting))
+	return s.Choose(s.hosts, fits, s.vm.At(0), s.hosts.List(s.fitting))
 }

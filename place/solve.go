@@ -10,6 +10,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/booking"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 )
 
 // Result is an answer that has passed the checker, with its measures.
@@ -34,6 +35,7 @@ func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Res
 	if err := options.Validate(); err != nil {
 		return Result{}, err
 	}
+	defer process.Close(policy)
 	answer, err := policy.Place(ctx, p, options)
 	if err != nil {
 		return Result{}, err

@@ -10,6 +10,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/consolidate"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 )
 
 const (
@@ -195,7 +196,10 @@ func (c *Controller) consolidate(s *cluster.Snapshot, budget int) (plan cluster.
 	policy := c.policy
 	if c.settles {
 		// Planning again would start from a new policy, whose own pacing the cooldown replaces.
-		policy, _ = consolidate.New(c.options.Policy, c.options.Seed) // NewController has made one.
+		if policy, err = consolidate.New(c.options.Policy, c.options.Seed); err != nil {
+			return plan, false, err
+		}
+		defer process.Close(policy)
 		for i := range shown.VMs {
 			shown.VMs[i].MovedAt = 0
 		}

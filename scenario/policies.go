@@ -6,22 +6,39 @@ import (
 	"strings"
 
 	"github.com/tonnage/tonnage/internal/plugin/registry"
+	"github.com/tonnage/tonnage/internal/plugin/spec"
 )
 
 // checkPolicy makes the paths in a spec start from the scenario's folder, and tries it.
-func checkPolicy[P any](l *loader, key string, spec *string, known []registry.Description, build func(string, uint64) (P, error)) {
-	*spec = l.anchor(*spec, known)
-	if _, err := build(*spec, l.options.Seed); err != nil {
+// That starts no program, though a run will.
+func checkPolicy[P any](l *loader, key string, text *string, known []registry.Description, build func(string, uint64) (P, error)) {
+	written := *text
+	*text = l.anchor(written, known)
+	err := l.consent.Permit(written)
+	if !spec.RunsProgram(written) {
+		err = l.consent.Permit(*text)
+	}
+	if err == nil {
+		_, err = build(*text, l.options.Seed)
+	}
+	if err != nil {
 		l.doc.Errorf(key, "%w", err)
 	}
 }
 
-func (l *loader) anchor(spec string, known []registry.Description) string {
-	same := func(typed, name string) bool { return strings.EqualFold(strings.TrimSpace(typed), name) }
-	pieces := strings.Split(spec, ":")
-	if name := strings.TrimSpace(pieces[0]); same(filepath.Ext(name), ".star") {
-		pieces[0] = l.fromFolder(name)
+func (l *loader) anchor(text string, known []registry.Description) string {
+	if language, path, _ := spec.Split(text); path != "" {
+		full := l.fromFolder(path)
+		if language != spec.Executable {
+			return strings.Replace(strings.TrimSpace(text), path, full, 1)
+		} else if filepath.Base(full) == full {
+			full = "./" + full
+		}
+		_, rest, _ := strings.Cut(text, ":")
+		return "exec:" + strings.Replace(rest, path, full, 1)
 	}
+	same := func(typed, name string) bool { return strings.EqualFold(strings.TrimSpace(typed), name) }
+	pieces := strings.Split(text, ":")
 	policy := slices.IndexFunc(known, func(d registry.Description) bool { return same(pieces[0], d.Name) })
 	for i := 1; i < len(pieces) && policy >= 0; i++ {
 		name, path, _ := strings.Cut(pieces[i], "=")

@@ -13,6 +13,7 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/form"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 	"github.com/tonnage/tonnage/place"
 	"github.com/tonnage/tonnage/schedule"
 	"github.com/tonnage/tonnage/sim"
@@ -29,6 +30,8 @@ type Options struct {
 	// Set gives keys new values, in YAML, as if the file said so. An item of a list
 	// goes by its index or name: "hosts.0.count" or "hosts.g5.count".
 	Set map[string]string
+	// AllowPrograms lets the file, and Set, name policies that run as programs, such as "mine.py".
+	AllowPrograms bool
 }
 
 // Scenario is a file and its traces, read and checked. Any number of runs may
@@ -56,7 +59,8 @@ func Load(ctx context.Context, path string, options Options) (*Scenario, error) 
 	if err := doc.CheckVersion(version); err != nil {
 		return nil, err
 	}
-	l := loader{doc: doc, folder: filepath.Dir(path), options: options}
+	l := loader{doc: doc, folder: filepath.Dir(path), options: options, consent: process.ConsentOf(ctx)}
+	l.consent.All = l.consent.All || options.AllowPrograms
 	if err := doc.Decode(&l.file, options.Set); err != nil {
 		return nil, err
 	}
@@ -93,6 +97,7 @@ type loader struct {
 	doc      *yamlfile.Document
 	folder   string
 	options  Options
+	consent  process.Consent
 	file     file
 	scenario Scenario
 

@@ -12,6 +12,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 	"github.com/tonnage/tonnage/internal/timeline"
 )
 
@@ -171,6 +172,7 @@ func Run(ctx context.Context, p *Problem, policy Policy) (Result, error) {
 }
 
 func runSets(ctx context.Context, p *Problem, policy Policy, before func(jobs []int32)) (Result, error) {
+	defer process.Close(policy)
 	e, err := NewEnv(p)
 	if err != nil {
 		return Result{}, err

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"go.starlark.net/starlark"
-
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/plugin/script"
 )
@@ -23,51 +21,55 @@ type scripted struct {
 
 func newScripted(path string, seed uint64) (Policy, error) {
 	s := new(scripted)
-	s.jobs = (&script.Kind{Name: "job", Fields: script.Fields{
-		"id":       func(j int) starlark.Value { return starlark.MakeInt(s.state.Waiting[j].Index) },
-		"user":     func(j int) starlark.Value { return starlark.String(s.state.User(s.state.Waiting[j].Index)) },
-		"submit":   func(j int) starlark.Value { return script.Seconds(s.state.Waiting[j].Submit) },
-		"waited":   func(j int) starlark.Value { return script.Seconds(s.state.Now - s.state.Waiting[j].Submit) },
-		"duration": func(j int) starlark.Value { return script.Seconds(s.state.Waiting[j].Expected) },
-		"deadline": func(j int) starlark.Value {
-			if deadline := s.state.Waiting[j].Deadline; deadline != 0 {
+	job := func(j int) *WaitingJob { return &s.state.Waiting[j] }
+	s.jobs = script.NewKind("job", script.Fields{
+		"id":       func(j int) script.Value { return script.Whole(job(j).Index) },
+		"user":     func(j int) script.Value { return script.Text(s.state.User(job(j).Index)) },
+		"submit":   func(j int) script.Value { return script.Seconds(job(j).Submit) },
+		"waited":   func(j int) script.Value { return script.Seconds(s.state.Now - job(j).Submit) },
+		"duration": func(j int) script.Value { return script.Seconds(job(j).Expected) },
+		"deadline": func(j int) script.Value {
+			if deadline := job(j).Deadline; deadline != 0 {
 				return script.Seconds(deadline)
 			}
-			return starlark.None
+			return script.Value{}
 		},
-	}}).Sized("", func(j int) cluster.Resources { return s.state.Waiting[j].Size })
-	grid := func() cluster.Grid { return s.state.Grid }
-	s.hosts = (&script.Kind{Name: "host", Fields: script.Fields{
-		"id":   func(h int) starlark.Value { return starlark.String(s.state.hosts[h].ID) },
-		"site": func(h int) starlark.Value { return starlark.String(s.state.hosts[h].Labels[cluster.SiteLabel]) },
-		"fits": s.jobs.Method("fits", func(h, j int) starlark.Value { return starlark.Bool(s.state.mayStart(&s.state.Waiting[j], h)) }),
-	}}).Supplied(grid, func(h int) int { return s.state.Host(h) })
-	s.pool = (&script.Kind{Name: "cluster", Fields: script.Fields{
-		"hosts":   func(int) starlark.Value { return s.hosts.All() },
-		"now":     func(int) starlark.Value { return script.Seconds(s.state.Now) },
-		"waiting": func(int) starlark.Value { return s.jobs.All() },
-		"running": func(int) starlark.Value { return starlark.MakeInt(len(s.state.Running)) },
-	}}).Sized("", func(int) cluster.Resources { return s.state.Capacity }).Sized("free_", func(int) cluster.Resources { return s.state.Free })
+	}).Sized("", func(j int) cluster.Resources { return job(j).Size }).Needing(func(j int) *cluster.Needs { return s.state.Needs(job(j).Index) })
+	grid, host := func() cluster.Grid { return s.state.Grid }, func(h int) *cluster.Host { return &s.state.hosts[h] }
+	s.hosts = script.Hosts(host, nil).Roomy(host, func(h int) cluster.Room { return s.state.Rooms[h] }).Supplied(grid, func(h int) int { return s.state.Host(h) })
+	s.hosts.Methods["fits"] = &script.Method{Of: s.jobs, Call: func(h, j int) script.Value { return script.Bool(s.state.mayStart(job(j), h)) }}
+	s.pool = script.NewKind("cluster", script.Fields{
+		"hosts":   func(int) script.Value { return s.hosts.All() },
+		"now":     func(int) script.Value { return script.Seconds(s.state.Now) },
+		"waiting": func(int) script.Value { return s.jobs.All() },
+		"running": func(int) script.Value { return script.Whole(len(s.state.Running)) },
+	}).Sized("", func(int) cluster.Resources { return s.state.Capacity }).Sized("free_", func(int) cluster.Resources { return s.state.Free })
 	s.pool.Supplied(grid, func(int) int { return 0 }).Fields["watts"] = s.watts
-	names := starlark.StringDict{
-		"wait_until": script.Function("wait_until", 1, func(args starlark.Tuple) (starlark.Value, error) {
-			at, err := script.Time(args[0])
-			if s.state != nil && at > s.state.Now {
-				s.recall = min(cmp.Or(s.recall, at), at)
-			}
-			return starlark.None, err
-		}),
-		"start_on": script.Function("start_on", 1, func(args starlark.Tuple) (_ starlark.Value, err error) {
-			s.host, err = s.hosts.Index(args[0])
-			return starlark.None, err
-		}),
-	}
 	var err error
-	if s.program, err = script.Load(path, seed, names, "pick", "jobs", "cluster"); err != nil {
+	s.program, err = script.Load(path, seed, script.Interface{
+		Decider: "schedule", Function: "pick", Parameters: []string{"jobs", "cluster"}, Kinds: []*script.Kind{s.jobs, s.hosts, s.pool},
+		Functions: map[string]script.Function{"wait_until": {Arguments: 1, Call: s.waitUntil}, "start_on": {Arguments: 1, Call: s.startOn}},
+	})
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
 }
+
+func (s *scripted) waitUntil(args []any) (script.Value, error) {
+	at, err := script.Time(args[0])
+	if s.state != nil && at > s.state.Now {
+		s.recall = min(cmp.Or(s.recall, at), at)
+	}
+	return script.Value{}, err
+}
+
+func (s *scripted) startOn(args []any) (_ script.Value, err error) {
+	s.host, err = s.hosts.Index(args[0])
+	return script.Value{}, err
+}
+
+func (s *scripted) Close() error { return s.program.Close() }
 
 func (s *scripted) Choose(state *State) (Action, error) {
 	s.state, s.host, s.recall = state, cluster.NoHost, 0
@@ -92,9 +94,9 @@ func (s *scripted) Choose(state *State) (Action, error) {
 
 func (s *scripted) Recall(*State) time.Duration { return s.recall }
 
-func (s *scripted) watts(int) starlark.Value {
+func (s *scripted) watts(int) script.Value {
 	if s.state.Grid == nil {
-		return starlark.None
+		return script.Value{}
 	}
-	return starlark.Float(s.state.Grid.Watts(cluster.NoHost))
+	return script.Number(s.state.Grid.Watts(cluster.NoHost))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/kernel"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 	"github.com/tonnage/tonnage/internal/shift"
 	"github.com/tonnage/tonnage/workload"
 )
@@ -99,6 +100,7 @@ type Simulation struct {
 // Run simulates config to its end. If ctx is cancelled first, it returns the
 // figures so far, marked as interrupted.
 func Run(ctx context.Context, config Config) (Result, error) {
+	defer process.Close(config.Policy, config.Placement, config.Batch.Policy)
 	s, err := New(config)
 	if err != nil {
 		return Result{}, err

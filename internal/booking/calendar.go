@@ -75,12 +75,12 @@ func (c *Calendar) Fits(r *workload.Request, start time.Duration) bool {
 
 // Refuses says why the host cannot take a request from start until finish.
 func (c *Calendar) Refuses(r *workload.Request, start, finish time.Duration) cluster.Reason {
-	room, d := c.room(start, finish), cluster.NewDemand(r.Size, r.Needs)
+	room, d := c.Room(start, finish), cluster.NewDemand(r.Size, r.Needs)
 	return room.Refuses(&d)
 }
 
-// room returns what is left of each resource and device when that is least.
-func (c *Calendar) room(start, finish time.Duration) cluster.Room {
+// Room returns what is left of each resource and device when that is least.
+func (c *Calendar) Room(start, finish time.Duration) cluster.Room {
 	room, left := c.empty, make([]int64, 0, perLine*len(c.further))
 	room.Free = room.Free.Sub(c.Sizes.Peak(start, finish))
 	for _, line := range c.further {
@@ -96,7 +96,7 @@ func (c *Calendar) Pick(r *workload.Request, start time.Duration) cluster.Device
 	if r.Needs == nil || r.Needs.GPU == 0 {
 		return 0
 	}
-	room, d := c.room(start, start+r.Duration()), cluster.NewDemand(r.Size, r.Needs)
+	room, d := c.Room(start, start+r.Duration()), cluster.NewDemand(r.Size, r.Needs)
 	return room.Pick(&d)
 }
 

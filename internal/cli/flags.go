@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tonnage/tonnage/internal/input/suggest"
 	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 )
 
 // unitFlag is a flag that reads a quantity the way files do.
@@ -105,6 +107,18 @@ func (s settingsFlag) Set(text string) error {
 	}
 	s[strings.TrimSpace(key)] = value
 	return nil
+}
+
+const allowPrograms = "allow-programs"
+
+// consent returns what the command line lets files run. What --set names is the user's own word.
+func consent(cmd *cobra.Command) process.Consent {
+	c := process.Consent{All: flagText(cmd, allowPrograms) == "true"}
+	if f := cmd.Flag("set"); f != nil {
+		settings, _ := f.Value.(settingsFlag)
+		c.Typed = slices.Collect(maps.Values(settings))
+	}
+	return c
 }
 
 func addSeedFlag(cmd *cobra.Command, seed *uint64) {

@@ -19,6 +19,7 @@ import (
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 	"github.com/tonnage/tonnage/internal/printable"
 	"github.com/tonnage/tonnage/internal/report/folder"
 )
@@ -37,6 +38,7 @@ func newRoot() *cobra.Command {
   tonnage compare scenario.yaml`)
 	root.Long = root.Short + ".\n\nThe help of each command has examples; 'tonnage init --examples' writes the files under examples/."
 	root.SetFlagErrorFunc(flagError)
+	root.PersistentFlags().Bool(allowPrograms, false, "let files name policies that run as programs, such as mine.py")
 	root.Version = version()
 	root.SetVersionTemplate("tonnage {{.Version}}\n")
 	section := func(title string, commands ...*cobra.Command) {
@@ -58,7 +60,7 @@ func newRoot() *cobra.Command {
 // Main runs the process's command line and returns its exit code. The first Ctrl-C or
 // SIGTERM cancels the command, and a second ends the process.
 func Main() int {
-	abandon := sync.OnceFunc(func() { folder.Abandon(); source.RemoveDrafts() })
+	abandon := sync.OnceFunc(func() { folder.Abandon(); source.RemoveDrafts(); process.KillAll() })
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -90,6 +92,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			return err
 		}
 		parsed = true
+		cmd.SetContext(process.WithConsent(cmd.Context(), consent(cmd)))
 		return cmp.Or(checkLimits(cmd), checkFileFlags(cmd))
 	}
 	cmd, err := root.ExecuteContextC(ctx)

@@ -8,9 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,8 +33,12 @@ var host string
 // also import from the working folder, which the user has not chosen to trust.
 const bootstrap = `import sys; sys.path[:] = filter(None, sys.path); import os; exec(compile(os.environ.pop("TONNAGE_HOST"), "<tonnage>", "exec"))`
 
-// credential matches the variables by which tonnage reaches a cluster.
-var credential = regexp.MustCompile(`(?i)^(TONNAGE_\w*(TOKEN|PASSWORD|SECRET)\w*|KUBECONFIG|SSH_AUTH_SOCK)=`)
+// withheld reports whether an entry of the environment is one by which tonnage may reach a cluster.
+// That is any of its own, so that a new driver's cannot be forgotten.
+func withheld(entry string) bool {
+	name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
+	return strings.HasPrefix(name, "TONNAGE_") && name != "TONNAGE_PYTHON" || name == "KUBECONFIG" || name == "SSH_AUTH_SOCK"
+}
 
 // children holds each *child that runs.
 var children sync.Map
@@ -56,26 +59,21 @@ type child struct {
 	expired atomic.Bool
 }
 
-func command(file spec.File) (*exec.Cmd, error) {
-	env := slices.DeleteFunc(os.Environ(), credential.MatchString)
+func command(file spec.File) *exec.Cmd {
+	env := slices.DeleteFunc(os.Environ(), withheld)
 	if file.Language == spec.Python {
 		cmd := exec.Command(cmp.Or(os.Getenv("TONNAGE_PYTHON"), "python3"), "-u", "-c", bootstrap, file.Path)
 		// The order of a set of strings must not differ from run to run.
 		cmd.Env = append(env, "TONNAGE_HOST="+host, "PYTHONHASHSEED=0")
-		return cmd, nil
+		return cmd
 	}
-	// A bare name means a file here, and not one on PATH.
-	path, err := filepath.Abs(file.Path)
-	cmd := exec.Command(path)
+	cmd := exec.Command(file.Path)
 	cmd.Env = env
-	return cmd, err
+	return cmd
 }
 
 func start(file spec.File) (*child, error) {
-	cmd, err := command(file)
-	if err != nil {
-		return nil, err
-	}
+	cmd := command(file)
 	stdin, in, err := os.Pipe()
 	if err != nil {
 		return nil, err

@@ -86,7 +86,8 @@ def method(name: str) -> Callable[[Object, Any], Any]:
     def call(self: Object, argument: Any) -> Any:
         if argument is not last[0] or not known:
             if argument not in known:
-                known[argument] = ask(name, argument)
+                values = ask(name, argument)
+                known[argument] = [decode(value) for value in values] if dict in map(type, values) else values
             last[:] = argument, known[argument]
         return last[1][self._index]
 
@@ -117,9 +118,6 @@ def decode(value: Any) -> Any:
         return objects[value["ref"]]
     if "refs" in value:
         return [objects[ref] for ref in value["refs"]]
-    if "each" in value:
-        distinct = [decode(item) for item in value["values"]]
-        return [distinct[i] for i in value["each"]]
     if "number" in value:
         return float(value["number"])
     return value["map"]
@@ -185,6 +183,9 @@ def offer(hello: dict[str, Any]) -> dict[str, Any]:
     names.update(setting=setting, math=math)
     module = sys.modules["tonnage.policy"] = types.ModuleType("tonnage.policy")
     vars(module).update(names, PolicyError=PolicyError, Host=Object, VM=Object, Job=Object, Request=Object, Cluster=Object)
+    # One file may hold policies for several deciders, and import the functions of each.
+    for name in ("move", "undo", "keep_on", "now", "wait_until", "start_on", "random"):
+        vars(module).setdefault(name, function(name))
     for kind, members in hello.get("kinds", {}).items():
         body: dict[str, Any] = {name: Unread(name) for name in members["fields"]}
         body.update({name: method(f"{kind}.{name}") for name in members["methods"]}, _kind=kind)

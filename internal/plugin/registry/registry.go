@@ -18,7 +18,7 @@ import (
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/suggest"
-	"github.com/tonnage/tonnage/internal/plugin/script"
+	"github.com/tonnage/tonnage/internal/plugin/spec"
 )
 
 // Description is what a listing says of a policy.
@@ -36,7 +36,7 @@ type Builder[P any] func(settings Values, seed uint64) (P, error)
 // Registry holds the policies of one decider. The zero value is empty and ready,
 // and its methods may be called from several goroutines.
 type Registry[P any] struct {
-	// Script, if set before any use, builds the policy in a Starlark file.
+	// Script, if set before any use, builds the policy in a user's file.
 	Script func(path string, seed uint64) (P, error)
 
 	mu      sync.RWMutex
@@ -78,15 +78,15 @@ func (r *Registry[P]) Register(d Description, build func(seed uint64) P) {
 }
 
 // New builds the policy that a spec names. A mistake in the spec is a [fault.Input] error.
-func (r *Registry[P]) New(spec string, seed uint64) (P, error) {
+func (r *Registry[P]) New(text string, seed uint64) (P, error) {
 	var none P
-	if script.Named(spec) {
+	if spec.Named(text) {
 		if r.Script == nil {
-			return none, fault.Inputf("%s: a policy of this kind cannot be written in Starlark", spec)
+			return none, fault.Inputf("%s: a policy of this kind cannot be a file", text)
 		}
-		return r.Script(spec, seed)
+		return r.Script(text, seed)
 	}
-	name, settings, _ := strings.Cut(spec, ":")
+	name, settings, _ := strings.Cut(text, ":")
 	e, err := r.find(fold(name))
 	if err != nil {
 		return none, err

@@ -1,99 +1,55 @@
 package script
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
-
-	"go.starlark.net/starlark"
+	"time"
 )
 
 // Fields gives the value of each field of the object with an index.
-type Fields map[string]func(index int) starlark.Value
+type Fields map[string]func(index int) Value
 
-// Kind is a sort of object that a script can read, such as a host. An object is
+// Method is a field that is called with one argument: an object of the kind Of, or else a time.
+type Method struct {
+	Of   *Kind
+	Call func(receiver, argument int) Value
+	At   func(receiver int, at time.Duration) Value
+}
+
+// read checks an argument, and returns the index or the time that it stands for.
+func (m *Method) read(given any) (int64, error) {
+	if m.Of == nil {
+		at, err := Time(given)
+		return int64(at), err
+	}
+	index, err := m.Of.Index(given)
+	return int64(index), err
+}
+
+func (m *Method) call(receiver int, argument int64) Value {
+	if m.Of == nil {
+		return m.At(receiver, time.Duration(argument))
+	}
+	return m.Call(receiver, int(argument))
+}
+
+// Kind is a sort of object that a policy can read, such as a host. An object is
 // only an index, so its fields are always current, and cost nothing until read.
+// From call to call it is known by its field id, if it has one.
 type Kind struct {
 	Name    string
 	Fields  Fields
+	Methods map[string]*Method
 	objects []object
-	resets  int
+	// mirror is set while another process holds a copy of the objects.
+	mirror *mirror
+	// bound keeps Starlark's methods until the next Reset, as scripts fetch them in their innermost loops.
+	bound []boundMethods
 }
 
-// Reset makes n new objects. Those of earlier calls can no longer be used, since
-// their indices may now mean something else.
-func (k *Kind) Reset(n int) {
-	k.objects, k.resets = make([]object, n), k.resets+1
-	for i := range k.objects {
-		k.objects[i] = object{k, i}
-	}
-}
-
-// At returns the object with an index.
-func (k *Kind) At(index int) starlark.Value { return &k.objects[index] }
-
-// List returns a new list of the objects with some indices.
-func (k *Kind) List(indices []int) starlark.Value {
-	values := make([]starlark.Value, len(indices))
-	for i, index := range indices {
-		values[i] = k.At(index)
-	}
-	return starlark.NewList(values)
-}
-
-// All returns a new list of every object.
-func (k *Kind) All() starlark.Value {
-	values := make([]starlark.Value, len(k.objects))
-	for i := range values {
-		values[i] = k.At(i)
-	}
-	return starlark.NewList(values)
-}
-
-// Index returns the index of a value, which must be a current object of this kind.
-func (k *Kind) Index(v starlark.Value) (int, error) {
-	o, ok := v.(*object)
-	if !ok || o.kind != k {
-		return 0, fmt.Errorf("got %s, want a %s", v.Type(), k.Name)
-	}
-	if o.index >= len(k.objects) || o != &k.objects[o.index] {
-		return 0, fmt.Errorf("this %s is from an earlier call; remember its id instead", k.Name)
-	}
-	return o.index, nil
-}
-
-// Method makes a field that is called with one object of this kind. Bound methods
-// are kept until the next Reset, as scripts fetch them in their innermost loops.
-func (k *Kind) Method(name string, body func(receiver, argument int) starlark.Value) func(int) starlark.Value {
-	var bound []starlark.Value
-	var boundAt int
-	return func(receiver int) starlark.Value {
-		if boundAt != k.resets {
-			bound, boundAt = nil, k.resets
-		}
-		for len(bound) <= receiver {
-			bound = append(bound, nil)
-		}
-		if bound[receiver] == nil {
-			bound[receiver] = k.bind(name, receiver, body)
-		}
-		return bound[receiver]
-	}
-}
-
-func (k *Kind) bind(name string, receiver int, body func(receiver, argument int) starlark.Value) starlark.Value {
-	resets := k.resets
-	return Function(name, 1, func(args starlark.Tuple) (starlark.Value, error) {
-		argument, err := k.Index(args[0])
-		if err != nil {
-			return nil, err
-		}
-		if resets != k.resets {
-			return nil, errors.New("it is from an earlier call")
-		}
-		return body(receiver, argument), nil
-	})
+// NewKind returns a kind with some fields, to which more may be added.
+func NewKind(name string, fields Fields) *Kind {
+	return &Kind{Name: name, Fields: fields, Methods: map[string]*Method{}}
 }
 
 type object struct {
@@ -101,25 +57,58 @@ type object struct {
 	index int
 }
 
-func (o *object) Type() string          { return o.kind.Name }
-func (o *object) Freeze()               {}
-func (o *object) Truth() starlark.Bool  { return true }
-func (o *object) Hash() (uint32, error) { return starlark.MakeInt(o.index).Hash() }
-func (o *object) AttrNames() []string   { return slices.Sorted(maps.Keys(o.kind.Fields)) }
-
-func (o *object) String() string {
-	if id, _ := o.Attr("id"); id != nil {
-		return fmt.Sprintf("%s(%s)", o.kind.Name, id)
+// Reset makes n new objects. Those of earlier calls can no longer be used, since
+// their indices may now mean something else.
+func (k *Kind) Reset(n int) {
+	k.objects, k.bound = make([]object, n), nil
+	for i := range k.objects {
+		k.objects[i] = object{k, i}
 	}
-	return o.kind.Name
 }
 
-func (o *object) Attr(name string) (starlark.Value, error) {
-	if _, err := o.kind.Index(o); err != nil {
-		return nil, err
+// Touch says that a function which the policy called has changed an object's fields.
+func (k *Kind) Touch(index int) {
+	if k.mirror != nil && !slices.Contains(k.mirror.touched, index) {
+		k.mirror.touched = append(k.mirror.touched, index)
 	}
-	if field, ok := o.kind.Fields[name]; ok {
-		return field(o.index), nil
+}
+
+// At returns the object with an index.
+func (k *Kind) At(index int) Value { return Value{sort: other, other: &k.objects[index]} }
+
+// List returns a list of the objects with some indices.
+func (k *Kind) List(indices []int) Value { return Value{sort: other, other: objects{k, indices}} }
+
+// All returns a list of every object.
+func (k *Kind) All() Value { return k.List(upTo(len(k.objects))) }
+
+func upTo(n int) []int {
+	indices := make([]int, n)
+	for i := range indices {
+		indices[i] = i
 	}
-	return nil, starlark.NoSuchAttrError(fmt.Sprintf("a %s has no field %s", o.kind.Name, name))
+	return indices
+}
+
+// Index returns the index of what a policy gave, which must be a current object of this kind.
+func (k *Kind) Index(given any) (int, error) {
+	o, ok := given.(*object)
+	if !ok || o.kind != k {
+		return 0, fmt.Errorf("got %s, want a %s", typeOf(given), k.Name)
+	}
+	if !o.current() {
+		return 0, fmt.Errorf("this %s is from an earlier call; remember its id instead", k.Name)
+	}
+	return o.index, nil
+}
+
+func (o *object) current() bool {
+	return o.index < len(o.kind.objects) && o == &o.kind.objects[o.index]
+}
+
+func (o *object) String() string {
+	if id := o.kind.Fields["id"]; id != nil && o.current() {
+		return fmt.Sprintf("%s(%s)", o.kind.Name, id(o.index).starlark())
+	}
+	return o.kind.Name
 }

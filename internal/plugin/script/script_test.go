@@ -6,23 +6,24 @@ import (
 	"strings"
 	"testing"
 
-	"go.starlark.net/starlark"
-
 	"github.com/tonnage/tonnage/internal/fault"
 )
 
-func load(t *testing.T, text string, seed uint64) (*Program, error) {
+func load(t *testing.T, text string, seed uint64) (*interpreted, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "mine.star")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	p, err := Load(path, seed, nil, "f", "x")
-	if err == nil {
-		p.steps = 1000
+	p, err := Load(path, seed, f)
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	p.runner.(*interpreted).steps = 1000
+	return p.runner.(*interpreted), nil
 }
+
+var f = Interface{Function: "f", Parameters: []string{"x"}}
 
 func TestErrorsNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
@@ -39,11 +40,11 @@ func TestErrorsNameTheLine(t *testing.T) {
 		"def f(x):\n  sum(3)\n":                            "mine.star:2: sum: got int",
 		"k = []\ndef f(x):\n  k.append(x)\n  k[0].usage\n": "mine.star:4: this host is from an earlier call",
 	} {
-		kind := Kind{Name: "host", Fields: Fields{"usage": func(int) starlark.Value { return starlark.None }}}
+		kind := Kind{Name: "host", Fields: Fields{"usage": Whole}}
 		p, err := load(t, text, 1)
 		for i := 0; i < 2 && err == nil; i++ {
 			kind.Reset(1)
-			_, err = p.Call(kind.At(0))
+			_, err = p.call([]Value{kind.At(0)})
 		}
 		if !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
@@ -55,9 +56,9 @@ func TestSeedMemoryAndStepsPerCall(t *testing.T) {
 	last := func(seed uint64) (text string) {
 		p, err := load(t, "seen = []\ndef f(x):\n  seen.append(1)\n  return (sum(seen), math.sqrt(4), random())\n", seed)
 		for i := 0; i < 500 && err == nil; i++ {
-			var v starlark.Value
-			if v, err = p.Call(starlark.None); err == nil {
-				text = v.String()
+			var v any
+			if v, err = p.call([]Value{{}}); err == nil {
+				text = textOf(v)
 			}
 		}
 		if err != nil {
@@ -77,7 +78,7 @@ func TestACallThatHoardsMemoryIsStopped(t *testing.T) {
 	}
 	// The steps would allow 2 GB.
 	p.steps, p.memory.limit = 200_000, 8<<20
-	if _, err := p.Call(starlark.None); !fault.IsInput(err) || !strings.Contains(err.Error(), "mine.star:3: one call took more than 8 MiB") {
+	if _, err := p.call([]Value{{}}); !fault.IsInput(err) || !strings.Contains(err.Error(), "mine.star:3: one call took more than 8 MiB") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -92,12 +93,12 @@ func TestSettingsTakeTheTypeOfTheirDefault(t *testing.T) {
 		"": `[0.8, 3, "cpu", True]`, ": HIGH = 90%:tries=5:by=7:wake=false": `[0.9, 5, "7", False]`,
 		":tries=1.5": "mine.star:1: setting: tries: ", ":hihg=1": `"hihg"`, ":high=1:high=2": "set twice", ":high": "NAME=VALUE",
 	} {
-		var got starlark.Value
-		p, err := Load(path+settings, 1, nil, "f", "x")
+		var got any
+		p, err := Load(path+settings, 1, f)
 		if err == nil {
-			got, err = p.Call(starlark.None)
+			got, err = p.call([]Value{{}})
 		}
-		if err == nil && got.String() != want || err != nil && (!fault.IsInput(err) || !strings.Contains(err.Error(), want)) {
+		if err == nil && textOf(got) != want || err != nil && (!fault.IsInput(err) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q: got %v, %v, want %s", settings, got, err, want)
 		}
 	}

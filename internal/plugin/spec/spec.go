@@ -70,6 +70,9 @@ func Parse(text string) (File, error) {
 	if path == "" {
 		return File{}, errors.New("name a file that ends in .py or .star, or any program as exec:PATH")
 	}
+	if language == Executable && !strings.ContainsAny(path, `/\`) {
+		return File{}, fmt.Errorf("give the program's path, as in exec:./%s", path)
+	}
 	f := File{language, path, map[string]string{}}
 	for piece := range strings.SplitSeq(settings, ":") {
 		name, value, assigns := strings.Cut(piece, "=")
