@@ -109,7 +109,7 @@ func load(t *testing.T, kind, path string) (err error) {
 	case "snapshot":
 		_, _, err = snapshot.Read(path)
 	case "sweep":
-		_, err = sweep.Load(path, "test")
+		_, err = sweep.Load(t.Context(), path, "test")
 	case "site":
 		var s *site.Site
 		if s, err = site.Open(t.Context(), path, site.Options{}); err == nil { // It connects to nothing.

@@ -48,7 +48,7 @@ func Sweep(ctx context.Context, o SweepOptions, front Front) (*report.Sweep, err
 }
 
 func (o SweepOptions) finish(ctx context.Context, front Front) (results report.Sweep, err error) {
-	s, err := sweep.Load(o.Path, o.Version)
+	s, err := sweep.Load(ctx, o.Path, o.Version)
 	if err != nil {
 		return results, withMixUp(err, o.Path, sweepFile.name)
 	}

@@ -129,6 +129,9 @@ func newSweep() *cobra.Command {
 		if on == "slurm" {
 			self, err := os.Executable()
 			o.Slurm = &sweep.Slurm{Worker: []string{self, "sweep-worker"}, Options: *sbatch}
+			if consent(cmd).All {
+				o.Slurm.Worker = append(o.Slurm.Worker, "--"+allowPrograms)
+			}
 			return err
 		} else if len(*sbatch) > 0 {
 			return fault.Inputf("--sbatch needs --on slurm")

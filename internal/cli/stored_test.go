@@ -68,7 +68,7 @@ func TestStateOfVersion1Opens(t *testing.T) {
 
 func TestSweepOfVersion1Opens(t *testing.T) {
 	enterVersion1(t)
-	s, err := sweep.Load("sweep.yaml", "(devel)") // the release that made the results
+	s, err := sweep.Load(t.Context(), "sweep.yaml", "(devel)") // the release that made the results
 	if err != nil {
 		t.Fatal(err)
 	}

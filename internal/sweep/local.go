@@ -10,6 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/parallel"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/sim"
 )
@@ -54,6 +55,14 @@ func execute(ctx context.Context, base string, r Run, load loader) *record {
 	return &record{Version: version, Run: r, Result: &result}
 }
 
+// configure returns a run under a policy that a file named, and not the user.
+func configure(ctx context.Context, loaded *scenario.Scenario, policy string) (sim.Config, error) {
+	if err := process.ConsentOf(ctx).Permit(policy); err != nil {
+		return sim.Config{}, err
+	}
+	return loaded.Config(policy)
+}
+
 func simulate(ctx context.Context, policy string, load loader) (result sim.Result, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -64,7 +73,7 @@ func simulate(ctx context.Context, policy string, load loader) (result sim.Resul
 	if err != nil {
 		return result, err
 	}
-	config, err := loaded.Config(policy)
+	config, err := configure(ctx, loaded, policy)
 	if err != nil {
 		return result, err
 	}

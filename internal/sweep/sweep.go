@@ -52,7 +52,7 @@ type Sweep struct {
 }
 
 // Load reads a sweep file and hashes its inputs. Tonnage is this program's version.
-func Load(path, tonnage string) (*Sweep, error) {
+func Load(ctx context.Context, path, tonnage string) (*Sweep, error) {
 	doc, err := yamlfile.Read(path)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func Load(path, tonnage string) (*Sweep, error) {
 	if err := s.listRuns(); err != nil {
 		return nil, err
 	}
-	return s, s.probe(doc)
+	return s, s.probe(ctx, doc)
 }
 
 // Size returns the number of runs.
@@ -115,19 +115,19 @@ func (s *Sweep) listRuns() error {
 
 // probe finds what would fail every run: a wrong axis, policy or scenario. One
 // point that loads clears them; a bad value fails only its own runs.
-func (s *Sweep) probe(doc *yamlfile.Document) error {
+func (s *Sweep) probe(ctx context.Context, doc *yamlfile.Document) error {
 	const tries = 50 // points, spread over the grid; each loads a scenario
 	var first error
 	perPoint := len(s.design.Seeds) * len(s.design.Policies)
 	points := len(s.runs) / perPoint
 	for i, n := 0, min(points, tries); i < n; i++ {
-		loaded, err := load(context.Background(), s.inputs.base, s.runs[i*(points-1)/max(n-1, 1)*perPoint])
+		loaded, err := load(ctx, s.inputs.base, s.runs[i*(points-1)/max(n-1, 1)*perPoint])
 		if err != nil {
 			first = cmp.Or(first, err)
 			continue
 		}
 		for i, policy := range s.design.Policies {
-			if _, err := loaded.Config(named.InSpec(s.inputs.base, policy, nil)); err != nil {
+			if _, err := configure(ctx, loaded, named.InSpec(s.inputs.base, policy, nil)); err != nil {
 				doc.Errorf(fmt.Sprint("policies.", i), "%w", err)
 			}
 		}

@@ -89,7 +89,7 @@ func TestSameBytesAfterAStopOnOtherCoresElsewhere(t *testing.T) {
 
 	runtime.GOMAXPROCS(1)
 	enter(t, grid)
-	s, err := sweep.Load("sweep.yaml", "(devel)")
+	s, err := sweep.Load(t.Context(), "sweep.yaml", "(devel)")
 	must(t, err)
 	folder, err := s.Open("out")
 	must(t, err)
@@ -122,7 +122,7 @@ func TestAFolderGrowsButDoesNotMix(t *testing.T) {
 	write(t, "small.yaml", small+"interval: 1m\n")
 	expect(t, 2, "from before small.yaml changed")
 	write(t, "small.yaml", small)
-	s, err := sweep.Load("sweep.yaml", "v9")
+	s, err := sweep.Load(t.Context(), "sweep.yaml", "v9")
 	must(t, err)
 	if _, err := s.Open("out"); err == nil || !strings.Contains(err.Error(), "this is v9") {
 		t.Errorf("another version got %v", err)
