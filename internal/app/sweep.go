@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/sweep"
@@ -16,6 +17,8 @@ const sweepLines = 5
 // SweepOptions names a sweep file and the folder of its results.
 type SweepOptions struct {
 	Path, Out string
+	// Inputs is where to seek the traces, if Path is the record of an earlier sweep.
+	Inputs string
 	// Version is tonnage's own. A folder holds the results of one version.
 	Version string
 	// Slurm is nil to run on this machine.
@@ -47,10 +50,31 @@ func Sweep(ctx context.Context, o SweepOptions, front Front) (*report.Sweep, err
 	return &results, errors.Join(failures...)
 }
 
+// load reads a sweep file, or restores a sweep from its record.
+func (o SweepOptions) load(ctx context.Context, front Front) (*sweep.Sweep, error) {
+	record, err := sweep.ReadProvenance(o.Path)
+	switch {
+	case err != nil:
+		return nil, err
+	case record == nil && o.Inputs != "":
+		return nil, fault.Inputf("--inputs is for repeating a sweep from its sweep.json")
+	case record == nil:
+		s, err := sweep.Load(ctx, o.Path, o.Version)
+		return s, withMixUp(err, o.Path, sweepFile.name)
+	}
+	if err := front.CheckOutputs(report.SweepFiles, nil); err != nil {
+		return nil, err
+	}
+	return record.Restore(ctx, sweep.Restore{Record: o.Path, Out: o.Out, Inputs: o.Inputs, Tonnage: o.Version})
+}
+
 func (o SweepOptions) finish(ctx context.Context, front Front) (results report.Sweep, err error) {
-	s, err := sweep.Load(ctx, o.Path, o.Version)
+	s, err := o.load(ctx, front)
 	if err != nil {
-		return results, withMixUp(err, o.Path, sweepFile.name)
+		return results, err
+	}
+	if changes := s.Changes(); changes != nil {
+		front.Warn(report.Changes(changes, o.Version)...)
 	}
 	if err := front.CheckOutputs(report.SweepFiles, s.Files); err != nil {
 		return results, err

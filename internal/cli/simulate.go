@@ -118,10 +118,12 @@ func newSweep() *cobra.Command {
 	cmd := command("sweep FILE --out FOLDER", "Simulate a scenario over many settings, policies and seeds",
 		`  tonnage sweep examples/sweep.yaml --out sweep-results
   tonnage sweep examples/sweep.yaml --out sweep-results --on slurm --sbatch=--time=30`)
-	cmd.Long = cmd.Short + ". A second call does only the runs that are missing."
+	cmd.Long = cmd.Short + `. A second call does only the runs that are missing.
+FILE may also be the sweep.json of an earlier sweep, which is then repeated and compared.`
 	o, on := app.SweepOptions{Version: version()}, "local"
 	cmd.Flags().StringVar(&o.Out, "out", "", "write the results in this `folder`")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
+	cmd.Flags().StringVar(&o.Inputs, "inputs", "", "when repeating a sweep, seek its traces in this `folder`")
 	cmd.Flags().Var(choice(&on, "place", "local", "slurm"), "on", "`where` to run: local or slurm")
 	sbatch := cmd.Flags().StringArray("sbatch", nil, "pass this `option` to sbatch, such as --partition=short (repeatable)")
 	addReportFlags(cmd)
@@ -138,7 +140,10 @@ func newSweep() *cobra.Command {
 		}
 		return nil
 	}
-	return performs(cmd, app.Sweep, &o, tabulate, &o.Path)
+	return performs(cmd, app.Sweep, &o, func(s *report.Sweep) output {
+		differs := s.Repeat != nil && s.Repeat.Same != nil && !*s.Repeat.Same && s.Failed == 0
+		return output{text: s.Write, json: asJSON(s), page: s.Page, findings: differs}
+	}, &o.Path)
 }
 
 func newSweepWorker() *cobra.Command {

@@ -150,7 +150,7 @@ func (all files[R]) tablesIn(path string) (names []string) {
 
 // earlierSweep matches patterns, since a sweep's tables start with its axes.
 func earlierSweep(path string) (old Files) {
-	start := regexp.MustCompile(`\A(.*policy,seed,duration,energy_kwh,.*,error\n|.*,figure,n,mean,low,high\n|\{\s*"version": \d+,\s*"tonnage":)`)
+	start := regexp.MustCompile(`\A(.*policy,seed,duration,energy_kwh,.*,error\n|.*,figure,n,mean,low,high(,p,p_holm)?\n|\{\s*"version": \d+,\s*"tonnage":)`)
 	for _, name := range SweepFiles {
 		if start.MatchString(Head(filepath.Join(path, name))) {
 			old = append(old, name)

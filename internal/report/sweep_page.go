@@ -12,20 +12,23 @@ import (
 )
 
 // maxSweepCharts bounds a page; its tables show the points that are left without a chart.
-const maxSweepCharts = 24
+const maxSweepCharts = 48
 
 // Page charts the means along one axis, for each setting of the others.
 func (s Sweep) Page() page.Page {
-	means, differences := s.Table(), s.groupTable(s.Differences)
-	p := page.Page{Answer: means.Title, Notes: []string{fmt.Sprintf("%s runs of %s, by tonnage %s.", Count(s.Runs), s.Scenario, s.Tonnage)}}
+	means, differences := s.Table(), s.differences(s.shown())
+	p := page.Page{Answer: s.answer(), Notes: []string{fmt.Sprintf("%s runs of %s, by tonnage %s.", Count(s.Runs), s.Scenario, s.Tonnage)}}
+	if s.Repeat != nil {
+		p.Notes = append(p.Notes, s.verdict())
+	}
 	if s.Failed > 0 {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s failed and are left out; runs.csv has each cause.", Count(s.Failed)))
 	}
-	means.Title, differences.Title = "Means", "Differences from "+s.Contenders()[0]+", paired by seed"
+	means.Title = "Means"
 	p.Tables = []page.Table{page.Table(means), page.Table(differences)}
 	axis := s.longestAxis()
 	panels, figures := s.panels(axis), s.shown()
-	if most := maxSweepCharts / len(figures); len(panels) > most {
+	if most := max(maxSweepCharts/len(figures), 1); len(panels) > most {
 		p.Notes = append(p.Notes, fmt.Sprintf("The charts show the first %d of %d settings of the other axes.", most, len(panels)))
 		panels = panels[:most]
 	}
@@ -37,11 +40,11 @@ func (s Sweep) Page() page.Page {
 	return p
 }
 
-// longestAxis returns the index of the axis with the most values, or -1 if there is none.
+// longestAxis returns the index of the axis with the most values, of those that vary and are not pooled, or -1 if there is none.
 func (s Sweep) longestAxis() int {
 	longest := -1
 	for i, axis := range s.Axes {
-		if longest < 0 || len(axis.Values) > len(s.Axes[longest].Values) {
+		if !s.Pools(axis) && len(axis.Values) > 1 && (longest < 0 || len(axis.Values) > len(s.Axes[longest].Values)) {
 			longest = i
 		}
 	}
@@ -59,7 +62,7 @@ func (s Sweep) panels(axis int) (panels []sweepPanel) {
 	for _, g := range s.Summary {
 		setting := ""
 		for i, value := range g.Point {
-			if i != axis && len(s.Axes[i].Values) > 1 {
+			if i != axis && len(s.Axes[i].Values) > 1 && !s.Pools(s.Axes[i]) {
 				setting += ", " + s.Axes[i].Key + " = " + value
 			}
 		}
@@ -97,6 +100,7 @@ func (s Sweep) chart(f sweptFigure, axis int, panel sweepPanel, note string) pag
 	at, unit, numeric := positions(along.Values)
 	bars := page.Bars{Title: title + panel.setting, X: f.label, Note: note}
 	lines := page.Lines{Title: bars.Title, X: along.Key, Y: f.label, Note: note, FromZero: true, Series: make([]page.Series, len(s.Policies))}
+	policies, values := page.Shorten(s.Policies), page.Shorten(along.Values)
 	for i, g := range panel.groups {
 		series := &lines.Series[i%len(s.Policies)]
 		series.Name = g.Policy
@@ -105,9 +109,13 @@ func (s Sweep) chart(f sweptFigure, axis int, panel sweepPanel, note string) pag
 			continue
 		}
 		mean, margin := f.scale*e.Mean, f.scale**cmp.Or(e.Margin, new(0.0))
-		bar := page.Bar{Name: g.Policy, Value: mean, Low: mean - margin, High: mean + margin}
+		bar := page.Bar{Name: policies[i%len(policies)], Value: mean, Low: mean - margin, High: mean + margin}
 		if axis >= 0 {
-			bar.Name += ", " + g.Point[axis]
+			if value := values[slices.Index(along.Values, g.Point[axis])]; len(policies) > 1 {
+				bar.Name += ", " + value
+			} else {
+				bar.Name = value
+			}
 			series.Points = append(series.Points, page.Point{X: at[g.Point[axis]], Y: mean, Low: bar.Low, High: bar.High})
 		}
 		bars.Bars = append(bars.Bars, bar)

@@ -4,11 +4,14 @@ package sweep
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/input/suggest"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
@@ -35,6 +38,8 @@ type Design struct {
 	// Compare is the key of the axis whose values are set against its first. If it is
 	// empty, the policies are.
 	Compare string `json:"compare,omitempty"`
+	// Pool holds the keys of the axes whose values are replicates, as days of a trace are.
+	Pool []string `json:"pool,omitempty"`
 }
 
 type file struct {
@@ -44,12 +49,14 @@ type file struct {
 	Axes     yamlfile.Value `yaml:"axes"`
 	Seeds    yamlfile.Value `yaml:"seeds" default:"1"`
 	Compare  string         `yaml:"compare" default:"policy"`
+	Pool     []string       `yaml:"pool"`
 }
 
 // Schema returns the JSON Schema of a sweep file, ready for [encoding/json.Marshal].
 func Schema() map[string]any { return yamlfile.Schema[file]("Tonnage sweep") }
 
-func readDesign(doc *yamlfile.Document) (Design, error) {
+// readDesign takes the folder from which the file's paths start.
+func readDesign(doc *yamlfile.Document, base string) (Design, error) {
 	var f file
 	if err := doc.CheckVersion(version); err != nil {
 		return Design{}, err
@@ -57,7 +64,8 @@ func readDesign(doc *yamlfile.Document) (Design, error) {
 	if err := doc.Decode(&f, nil); err != nil {
 		return Design{}, err
 	}
-	d := Design{Scenario: filepath.ToSlash(f.Scenario), Axes: readAxes(doc, f.Axes), Seeds: readSeeds(doc, f.Seeds)}
+	d := Design{Scenario: filepath.ToSlash(f.Scenario), Seeds: readSeeds(doc, f.Seeds)}
+	d.Axes = readAxes(doc, f.Axes, filepath.Dir(named.Resolve(base, f.Scenario)))
 	for i, policy := range f.Policies {
 		if d.Policies = append(d.Policies, strings.TrimSpace(policy)); d.Policies[i] == "" {
 			doc.Errorf("policies", "a name is empty")
@@ -69,6 +77,16 @@ func readDesign(doc *yamlfile.Document) (Design, error) {
 			doc.Errorf("compare", "%w", suggest.Unknown("axis", d.Compare, append(d.Keys(), "policy")))
 		}
 	}
+	for _, key := range f.Pool {
+		if d.Pool = append(d.Pool, key); !slices.Contains(d.Keys(), key) {
+			doc.Errorf("pool", "%w", suggest.Unknown("axis", key, d.Keys()))
+		} else if key == d.Compare || strings.HasPrefix(key, settingPrefix) {
+			doc.Errorf("pool", "the values of %s are what is compared, so they are no replicates", key)
+		}
+	}
+	if len(d.Pool) > 0 {
+		requireDistinct(doc, "pool", d.Pool)
+	}
 	runs := float64(len(d.Policies)) * float64(len(d.Seeds))
 	for _, axis := range d.Axes {
 		runs *= float64(len(axis.Values))
@@ -79,7 +97,7 @@ func readDesign(doc *yamlfile.Document) (Design, error) {
 	return d, doc.Err()
 }
 
-func readAxes(doc *yamlfile.Document, given yamlfile.Value) []Axis {
+func readAxes(doc *yamlfile.Document, given yamlfile.Value, folder string) []Axis {
 	entries, ok := given.Entries()
 	if !ok && given != (yamlfile.Value{}) {
 		doc.Errorf("axes", "expected a map from keys of the scenario to lists, such as {interval: [5m, 15m]}")
@@ -96,16 +114,42 @@ func readAxes(doc *yamlfile.Document, given yamlfile.Value) []Axis {
 		case axis.Key == "policy":
 			doc.Errorf(path, `list these under "policies"`)
 		case !ok:
-			doc.Errorf(path, "expected a list of values")
+			if axis.Values = matches(folder, entry.Value.Text()); len(axis.Values) == 0 {
+				doc.Errorf(path, "expected a list of values, or a folder or a pattern such as days/* that has files, from the scenario's folder")
+			}
 		default:
 			requireDistinct(doc, path, axis.Values)
 		}
+		checkSetting(doc, axis)
 		axes, keys = append(axes, axis), append(keys, axis.Key)
 	}
 	if len(keys) > 0 {
 		requireDistinct(doc, "axes", keys)
 	}
 	return axes
+}
+
+// matches returns as values, in order of name, the paths in a folder or those that a pattern
+// matches. It leaves out hidden ones.
+func matches(folder, pattern string) (values []string) {
+	if pattern == "" {
+		return nil
+	}
+	literal := regexp.MustCompile(`[*?[]`)
+	full := named.Resolve(literal.ReplaceAllString(folder, "[$0]"), pattern)
+	if info, err := os.Stat(named.Resolve(folder, pattern)); err == nil && info.IsDir() {
+		full = filepath.Join(literal.ReplaceAllString(named.Resolve(folder, pattern), "[$0]"), "*")
+	}
+	paths, _ := filepath.Glob(full) // A bad pattern matches nothing.
+	for _, path := range paths {
+		if relative, err := filepath.Rel(folder, path); err == nil && !filepath.IsAbs(pattern) {
+			path = relative
+		}
+		if doc, err := yamlfile.Parse(path, strconv.Quote(filepath.ToSlash(path))); err == nil && !strings.HasPrefix(filepath.Base(path), ".") {
+			values = append(values, doc.Root().String())
+		}
+	}
+	return values
 }
 
 func readSeeds(doc *yamlfile.Document, given yamlfile.Value) (seeds []uint64) {
@@ -153,7 +197,7 @@ func (d Design) Points() [][]string {
 		var longer [][]string
 		for _, point := range points {
 			for _, value := range axis.Values {
-				longer = append(longer, append(slices.Clip(point), value))
+				longer = append(longer, append(slices.Clone(point), value))
 			}
 		}
 		points = longer
@@ -185,9 +229,44 @@ func (d Design) stride() int {
 	if d.Compare == "" {
 		return 1
 	}
+	return d.strideOf(slices.Index(d.Keys(), d.Compare))
+}
+
+func (d Design) strideOf(axis int) int {
 	stride := len(d.Policies) * len(d.Seeds)
-	for _, axis := range d.Axes[slices.Index(d.Keys(), d.Compare)+1:] {
-		stride *= len(axis.Values)
+	for _, later := range d.Axes[axis+1:] {
+		stride *= len(later.Values)
 	}
 	return stride
+}
+
+// Pools reports whether an axis's values are replicates. A single value leaves that to the seeds.
+func (d Design) Pools(axis Axis) bool {
+	return len(axis.Values) > 1 && slices.Contains(d.Pool, axis.Key)
+}
+
+// replicates returns the runs of each replicate of a group, counted from its first run. A
+// replicate is a combination of pooled values with all its seeds or, without any, one seed.
+func (d Design) replicates() (all [][]int, pooled bool) {
+	starts := []int{0}
+	for i, axis := range d.Axes {
+		if d.Pools(axis) {
+			var more []int
+			for _, start := range starts {
+				for k := range axis.Values {
+					more = append(more, start+k*d.strideOf(i))
+				}
+			}
+			starts, pooled = more, true
+		}
+	}
+	for _, start := range starts {
+		for seed := range d.Seeds {
+			if seed == 0 || !pooled {
+				all = append(all, nil)
+			}
+			all[len(all)-1] = append(all[len(all)-1], start+seed*len(d.Policies))
+		}
+	}
+	return all, pooled
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/named"
+	"github.com/tonnage/tonnage/internal/plugin/spec"
 )
 
 // inputs hashes each file that a sweep reads, once.
@@ -19,10 +20,14 @@ type inputs struct {
 	// base is the sweep file's folder, from which all names start.
 	base    string
 	digests map[string]string
-	err     error
+	// texts holds the files that a record keeps whole.
+	texts map[string][]byte
+	err   error
 }
 
-func newInputs(base string) *inputs { return &inputs{base: base, digests: map[string]string{}} }
+func newInputs(base string) *inputs {
+	return &inputs{base: base, digests: map[string]string{}, texts: map[string][]byte{}}
+}
 
 // portable takes this machine's paths out of a message.
 func portable(base, message string) string {
@@ -35,11 +40,33 @@ func portable(base, message string) string {
 // addTo returns a function that notes a file's digest in a map.
 func (in *inputs) addTo(digests map[string]string) func(path string) {
 	return func(path string) {
-		if relative, err := filepath.Rel(in.base, path); err == nil {
-			path = filepath.ToSlash(relative)
+		name := in.nameOf(path)
+		if language, _, _ := spec.Split(name); language != "" {
+			in.keep(name)
 		}
-		digests[path] = in.digest(path)
+		digests[name] = in.digest(name)
 	}
+}
+
+func (in *inputs) nameOf(path string) string {
+	if relative, err := filepath.Rel(in.base, path); err == nil {
+		return filepath.ToSlash(relative)
+	}
+	return path
+}
+
+// maxKept bounds a file in a record, which has only the hash of a larger one.
+const maxKept = 4 << 20
+
+// keep hashes a file, and holds on to the bytes that it hashed.
+func (in *inputs) keep(name string) {
+	full := named.Resolve(in.base, name)
+	if info, err := os.Stat(full); err == nil && info.Mode().IsRegular() && info.Size() <= maxKept && in.texts[name] == nil {
+		text, err := os.ReadFile(full)
+		in.err = cmp.Or(in.err, fault.Input(err))
+		in.texts[name], in.digests[name] = text, fmt.Sprintf("%x", sha256.Sum256(text))
+	}
+	in.digest(name)
 }
 
 // digest returns the SHA-256 of a file, or that of a folder's names and digests.

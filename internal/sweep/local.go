@@ -45,7 +45,7 @@ func (f *Folder) RunHere(ctx context.Context) error {
 }
 
 func execute(ctx context.Context, base string, r Run, load loader) *record {
-	result, err := simulate(ctx, named.InSpec(base, r.Policy, nil), load)
+	result, err := simulate(ctx, named.InSpec(base, r.spec(), nil), load)
 	if err != nil {
 		return failure(r, portable(base, err.Error()))
 	}

@@ -1,13 +1,12 @@
 package sweep
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"iter"
 	"maps"
 	"math"
 	"slices"
-	"sync"
-
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/tonnage/tonnage/sim"
 )
@@ -31,9 +30,14 @@ type Results struct {
 	Figures []string `json:"-"`
 	Rows    []Row    `json:"-"`
 	// Summary has a group for each point and policy, in that order. Differences has
-	// one for each but those of the baseline, whose figures it takes away seed by seed.
+	// one for each but those of the baseline, whose figures it takes away run by run.
 	Summary     []Group `json:"summary"`
 	Differences []Group `json:"differences"`
+	// Notes tell which policies an axis leaves unchanged.
+	Notes []string `json:"notes,omitempty"`
+	// Repeat is nil unless the sweep came from a record.
+	Repeat     *Repeat    `json:"repeat,omitempty"`
+	Provenance Provenance `json:"-"`
 }
 
 // Row is one run. A figure that it lacks is NaN.
@@ -43,20 +47,15 @@ type Row struct {
 	Values []float64
 }
 
-// Group is one policy at one point, over all seeds.
+// Pooled stands in a group's point for all the values of a pooled axis.
+const Pooled = "pooled"
+
+// Group is one policy at one point, over all seeds and pooled values.
 type Group struct {
 	// Point holds a value for each axis.
 	Point     []string            `json:"point"`
 	Policy    string              `json:"policy"`
 	Estimates map[string]Estimate `json:"figures"`
-}
-
-// Estimate is the mean of N values.
-type Estimate struct {
-	N    int     `json:"n"`
-	Mean float64 `json:"mean"`
-	// Margin is half the width of the 95 % Student interval, and nil if the values are all the same.
-	Margin *float64 `json:"margin"`
 }
 
 // Results sums up a folder in which every run has ended.
@@ -82,24 +81,50 @@ func (f *Folder) Results() *Results {
 	}
 	r.Warnings = slices.Sorted(maps.Keys(warnings))
 	r.summarise()
+	r.Provenance = f.provenance(r)
+	r.Notes, r.Repeat = s.notes, s.judge(r.Provenance.Digests)
 	return r
 }
 
 func (r *Results) summarise() {
 	policies, stride, contenders := len(r.Policies), r.stride(), len(r.Contenders())
+	replicates, pooled := r.replicates()
+	counted := func(firsts ...int) [][]int {
+		if pooled {
+			return r.distinct(replicates, firsts...)
+		}
+		return replicates
+	}
 	for p, point := range r.Points() {
+		if !r.leads(point) {
+			continue
+		}
 		for k, policy := range r.Policies {
 			first := p*policies*len(r.Seeds) + k
-			contender := first / stride % contenders
-			own := func(seed, figure int) float64 { return r.Rows[first+seed*policies].Values[figure] }
-			gap := func(seed, figure int) float64 {
-				return own(seed, figure) - r.Rows[first+seed*policies-contender*stride].Values[figure]
-			}
-			if r.Summary = append(r.Summary, Group{point, policy, r.estimates(own)}); contender > 0 {
-				r.Differences = append(r.Differences, Group{point, policy, r.estimates(gap)})
+			baseline := first - first/stride%contenders*stride
+			own := func(run, figure int) float64 { return r.Rows[first+run].Values[figure] }
+			gap := func(run, figure int) float64 { return own(run, figure) - r.Rows[baseline+run].Values[figure] }
+			if r.Summary = append(r.Summary, Group{point, policy, r.estimates(counted(first), own)}); baseline != first {
+				r.Differences = append(r.Differences, Group{point, policy, r.estimates(counted(first, baseline), gap)})
 			}
 		}
 	}
+	for _, figure := range r.Figures {
+		test(r.Differences, figure)
+	}
+}
+
+// leads reports whether a point is the first of those that are pooled together, and writes [Pooled] in it.
+func (r *Results) leads(point []string) bool {
+	for i, axis := range r.Axes {
+		if r.Pools(axis) {
+			if point[i] != axis.Values[0] {
+				return false
+			}
+			point[i] = Pooled
+		}
+	}
+	return true
 }
 
 // Paired yields each set of runs that differ only in their contender, in the order of [Design.Contenders].
@@ -120,13 +145,21 @@ func (r *Results) Paired() iter.Seq[[]Row] {
 	}
 }
 
-func (r *Results) estimates(value func(seed, figure int) float64) map[string]Estimate {
+// estimates takes the mean of each replicate's runs, since seeds on one trace say nothing of
+// other traces, and then that of the replicates. Value is NaN for a run that does not count.
+func (r *Results) estimates(replicates [][]int, value func(run, figure int) float64) map[string]Estimate {
 	all := map[string]Estimate{}
 	for figure, name := range r.Figures {
 		var sample []float64
-		for seed := range r.Seeds {
-			if x := value(seed, figure); !math.IsNaN(x) {
-				sample = append(sample, x)
+		for _, runs := range replicates {
+			var own []float64
+			for _, run := range runs {
+				if x := value(run, figure); !math.IsNaN(x) {
+					own = append(own, x)
+				}
+			}
+			if len(own) > 0 {
+				sample = append(sample, estimate(own).Mean)
 			}
 		}
 		if len(sample) > 0 {
@@ -136,28 +169,21 @@ func (r *Results) estimates(value func(seed, figure int) float64) map[string]Est
 	return all
 }
 
-// estimate uses Welford's recurrence, under which equal values have exactly their
-// own mean and no spread.
-func estimate(sample []float64) Estimate {
-	e, squares := Estimate{N: len(sample)}, 0.0
-	for i, x := range sample {
-		step := x - e.Mean
-		e.Mean += step / float64(i+1)
-		squares += float64(step * (x - e.Mean)) // the conversion bars a fused multiply-add
-	}
-	if n := float64(e.N); squares > 0 {
-		e.Margin = new(student95(n-1) * math.Sqrt(squares/(n-1)/n))
-	}
-	return e
-}
-
-var quantiles sync.Map // from degrees of freedom; each takes a search to find
-
-func student95(freedom float64) float64 {
-	t, ok := quantiles.Load(freedom)
-	if !ok {
-		t = distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
-		quantiles.Store(freedom, t)
-	}
-	return t.(float64)
+// distinct drops each replicate that repeats another in every figure of every run, as a
+// second copy of a trace does. Firsts are the first runs of the groups that are looked at.
+func (r *Results) distinct(replicates [][]int, firsts ...int) [][]int {
+	seen := map[[sha256.Size]byte]bool{}
+	return slices.DeleteFunc(slices.Clone(replicates), func(runs []int) bool {
+		var all []byte
+		for _, first := range firsts {
+			for _, run := range runs {
+				for _, x := range r.Rows[first+run].Values {
+					all = binary.LittleEndian.AppendUint64(all, math.Float64bits(x))
+				}
+			}
+		}
+		key := sha256.Sum256(all)
+		defer func() { seen[key] = true }()
+		return seen[key]
+	})
 }

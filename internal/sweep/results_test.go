@@ -77,7 +77,7 @@ func FuzzDesign(f *testing.F) {
 		if err != nil {
 			return
 		}
-		design, _ := readDesign(doc)
+		design, _ := readDesign(doc, t.TempDir())
 		for _, axis := range design.Axes {
 			for _, value := range axis.Values {
 				if again, err := yamlfile.Parse("value", value); value != "null" && (err != nil || again.Root().String() != value) {

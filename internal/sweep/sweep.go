@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/named"
@@ -22,10 +23,14 @@ type Run struct {
 	Scenario string            `json:"scenario"`
 	Set      map[string]string `json:"set"`
 	Policy   string            `json:"policy"`
-	Seed     uint64            `json:"seed"`
+	// Spec is the policy with the settings that axes give it, if any do.
+	Spec string `json:"spec,omitempty"`
+	Seed uint64 `json:"seed"`
 	// Inputs gives the SHA-256 of each file or folder, by its path from the sweep file.
 	Inputs map[string]string `json:"inputs"`
 }
+
+func (r Run) spec() string { return cmp.Or(r.Spec, r.Policy) }
 
 // id names a run by its place in the grid, so that a grid may grow.
 func (r Run) id() string {
@@ -48,7 +53,11 @@ type Sweep struct {
 	tonnage string
 	inputs  *inputs
 	// runs goes by point, then seed, then policy.
-	runs []Run
+	runs  []Run
+	notes []string
+	// repeats is the record that it came from, if any, and home is where its traces were found from.
+	repeats *Provenance
+	home    string
 }
 
 // Load reads a sweep file and hashes its inputs. Tonnage is this program's version.
@@ -57,15 +66,22 @@ func Load(ctx context.Context, path, tonnage string) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sweep{tonnage: tonnage}
-	if s.design, err = readDesign(doc); err != nil {
+	return build(ctx, doc, filepath.Dir(path), []string{filepath.Base(path)}, tonnage)
+}
+
+// build takes the folder from which the file's paths start, and the files in it that a record is to keep.
+func build(ctx context.Context, doc *yamlfile.Document, base string, kept []string, tonnage string) (*Sweep, error) {
+	base, err := filepath.Abs(base)
+	if err != nil {
 		return nil, err
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	s := &Sweep{tonnage: tonnage, inputs: newInputs(base)}
+	if s.design, err = readDesign(doc, base); err != nil {
 		return nil, err
 	}
-	s.inputs = newInputs(filepath.Dir(path))
-	s.inputs.digest(filepath.Base(path))
+	for _, name := range kept {
+		s.inputs.keep(name)
+	}
 	if err := s.listRuns(); err != nil {
 		return nil, err
 	}
@@ -91,13 +107,18 @@ func (s *Sweep) listRuns() error {
 	}
 	folder := filepath.Dir(path)
 	common := map[string]string{}
+	s.inputs.keep(s.inputs.nameOf(path))
 	s.inputs.addTo(common)(path)
 	named.InValue(folder, "", doc.Root(), s.inputs.addTo(common))
 	for _, point := range s.design.Points() {
 		set, ofPoint := map[string]string{}, maps.Clone(common)
 		for i, axis := range s.design.Axes {
 			set[axis.Key] = point[i]
-			named.InSetting(folder, axis.Key, point[i], s.inputs.addTo(ofPoint))
+			if strings.HasPrefix(axis.Key, settingPrefix) {
+				named.InSpec(s.inputs.base, plain(point[i]), s.inputs.addTo(ofPoint))
+			} else {
+				named.InSetting(folder, axis.Key, point[i], s.inputs.addTo(ofPoint))
+			}
 		}
 		ofPolicy := make([]map[string]string, len(s.design.Policies))
 		for i, policy := range s.design.Policies {
@@ -106,7 +127,7 @@ func (s *Sweep) listRuns() error {
 		}
 		for _, seed := range s.design.Seeds {
 			for i, policy := range s.design.Policies {
-				s.runs = append(s.runs, Run{s.tonnage, s.design.Scenario, set, policy, seed, ofPolicy[i]})
+				s.runs = append(s.runs, Run{s.tonnage, s.design.Scenario, set, policy, "", seed, ofPolicy[i]})
 			}
 		}
 	}
@@ -126,10 +147,17 @@ func (s *Sweep) probe(ctx context.Context, doc *yamlfile.Document) error {
 			first = cmp.Or(first, err)
 			continue
 		}
+		try := func(policy string) error {
+			_, err := configure(ctx, loaded, named.InSpec(s.inputs.base, policy, nil))
+			return err
+		}
 		for i, policy := range s.design.Policies {
-			if _, err := configure(ctx, loaded, named.InSpec(s.inputs.base, policy, nil)); err != nil {
+			if err := try(policy); err != nil {
 				doc.Errorf(fmt.Sprint("policies.", i), "%w", err)
 			}
+		}
+		if doc.Err() == nil {
+			s.giveSettings(doc, try)
 		}
 		return doc.Err()
 	}
@@ -137,5 +165,7 @@ func (s *Sweep) probe(ctx context.Context, doc *yamlfile.Document) error {
 }
 
 func load(ctx context.Context, base string, r Run) (*scenario.Scenario, error) {
-	return scenario.Load(ctx, named.Resolve(base, r.Scenario), scenario.Options{Seed: r.Seed, Set: r.Set})
+	set := maps.Clone(r.Set)
+	maps.DeleteFunc(set, func(key, _ string) bool { return strings.HasPrefix(key, settingPrefix) })
+	return scenario.Load(ctx, named.Resolve(base, r.Scenario), scenario.Options{Seed: r.Seed, Set: set})
 }

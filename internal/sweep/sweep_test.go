@@ -150,16 +150,20 @@ func TestAFailedRunLosesNoOtherAndIsRetried(t *testing.T) {
 
 func TestBadInputStopsBeforeAnyRun(t *testing.T) {
 	for keys, want := range map[string]string{
-		"policies: [none]\naxes: {intervall: [5m]}":                 `did you mean "interval"`,
-		"policies: [none]\naxes: {interval: 5m}":                    "sweep.yaml:3:",
-		"policies: [none]\naxes: {interval: [5m, 5m]}":              "5m is repeated",
-		"policies: [none]\naxes: {interval: []}":                    "the list is empty",
-		"policies: [none]\naxes: {policy: [best]}":                  `under "policies"`,
-		"policies: [none]\naxes: {interval: [1, 2]}\nseeds: 100000": "limit is 100000",
-		"policies: [none]\nseeds: 1e30":                             "limit of 100000",
-		"policies: [none]\nseeds: [-1]":                             "whole number",
-		"policies: [none]\nversion: 2":                              "newer",
-		"policies: [none, thr-mtt]":                                 "thr-mmt",
+		"policies: [none]\naxes: {intervall: [5m]}":                        `did you mean "interval"`,
+		"policies: [none]\naxes: {interval: 5m}":                           "sweep.yaml:3:",
+		"policies: [none]\naxes: {interval: [5m, 5m]}":                     "5m is repeated",
+		"policies: [none]\naxes: {interval: []}":                           "the list is empty",
+		"policies: [none]\naxes: {policy: [best]}":                         `under "policies"`,
+		"policies: [none]\naxes: {interval: [1, 2]}\nseeds: 100000":        "limit is 100000",
+		"policies: [none]\naxes: {usage: days/*}":                          "a pattern",
+		"policies: [none]\npool: [usage]":                                  "unknown axis",
+		"policies: [none, best]\naxes: {policy.rsk: [1%]}":                 `did you mean "risk"`,
+		"policies: [best]\naxes: {policy.risk: [1%]}\npool: [policy.risk]": "no replicates",
+		"policies: [none]\nseeds: 1e30":                                    "limit of 100000",
+		"policies: [none]\nseeds: [-1]":                                    "whole number",
+		"policies: [none]\nversion: 2":                                     "newer",
+		"policies: [none, thr-mtt]":                                        "thr-mmt",
 	} {
 		enter(t, "scenario: small.yaml\n"+keys)
 		expect(t, 2, want)

@@ -50,6 +50,7 @@ func (p Page) Files(inches float64) (files []folder.File) {
 		if len(taken) == 0 {
 			t.Title = "table"
 		}
+		t.Title, _, _ = strings.Cut(t.Title, ",")
 		files = append(files, folder.File{Name: fileName(t.Title, taken) + ".tex", Write: t.show().writeBooktabs})
 	}
 	return files
