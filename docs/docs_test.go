@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -83,6 +84,9 @@ func TestPages(t *testing.T) {
 					})
 					t.Chdir(work)
 					if language == "sh" {
+						if _, err := exec.LookPath("python3"); err != nil && strings.Contains(body, ".py") {
+							testenv.Missing(t, "needs python3")
+						}
 						runCommands(t, body)
 					} else if len(marks) > 0 {
 						name := cmp.Or(strings.Join(marks[1:], " "), "unnamed.yaml")
@@ -115,6 +119,8 @@ func load(t *testing.T, kind, path string) (err error) {
 		if s, err = site.Open(t.Context(), path, site.Options{}); err == nil { // It connects to nothing.
 			err = s.Close()
 		}
+	case "program":
+		err = os.Chmod(path, 0o700)
 	case "policy", "plan", "tasks", "jobs", "hosts": // The page's commands read these.
 	default:
 		err = fmt.Errorf("%q is no kind of file", kind)

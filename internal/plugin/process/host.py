@@ -182,7 +182,8 @@ def offer(hello: dict[str, Any]) -> dict[str, Any]:
     names: dict[str, Any] = {name: function(name) for name in hello["functions"]}
     names.update(setting=setting, math=math)
     module = sys.modules["tonnage.policy"] = types.ModuleType("tonnage.policy")
-    vars(module).update(names, PolicyError=PolicyError, Host=Object, VM=Object, Job=Object, Request=Object, Cluster=Object)
+    vars(module).update(names, PolicyError=PolicyError)
+    vars(module).update(dict.fromkeys(("Host", "VM", "Job", "Request", "Cluster"), Object))
     # One file may hold policies for several deciders, and import the functions of each.
     for name in ("move", "undo", "keep_on", "now", "wait_until", "start_on", "random"):
         vars(module).setdefault(name, function(name))
@@ -205,10 +206,10 @@ def load(path: str, hello: dict[str, Any]) -> Any:
     with open(path, "rb") as file:
         code = compile(file.read(), path, "exec", dont_inherit=True)
     name = hello["function"]
-    missing = PolicyError(f"it has no function {name}; this kind of policy needs def {name}({', '.join(hello['parameters'] or [])})")
-    exec(code, vars(module))
+    exec(code, vars(module))  # noqa: S102
     if not callable(vars(module).get(name)):
-        raise missing
+        parameters = ", ".join(hello["parameters"] or [])
+        raise PolicyError(f"it has no function {name}; this kind of policy needs def {name}({parameters})")
     return vars(module)[name]
 
 
@@ -233,7 +234,7 @@ def main(path: str) -> None:
         while call := receive():
             args = [decode(arg) for arg in call["args"]] if kinds else call["args"]
             send({"return": policy(*args)})
-    except BaseException as error:  # sys.exit and an interruption need a traceback too
+    except BaseException as error:  # noqa: BLE001 - sys.exit and an interruption need a traceback too
         report(path, error)
 
 

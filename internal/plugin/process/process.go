@@ -186,7 +186,7 @@ type message struct {
 func parseMessage(line []byte) (m message, ok bool) {
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.UseNumber()
-	if decoder.Decode(&m) != nil || len(bytes.TrimSpace(line[decoder.InputOffset():])) > 0 {
+	if decoder.Decode(&m) != nil || len(bytes.Trim(line[decoder.InputOffset():], " \t\r")) > 0 {
 		return message{}, false
 	}
 	for i, arg := range m.Args {

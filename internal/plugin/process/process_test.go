@@ -1,9 +1,11 @@
 package process_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/plugin/process"
@@ -32,8 +34,8 @@ func TestCallsKeepStateAndTakeSettings(t *testing.T) {
 from tonnage.policy import setting
 SCALE, seen = setting("scale", 1.0), []
 def act(values):
-    os.write(1, b"")
-    print(end="")
+    os.write(1, b" ")
+    print()
     seen.extend(values)
     return SCALE * sum(seen)
 `, ":scale=50%")
@@ -42,5 +44,20 @@ def act(values):
 		if err := p.Call(&got, []int{1, 2}); err != nil || got != want {
 			t.Fatalf("got %v, %v; want %v", got, err, want)
 		}
+	}
+}
+
+func TestCredentialsAreWithheldAndDrawsAreSeeded(t *testing.T) {
+	for _, name := range []string{"TONNAGE_PROXMOX_TOKEN", "TONNAGE_VSPHERE_LOGIN", "KUBECONFIG", "OMP_NUM_THREADS"} {
+		t.Setenv(name, "1234567")
+	}
+	var names []string
+	var seeded bool
+	p := python(t, `import os, random
+def act(values):
+    return [k for k, v in os.environ.items() if v == values] if values else random.random() == random.Random(7).random()
+`, "")
+	if err := errors.Join(p.Call(&names, "1234567"), p.Call(&seeded, "")); err != nil || !seeded || !slices.Equal(names, []string{"OMP_NUM_THREADS"}) {
+		t.Errorf("it sees %v; seeded is %v; %v", names, seeded, err)
 	}
 }

@@ -13,10 +13,12 @@ import (
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
-func save(t *testing.T, text string) string {
+func save(t *testing.T, text string) string { return saveAs(t, "mine.star", text) }
+
+func saveAs(t *testing.T, name, text string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "mine.star")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -30,6 +32,7 @@ func run(t *testing.T, command, policy string) (code int, stdout, stderr string)
 
 const (
 	placing    = "place examples/vms.csv --hosts examples/vms-hosts.csv"
+	admitting  = "admit examples/bookings.csv --hosts examples/bookings-hosts.csv"
 	scheduling = "schedule examples/jobs.csv"
 	simulating = "simulate examples/day-night.yaml"
 	planning   = "plan examples/cluster.yaml --goal energy"
@@ -40,6 +43,7 @@ func TestScriptsMatchTheirTwinsInGo(t *testing.T) {
 	for _, c := range [][3]string{
 		{placing, "best-fit", "examples/policies/place.star"},
 		{placing, "list", save(t, "def place(vm, hosts): return min(hosts, key = lambda h: h.booked)")},
+		{admitting, "fcfs", save(t, "def admit(request, hosts): return ([h for h in hosts if h.delay == 0] + [None])[0]")},
 		{scheduling, "sjf", save(t, "def pick(jobs, cluster): return min(jobs, key = lambda j: j.duration)")},
 	} {
 		_, want, _ := run(t, c[0]+" --json", c[1])
