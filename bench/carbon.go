@@ -5,17 +5,14 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
-	"time"
 
+	"github.com/tonnage/tonnage/internal/study"
 	"github.com/tonnage/tonnage/scenario"
 	"github.com/tonnage/tonnage/sim"
-	"github.com/tonnage/tonnage/trace"
 )
 
-func (b *bench) simulated(text string, seed uint64, set map[string]string) sim.Result {
-	s, err := scenario.Load(b.ctx, b.scenarioOf(text), scenario.Options{Seed: seed, Set: set})
+func (b *bench) simulated(path string, seed uint64, set map[string]string) sim.Result {
+	s, err := scenario.Load(b.ctx, path, scenario.Options{Seed: seed, Set: set})
 	b.must(err)
 	config, err := s.Config("")
 	b.must(err)
@@ -24,27 +21,16 @@ func (b *bench) simulated(text string, seed uint64, set map[string]string) sim.R
 	return result
 }
 
-func (b *bench) saved(name, text string) (quoted string) {
-	path := filepath.Join(b.scratch, name)
-	b.must(os.WriteFile(path, []byte(text), 0o600))
-	return strconv.Quote(path)
-}
-
-var nightlyStart = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
-
-// halfHourly keeps a region's samples on the hour and the half hour, as the paper does.
-func (b *bench) halfHourly(region string) (quoted string) {
-	file, _, err := trace.Signal(b.sharedFile("data/carbon/lwa_" + region + "_ci.csv.gz"))
+// study writes a study's files in the scratch folder, and returns the path of the first.
+func (b *bench) study(name, trace string) string {
+	s, err := study.Find(name)
 	b.must(err)
-	signal, err := file.From(time.Time{}, trace.Afterwards{})
+	files, _, err := s.Files(trace, b.scratch)
 	b.must(err)
-	var text strings.Builder
-	text.WriteString("time,value\n")
-	for at := time.Duration(0); at < signal.End; at += 30 * time.Minute {
-		value, _ := signal.At(at)
-		fmt.Fprintf(&text, "%s,%v\n", file.Origin.Add(at).Format(time.RFC3339), value)
+	for _, f := range files {
+		b.must(os.WriteFile(filepath.Join(b.scratch, f.Name), []byte(f.Text), 0o600))
 	}
-	return b.saved("carbon.csv", text.String())
+	return filepath.Join(b.scratch, files[0].Name)
 }
 
 // nightly is scenario I of "Let's Wait Awhile": a job of 30 minutes is due at 01:00 on 365 days, and may
@@ -55,18 +41,11 @@ func nightly(b *bench) {
 		published  [4]float64
 		optimum    float64
 	}{{"Germany", "ger", [...]float64{1.40, 2.20, 5.46, 11.74}, 263.3092}, {"France", "fr", [...]float64{3.00, 4.08, 5.00, 5.58}, 48.0604}} {
-		carbon := b.halfHourly(region.file)
+		path := b.study("wait-awhile", b.sharedFile("data/carbon/lwa_"+region.file+"_ci.csv.gz"))
 		grams := func(hours int, forecast string, seeds uint64) (mean float64) {
-			var jobs strings.Builder
-			jobs.WriteString("id,submit,runtime,cpu,deadline\n")
-			for day := min(hours/2, 1); day < 365; day++ {
-				fmt.Fprintf(&jobs, "%d,%d,1800,1,%d\n", day, 3600*(24*day+1-hours), 3600*(24*day+1+hours)+1800)
-			}
-			// At 2 kW, a job takes one kWh.
-			text := fmt.Sprintf("hosts: [{name: h, cpu: 1, memory: 1, power: [0, 2000]}]\npolicy: none\nstart: %s\njobs: {path: %s, goal: carbon}\ncarbon: {path: %s, forecast: %s}",
-				nightlyStart.Format(time.DateOnly), b.saved("jobs.csv", jobs.String()), carbon, forecast)
+			set := map[string]string{"jobs.path": fmt.Sprintf("jobs-%dh.csv", hours), "carbon.forecast": forecast}
 			for seed := range seeds {
-				mean += b.simulated(text, seed+1, nil).CarbonKg * 1000 / 365 / float64(seeds)
+				mean += b.simulated(path, seed+1, set).CarbonKg * 1000 / 365 / float64(seeds)
 			}
 			return mean
 		}
@@ -94,7 +73,7 @@ carbon: %q
 jobs: {goal: carbon, slack: 8, generate: {count: %.0f, duration: 14d, length: 2h, cores: [2, 4, 8]}}`,
 			b.sharedFile("data/carbon/electricitymaps_ES_2023_hourly.csv.gz"), load*128*14*24/2/(14.0/3))
 		for _, run := range [][2]string{{"edf", "past"}, {"threshold", "past"}, {"lowest-window", "past"}, {"suspend-resume", "past"}, {"best", "past"}, {"best", "perfect"}} {
-			r := b.simulated(text, 1, map[string]string{"jobs.policy": run[0], "carbon.forecast": run[1]})
+			r := b.simulated(b.scenarioOf(text), 1, map[string]string{"jobs.policy": run[0], "carbon.forecast": run[1]})
 			b.note(fmt.Sprintf("Load %g, %s, %s: kg of all, of the jobs, their bound; late", load, run[0], run[1]),
 				"%.1f, %.1f, %.1f; %d of %d", r.CarbonKg, r.Shifting.Jobs, r.Shifting.Bound, r.DeadlinesMissed, r.JobsFinished)
 		}

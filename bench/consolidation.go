@@ -27,7 +27,7 @@ func consolidation(b *bench) {
 	show := func(what string, r sim.Result) {
 		b.note(what, "%.1f kWh (floor %.1f), %.4f%% unserved, %.2f%% overload, %d moves", r.EnergyKWh, r.FloorKWh, 100*r.UnservedShare, 100*r.OverloadShare, r.Migrations)
 	}
-	planetLab := b.sharedFile("scenarios/planetlab.yaml")
+	planetLab := filepath.Join("examples", "studies", "planetlab", "scenario.yaml")
 	for i, target := range planetLabTargets {
 		usage, others := filepath.Join("planetlab", target.day+".tar.gz"), []string{"thr-mmt", "lr-mmt"}
 		if i == 0 {

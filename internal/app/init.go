@@ -14,6 +14,7 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/interrupt"
+	"github.com/tonnage/tonnage/internal/study"
 	"github.com/tonnage/tonnage/scenario"
 )
 
@@ -23,26 +24,48 @@ const (
 	schemaName   = "scenario.schema.json"
 )
 
-// InitOptions says where to write, and whether every example or one scenario.
+// InitOptions says where to write, and whether every example, a study or one scenario.
 type InitOptions struct {
 	Folder   string
 	Examples bool
+	// Study is the name of one, and Trace the path of the data that it needs.
+	Study, Trace string
 }
 
 // Starter tells what a folder now holds.
 type Starter struct {
-	// Scenario is the path of the scenario to run first.
-	Scenario string   `json:"scenario"`
-	Files    []string `json:"files"`
+	// Scenario is the path of the scenario to run first, or of a study's first file.
+	Scenario string       `json:"scenario"`
+	Files    []string     `json:"files"`
+	Study    *study.Study `json:"study,omitempty"`
 }
 
 // Init writes the files that a new user begins with.
-func Init(ctx context.Context, o InitOptions, _ Front) (*Starter, error) {
+func Init(ctx context.Context, o InitOptions, front Front) (*Starter, error) {
 	start := writeScenario
 	if o.Examples {
 		start = writeExamples
+	} else if o.Study != "" {
+		start = func(string) (*Starter, error) { return writeStudy(o, front) }
 	}
 	return interrupt.Await(ctx, func() (*Starter, error) { return start(o.Folder) })
+}
+
+func writeStudy(o InitOptions, front Front) (*Starter, error) {
+	s, err := study.Find(o.Study)
+	if err != nil {
+		return nil, err
+	}
+	files, warnings, err := s.Files(o.Trace, o.Folder)
+	if err != nil {
+		return nil, err
+	}
+	front.Warn(warnings...)
+	result, err := writeNew(o.Folder, files[0].Name, files)
+	if err == nil {
+		result.Study = &s
+	}
+	return result, err
 }
 
 // writeScenario writes a commented scenario in a folder, and the schema that it points editors at.

@@ -3,30 +3,78 @@ package cli
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tonnage/tonnage/internal/app"
+	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/report"
+	"github.com/tonnage/tonnage/internal/study"
 	"github.com/tonnage/tonnage/workload"
 )
 
 func newInit() *cobra.Command {
-	cmd := command("init [DIR]", "Write a commented scenario to start from",
+	cmd := command("init [DIR]", "Write a commented scenario, or a published study, to start from",
 		`  tonnage init
-  tonnage init study --examples`)
-	cmd.Long = cmd.Short + `, with a schema for editors, in DIR or the
-current folder. No file is ever overwritten.`
+  tonnage init study --examples
+  tonnage init --list
+  tonnage init paper --study planetlab --trace workload/planetlab`)
+	cmd.Long = cmd.Short + `, in DIR or the current
+folder. No file is ever overwritten.`
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	var o app.InitOptions
 	cmd.Flags().BoolVar(&o.Examples, "examples", false, "write examples/ instead, with the sample files of the help and the manual")
+	cmd.Flags().StringVar(&o.Study, "study", "", "write the files of the published study with this `name` instead")
+	cmd.Flags().StringVar(&o.Trace, "trace", "", "the `path` of the data that the study needs")
+	list := cmd.Flags().Bool("list", false, "list the studies, and write nothing")
 	addJSONFlag(cmd)
-	return performs(cmd, app.Init, &o, func(s *app.Starter) output {
-		next := []string{"These files are ready. Next, run:", "  tonnage compare " + shellWord(s.Scenario)}
-		return output{text: report.Table{Title: strings.Join(s.Files, "\n"), Notes: next}.Write, json: asJSON(s)}
-	}, &o.Folder)
+	write := performs(cmd, app.Init, &o, func(s *app.Starter) output {
+		return output{text: report.Table{Title: strings.Join(s.Files, "\n"), Notes: nextSteps(s, o.Folder)}.Write, json: asJSON(s)}
+	}, &o.Folder).RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch chosen := cmd.Flags().Changed("study"); {
+		case chosen && (o.Examples || *list) || o.Examples && *list:
+			return fault.Inputf("choose one of --examples, --list and --study")
+		case o.Study == "" && (chosen || o.Trace != ""):
+			return fault.Inputf("name a study with --study; tonnage init --list shows them")
+		case *list:
+			return output{text: studiesTable().Write, json: asJSON(map[string]any{"studies": study.All()})}.write(cmd)
+		}
+		return write(cmd, args)
+	}
+	return cmd
+}
+
+func nextSteps(s *app.Starter, folder string) []string {
+	lines := []string{"These files are ready. Next, run:"}
+	if s.Study == nil {
+		return append(lines, "  tonnage compare "+shellWord(s.Scenario), "For published experiments that are ready to run, see tonnage init --list.")
+	}
+	if filepath.Clean(folder) != "." {
+		lines = append(lines, "  cd "+shellWord(folder))
+	}
+	for _, command := range s.Study.Commands {
+		lines = append(lines, "  "+command)
+	}
+	lines = append(lines, "", "The paper is "+s.Study.Paper+". This departs from it:")
+	for _, departure := range s.Study.Departures {
+		lines = append(lines, "- "+departure)
+	}
+	return lines
+}
+
+func studiesTable() report.Table {
+	t := report.Table{Header: []string{"Study", "What it is", "Paper"}, Notes: []string{"tonnage init DIR --study NAME writes one. These also need --trace:"}}
+	for _, s := range study.All() {
+		authors, _, _ := strings.Cut(s.Paper, `, "`)
+		if t.Rows = append(t.Rows, []string{s.Name, s.Summary, authors}); s.Trace != "" {
+			t.Notes = append(t.Notes, "  "+s.Name+": "+s.Trace)
+		}
+	}
+	return t
 }
 
 // shellWord quotes a path, where it must, so that it can be pasted into a shell.

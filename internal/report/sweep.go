@@ -265,10 +265,25 @@ func (s Sweep) answer() string {
 	case len(names) > 1:
 		used = "the least energy, " + used + ","
 	}
+	if means[0]["shifting_jobs"] > 0 && len(names) > 1 {
+		end += " " + leastCharge(names, means, slices.Clone(all))
+	}
 	if s.Failed > 0 {
 		end += " " + failed + "."
 	}
 	return fmt.Sprintf("On average %s used %s and left %s%s", names[best], used, left[best], end)
+}
+
+// leastCharge answers for jobs whose goal is carbon or cost, which shifting saves without saving energy.
+func leastCharge(names []string, means []map[string]float64, all []standing) string {
+	for k := range all {
+		all[k].cost = means[k]["shifting_jobs"]
+	}
+	best, _ := fairest(all)
+	if best == 0 || all[best].cost >= all[0].cost {
+		return "None that did as much work charged the jobs less than " + names[0] + "."
+	}
+	return fmt.Sprintf("%s charged the jobs %s less than %s.", names[best], Percent(1-all[best].cost/all[0].cost), names[0])
 }
 
 var sweepFiles = files[Sweep]{
