@@ -14,6 +14,7 @@ import (
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 	"github.com/tonnage/tonnage/scenario"
 )
 
@@ -148,8 +149,8 @@ func (s *Sweep) probe(ctx context.Context, doc *yamlfile.Document) error {
 			continue
 		}
 		try := func(policy string) error {
-			_, err := configure(ctx, loaded, named.InSpec(s.inputs.base, policy, nil))
-			return err
+			config, err := configure(ctx, loaded, named.InSpec(s.inputs.base, policy, nil))
+			return cmp.Or(err, process.Try(config.Policy))
 		}
 		for i, policy := range s.design.Policies {
 			if err := try(policy); err != nil {

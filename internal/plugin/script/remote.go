@@ -54,12 +54,16 @@ func newRemote(file spec.File, seed uint64, in Interface) (*remote, error) {
 	return &remote{program, c}, nil
 }
 
-func (r *remote) call(args []Value) (any, error) {
+func (r *remote) Start() error {
 	if !r.Running() {
 		r.forget()
-		if err := r.Start(); err != nil {
-			return nil, err
-		}
+	}
+	return r.Program.Start()
+}
+
+func (r *remote) call(args []Value) (any, error) {
+	if err := r.Start(); err != nil {
+		return nil, err
 	}
 	r.line = fmt.Appendf(r.line[:0], `{"call":%q,"changes":[`, r.Function)
 	// Fields may refer to objects of any kind.

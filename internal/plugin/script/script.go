@@ -39,7 +39,8 @@ type runner interface {
 	call(args []Value) (any, error)
 	// Errorf returns an error at the line where the function begins.
 	Errorf(format string, args ...any) error
-	// Close ends any process. A later call starts another.
+	// Start starts any process, as a call does. Close ends it.
+	Start() error
 	Close() error
 }
 

@@ -110,6 +110,7 @@ func (p *interpreted) call(args []Value) (any, error) {
 	return fromStarlark(result), nil
 }
 
+func (p *interpreted) Start() error { return nil }
 func (p *interpreted) Close() error { return nil }
 
 // Errorf returns an error at the line where the script's function begins.
