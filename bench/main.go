@@ -30,6 +30,7 @@ var suites = map[string]func(*bench){
 	"drltc":         drltcSuite,
 	"fleet":         fleet,
 	"gpus":          gpus,
+	"gym":           gymSuite,
 	"isaps":         isapsSuite,
 	"jobs":          jobsSuite,
 	"kubernetes":    kubernetes,

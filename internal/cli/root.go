@@ -53,7 +53,7 @@ func newRoot() *cobra.Command {
 	section("Decide", newAdmit(), newPlace(), newSchedule())
 	section("Operate a cluster", newSnapshot(), newReplay(), newPlan(), newCheck(), newApply(), newWatch(), newMaintain(), newSize(), newCordon(false), newCordon(true), newDrivers())
 	section("Learn from history", newTrain(), newForecast(), newRate())
-	root.AddCommand(newSchema(), newVersion())
+	root.AddCommand(newSchema(), newVersion(), newEnv())
 	return root
 }
 
