@@ -12,7 +12,7 @@ import (
 	"github.com/tonnage/tonnage/internal/sweep"
 )
 
-func says(t *testing.T, line string, code int, parts ...string) string {
+func says(t *testing.T, line string, code int, parts ...string) {
 	t.Helper()
 	var said strings.Builder
 	got := cli.Run(t.Context(), strings.Fields(line), &said, &said)
@@ -21,7 +21,6 @@ func says(t *testing.T, line string, code int, parts ...string) string {
 			t.Errorf("%s: want exit code %d and %q, got %d and\n%s", line, code, part, got, &said)
 		}
 	}
-	return said.String()
 }
 
 // enterStudy makes a study in "study", with three days beside it and a policy of its own.

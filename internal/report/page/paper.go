@@ -21,7 +21,8 @@ const (
 	// ColumnWidth is that of ACM's and USENIX's two-column papers, in inches.
 	ColumnWidth = 3.33
 	// MinWidth and MaxWidth bound the width of a figure, in inches.
-	MinWidth, MaxWidth = 2.0, 20.0
+	MinWidth = 2.0
+	MaxWidth = 20.0
 	// Signature is in every file for a paper, and tells it from the user's own.
 	Signature = "Written by tonnage --figures, which replaces it on each run"
 
