@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/cli"
 	"github.com/tonnage/tonnage/internal/sweep"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
 func says(t *testing.T, line string, code int, parts ...string) {
@@ -58,6 +60,15 @@ func TestPoolsDaysAndVariesASetting(t *testing.T) {
 	if strings.Count(specs, `"spec":"mine.star:threshold=0.9"`) != 6 {
 		t.Error("the user's policy did not get the setting")
 	}
+}
+
+func TestAPythonPolicyTakesOnlyItsOwnSettings(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		testenv.Missing(t, "needs python3")
+	}
+	enter(t, "{scenario: small.yaml, policies: [best, mine.py], axes: {policy.low: [7], policy.risk: [1%]}}")
+	write(t, "mine.py", "from tonnage.policy import setting\nLOW = setting('low', 1)\ndef consolidate(hosts, vms):\n    assert LOW == 7\n")
+	says(t, "sweep sweep.yaml --out out --allow-programs", 0, "policy.low does not change best.", "policy.risk does not change mine.py.")
 }
 
 func stdoutOf(t *testing.T, line string) string {

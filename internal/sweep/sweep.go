@@ -15,6 +15,7 @@ import (
 	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/internal/plugin/process"
+	"github.com/tonnage/tonnage/internal/plugin/spec"
 	"github.com/tonnage/tonnage/scenario"
 )
 
@@ -124,7 +125,13 @@ func (s *Sweep) listRuns() error {
 		ofPolicy := make([]map[string]string, len(s.design.Policies))
 		for i, policy := range s.design.Policies {
 			ofPolicy[i] = maps.Clone(ofPoint)
-			named.InSpec(s.inputs.base, policy, s.inputs.addTo(ofPolicy[i]))
+			named.InSpec(s.inputs.base, policy, func(path string) {
+				// A copy of a program could not be run.
+				if language, _, _ := spec.Split(policy); language != spec.Executable {
+					s.inputs.keep(s.inputs.nameOf(path))
+				}
+				s.inputs.addTo(ofPolicy[i])(path)
+			})
 		}
 		for _, seed := range s.design.Seeds {
 			for i, policy := range s.design.Policies {
