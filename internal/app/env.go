@@ -68,7 +68,7 @@ func (o EnvOptions) game(ctx context.Context, front Front) (gym.Game, error) {
 			warned.Do(func() { front.Warn(s.Warnings...) })
 			return s.Config("")
 		}
-		return o.Simulated.Game()
+		return o.Game()
 	case o.Jobs.Path == "":
 		pool := cluster.Host{ID: "pool", Size: defaultPool}
 		return gym.Jobs(schedule.Problem{Hosts: []cluster.Host{pool}, Goal: o.Jobs.Goal, MaxWait: o.Jobs.MaxWait}, gym.Generated, o.Slots), nil

@@ -8,7 +8,10 @@ import (
 )
 
 // UsualSlots is how many jobs an agent is shown, unless it asks for up to MostSlots.
-const UsualSlots, MostSlots = 16, 4096
+const (
+	UsualSlots = 16
+	MostSlots  = 4096
+)
 
 var scheduleColumns = []string{
 	"free_cpu", "free_memory", "free_storage", "queue", "next_end", "rate",

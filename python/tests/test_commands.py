@@ -40,11 +40,11 @@ def test_a_comparison_has_the_figures_of_the_command_line(small):
 
 def test_a_frame_of_jobs_keeps_its_ids_and_times():
     jobs = pd.DataFrame(
-        {"submit": 0, "runtime": pd.to_timedelta([60, 10, 1.5], "s"), "cpu": 2}, index=pd.Index(["007", "NA", "1e3"], name="id")
+        {"submit": 0, "runtime": pd.to_timedelta([60, 10, 1.5], "s"), "cpu": 2}, index=pd.Index(["007", "NA", "=1e3"], name="id")
     )
     runs = tonnage.schedule(jobs, ["fcfs", "sjf"], capacity=POOL)
     starts = runs.tables["jobs"].pivot(index="id", columns="policy", values="start")
-    assert starts.to_dict() == {"fcfs": {"007": 0, "NA": 60, "1e3": 70}, "sjf": {"007": 11.5, "NA": 1.5, "1e3": 0}}
+    assert starts.to_dict() == {"fcfs": {"007": 0, "NA": 60, "=1e3": 70}, "sjf": {"007": 11.5, "NA": 1.5, "=1e3": 0}}
 
 
 def test_admit_and_place_take_frames():

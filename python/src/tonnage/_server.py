@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import weakref
@@ -24,17 +25,17 @@ class Server:
     """Fill in orders and seeds, and exchange them for rewards, observations and masks. All of these are reused."""
 
     def __init__(self, decider: str, count: int, scenario: Any, flags: dict[str, Any]) -> None:
-        scratch = tempfile.TemporaryDirectory(prefix="tonnage-")
-        inputs, first_line = Inputs(scratch.name), b""
+        scratch = tempfile.mkdtemp(prefix="tonnage-")
+        inputs, first_line = Inputs(scratch), b""
         try:
             if scenario is not None:
                 flags["scenario"], first_line = inputs.source(scenario)
             arguments = ["env", *inputs.flags(flags), f"--envs={count}", "--", decider]
             # A pipe that nobody reads would fill up.
-            with open(os.path.join(scratch.name, "stderr"), "ab") as stderr:
+            with open(os.path.join(scratch, "stderr"), "ab") as stderr:
                 self.process = _program.start(arguments, stderr)
         except BaseException:
-            scratch.cleanup()
+            shutil.rmtree(scratch)
             raise
         self.stderr = open(stderr.name, "rb")  # noqa: SIM115
         self.close = weakref.finalize(self, end, os.getpid(), self.process, self.stderr, scratch)
@@ -95,7 +96,8 @@ class Server:
         raise _program.TonnageError("tonnage ended without an answer")
 
 
-def end(owner: int, process: subprocess.Popen[bytes], stderr: IO[bytes], scratch: tempfile.TemporaryDirectory[str]) -> None:
+def end(owner: int, process: subprocess.Popen[bytes], stderr: IO[bytes], scratch: str) -> None:
     if os.getpid() == owner:  # A forked worker has a copy of each of its parent's environments.
-        with scratch, stderr:
+        with stderr:
             _program.end(process)
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -31,11 +31,16 @@ def make(frame: pd.DataFrame, summary: dict[str, Any], tables: dict[str, pd.Data
     return result
 
 
+def table(path: Path) -> pd.DataFrame:
+    frame = pd.read_csv(path, dtype=TEXT, keep_default_na=False, na_values=[""], float_precision="round_trip", low_memory=False)
+    for name in frame.columns.intersection(list(TEXT)):
+        # The file has an apostrophe before what a spreadsheet would take for a formula.
+        frame[name] = frame[name].str.replace(r"^'(\s*[=+@-])", r"\1", regex=True)
+    return frame
+
+
 def read(folder: Path) -> dict[str, pd.DataFrame]:
-    return {
-        path.stem: pd.read_csv(path, dtype=TEXT, keep_default_na=False, na_values=[""], float_precision="round_trip", low_memory=False)
-        for path in sorted(folder.glob("*.csv"))
-    }
+    return {path.stem: table(path) for path in sorted(folder.glob("*.csv"))}
 
 
 def figures(run: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -51,17 +56,17 @@ def figures(run: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 def of_runs(summary: dict[str, Any], out: Path, findings: bool) -> Result:
     frame = pd.DataFrame(map(figures, summary.get("runs", [summary])))
     if "runs" in summary:
-        index = read(out)["runs"]
+        index = table(out / "runs.csv")
         parts = [read(out / folder) for folder in index.pop("folder")]
         frame = frame.join(index.drop(columns=frame.columns, errors="ignore"))
     else:
         parts = [read(out)]
     tables: dict[str, list[pd.DataFrame]] = {}
     for policy, part in zip(frame["policy"], parts, strict=True):
-        for name, table in part.items():
-            if "policy" not in table:
-                table.insert(0, "policy", policy)
-            tables.setdefault(name, []).append(table)
+        for name, rows in part.items():
+            if "policy" not in rows:
+                rows.insert(0, "policy", policy)
+            tables.setdefault(name, []).append(rows)
     # A table without rows would blur the types of the others' columns.
     joined = {name: pd.concat([t for t in each if len(t)] or each[:1], ignore_index=True) for name, each in tables.items()}
     return make(frame, summary, joined, findings)
