@@ -33,7 +33,7 @@ def make(frame: pd.DataFrame, summary: dict[str, Any], tables: dict[str, pd.Data
 
 def table(path: Path) -> pd.DataFrame:
     frame = pd.read_csv(path, dtype=TEXT, keep_default_na=False, na_values=[""], float_precision="round_trip", low_memory=False)
-    for name in frame.columns.intersection(list(TEXT)):
+    for name in TEXT.keys() & set(frame.columns):
         # The file has an apostrophe before what a spreadsheet would take for a formula.
         frame[name] = frame[name].str.replace(r"^'(\s*[=+@-])", r"\1", regex=True)
     return frame
