@@ -20,8 +20,9 @@ import (
 const (
 	// ColumnWidth is that of ACM's and USENIX's two-column papers, in inches.
 	ColumnWidth = 3.33
-	// MinWidth and MaxWidth bound the width of a figure, in inches.
+	// MinWidth is the least that leaves room for a plot beside its labels, in inches.
 	MinWidth = 2.0
+	// MaxWidth is wider than any page.
 	MaxWidth = 20.0
 	// Signature is in every file for a paper, and tells it from the user's own.
 	Signature = "Written by tonnage --figures, which replaces it on each run"
