@@ -1,6 +1,7 @@
 package gym
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -21,10 +22,11 @@ var scheduleColumns = []string{
 // ownColumn is where those columns begin that differ from job to job.
 const ownColumn = 6
 
-// scheduler shows the oldest jobs that can start, and in a last row the choice to wait.
+// scheduler shows jobs that can start, and in a last row the choice to wait.
 type scheduler struct {
 	view
 	slots  int
+	shown  []schedule.Action
 	choose chooser
 	// before, if set, is told of each state.
 	before func(*schedule.State)
@@ -46,7 +48,7 @@ func (p *scheduler) Choose(s *schedule.State) (schedule.Action, error) {
 		against(len(s.Waiting), UsualSlots), against(nextEnd.Seconds(), usual), rate(s),
 	}
 	deferrable := s.Goal.Shifts()
-	for row, a := range s.Startable[:min(len(s.Startable), p.slots)] {
+	for row, a := range p.shortlist(s) {
 		j, slack, gpu := &s.Waiting[a.Job], 1.0, 0.0
 		if j.Deadline > 0 {
 			slack = against(j.Deadline-j.Expected-s.Now, j.Expected)
@@ -69,7 +71,29 @@ func (p *scheduler) Choose(s *schedule.State) (schedule.Action, error) {
 	if err != nil || action == p.slots {
 		return schedule.Wait(), err
 	}
-	return s.Startable[action], nil
+	return p.shown[action], nil
+}
+
+// shortlist returns, in order of arrival, the jobs that can start. If there are too many, it takes the oldest
+// for half of the slots and the shortest for the rest: old jobs that an agent put off would hide all new ones.
+func (p *scheduler) shortlist(s *schedule.State) []schedule.Action {
+	if p.shown = p.shown[:0]; len(s.Startable) <= p.slots {
+		p.shown = append(p.shown, s.Startable...)
+		return p.shown
+	}
+	oldest := (p.slots + 1) / 2
+	p.shown = append(p.shown, s.Startable[:oldest]...)
+	for _, a := range s.Startable[oldest:] {
+		at := len(p.shown)
+		for at > oldest && s.Waiting[a.Job].Expected < s.Waiting[p.shown[at-1].Job].Expected {
+			at--
+		}
+		if at < p.slots {
+			p.shown = slices.Insert(p.shown[:min(len(p.shown), p.slots-1)], at, a)
+		}
+	}
+	slices.SortFunc(p.shown, func(a, b schedule.Action) int { return a.Job - b.Job })
+	return p.shown
 }
 
 // rate sets the goal's tariff, where the oldest job would start, against its forecast for the next day.

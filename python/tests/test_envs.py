@@ -105,7 +105,7 @@ def test_a_log_is_judged_by_bounded_slowdown(hashing):
 def test_the_columns_and_the_forbidden_actions_mean_what_they_say():
     subprocess.run([_program.find(), "generate", "jobs", "--count=100", "--logs=0", "--seed=3", "--out=jobs.csv"], check=True)
     runs = tonnage.schedule(pd.read_csv("jobs.csv").query("set == 0"), ["sjf", "first-fit"], capacity=POOL)
-    env = gymnasium.make(SCHEDULE, slots=100)
+    env = gymnasium.make(SCHEDULE, slots=2)  # The shortest job is shown however long the queue is.
     length = env.unwrapped.columns.index("length")
     shortest, _ = play(env, lambda observation, mask: np.where(mask[:-1], observation[:-1, length], 2).argmin())
     forbidden, _ = play(gymnasium.make(SCHEDULE, slots=100), lambda observation, mask: 99)
