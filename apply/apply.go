@@ -14,6 +14,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/live/audit"
 	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/snapshot"
 )
@@ -52,14 +53,22 @@ type Options struct {
 	MayStart func() bool
 	// Progress, if set, is told of each step that starts or ends, one call at a time.
 	Progress func(Step)
+	// Who, Via and Name tell the audit log who wants the plan, through which command, and what it is
+	// called. By default they are the process's user, "apply" and a digest.
+	Who, Via, Name string
+	// Rejoin starts nothing, and only sees to their end the steps that an earlier run began.
+	Rejoin bool
 }
+
+// ErrPaused is wrapped by Run's error when the state folder's pause has kept a step from starting.
+var ErrPaused = state.ErrPaused
 
 // ErrUnfinished is wrapped by Run's error when every step went well, and yet a drain or a repair is not done.
 var ErrUnfinished = errors.New("a drain or a repair is left unfinished")
 
 // Run wakes the plan's hosts, moves its VMs, and powers its hosts off, leaving out
-// what is done already
-// and refusing what is no longer safe. The hosts that the plan drains stay in maintenance. Power needs a cluster that is also a [driver.Switch].
+// what is done already and refusing what is no longer safe. The hosts that the plan drains
+// stay in maintenance. Power needs a cluster that is also a [driver.Switch].
 // On a [driver.Evictor] a move is an eviction, and a host that is off is one left cordoned.
 //
 // It returns no steps if it refuses the whole plan. Otherwise it returns them all,
@@ -71,27 +80,33 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 		return nil, fault.Input(err)
 	}
 	options.Parallel, options.MoveTimeout = cmp.Or(options.Parallel, DefaultParallel), cmp.Or(options.MoveTimeout, DefaultMoveTimeout)
+	options.Who, options.Via, options.Name = cmp.Or(options.Who, audit.User("").Who), cmp.Or(options.Via, "apply"), cmp.Or(options.Name, digest[:10])
 	ctx, stop := context.WithCancelCause(driver.WithMemo(ctx))
 	defer stop(nil)
-	r := &run{Options: options, clock: driver.ClockOf(c), stop: stop, cluster: c, plan: p, folder: state.Folder(options.State), basis: newView(p.Basis), steps: stepsOf(p), holding: make(map[int]bool)}
+	r := &run{Options: options, clock: driver.ClockOf(c), stop: stop, cluster: c, plan: p, folder: state.Folder(options.State), basis: newView(p.Basis), steps: Steps(p), holding: make(map[int]bool)}
 	if r.Act {
 		unlock, err := r.folder.Lock("apply")
 		if err != nil {
 			return nil, err
 		}
 		defer unlock()
+		if err := r.folder.Paused(); err != nil && !r.Rejoin {
+			return nil, err
+		}
 	}
 	if r.journal, err = r.folder.Journal(digest); err != nil {
 		return nil, err
 	}
 	defer r.journal.Close()
 	if evictor, ok := c.(driver.Evictor); ok {
-		return r.evict(ctx, evictor)
+		steps, err := r.evict(ctx, audited{evictor, r})
+		return steps, errors.Join(err, r.unaudited)
 	}
 	now, err := r.resume(ctx)
 	if err != nil {
 		return nil, err
 	}
+	r.holdForRejoin()
 	after := r.review(now)
 	if r.Act {
 		err = r.act(ctx)
@@ -101,7 +116,7 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 	if ctx.Err() != nil {
 		return r.steps, fmt.Errorf("interrupted (%w); moves under way may go on, and the same command finishes the rest", context.Cause(ctx))
 	}
-	if err = errors.Join(err, failures(r.steps)); err == nil && r.Act && len(p.Drain) > 0 {
+	if err = errors.Join(err, failures(r.steps), r.pause, r.unaudited); err == nil && r.Act && len(p.Drain) > 0 {
 		after, err = r.look(ctx)
 	}
 	if err == nil {
@@ -129,6 +144,11 @@ func validate(p *snapshot.Plan, options Options) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the plan is not safe: %w", err)
 	}
+	if options.Name != "" {
+		// A plan that is stored and read back keeps its name and its steps, though not every byte.
+		digest.Reset()
+		fmt.Fprintf(digest, "%q %q", options.Name, Steps(p))
+	}
 	return fmt.Sprintf("%x", digest.Sum(nil)), nil
 }
 
@@ -146,18 +166,29 @@ type run struct {
 	steps []Step
 	// holding has the steps whose VMs may hold room on both hosts.
 	holding map[int]bool
+	// pause is set once that has deferred a step, and unaudited once the audit log has failed.
+	pause, unaudited error
+}
+
+// holdForRejoin defers all that no earlier run began, if this one is only to rejoin.
+func (r *run) holdForRejoin() {
+	for i := range r.steps {
+		if r.Rejoin && r.steps[i].Status == Planned {
+			r.steps[i].Status = Deferred
+		}
+	}
 }
 
 // noteDrains keeps the plan's drained hosts in maintenance for later runs.
 func (r *run) noteDrains() error {
-	if len(r.plan.Drain) == 0 {
+	if len(r.plan.Drain) == 0 || r.Rejoin {
 		return nil
 	}
-	return r.folder.Update(func(m *state.Memory) {
-		for _, host := range r.plan.Drain {
-			m.Cordon(r.plan.Basis.Hosts[host].ID, true, r.clock.Now())
-		}
-	})
+	var hosts []string
+	for _, host := range r.plan.Drain {
+		hosts = append(hosts, r.plan.Basis.Hosts[host].ID)
+	}
+	return r.folder.Cordon(hosts, true, audit.Entry{Time: r.clock.Now(), Actor: r.actor(), Why: "the plan drains it", Plan: r.Name})
 }
 
 func (r *run) act(ctx context.Context) error {
@@ -182,7 +213,10 @@ func (r *run) act(ctx context.Context) error {
 
 func (r *run) set(i int, status Status, cause string) {
 	r.steps[i].Status, r.steps[i].Cause = status, cause
-	if r.Act && r.Progress != nil {
+	if !r.Act {
+		return
+	}
+	if r.audit(i); r.Progress != nil {
 		r.Progress(r.steps[i])
 	}
 }
@@ -214,6 +248,11 @@ func (r *run) remember(move Step, landed bool) error {
 }
 
 func (r *run) note(i int, stage state.Stage, text string) error {
+	if stage == state.Begun {
+		if err := cmp.Or(r.unaudited, audit.Add(r.State, r.entry(i, audit.Begun))); err != nil {
+			return err
+		}
+	}
 	return r.journal.Add(state.Entry{Step: i, Stage: stage, Time: r.clock.Now().UTC(), Text: text})
 }
 
@@ -266,11 +305,22 @@ func (r *run) needs(i int) (needs []int) {
 
 // deferred marks a step that may not start now.
 func (r *run) deferred(i int) bool {
-	if r.MayStart == nil || r.MayStart() {
-		return false
+	if !r.mayStart() {
+		r.set(i, Deferred, cmp.Or(r.pause, errNotNow).Error())
 	}
-	r.set(i, Deferred, "it may not start at this time")
-	return true
+	return r.steps[i].Status == Deferred
+}
+
+var errNotNow = errors.New("it may not start at this time")
+
+func (r *run) mayStart() bool { return !r.paused() && !r.Rejoin && (r.MayStart == nil || r.MayStart()) }
+
+// paused stays true for the rest of a run, so that it ends as a whole.
+func (r *run) paused() bool {
+	if r.pause == nil && !r.Rejoin {
+		r.pause = r.folder.Paused()
+	}
+	return r.pause != nil
 }
 
 // poll calls done until it is true or the time is up, and reports which.

@@ -33,6 +33,7 @@ func (r *run) evict(ctx context.Context, evictor driver.Evictor) ([]Step, error)
 		return nil, err
 	}
 	e.survey(now)
+	r.holdForRejoin()
 	if !r.Act {
 		return r.steps, cmp.Or(e.rehearse(now), failures(r.steps))
 	}
@@ -44,7 +45,7 @@ func (r *run) evict(ctx context.Context, evictor driver.Evictor) ([]Step, error)
 	if err = errors.Join(err, e.liftUnneeded(last)); ctx.Err() != nil {
 		return r.steps, errors.Join(fmt.Errorf("interrupted (%w); the same command finishes the rest", context.Cause(ctx)), err)
 	}
-	if err = errors.Join(err, failures(r.steps)); err == nil && len(r.plan.Drain) > 0 {
+	if err = errors.Join(err, failures(r.steps), r.pause); err == nil && len(r.plan.Drain) > 0 {
 		now, err = r.look(ctx)
 	}
 	if err == nil {
@@ -137,7 +138,7 @@ func (e *eviction) act(ctx context.Context, now view) error {
 }
 
 func (e *eviction) deferAll() {
-	if e.MayStart == nil || e.MayStart() {
+	if e.mayStart() {
 		return
 	}
 	for i, step := range e.steps {

@@ -63,7 +63,7 @@ func (r *run) callOff(ctx context.Context, step Step, cause error) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, cancelTimeout)
 	defer cancel()
-	if err := canceller.CancelMove(ctx, step.VM); errors.Is(err, errors.ErrUnsupported) {
+	if err := r.cancel(ctx, canceller, step); errors.Is(err, errors.ErrUnsupported) {
 		return cause
 	} else if err != nil {
 		return fmt.Errorf("%w; it could not be cancelled: %w", cause, err)

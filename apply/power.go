@@ -75,6 +75,10 @@ func (r *run) wake(ctx context.Context, i int) error {
 		r.set(i, Refused, errNoSwitch.Error())
 		return nil
 	}
+	if r.steps[i].Status == Planned && r.paused() {
+		r.set(i, Deferred, r.pause.Error())
+		return nil
+	}
 	host := r.steps[i].Host
 	r.set(i, UnderWay, "")
 	if r.pending(i) && r.await(ctx, host, cluster.On, r.patience(i)) == nil {
@@ -110,7 +114,7 @@ func (r *run) patience(i int) time.Duration {
 // sleepHosts lets each host go down before it judges the next, as quorum needs.
 func (r *run) sleepHosts(ctx context.Context) error {
 	for i, step := range r.steps {
-		if step.Action != PowerOff || step.done() || ctx.Err() != nil || step.Status == Planned && r.heldBack(i) {
+		if step.Action != PowerOff || step.done() || step.Status == Deferred || ctx.Err() != nil || step.Status == Planned && r.heldBack(i) {
 			continue
 		}
 		if err := r.sleep(ctx, i); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/live/audit"
 	"github.com/tonnage/tonnage/internal/live/state"
 )
 
@@ -69,6 +70,28 @@ func (r remembering) Snapshot(ctx context.Context, history time.Duration) (*clus
 	return s, nil
 }
 
+// forget ends a move that no run follows, and tells the audit log what was found.
+func (r remembering) forget(vm string, f state.Flight, landed bool) error {
+	known := false
+	err := r.folder.Update(func(m *state.Memory) {
+		if known = m.Moving[vm].Until.Equal(f.Until); known {
+			delete(m.Moving, vm)
+		}
+	})
+	if err != nil || !known {
+		return err
+	}
+	step := Step{Action: Move, VM: vm, From: f.From, Host: f.To}
+	e := audit.Entry{
+		Time: r.clock.Now(), Actor: audit.Actor{Who: audit.Tonnage, Via: "snapshot"}, Action: string(Move), What: step.String(), VM: vm, From: f.From, Host: f.To,
+		Why: "a run began it, and had not seen it end",
+	}
+	if !landed {
+		e.Outcome, e.Cause = audit.Failed, "the VM is not on its target"
+	}
+	return audit.Add(string(r.folder), e)
+}
+
 // holdRoom shows a move that may yet land as under way, and forgets one that cannot.
 func (r remembering) holdRoom(ctx context.Context, s *cluster.Snapshot, id string, f state.Flight) error {
 	v := newView(s)
@@ -92,11 +115,7 @@ func (r remembering) holdRoom(ctx context.Context, s *cluster.Snapshot, id strin
 	}
 	switch {
 	case !flying:
-		return r.folder.Update(func(m *state.Memory) {
-			if m.Moving[id].Until.Equal(f.Until) {
-				delete(m.Moving, id)
-			}
-		})
+		return r.forget(id, f, rests || v.place(id) == f.To)
 	case !runs:
 		s.Hosts[to].UnknownLoad = id + " may be on its way there"
 	case !slices.ContainsFunc(s.Moving, func(m cluster.Move) bool { return m.VM == vm }):

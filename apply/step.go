@@ -3,7 +3,9 @@ package apply
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/snapshot"
 )
 
@@ -32,7 +34,7 @@ const (
 	Refused Status = "refused"
 	// Held is a step that needs one which is not done.
 	Held Status = "held back"
-	// Deferred is a step that [Options.MayStart] kept from starting.
+	// Deferred is a step that [Options.MayStart] or a pause kept from starting.
 	Deferred Status = "deferred"
 )
 
@@ -44,6 +46,8 @@ type Step struct {
 	// Host is the target of a move, or the host that is switched.
 	Host   string `json:"host"`
 	Status Status `json:"status"`
+	// Reason says why the plan wants it.
+	Reason string `json:"reason,omitempty"`
 	// Cause says why a step is not done.
 	Cause string `json:"cause,omitempty"`
 }
@@ -61,18 +65,26 @@ func (s Step) done() bool { return s.Status == Done || s.Status == DoneBefore }
 // stopped reports whether this run has given the step up.
 func (s Step) stopped() bool { return !s.done() && s.Status != Planned && s.Status != UnderWay }
 
-func stepsOf(p *snapshot.Plan) []Step {
+// Steps returns a plan's power-ons, moves and power-offs, in that order.
+func Steps(p *snapshot.Plan) []Step {
 	steps, hosts := []Step{}, p.Basis.Hosts
 	for _, host := range p.PowerOn {
-		steps = append(steps, Step{Action: PowerOn, Host: hosts[host].ID, Status: Planned})
+		steps = append(steps, Step{Action: PowerOn, Host: hosts[host].ID, Status: Planned, Reason: whyWake(p, host)})
 	}
 	for _, m := range p.Moves {
-		steps = append(steps, Step{Action: Move, VM: p.Basis.VMs[m.VM].ID, From: hosts[m.From].ID, Host: hosts[m.To].ID, Status: Planned})
+		steps = append(steps, Step{Action: Move, VM: p.Basis.VMs[m.VM].ID, From: hosts[m.From].ID, Host: hosts[m.To].ID, Status: Planned, Reason: m.Reason})
 	}
 	for _, host := range p.PowerOff {
-		steps = append(steps, Step{Action: PowerOff, Host: hosts[host].ID, Status: Planned})
+		steps = append(steps, Step{Action: PowerOff, Host: hosts[host].ID, Status: Planned, Reason: "it is left empty, and the other hosts will do"})
 	}
 	return steps
+}
+
+func whyWake(p *snapshot.Plan, host int) string {
+	if slices.ContainsFunc(p.Moves, func(m cluster.Move) bool { return m.To == host }) {
+		return "to take the VMs that move to it"
+	}
+	return "to have room ready"
 }
 
 func failures(steps []Step) error {

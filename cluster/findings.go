@@ -162,11 +162,7 @@ func (l *Ledger) spareFindings(held [][]int) (findings []Finding) {
 		})
 		if i >= 0 && s.Hosts[host].State.Awake() {
 			vm := held[host][i]
-			reason := s.VMs[vm].ID + " has nowhere to restart, for a local disk"
-			if tied[vm] != byDisk {
-				reason = fmt.Sprintf("%s has nowhere to restart, by the rule %s", s.VMs[vm].ID, s.Describe(tied[vm]))
-			}
-			failures = append(failures, Failure{Spare: Spare{Prefer: len(s.HardSpares()) == 0}, Hosts: []int{host}, VM: vm, Reason: reason})
+			failures = append(failures, Failure{Spare: Spare{Prefer: len(s.HardSpares()) == 0}, Hosts: []int{host}, VM: vm, Reason: s.tiedDown(vm, tied[vm])})
 		}
 	}
 	for _, f := range failures {

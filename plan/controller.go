@@ -100,7 +100,7 @@ func (c *Controller) Round(ctx context.Context, s *cluster.Snapshot) (Result, er
 	}
 	result.Plan = cluster.Order(basis, plan)
 	result.After, result.ImbalanceAfter, result.OutOfMoves, result.Notes = p.uses(), p.moments().variance(), p.outOfMoves, p.notes()
-	result.Unfinished = p.unfinished(&result)
+	result.Unfinished, result.Repaired = p.unfinished(&result), p.repaired
 	if verdict := p.verdict(plan.Blocked); verdict != "" {
 		result.Notes = slices.Insert(result.Notes, 0, verdict)
 	}

@@ -82,6 +82,8 @@ type Result struct {
 	// HostsOn is how many hosts the plan leaves awake, and no plan leaves fewer than HostsBound.
 	// Both are set under the goals Energy and Pack.
 	HostsOn, HostsBound int
+	// Repaired lists the VMs that move for the sake of a repair or a drain, and not only of the goal.
+	Repaired []int
 	// OutOfMoves says that the budget kept something from being done.
 	OutOfMoves bool
 	// Unfinished says, in a sentence each, what else than the blocked VMs was asked for and

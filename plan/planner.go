@@ -38,6 +38,8 @@ type planner struct {
 	// prefers says that some rule is a preference.
 	prefers    bool
 	outOfMoves bool
+	// repaired lists the VMs that repairs have moved.
+	repaired []int
 	// blocked holds what the last repair could not mend.
 	blocked map[int]string
 	// holders says what keeps each host from being freed, and awaited marks those that VMs wait for.

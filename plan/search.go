@@ -79,7 +79,11 @@ func (p *planner) pass(ctx context.Context) (changed bool, err error) {
 	start, mark := p.current(), len(p.moves)
 	p.start, p.startMark, p.roomSearches = start, mark, maxRoomSearches
 	restarts := p.basis.Migration.Restart
-	if p.repair(ctx); restarts {
+	p.repair(ctx)
+	for _, m := range p.moves[mark:] {
+		p.repaired = append(p.repaired, m.VM)
+	}
+	if restarts {
 		p.keepForWaiting()
 	}
 	switch p.Goal {

@@ -26,7 +26,14 @@ func (c *Cluster) Now() time.Time {
 	return time.Unix(0, int64(c.run.Now())).UTC()
 }
 
-// Sleep implements [driver.Clock]. It takes no longer than simulating the time does.
+// Pace keeps the clock from running more than some times faster than the wall's. Zero lifts the limit.
+func (c *Cluster) Pace(speed float64) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.speed = speed
+}
+
+// Sleep implements [driver.Clock]. Without [Cluster.Pace], it takes no longer than simulating the time does.
 func (c *Cluster) Sleep(ctx context.Context, d time.Duration) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -48,6 +55,12 @@ func (c *Cluster) Busy(change int) {
 	}
 	first := c.sleepers[0]
 	c.sleepers, c.busy = c.sleepers[1:], 1
+	if c.speed > 0 {
+		wait := time.Duration(float64(first.until-c.run.Now()) / c.speed)
+		c.mutex.Unlock()
+		time.Sleep(wait)
+		c.mutex.Lock()
+	}
 	if c.run.RunUntil(first.until) {
 		first.woken <- nil
 	} else {

@@ -56,6 +56,8 @@ type Cluster struct {
 	// busy counts the goroutines that are awake, and sleepers holds the others, soonest first.
 	busy     int
 	sleepers []*sleeper
+	// speed, if set, is how many times faster than the wall's its clock may run.
+	speed float64
 }
 
 // New returns the cluster of a simulation that has not begun.

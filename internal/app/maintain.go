@@ -60,8 +60,6 @@ func Maintain(ctx context.Context, o MaintainOptions, front Front) (*report.Main
 		return nil, fault.Inputf("--yes needs --run, the command for each host")
 	case o.Apply.Act && !o.Source.isSource():
 		return nil, fault.Inputf("--yes needs a SOURCE, and %s is not one", o.Source.Name)
-	case len(o.Command) > 0 && !slices.ContainsFunc(o.Command[1:], func(word string) bool { return strings.Contains(word, "{host}") }):
-		o.Command = append(o.Command, "{host}")
 	}
 	if o.Apply.Act {
 		return o.run(ctx, front)
@@ -94,15 +92,27 @@ func (o MaintainOptions) run(ctx context.Context, front Front) (*report.Maintena
 	if err != nil {
 		return nil, err
 	}
-	if _, err := exec.LookPath(o.Command[0]); err != nil {
-		return nil, fault.Inputf("--run: %w", err)
+	if err := setCommand(&o.Options, o.Command); err != nil {
+		return nil, err
 	}
-	// The command may hold a secret, so only its digest is kept.
-	o.Job, o.Log = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", o.Command))), front.Log
-	o.Do = func(ctx context.Context, host string) error { return site.Run(ctx, o.Command, host, o.Timeout) }
-	o.Apply.Progress = logSteps(front)
+	o.Apply.Progress, o.Log = logSteps(front), front.Log
+	warnIfClosed(s, front)
 	done, err := awaitBest(ctx, func() ([]string, error) { return maintain.Run(ctx, c, o.Options) })
 	return &report.Maintenance{Version: 1, Acted: true, Done: done}, err
+}
+
+// setCommand makes a command the job of a maintenance.
+func setCommand(o *maintain.Options, command []string) error {
+	if _, err := exec.LookPath(command[0]); err != nil {
+		return fault.Inputf("--run: %w", err)
+	}
+	if !slices.ContainsFunc(command[1:], func(word string) bool { return strings.Contains(word, "{host}") }) {
+		command = append(slices.Clip(command), "{host}")
+	}
+	// The command may hold a secret, so only its digest is kept.
+	o.Job = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", command)))
+	o.Do = func(ctx context.Context, host string) error { return site.Run(ctx, command, host, o.Timeout) }
+	return nil
 }
 
 func logSteps(front Front) func(apply.Step) {

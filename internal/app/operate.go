@@ -5,22 +5,19 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/input/suggest"
 	"github.com/tonnage/tonnage/internal/interrupt"
+	"github.com/tonnage/tonnage/internal/live/audit"
 	"github.com/tonnage/tonnage/internal/live/site"
 	"github.com/tonnage/tonnage/internal/live/state"
-	"github.com/tonnage/tonnage/internal/live/watch"
 	"github.com/tonnage/tonnage/internal/report"
-	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/snapshot"
 )
 
@@ -111,6 +108,7 @@ func Apply(ctx context.Context, o ApplyOptions, front Front) (*report.Applied, e
 		return nil, err
 	}
 	o.Progress = logSteps(front)
+	warnIfClosed(s, front)
 	steps, err := awaitBest(ctx, func() ([]apply.Step, error) { return apply.Run(ctx, c, p, o.Options) })
 	result := &report.Applied{Version: 1, Acted: o.Act && steps != nil, Steps: append([]apply.Step{}, steps...)}
 	if err != nil {
@@ -126,6 +124,8 @@ type CordonOptions struct {
 	Hosts  []string
 	// Drain also asks for their VMs to leave, and Lift ends both.
 	Drain, Lift bool
+	// Why is for the audit log.
+	Why string
 }
 
 // Cordon changes which hosts tonnage keeps VMs off. It notes that in the state folder, and
@@ -155,65 +155,50 @@ func Cordon(ctx context.Context, o CordonOptions, front Front) (*report.Cordons,
 			return nil, suggest.Unknown("host", host, known)
 		}
 	}
-	result := &report.Cordons{Version: 1}
-	return result, s.State.Update(func(m *state.Memory) {
-		for _, host := range o.Hosts {
-			if m.Cordon(host, o.Drain, s.Clock().Now()); o.Lift {
-				delete(m.Cordoned, host)
-			}
-		}
-		result.Hosts = m.Cordoned
-	})
-}
-
-// WatchOptions says which cluster to watch. Nothing changes unless Apply.Act is set.
-type WatchOptions struct {
-	Source  Source
-	Control Control
-	// Plan and History are set from the source and Control, and so is an Every of zero.
-	watch.Options
-}
-
-// Watch plans round after round. The end of ctx is its usual end, and no error.
-func Watch(ctx context.Context, o WatchOptions, front Front) error {
-	_, err := awaitBest(ctx, func() (any, error) { return nil, o.run(ctx, front) })
-	if errors.Is(err, interrupt.Err) {
-		o.Log.Info("stopped")
-		return nil
+	by := audit.Entry{Time: s.Clock().Now(), Actor: audit.User("cordon"), Why: o.Why}
+	if o.Lift {
+		by.Via = "uncordon"
+		err = s.State.Uncordon(o.Hosts, by)
+	} else {
+		err = s.State.Cordon(o.Hosts, o.Drain, by)
 	}
-	return err
+	if err == nil {
+		memory, err = s.State.Memory()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &report.Cordons{Version: 1, Hosts: memory.Cordoned}, nil
 }
 
-func (o WatchOptions) run(ctx context.Context, front Front) error {
-	o.Source.Seed = o.Control.Seed
-	s, hangUp, err := o.Source.open(ctx, &o.Apply.State, front)
+// PauseOptions says on which cluster to pause all changes, or to resume them.
+type PauseOptions struct {
+	Source Source
+	State  string
+	Lift   bool
+	Why    string
+}
+
+// Pause keeps every command from beginning a step on a cluster, or lets them again. It notes that in the state folder.
+func Pause(ctx context.Context, o PauseOptions, front Front) (*report.Paused, error) {
+	s, hangUp, err := o.Source.open(ctx, &o.State, front)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer hangUp()
-	defaults := watchOptions
-	if o.Once {
-		defaults = func(goal plan.Goal) plan.Options { return withBudget(settleOptions(goal)) }
+	by := audit.Entry{Time: s.Clock().Now(), Actor: audit.User("pause"), Why: o.Why}
+	if o.Lift {
+		by.Via = "resume"
 	}
-	usual, every := defaults(plan.Balance), 5*time.Minute
-	simulation := s.Simulation()
-	o.Reload = s.Reload
-	if simulation != nil {
-		usual, every = simulation.Options, simulation.Interval()
-		o.Apply.Parallel = cmp.Or(o.Apply.Parallel, math.MaxInt) // The scenario limits each host's.
+	if err := s.State.SetPause(!o.Lift, by); err != nil {
+		return nil, err
 	}
-	if o.Plan, err = o.Control.options(usual, defaults); err != nil {
-		return err
+	return &report.Paused{Version: 1, Paused: !o.Lift, State: o.State}, nil
+}
+
+// warnIfClosed tells whoever acts by hand that the controller would not.
+func warnIfClosed(s *site.Site, front Front) {
+	if why := s.Terms().Calendar.Closed(s.Clock().Now()); why != "" {
+		front.Warn(why + "; that binds watch and serve, and this command goes ahead")
 	}
-	var watched driver.Source = s
-	if o.Every, o.History = cmp.Or(o.Every, every), s.History(); o.Apply.Act {
-		if watched, err = s.Cluster(o.Plan.Goal == plan.Energy || o.Plan.Goal == plan.Pack); err != nil {
-			return err
-		}
-	}
-	if err = watch.Run(ctx, watched, o.Options); err == nil && simulation != nil && !o.Once {
-		r := simulation.Result()
-		o.Log.Info("simulated", "duration", r.Duration, "energy_kwh", r.EnergyKWh, "migrations", r.Migrations, "unserved_share", r.UnservedShare)
-	}
-	return err
 }

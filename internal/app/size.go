@@ -110,11 +110,8 @@ func (o SizeOptions) buy(ctx context.Context, s *cluster.Snapshot, result *repor
 		if err != nil {
 			return err
 		}
-		for _, limit := range usualLimits(s) {
-			if !slices.ContainsFunc(model.Named, func(a cluster.Amount) bool { return a.Name == limit.Name }) {
-				model.Named = append(model.Named, limit)
-				result.Notes = append(result.Notes, fmt.Sprintf("Hosts of %s are given resources.%s=%d, like those of today.", keys, limit.Name, limit.Amount/cluster.Whole))
-			}
+		for _, limit := range addUsualLimits(&model, s) {
+			result.Notes = append(result.Notes, fmt.Sprintf("Hosts of %s are given resources.%s=%d, like those of today.", keys, limit.Name, limit.Amount/cluster.Whole))
 		}
 		if model.ID == "" && len(o.Models) > 1 {
 			model.ID = fmt.Sprint("model", len(offers)+1)
@@ -207,6 +204,15 @@ func usualLimits(s *cluster.Snapshot) (limits cluster.Amounts) {
 		limits = append(limits, cluster.Amount{Name: name, Amount: amounts[name][len(amounts[name])/2]})
 	}
 	return limits
+}
+
+// addUsualLimits gives a model those that it does not state, and returns them.
+func addUsualLimits(model *cluster.Host, s *cluster.Snapshot) cluster.Amounts {
+	added := slices.DeleteFunc(usualLimits(s), func(limit cluster.Amount) bool {
+		return slices.ContainsFunc(model.Named, func(a cluster.Amount) bool { return a.Name == limit.Name })
+	})
+	model.Named = append(model.Named, added...)
+	return added
 }
 
 func parseModel(pairs string, s *cluster.Snapshot) (cluster.Host, float64, error) {
@@ -319,25 +325,9 @@ const mostMoreVMs = 100_000
 
 // moreVMs counts those of a size, fully used, that today's hosts take as things stand and still keep their spare hosts.
 func moreVMs(s *cluster.Snapshot, pairs string) (*int, error) {
-	var keys struct {
-		form.VM `require:"cpu,memory"`
-	}
-	doc, err := decodeKeys("--vm", pairs, &keys)
+	vm, err := parseVM(pairs, s)
 	if err != nil {
 		return nil, err
-	}
-	vm := keys.Model(doc, "", "new")
-	if vm.Speed = cmp.Or(vm.Speed, usualSpeed(s)); doc.Err() != nil {
-		return nil, doc.Err()
-	}
-	if usualLimits(s).Of(driver.Pods) > 0 {
-		if vm.Needs = cmp.Or(vm.Needs, new(cluster.Needs)); vm.Needs.Named.Of(driver.Pods) == 0 {
-			vm.Needs.Named = vm.Needs.Named.Plus(cluster.Amounts{{Name: driver.Pods, Amount: cluster.Whole}}, +1)
-		}
-	}
-	vm.History.Memory = []float32{1}
-	if s.Overcommit.CPU == cluster.Unlimited() {
-		vm.History.CPU = []float32{usualUse(s)}
 	}
 	with := *s
 	with.VMs = slices.Concat(s.VMs, slices.Repeat([]cluster.VM{vm}, mostMoreVMs))
@@ -357,6 +347,31 @@ func moreVMs(s *cluster.Snapshot, pairs string) (*int, error) {
 		with.VMs = all[:len(s.VMs)+count+1]
 		return len(cluster.NewLedger(&with).Unsurvivable(s.HardSpares(), awake)) > 0
 	})), nil
+}
+
+// parseVM returns a VM that is yet to be placed, with all its memory in use.
+func parseVM(pairs string, s *cluster.Snapshot) (cluster.VM, error) {
+	var keys struct {
+		form.VM `require:"cpu,memory"`
+	}
+	doc, err := decodeKeys("--vm", pairs, &keys)
+	if err != nil {
+		return cluster.VM{}, err
+	}
+	vm := keys.Model(doc, "", "new")
+	if vm.Speed = cmp.Or(vm.Speed, usualSpeed(s)); doc.Err() != nil {
+		return cluster.VM{}, doc.Err()
+	}
+	if usualLimits(s).Of(driver.Pods) > 0 {
+		if vm.Needs = cmp.Or(vm.Needs, new(cluster.Needs)); vm.Needs.Named.Of(driver.Pods) == 0 {
+			vm.Needs.Named = vm.Needs.Named.Plus(cluster.Amounts{{Name: driver.Pods, Amount: cluster.Whole}}, +1)
+		}
+	}
+	vm.History.Memory = []float32{1}
+	if s.Overcommit.CPU == cluster.Unlimited() {
+		vm.History.CPU = []float32{usualUse(s)}
+	}
+	return vm, nil
 }
 
 // usualUse returns the share of their CPU that the fleet's VMs use.

@@ -24,12 +24,10 @@ and lets them take VMs again. It stops at the first failure, and the same comman
 
 ` + sourceHelp()
 	var o app.MaintainOptions
-	o.Plan, o.Settle, o.Timeout = plan.DefaultOptions(), time.Minute, time.Hour
+	o.Plan = plan.DefaultOptions()
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.Hosts, "hosts", nil, "only these `hosts`, with commas between (default all)")
-	run := flags.String("run", "", "the `command` for each host, run without a shell; {host} stands for its id, which is otherwise added")
-	flags.Var(durationFlag(&o.Settle), "settle", "a host is back once it has answered for this long")
-	flags.Var(durationFlag(&o.Timeout), "host-timeout", "how long the command may take, and the host after it")
+	run := addHostWorkFlags(cmd, &o.Settle, &o.Timeout)
 	flags.Var(numberFlag(&o.Plan.Effort), "effort", "search this many times the usual steps")
 	addSeedFlag(cmd, &o.Plan.Seed)
 	addSourceFlags(cmd, &o.Source, &o.Apply.State)
@@ -47,6 +45,16 @@ and lets them take VMs again. It stops at the first failure, and the same comman
 		shown.findings = len(m.Left) > 0
 		return shown
 	}, &o.Source.Name)
+}
+
+// addHostWorkFlags adds those of the work on each host.
+func addHostWorkFlags(cmd *cobra.Command, settle, timeout *time.Duration) (run *string) {
+	flags := cmd.Flags()
+	*settle, *timeout = time.Minute, time.Hour
+	run = flags.String("run", "", "the `command` for each host, run without a shell; {host} stands for its id, which is otherwise added")
+	flags.Var(durationFlag(settle), "settle", "a host is back once it has answered for this long")
+	flags.Var(durationFlag(timeout), "host-timeout", "how long the command may take, and the host after it")
+	return run
 }
 
 var (

@@ -51,7 +51,7 @@ func newRoot() *cobra.Command {
 	section("Start", newInit(), newPolicies(), newGenerate())
 	section("Simulate", newSimulate(), newCompare(), newSweep(), newSweepWorker())
 	section("Decide", newAdmit(), newPlace(), newSchedule())
-	section("Operate a cluster", newSnapshot(), newReplay(), newPlan(), newCheck(), newApply(), newWatch(), newMaintain(), newSize(), newCordon(false), newCordon(true), newDrivers())
+	section("Operate a cluster", newSnapshot(), newReplay(), newPlan(), newCheck(), newApply(), newWatch(), newServe(), newMaintain(), newSize(), newCordon(false), newCordon(true), newPause(false), newPause(true), newLog(), newUser(), newDrivers())
 	section("Learn from history", newTrain(), newForecast(), newRate())
 	root.AddCommand(newSchema(), newVersion(), newEnv())
 	return root

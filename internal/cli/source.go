@@ -3,11 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
-	"log/slog"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,8 +12,6 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/app"
-	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/live/watch"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/report/page"
 	"github.com/tonnage/tonnage/snapshot"
@@ -127,6 +121,7 @@ func newCordon(lift bool) *cobra.Command {
 	}
 	cmd.Long = cmd.Short + ". This is noted in the state folder, for every later snapshot, and changes nothing in the cluster.\n\n" + sourceHelp()
 	addSourceFlags(cmd, &o.Source, &o.State)
+	addWhyFlag(cmd, &o.Why)
 	addReportFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Source.Name, o.Hosts = args[0], trimList(strings.Split(args[1], ","))
@@ -135,45 +130,19 @@ func newCordon(lift bool) *cobra.Command {
 	return cmd
 }
 
-func newWatch() *cobra.Command {
-	cmd := command("watch SOURCE", "Run the controller on a cluster, round after round",
-		`  tonnage watch sim:examples/day-night.yaml --once
-  tonnage watch site.yaml --once
-  tonnage watch site.yaml --goal energy --apply --hours 22:00-06:00 --listen 127.0.0.1:9750`)
-	cmd.Long = cmd.Short + ". Without --apply it only advises, in its log.\n\n" + sourceHelp()
-	o, flags := app.WatchOptions{}, cmd.Flags()
-	settle := addPlanFlags(cmd, &o.Control)
-	addSourceFlags(cmd, &o.Source, &o.Apply.State)
-	addActFlags(cmd, &o.Apply, "apply")
-	flags.Var(durationFlag(&o.Every), "every", "time between rounds (default 5m)")
-	flags.BoolVar(&o.Once, "once", false, "make one round and stop")
-	flags.Var(unitFlag[watch.Hours]{&o.Hours, "span", watch.ParseHours, watch.Hours.String}, "hours", "move VMs and switch hosts only at these local times, such as 22:00-06:00")
-	settleBudget := addBudgetFlag(cmd, &o.Control)
-	listen := flags.String("listen", "", "serve /metrics and /healthz on this loopback `address`")
-	logJSON := flags.Bool("json", false, "log one JSON object a line in place of text")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := settle(); err != nil {
-			return err
-		} else if flags.Changed("every") && (o.Every < time.Second || o.Every > 24*time.Hour) {
-			return fault.Inputf("--every must be from 1s to 24h")
-		}
-		settleBudget()
-		hangUps := make(chan os.Signal, 1)
-		signal.Notify(hangUps, syscall.SIGHUP)
-		defer signal.Stop(hangUps)
-		o.Source.Name, o.Monitor, o.Forgive = args[0], watch.NewMonitor(), hangUps
-		if o.Log = slog.New(slog.NewTextHandler(cmd.OutOrStdout(), nil)); *logJSON {
-			o.Log = slog.New(slog.NewJSONHandler(cmd.OutOrStdout(), nil))
-		}
-		if *listen != "" {
-			address, stop, err := o.Monitor.Serve(*listen)
-			if err != nil {
-				return fmt.Errorf("--listen: %w", err)
-			}
-			defer stop()
-			o.Log.Info("listening", "address", address)
-		}
-		return app.Watch(cmd.Context(), o, newTerminal(cmd))
+func addWhyFlag(cmd *cobra.Command, why *string) {
+	cmd.Flags().StringVar(why, "why", "", "give the audit log this `reason`")
+}
+
+func newPause(lift bool) *cobra.Command {
+	o := app.PauseOptions{Lift: lift}
+	cmd := command("resume SOURCE", "Let changes be made again", "  tonnage resume site.yaml")
+	if !lift {
+		cmd = command("pause SOURCE", "Keep every command from beginning a step", `  tonnage pause site.yaml --why "the storage is degraded"`)
 	}
-	return cmd
+	cmd.Long = cmd.Short + ". This is noted in the state folder, for apply, watch, maintain and serve.\n\n" + sourceHelp()
+	addSourceFlags(cmd, &o.Source, &o.State)
+	addWhyFlag(cmd, &o.Why)
+	addJSONFlag(cmd)
+	return performs(cmd, app.Pause, &o, func(p *report.Paused) output { return output{text: asText(p.Table), json: asJSON(p)} }, &o.Source.Name)
 }

@@ -48,6 +48,21 @@ func (a Applied) Table() Table {
 // Page is the table as a report.
 func (a Applied) Page() page.Page { return a.Table().Page("Steps") }
 
+// Paused says whether changes to a cluster are paused.
+type Paused struct {
+	Version int    `json:"version"`
+	Paused  bool   `json:"paused"`
+	State   string `json:"state"`
+}
+
+// Table is one sentence.
+func (p Paused) Table() Table {
+	if p.Paused {
+		return Table{Title: "Changes are paused. Steps under way go on, and no command that uses " + p.State + " begins another."}
+	}
+	return Table{Title: "Changes may be made again."}
+}
+
 // Cordons is the hosts that tonnage keeps VMs off.
 type Cordons struct {
 	Version int                     `json:"version"`

@@ -12,6 +12,9 @@ import (
 // Count writes a whole number with its thousands apart.
 func Count(n int) string { return humanize.Comma(int64(n)) }
 
+// NumberOf writes a count of things, such as "2 hosts".
+func NumberOf(n int, thing string) string { return numberOf(n, thing) }
+
 // Figure rounds a number to three digits, keeping all before the point. Nothing
 // but zero comes out as "0".
 func Figure(x float64) string {

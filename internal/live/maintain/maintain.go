@@ -21,6 +21,7 @@ import (
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/live/audit"
 	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/snapshot"
@@ -58,6 +59,7 @@ type run struct {
 // Run goes on from where an earlier run of the same job stopped, and stops at the first failure.
 // It returns the hosts that are done.
 func Run(ctx context.Context, c driver.Cluster, o Options) (done []string, err error) {
+	o.Apply.Who, o.Apply.Via = cmp.Or(o.Apply.Who, audit.User("").Who), cmp.Or(o.Apply.Via, "maintain")
 	r := &run{Options: o, cluster: c, clock: driver.ClockOf(c), folder: state.Folder(o.Apply.State)}
 	unlock, err := r.folder.Lock("maintain")
 	if err != nil {
@@ -176,17 +178,32 @@ func (r *run) enter(phase state.Phase, hosts ...string) error {
 func (r *run) roll(ctx context.Context) error {
 	for len(r.at(state.Back)) < len(r.progress.Hosts) {
 		if len(r.at(state.Draining, state.Working, state.Returning)) == 0 {
+			if err := r.mayGoOn(); err != nil {
+				return err
+			}
 			if err := r.nextWave(ctx); err != nil {
 				return err
 			}
 		}
 		for _, phase := range []func(context.Context) error{r.drain, r.work, r.await} {
-			if err := cmp.Or(ctx.Err(), phase(ctx)); err != nil {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			} else if err := phase(ctx); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// ErrDeferred is the error of a maintenance that [apply.Options.MayStart] keeps from going on.
+var ErrDeferred = errors.New("the maintenance may not go on at this time")
+
+func (r *run) mayGoOn() error {
+	if err := r.folder.Paused(); err != nil || r.Apply.MayStart == nil || r.Apply.MayStart() {
+		return err
+	}
+	return ErrDeferred
 }
 
 // nextWave plans afresh, since the cluster has had a wave's time to change.
@@ -210,6 +227,7 @@ func (r *run) nextWave(ctx context.Context) error {
 		host := slices.Min(slices.Collect(maps.Keys(m.Left)))
 		return fmt.Errorf("%w: %s cannot be emptied: %s", apply.ErrUnfinished, s.Hosts[host].ID, m.Left[host])
 	}
+	r.number(s, m.Waves)
 	wave, p := m.Waves[0], &snapshot.Plan{Plan: m.Waves[0].Plan, Basis: s, Drain: m.Waves[0].Hosts}
 	var hosts []string
 	for _, host := range wave.Hosts {
@@ -219,6 +237,11 @@ func (r *run) nextWave(ctx context.Context) error {
 	if err := r.store(p); err != nil {
 		return err
 	}
+	for _, host := range hosts {
+		if err := audit.Add(r.Apply.State, r.entry("drain", "keep "+host+" drained", host)); err != nil {
+			return err
+		}
+	}
 	if err := r.enter(state.Draining, hosts...); err != nil {
 		return err
 	}
@@ -226,10 +249,27 @@ func (r *run) nextWave(ctx context.Context) error {
 	return err
 }
 
+// number counts some waves on from those that are over.
+func (r *run) number(s *cluster.Snapshot, waves []plan.Wave) {
+	numbers, over := map[string]int{}, 0
+	for _, host := range r.at(state.Back) {
+		numbers[host], over = r.progress.Wave[host], max(over, r.progress.Wave[host])
+	}
+	for n, wave := range waves {
+		for _, host := range wave.Hosts {
+			numbers[s.Hosts[host].ID] = over + n + 1
+		}
+	}
+	r.progress.Wave = numbers
+}
+
 // drain ends only when the wave's hosts have just been seen on and empty, in a cluster that can spare them.
 func (r *run) drain(ctx context.Context) error {
 	hosts := r.at(state.Draining, state.Working)
 	for try := 0; len(hosts) > 0; try++ {
+		if err := r.mayGoOn(); err != nil {
+			return err
+		}
 		s, err := r.look(ctx)
 		if err != nil {
 			return err
@@ -295,7 +335,10 @@ func (r *run) work(ctx context.Context) error {
 	ended := make(chan outcome)
 	for _, host := range hosts {
 		r.Log("running the command for " + host)
-		go func() { ended <- outcome{host, r.Do(ctx, host)} }()
+		e := r.entry("maintain", "run the command for "+host, host)
+		go func() {
+			ended <- outcome{host, audit.Around(r.Apply.State, e, r.clock.Now, func() error { return r.Do(ctx, host) })}
+		}()
 	}
 	var failures []error
 	for range hosts {
@@ -308,14 +351,21 @@ func (r *run) work(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
+func (r *run) entry(action, what, host string) audit.Entry {
+	who := audit.Actor{Who: r.Apply.Who, Via: r.Apply.Via}
+	return audit.Entry{Time: r.clock.Now(), Actor: who, Action: action, What: what, Host: host, Why: fmt.Sprint("wave ", max(r.progress.Wave[host], 1), " of a rolling maintenance")}
+}
+
 // release lets a host take VMs again, in the cluster too if that has cordons of its own.
 func (r *run) release(ctx context.Context, host string) error {
-	if evictor, ok := r.cluster.(driver.Evictor); ok && !slices.Contains(r.progress.Cordoned, host) {
-		if err := evictor.Cordon(ctx, host, driver.Open); err != nil {
-			return err
+	return audit.Around(r.Apply.State, r.entry("return", "take "+host+" back", host), r.clock.Now, func() error {
+		if evictor, ok := r.cluster.(driver.Evictor); ok && !slices.Contains(r.progress.Cordoned, host) {
+			if err := evictor.Cordon(ctx, host, driver.Open); err != nil {
+				return err
+			}
 		}
-	}
-	return r.enter(state.Back, host)
+		return r.enter(state.Back, host)
+	})
 }
 
 // await waits for each host to be healthy without a break, since a reboot may begin only

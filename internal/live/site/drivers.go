@@ -58,6 +58,9 @@ func (f *file) resolve(folder string) {
 	if f.Prometheus != nil {
 		paths = append(paths, &f.Prometheus.TokenFile, &f.Prometheus.CAFile)
 	}
+	if f.Webhook != nil {
+		paths = append(paths, &f.Webhook.URLFile, &f.Webhook.TokenFile)
+	}
 	for _, path := range paths {
 		if *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(folder, *path)

@@ -22,6 +22,8 @@ type file struct {
 	Overcommit form.Overcommit    `yaml:"overcommit"`
 	Rules      []form.Rule        `yaml:"rules"`
 	Sites      []siteKeys         `yaml:"sites"`
+	Changes    changesKeys        `yaml:"changes"`
+	Webhook    *webhookKeys       `yaml:"webhook"`
 	tariffKeys
 }
 

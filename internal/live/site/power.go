@@ -119,7 +119,7 @@ func Run(ctx context.Context, command []string, host string, timeout time.Durati
 	cmd.WaitDelay = time.Second
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		variable, _, _ := strings.Cut(setting, "=")
-		return variable == prometheusTokenVariable ||
+		return slices.Contains([]string{prometheusTokenVariable, webhookURLVariable, webhookTokenVariable}, variable) ||
 			variable != "" && slices.ContainsFunc(driver.All(), func(d driver.Driver) bool { return d.TokenVariable == variable })
 	})
 	defer endWithUs(cmd)()

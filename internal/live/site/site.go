@@ -20,6 +20,7 @@ import (
 	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/internal/live/state"
+	"github.com/tonnage/tonnage/internal/live/webhook"
 )
 
 // prometheusTokenVariable holds the token where the site file names no file for it.
@@ -55,6 +56,7 @@ type Site struct {
 	power      driver.Switch
 	prometheus *prometheus.Server
 	file       file
+	webhook    webhook.Target
 	// text is kept so that each snapshot reports the faults in it afresh.
 	text source.File
 }
@@ -99,7 +101,7 @@ func (s *Site) open(ctx context.Context, earlier *Site) (err error) {
 			s.kind = d
 		}
 	}
-	if err := cmp.Or(s.readOptions(sections[s.kind.Name]), s.openPrometheus(s.flags.Prometheus)); err != nil {
+	if err := cmp.Or(s.readOptions(sections[s.kind.Name]), s.openPrometheus(s.flags.Prometheus), s.readWebhook()); err != nil {
 		return err
 	}
 	if earlier != nil && s.kind.Name == earlier.kind.Name && reflect.DeepEqual(s.options, earlier.options) {

@@ -119,6 +119,7 @@ func (s *Site) layOver(snapshot *cluster.Snapshot) error {
 
 func (f *file) check(doc *yamlfile.Document) {
 	f.AllHosts.check(doc, "all_hosts")
+	f.Changes.check(doc)
 	f.eachTariff(func(_, path string, keys *tariffKeys) {
 		for of, signal := range keys.signals() {
 			if signal != nil {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -76,6 +77,7 @@ func (f Folder) absorb(other Folder) error {
 		addMissing(m.Asleep, old.Asleep)
 		addMissing(m.Moving, old.Moving)
 		addMissing(m.Cordoned, old.Cordoned)
+		m.Pause = cmp.Or(m.Pause, old.Pause)
 		for vm, at := range old.Moved {
 			if at.After(m.Moved[vm]) {
 				m.Moved[vm] = at

@@ -2,19 +2,12 @@ package state
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/tonnage/tonnage/cluster"
-	"github.com/tonnage/tonnage/internal/fault"
-	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/plan"
 )
 
@@ -29,6 +22,7 @@ type Memory struct {
 	Moving      map[string]Flight `json:"moving,omitempty"`
 	Cordoned    map[string]Cordon `json:"cordoned,omitempty"`
 	Maintenance Maintenance       `json:"maintenance,omitzero"`
+	Pause       *Pause            `json:"pause,omitempty"`
 	// Controller is what watch has spent of its budget, and what has failed.
 	Controller plan.Memory `json:"controller,omitzero"`
 }
@@ -37,6 +31,8 @@ type Memory struct {
 type Maintenance struct {
 	Job   string           `json:"job"`
 	Hosts map[string]Phase `json:"hosts"`
+	// Wave has the number of each host's wave, from 1. Those still to come are planned afresh before each.
+	Wave map[string]int `json:"wave,omitempty"`
 	// Cordoned lists the hosts that were so before it began, and stay so.
 	Cordoned []string `json:"cordoned"`
 }
@@ -102,16 +98,10 @@ type Sleeper struct {
 
 // Memory reads the folder's memory, which is empty at first.
 func (f Folder) Memory() (Memory, error) {
-	m, path := Memory{Version: version}, f.Path(memoryFile)
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, &m)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return m, fault.Inputf("cannot read %s: %w", path, err)
-	}
+	m := Memory{Version: version}
+	err := f.read(memoryFile, &m, &m.Version)
 	m.Moved, m.Asleep, m.Moving, m.Cordoned = orEmpty(m.Moved), orEmpty(m.Asleep), orEmpty(m.Moving), orEmpty(m.Cordoned)
-	return m, checkVersion(path, m.Version)
+	return m, err
 }
 
 func orEmpty[V any](m map[string]V) map[string]V {
@@ -124,6 +114,10 @@ func orEmpty[V any](m map[string]V) map[string]V {
 // Update changes the memory under a brief lock of its own, so that a command that
 // only looks at the cluster can note a host that has woken.
 func (f Folder) Update(change func(*Memory)) error {
+	return f.update(func(m *Memory) error { change(m); return nil })
+}
+
+func (f Folder) update(change func(*Memory) error) error {
 	if err := f.create(); err != nil {
 		return err
 	}
@@ -136,6 +130,8 @@ func (f Folder) Update(change func(*Memory)) error {
 	if err != nil {
 		return err
 	}
-	change(&m)
-	return source.WriteFile(f.Path(memoryFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(m) })
+	if err := change(&m); err != nil {
+		return err
+	}
+	return f.write(memoryFile, m)
 }

@@ -1,13 +1,8 @@
 package state
 
 import (
-	"encoding/json"
-	"io"
 	"maps"
-	"os"
 	"time"
-
-	"github.com/tonnage/tonnage/internal/input/source"
 )
 
 const (
@@ -28,7 +23,7 @@ type seenForm struct {
 // Seen reads the names that are remembered.
 func (f Folder) Seen() Seen {
 	var form seenForm
-	if text, err := os.ReadFile(f.Path(seenFile)); err != nil || json.Unmarshal(text, &form) != nil || form.Version != version {
+	if f.read(seenFile, &form, &form.Version) != nil {
 		return nil
 	}
 	return form.Seen
@@ -43,6 +38,6 @@ func (f Folder) See(before Seen, names []string, now time.Time) {
 	}
 	maps.DeleteFunc(seen, func(_ string, day time.Time) bool { return today.Sub(day) > seenFor })
 	if !maps.EqualFunc(seen, before, time.Time.Equal) && f.create() == nil {
-		_ = source.WriteFile(f.Path(seenFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(seenForm{version, seen}) })
+		_ = f.write(seenFile, seenForm{version, seen})
 	}
 }

@@ -4,8 +4,11 @@ package state
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/source"
 )
 
 const version = 1
@@ -71,6 +75,22 @@ func (f Folder) Lock(job string) (unlock func(), err error) {
 		return nil, fmt.Errorf("another %s %w: it holds %s", job, ErrBusy, lock.Path())
 	}
 	return func() { _ = lock.Close() }, nil
+}
+
+// read leaves the value as it is if there is no such file. Found is its field for the version.
+func (f Folder) read(name string, value any, found *int) error {
+	text, err := os.ReadFile(f.Path(name))
+	if err == nil {
+		err = json.Unmarshal(text, value)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fault.Inputf("cannot read %s: %w", f.Path(name), err)
+	}
+	return checkVersion(f.Path(name), *found)
+}
+
+func (f Folder) write(name string, value any) error {
+	return source.WriteFile(f.Path(name), func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
 }
 
 // checkVersion refuses a file of the folder that this release did not write.

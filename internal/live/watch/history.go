@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	keptHistory = 5 * 7 * day
+	keptHistory = 5 * 7 * 24 * time.Hour
 	// leastStep bounds the history's size however often the rounds come.
 	leastStep = 5 * time.Minute
 )

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/plan"
@@ -19,11 +20,13 @@ import (
 
 // Monitor holds a watch's metrics and health.
 type Monitor struct {
-	registry                                      *prometheus.Registry
-	rounds, steps                                 *prometheus.CounterVec
-	hosts                                         *prometheus.GaugeVec
-	vms, moves, blocked, imbalance, clock, halted prometheus.Gauge
-	healthy                                       atomic.Bool
+	registry                                          *prometheus.Registry
+	rounds, steps                                     *prometheus.CounterVec
+	hosts                                             *prometheus.GaugeVec
+	vms, moves, blocked, imbalance, clock, halted     prometheus.Gauge
+	findings                                          *prometheus.GaugeVec
+	spare, paused, running, waiting, active, interval prometheus.Gauge
+	healthy                                           atomic.Bool
 }
 
 // NewMonitor returns the monitor of a watch that has had no round yet.
@@ -42,6 +45,20 @@ func NewMonitor() *Monitor {
 	m.imbalance = gauge("tonnage_imbalance", "Variance of the hosts' shares of CPU plus that of memory.")
 	m.halted = gauge("tonnage_halted", "1 while repeated failures keep the watch from all but waking hosts.")
 	m.clock = gauge("tonnage_last_plan_timestamp_seconds", "When the latest plan was made.")
+	m.findings = add.NewGaugeVec(prometheus.GaugeOpts{Name: "tonnage_findings", Help: "Faults of the cluster, by kind."}, []string{"kind"})
+	m.spare = gauge("tonnage_unsurvivable_failures", "Failures that would not be survived: those of the rule spare_hosts, or else of one host.")
+	m.paused = gauge("tonnage_paused", "1 while changes are paused.")
+	m.running = gauge("tonnage_running", "1 while a plan or a maintenance is being carried out.")
+	m.waiting = gauge("tonnage_waiting_steps", "Steps that wait for approval.")
+	m.active = gauge("tonnage_last_activity_timestamp_seconds", "When a round last ended, or a step began or ended.")
+	m.interval = gauge("tonnage_round_interval_seconds", "The time between rounds.")
+	m.active.SetToCurrentTime()
+	// A series that begins at its first event would hide that event from increase().
+	for _, action := range []apply.Action{apply.PowerOn, apply.Move, apply.PowerOff} {
+		for _, status := range []apply.Status{apply.Done, apply.Failed, apply.Refused} {
+			m.steps.WithLabelValues(string(action), string(status))
+		}
+	}
 	m.rounds.WithLabelValues("ok")
 	m.rounds.WithLabelValues("failed")
 	return m
@@ -62,7 +79,29 @@ func (m *Monitor) planned(r plan.Result) {
 	m.clock.SetToCurrentTime()
 }
 
-func (m *Monitor) handler() http.Handler {
+// Show sets the metrics for a cluster that no watch looks at.
+func (m *Monitor) Show(s *Sight, r plan.Result) {
+	m.found(s)
+	m.planned(r)
+	m.healthy.Store(true)
+}
+
+func (m *Monitor) found(s *Sight) {
+	counts := map[cluster.FindingKind]float64{
+		cluster.BrokenRule: 0, cluster.OverfullHost: 0, cluster.StrandedVMs: 0, cluster.UnreachableHost: 0,
+		cluster.UnsurvivableFailure: 0, cluster.UnknownHostLoad: 0, cluster.UnknownName: 0,
+	}
+	for _, f := range s.Faults() {
+		counts[f.Kind]++
+	}
+	for kind, count := range counts {
+		m.findings.WithLabelValues(string(kind)).Set(count)
+	}
+	m.spare.Set(float64(len(s.Unsurvivable)))
+}
+
+// Handler answers /metrics and /healthz.
+func (m *Monitor) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
@@ -88,7 +127,7 @@ func (m *Monitor) Serve(address string) (bound string, stop func(), err error) {
 	if err != nil {
 		return "", nil, fault.Input(err)
 	}
-	server := &http.Server{Handler: m.handler(), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
+	server := &http.Server{Handler: m.Handler(), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }()
 	return listener.Addr().String(), func() { _ = server.Close() }, nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fakecluster"
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/live/calendar"
 	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/snapshot"
 )
@@ -46,7 +47,7 @@ func watchFor(t *testing.T, d time.Duration, c *fakecluster.Cluster, o Options) 
 
 func get(m *Monitor, path string) *httptest.ResponseRecorder {
 	answer := httptest.NewRecorder()
-	m.handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))
+	m.Handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))
 	return answer
 }
 
@@ -58,7 +59,8 @@ func TestAdviceHoursAndCooldown(t *testing.T) {
 			t.Fatal(c.Changes, metrics)
 		}
 		opens := time.Now().Add(20 * time.Minute)
-		o.Apply.Act, o.Hours = true, Hours{sinceMidnight(opens), sinceMidnight(opens.Add(5 * time.Hour))}
+		o.Apply.Act = true
+		o.Hours, _ = calendar.ParseHours(opens.Format("15:04-") + opens.Add(5*time.Hour).Format("15:04"))
 		watchFor(t, 25*time.Minute, c, o)
 		if len(c.Changes) != 1 || !c.Times[0].Equal(opens) {
 			t.Fatal(c.Changes, c.Times, opens)
@@ -113,19 +115,6 @@ func TestSilentHostAndSource(t *testing.T) {
 			t.Errorf("no host slept once all answered: %q", c.Changes)
 		}
 	})
-}
-
-func TestHours(t *testing.T) {
-	for text, want := range map[string]string{
-		"22:00-06:00": "[0 5 22 23]", "6:00 - 22:00": "[6 21]", "22:00-24:00": "[22 23]", "00:00-24:00": "[0 5 6 21 22 23]",
-		"22-06": "", "06:00-06:00": "", "22:00": "", "25:00-01:00": "",
-	} {
-		hours, err := ParseHours(text)
-		inside := slices.DeleteFunc([]int{0, 5, 6, 21, 22, 23}, func(h int) bool { return !hours.Contain(time.Date(2026, 1, 1, h, 0, 0, 0, time.UTC)) })
-		if (err != nil) != (want == "") || err == nil && fmt.Sprint(inside) != want {
-			t.Errorf("%s: %v, %v", text, inside, err)
-		}
-	}
 }
 
 func TestServe(t *testing.T) {

@@ -1,0 +1,148 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tonnage/tonnage/internal/app/inspect"
+	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/suggest"
+	"github.com/tonnage/tonnage/internal/input/units"
+	"github.com/tonnage/tonnage/internal/live/audit"
+)
+
+// mostText bounds a search, and what an approver writes for the audit log, in bytes.
+const mostText = 1000
+
+// query reads a question's parameters, and keeps the first fault in them.
+type query struct {
+	url.Values
+	now time.Time
+	err error
+}
+
+func newQuery(r *http.Request, known []string, now time.Time) *query {
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if len(values.Get("q")) > mostText {
+		err = errors.New("the search is too long")
+	}
+	return &query{values, now, cmp.Or(fault.Input(err), onlyKnown("parameter", slices.Sorted(maps.Keys(values)), known))}
+}
+
+func onlyKnown(kind string, given, known []string) error {
+	for _, name := range given {
+		if !slices.Contains(known, name) {
+			return suggest.Unknown(kind, name, known)
+		}
+	}
+	return nil
+}
+
+func (q *query) note(name string, err error) {
+	if err != nil && q.err == nil {
+		q.err = fault.Inputf("%s: %w", name, err)
+	}
+}
+
+func (q *query) required(name string) string {
+	if q.Get(name) == "" {
+		q.note(name, errors.New("it is missing"))
+	}
+	return q.Get(name)
+}
+
+func (q *query) count(name string) int {
+	n, err := units.Int(cmp.Or(q.Get(name), "0"))
+	q.note(name, err)
+	return int(n)
+}
+
+func (q *query) list() inspect.Query {
+	return inspect.Query{Text: q.Get("q"), Sort: q.Get("sort"), Page: q.count("page")}
+}
+
+func (q *query) filter() audit.Filter {
+	f := audit.Filter{Host: q.Get("host"), VM: q.Get("vm"), Text: q.Get("q")}
+	q.err = cmp.Or(q.err, f.SetSpan(q.Get("since"), q.Get("until"), q.now))
+	return f
+}
+
+// names splits lists at their commas.
+func names(lists []string) (all []string) {
+	for name := range strings.SplitSeq(strings.Join(lists, ","), ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			all = append(all, name)
+		}
+	}
+	return all
+}
+
+// request is the body of a command, as JSON or as a form.
+type request struct {
+	ID    string   `json:"id"`
+	Steps []int    `json:"steps"`
+	Drain []string `json:"drain"`
+	Hosts []string `json:"hosts"`
+	Host  string   `json:"host"`
+	Speed float64  `json:"speed"`
+	Why   string   `json:"why"`
+}
+
+// indices is nil where no steps are given, which means all.
+func (r request) indices() []int {
+	indices := slices.Clone(r.Steps)
+	for i := range indices {
+		indices[i]--
+	}
+	return indices
+}
+
+// readRequest refuses a field that the command does not take: a misspelt "steps" would otherwise approve them all.
+func readRequest(r *http.Request, fields []string) (out request, err error) {
+	if fields = append([]string{"why"}, fields...); isAPI(r) {
+		err = out.fromJSON(r.Body, fields)
+	} else if err = r.ParseForm(); err == nil {
+		err = out.fromForm(r.PostForm, append(fields, "next"))
+	}
+	if err == nil && len(out.Why) > mostText {
+		err = fault.Inputf("why may have at most %d bytes", mostText)
+	}
+	return out, fault.Input(err)
+}
+
+func (out *request) fromJSON(body io.Reader, fields []string) error {
+	text, err := io.ReadAll(body)
+	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return err
+	}
+	var given map[string]json.RawMessage
+	if err := json.Unmarshal(text, &given); err != nil {
+		return errors.New("the body must be one JSON object")
+	} else if string(given["steps"]) == "null" {
+		return errors.New("steps must be a list; leave it out for all")
+	}
+	return cmp.Or(onlyKnown("field", slices.Sorted(maps.Keys(given)), fields), json.Unmarshal(text, out))
+}
+
+// fromForm approves only the steps that are ticked, even if none is.
+func (out *request) fromForm(form url.Values, fields []string) (err error) {
+	*out = request{ID: form.Get("id"), Steps: []int{}, Drain: names(form["drain"]), Hosts: names(form["hosts"]), Host: form.Get("host"), Why: strings.TrimSpace(form.Get("why"))}
+	for _, text := range form["steps"] {
+		number, notWhole := strconv.Atoi(text)
+		out.Steps, err = append(out.Steps, number), cmp.Or(err, notWhole)
+	}
+	if err == nil && form.Has("speed") {
+		out.Speed, err = units.Number(form.Get("speed"))
+	}
+	return cmp.Or(onlyKnown("field", slices.Sorted(maps.Keys(form)), fields), err)
+}

@@ -1,0 +1,191 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/live/audit"
+	"github.com/tonnage/tonnage/internal/live/maintain"
+	"github.com/tonnage/tonnage/internal/live/state"
+)
+
+const (
+	// attendEvery, by the wall, is how long a person may wait for the watch between two rounds.
+	attendEvery = 200 * time.Millisecond
+	// A proposal that still holds is not replaced while it is being read: for readingTime by the
+	// cluster's clock, and for leastReading by the wall's, which counts where a simulation runs fast.
+	readingTime  = 15 * time.Minute
+	leastReading = 30 * time.Second
+)
+
+// wait passes the time until the next round, and meanwhile does what the desk is asked.
+func (w *watcher) wait(ctx context.Context, d time.Duration) error {
+	if w.Desk == nil {
+		return w.clock.Sleep(ctx, d)
+	}
+	for due := w.clock.Now().Add(d); ; {
+		if err := w.attend(ctx); err != nil && ctx.Err() == nil {
+			w.Log.Error("approved order", "cause", err.Error())
+		}
+		left := due.Sub(w.clock.Now())
+		if w.Desk.again.Swap(false) || left <= 0 {
+			return ctx.Err()
+		}
+		if err := w.clock.Sleep(ctx, min(left, time.Duration(float64(attendEvery)*w.Desk.speed()))); err != nil {
+			return err
+		}
+	}
+}
+
+// offer proposes a round's plan, unless the one that is being read still holds.
+func (w *watcher) offer(fresh *Order) {
+	w.Desk.edit(func(b *Board) {
+		switch old := b.Proposed; {
+		case b.Approved != nil:
+		case fresh.failed(), fresh.stopped.Load():
+			b.Proposed = nil
+		case old != nil && old.shape == fresh.shape && old.Asker == "" && !old.begun() && !fresh.begun():
+			fresh.ID, fresh.shown, fresh.Made = old.ID, old.shown, old.Made
+			b.Proposed = fresh
+		case old != nil && (old.Asker != "" || !fresh.begun() && len(fresh.Plan.PowerOn) <= len(old.Plan.PowerOn)) && w.beingRead(old) && old.fits(b.Sight):
+		case fresh.shape == w.Desk.rejected:
+			b.Proposed = nil
+		default:
+			fresh.shown, b.Proposed = time.Now(), fresh
+		}
+	})
+}
+
+func (w *watcher) beingRead(o *Order) bool {
+	if o.Asker != "" {
+		return time.Since(o.shown) < readingTime
+	}
+	return o.Left() > 0 && (w.clock.Now().Sub(o.Made) < readingTime || time.Since(o.shown) < leastReading)
+}
+
+// fits reports whether the hosts, and the VMs that the order moves, are as it left them.
+func (o *Order) fits(now *Sight) bool {
+	states, places := map[string]cluster.State{}, map[string]string{}
+	for _, h := range o.Plan.Basis.Hosts {
+		states[h.ID] = h.State
+	}
+	for _, step := range o.Steps {
+		switch _, met := places[step.VM]; {
+		case step.Action == apply.Move && step.done():
+			places[step.VM] = step.Host
+		case step.Action == apply.Move && !met:
+			places[step.VM] = step.From
+		case step.Action == apply.PowerOn && step.done():
+			states[step.Host] = cluster.On
+		case step.Action == apply.PowerOff && step.done():
+			states[step.Host] = cluster.Off
+		}
+	}
+	for vm, host := range places {
+		if i, runs := now.VM(vm); runs && (now.VMs[i].Host == cluster.NoHost || now.Hosts[now.VMs[i].Host].ID != host) {
+			return false
+		} else if !runs && !slices.ContainsFunc(now.Stopped, func(s cluster.StoppedVM) bool { return s.ID == vm && s.Terms != nil }) {
+			return false
+		}
+	}
+	return len(states) == len(now.Hosts) && !slices.ContainsFunc(now.Hosts, func(h cluster.Host) bool { return states[h.ID] != h.State })
+}
+
+// attend checks a new approval, and carries the approved order out if it may.
+func (w *watcher) attend(ctx context.Context) error {
+	var o *Order
+	var verdict chan error
+	closed, alone := w.closed(), w.Terms().Approve
+	w.Desk.edit(func(b *Board) {
+		o, verdict, w.Desk.verdict = b.Approved, w.Desk.verdict, nil
+		b.Closed, b.Alone = closed, alone
+	})
+	if o == nil {
+		return nil
+	}
+	mayStart := func() bool { return !o.stopped.Load() && w.closed() == "" && w.folder.Paused() == nil }
+	if verdict != nil || mayStart() {
+		err := w.verify(ctx, o)
+		if err != nil {
+			outcome := audit.Refused
+			if errors.Is(err, ErrConflict) {
+				outcome = Stale
+			}
+			w.Desk.again.Store(true)
+			err = errors.Join(err, w.close(o, outcome, err.Error()))
+		}
+		if verdict != nil {
+			verdict <- err
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var err error
+	if mayStart() {
+		err = w.execute(ctx, o)
+	} else if !o.stopped.Load() {
+		return nil
+	}
+	waits := errors.Is(err, apply.ErrPaused) || errors.Is(err, maintain.ErrDeferred) || errors.Is(err, state.ErrBusy) || o.Plan != nil && o.deferred()
+	switch {
+	case ctx.Err() != nil:
+		return nil
+	case o.stopped.Load() && (o.Plan == nil || o.Left() > 0):
+		return w.close(o, Stopped, "")
+	case waits && !o.failed():
+		return nil
+	case err != nil && (o.Plan == nil || !errors.Is(err, apply.ErrUnfinished)):
+		return w.close(o, audit.Failed, err.Error())
+	}
+	return w.close(o, audit.Done, text(err))
+}
+
+func (w *watcher) execute(ctx context.Context, o *Order) error {
+	if o.Plan != nil {
+		return w.carryOut(ctx, o, o.Who)
+	}
+	defer w.running(ctx, o)()
+	options := w.applyOptions(ctx, o, o.Who)
+	options.Name = "" // Each wave is a plan of its own.
+	return w.Desk.Maintain(ctx, o.Hosts, options, func() { w.Monitor.active.SetToCurrentTime(); w.glance(ctx) })
+}
+
+// verify reads the site file and the cluster again, and refuses an order unless each of its steps
+// would be made just as it was shown.
+func (w *watcher) verify(ctx context.Context, o *Order) error {
+	if w.Reload != nil {
+		if err := w.Reload(ctx); err != nil {
+			return err
+		}
+	}
+	if o.Plan == nil {
+		return nil
+	}
+	part, places, err := o.part()
+	if err != nil {
+		return err
+	}
+	options := w.Apply
+	options.Act, options.Name = false, o.ID
+	steps, err := apply.Run(ctx, w.cluster.(driver.Cluster), part, options)
+	if steps == nil {
+		return fmt.Errorf("the plan cannot be checked: %w", err)
+	}
+	for n, found := range steps {
+		switch shown := o.Steps[places[n]]; {
+		case shown.done() && found.Status != apply.DoneBefore:
+			return conflict("the plan is stale: the step %q has been undone", shown.Step)
+		case !shown.done() && found.Status != apply.Planned:
+			return conflict("the plan is stale: %s: %s", shown.Step, cmp.Or(found.Cause, "something else has made that step"))
+		}
+	}
+	return nil
+}
