@@ -166,7 +166,7 @@ type Waves struct {
 	Order *inspect.Order `json:"order"`
 	// CanStart says that this console can carry one out.
 	CanStart bool `json:"can_start"`
-	// Plan is nil unless it was asked for.
+	// Plan is for the hosts that are named or, on a small cluster where none has begun, for all.
 	Plan *report.Maintenance `json:"plan"`
 }
 
@@ -184,6 +184,10 @@ func (c *Console) Waves(ctx context.Context, names []string) (Waves, error) {
 		if o != nil && o.Plan == nil {
 			w.Order = inspect.NewOrder(o)
 		}
+	}
+	const quickHosts = 100 // Their waves are found in a fraction of a second.
+	if len(names) == 0 && len(w.Progress) == 0 && b.Sight != nil && len(b.Sight.Hosts) <= quickHosts {
+		names = []string{"all"}
 	}
 	if err != nil || len(names) == 0 {
 		return w, err

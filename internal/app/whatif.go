@@ -214,12 +214,14 @@ func (t *whatIf) lose(_ context.Context, q Question) error {
 	if len(ids) == 0 {
 		return err
 	}
-	s, lost, awake := t.s, []int{}, 0
+	s, lost, awake, asleep := t.s, []int{}, 0, 0
 	for i := range s.Hosts {
 		if slices.Contains(ids, s.Hosts[i].ID) {
 			lost = append(lost, i)
 		} else if s.Hosts[i].State.Awake() {
 			awake++
+		} else if s.Hosts[i].Usable() {
+			asleep++
 		}
 	}
 	ledger := cluster.NewLedger(s)
@@ -244,6 +246,9 @@ func (t *whatIf) lose(_ context.Context, q Question) error {
 	switch loss := "The loss of " + report.NumberOf(len(lost), "host"); {
 	case len(stranded) > 0:
 		t.say("%s is not survived: %s restart, and for %s no host that is awake was found.", loss, report.NumberOf(restarted, "VM"), report.Count(len(stranded)))
+		if asleep > 0 {
+			t.say("That leaves out %s that would first have to be woken.", report.NumberOf(asleep, "host"))
+		}
 	case awake < s.MinHostsOn:
 		t.OK = false
 		t.say("%s is not survived: it leaves %s awake, and the quorum is %d.", loss, report.NumberOf(awake, "host"), s.MinHostsOn)

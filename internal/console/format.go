@@ -11,8 +11,11 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/app/inspect"
+	"github.com/tonnage/tonnage/internal/live/audit"
 	"github.com/tonnage/tonnage/internal/report"
 )
 
@@ -25,6 +28,7 @@ func functions(simulated bool) template.FuncMap {
 		"hours":        func(hours float64) string { return report.Span(3600 * hours) },
 		"when":         func(t time.Time) string { return when(t, simulated) },
 		"historyChart": historyChart, "energyChart": energyChart, "spared": spared,
+		"money": func(x float64) string { return humanize.FormatFloat("#,###.##", x) }, "outcomes": outcomes, "byReason": byReason,
 	}
 }
 
@@ -55,6 +59,32 @@ func sentence(text string) string {
 		text = string(unicode.ToUpper(rune(text[0]))) + text[1:]
 	}
 	return strings.TrimSuffix(text, ".") + "."
+}
+
+// outcomes leaves out, of entries with the newest first, the beginning of each step whose end is among them.
+func outcomes(entries []audit.Entry) (shown []audit.Entry) {
+	ended := map[[4]string]bool{}
+	for _, e := range entries {
+		step := [...]string{e.Plan, e.Action, e.VM, e.Host}
+		if e.Outcome != audit.Begun || !ended[step] {
+			shown = append(shown, e)
+		}
+		ended[step] = e.Outcome != audit.Begun
+	}
+	return shown
+}
+
+// byReason groups the VMs whose reasons differ only in names and figures.
+func byReason(all []inspect.Stuck) (groups [][]inspect.Stuck) {
+	places := map[string]int{}
+	for _, s := range all {
+		key := strings.Join(strings.FieldsFunc(strings.Replace(s.Reason, s.VM, "", 1), unicode.IsDigit), "")
+		if _, met := places[key]; !met {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], s)
+	}
+	return groups
 }
 
 // gauge is a bar of what is allocated, and over it one of what is used, both in hundredths of its width.
