@@ -19,12 +19,13 @@ archives:
     files:
       - LICENSE
       - README.md
-      - docs/*.md
+      - CHANGELOG.md
+      - CONTRIBUTING.md
+      - docs/*.{md,png}
       - docs/*/*.md
-      - docs/*.png
-      - examples/*.{yaml,csv,service}
-      - examples/policies
-      - examples/traces
+      - examples/*.{yaml,csv,json,service}
+      - examples/*/*
+      - python/examples/*.py
 
 checksum:
   name_template: checksums.txt

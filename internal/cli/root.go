@@ -51,7 +51,9 @@ func newRoot() *cobra.Command {
 	section("Start", newInit(), newPolicies(), newGenerate())
 	section("Simulate", newSimulate(), newCompare(), newSweep(), newSweepWorker())
 	section("Decide", newAdmit(), newPlace(), newSchedule())
-	section("Operate a cluster", newSnapshot(), newReplay(), newPlan(), newCheck(), newApply(), newWatch(), newServe(), newMaintain(), newSize(), newCordon(false), newCordon(true), newPause(false), newPause(true), newLog(), newUser(), newDrivers())
+	section("Look at a cluster", newDrivers(), newSnapshot(), newCheck(), newPlan(), newReplay(), newSize())
+	section("Run a cluster", newServe(), newWatch(), newApply(), newMaintain())
+	section("Keep control of it", newPause(false), newPause(true), newCordon(false), newCordon(true), newLog(), newUser())
 	section("Learn from history", newTrain(), newForecast(), newRate())
 	root.AddCommand(newSchema(), newVersion(), newEnv())
 	return root
