@@ -29,14 +29,18 @@ func (b *bench) try(stdout io.Writer, command ...string) (cost, error) {
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
 	start := time.Now()
 	err := cmd.Run()
-	var used cost
-	if state := cmd.ProcessState; state != nil {
-		used = cost{cpu: (state.UserTime() + state.SystemTime()).Seconds(), wall: time.Since(start).Seconds(), peakMB: peakBytes(state) / 1e6}
-	}
 	if err != nil {
-		return used, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+		err = fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
 	}
-	return used, nil
+	return costOf(cmd.ProcessState, start), err
+}
+
+// costOf is zero for a process that never started.
+func costOf(state *os.ProcessState, start time.Time) cost {
+	if state == nil {
+		return cost{}
+	}
+	return cost{cpu: (state.UserTime() + state.SystemTime()).Seconds(), wall: time.Since(start).Seconds(), peakMB: peakBytes(state) / 1e6}
 }
 
 // exits runs tonnage, which must end with a code that is not 0.

@@ -12,7 +12,7 @@ type scaled struct {
 	name string
 	// size counts what the name ends in.
 	size int
-	// command takes each word that is a key of scaleInputs for a file of the size.
+	// command takes each word that is a key of scaleInputs for a file of the size, also after a scheme.
 	command string
 }
 
@@ -26,14 +26,26 @@ var scaleCases = []scaled{
 	{"simulate with two spare hosts, VMs", 300, "simulate SPARE"},
 	{"simulate two tasks, days apart", 365, "simulate IDLE"},
 	{"simulate with failures, jobs", 4000, "simulate BATCH"},
+	{"simulate a network, flows", 10_000, "simulate NETWORK"},
+	{"simulate a workflow under heft, tasks", 5000, "simulate WORKFLOW"},
+	{"simulate with carbon, jobs", 1000, "simulate CARBON"},
+	{"simulate under a Python policy, VMs", 1000, "simulate USAGE --policy PYTHON"},
 	{"forecast, VMs", 300, "forecast TRACE"},
 	{"admit under sawis, requests", 3000, "admit REQUESTS --hosts HOSTS --policy sawis"},
 	{"admit under online, requests", 3000, "admit REQUESTS --hosts HOSTS --policy online"},
 	{"admit under best, requests", 2000, "admit REQUESTS --hosts HOSTS --policy best --effort 0.02"},
 	{"place, VMs", 2000, "place REQUESTS --hosts HOSTS --effort 0.1"},
+	{"place online, pods with GPUs", 2000, "place PODS --hosts NODES --online"},
 	{"plan for balance, VMs", 2000, "plan CLUSTER --effort 0.1"},
 	{"plan for energy, VMs", 3000, "plan CLUSTER --goal energy"},
 	{"plan for a drain, VMs", 3000, "plan CLUSTER --drain host-1"},
+	{"plan to pack, VMs", 1000, "plan SOUND --goal pack --effort 0.1"},
+	{"plan to free Kubernetes nodes, nodes", 100, "plan KUBECTL --goal pack"},
+	{"maintain, VMs", 1000, "maintain SOUND"},
+	{"size, VMs", 1000, "size SOUND --host cpu=64,memory=512 --spare-hosts 1"},
+	{"watch a simulation, VMs", 1000, "watch sim:USAGE --once"},
+	{"serve and every page, VMs", 2000, "serve SOUND"},
+	{"log, entries", 50_000, "log --state STATE --find vm-7"},
 	{"check, VMs", 3000, "check SOUND --spare-hosts 1"},
 	{"schedule under easy, jobs", 50_000, "schedule JOBS --capacity cpu=128 --policy easy"},
 	{"schedule under best, jobs", 20_000, "schedule JOBS --capacity cpu=128 --policy best"},
@@ -86,6 +98,9 @@ func (b *bench) atSize(command string, size, runs int) cost {
 	if strings.Contains(command, "FOLDER") {
 		runs = 1 // a second sweep would find its results there
 	}
+	if strings.HasPrefix(command, "serve") {
+		return b.serve(b.withInputs(command, size), size)
+	}
 	return b.run(runs, nil, b.withInputs(command, size)...)
 }
 
@@ -95,7 +110,8 @@ func (b *bench) withInputs(command string, size int) []string {
 	b.must(err)
 	words := strings.Fields(command)
 	for i, word := range words {
-		words[i] = b.writeInput(folder, word, size)
+		scheme := word[:strings.Index(word, ":")+1]
+		words[i] = scheme + b.writeInput(folder, word[len(scheme):], size)
 	}
 	return words
 }

@@ -55,6 +55,16 @@ var scaleInputs = map[string]struct {
 	"SWEEP":    {file: "sweep.yaml", write: input.sweep, needs: "SMALL"},
 	"SMALL":    {file: "small.yaml", write: func(in input, _ int) { in.usage(100) }},
 	"KUBECTL":  {file: "kubectl.json", write: input.kubectl},
+	"NETWORK":  {file: "network.yaml", write: input.network, needs: "FLOWS"},
+	"FLOWS":    {file: "flows.csv", write: input.flows},
+	"WORKFLOW": {file: "workflow.yaml", write: input.workflow, needs: "GRAPH"},
+	"GRAPH":    {file: "graph.json", write: input.graph},
+	"CARBON":   {file: "carbon.yaml", write: input.carbon},
+	"PYTHON":   {file: "mine.py", write: input.policy},
+	"PODS":     {file: "pods.csv", write: input.pods},
+	"NODES":    {file: "nodes.csv", write: input.nodes},
+	"STATE":    {file: ".", needs: "AUDIT"},
+	"AUDIT":    {file: "audit.jsonl", write: input.audit},
 	"FOLDER":   {file: "results"},
 }
 
@@ -143,6 +153,87 @@ policy: none
 
 func (in input) sweep(runs int) {
 	in.printf("version: 1\nscenario: small.yaml\npolicies: [thr-mmt, best]\nseeds: %d\n", runs/2)
+}
+
+func (in input) network(flows int) {
+	in.printf(`version: 1
+hosts: [{name: node, count: %d, cpu: 8, memory: 32, bandwidth: 10Gbit/s}]
+network: {hosts_per_rack: 20, uplink: 80Gbit/s}
+flows: flows.csv
+policy: none
+`, flows/100)
+}
+
+// flows load each host's link to about a fifth.
+func (in input) flows(n int) {
+	in.printf("id,start,from,to,bytes\n")
+	for i, hosts := 0, n/100; i < n; i++ {
+		from := in.IntN(hosts)
+		in.printf("f%d,%.4f,%d,%d,%.0f\n", i, 40*float64(i)/float64(n), from, (from+1+in.IntN(hosts-1))%hosts, 1+1e8*in.ExpFloat64())
+	}
+}
+
+func (in input) workflow(int) {
+	in.printf(`version: 1
+hosts: [{name: node, count: 8, cpu: 8, memory: 32}]
+vms: [{name: worker, count: 64, cpu: 1, memory: 2, sharing: space}]
+tasks: graph.json
+binding: heft
+policy: none
+`)
+}
+
+// graph has layers of 100 tasks, each of which waits for one of the layer before.
+func (in input) graph(tasks int) {
+	in.printf(`{"schemaVersion": "1.5", "workflow": {"specification": {"tasks": [`)
+	in.list(tasks, func(i int) {
+		if in.printf(`{"id": "t%d", "parents": [`, i); i >= 100 {
+			in.printf(`"t%d"`, i/100*100-1-in.IntN(100))
+		}
+		in.printf("]}\n")
+	})
+	in.printf(`]}, "execution": {"tasks": [`)
+	in.list(tasks, func(i int) { in.printf(`{"id": "t%d", "runtimeInSeconds": %.1f}`+"\n", i, 1+60*in.ExpFloat64()) })
+	in.printf("]}}}\n")
+}
+
+func (in input) carbon(jobs int) {
+	in.printf(`version: 1
+hosts: [{name: node, count: 8, cpu: 16, memory: 64, power: [100, 300]}]
+jobs: {goal: carbon, slack: 8, generate: {count: %d, duration: %dd, length: 2h, cores: [2, 4, 8]}}
+carbon: [390, 400, 410, 380, 290, 210, 180, 220, 340, 450, 440, 410]
+`, jobs, jobs/100)
+}
+
+// policy reads every host's use in each round, and moves one VM.
+func (in input) policy(int) {
+	in.printf(`def consolidate(hosts, vms):
+    used = sorted([h for h in hosts if h.vms], key=lambda h: h.usage)
+    vm = used[-1].vms[0]
+    if used[0].fits(vm):
+        move(vm, used[0])
+`)
+}
+
+// pods ask for about as many GPUs as the nodes have.
+func (in input) pods(n int) {
+	in.printf("id,cpu,memory,gpu\n")
+	for i := range n {
+		in.printf("p%d,%d,%d,%g\n", i, 2<<in.IntN(3), 8<<in.IntN(3), [...]float64{0.25, 0.5, 0.75, 1, 1, 2}[in.IntN(6)])
+	}
+}
+
+func (in input) nodes(pods int) {
+	in.printf("id,cpu,memory,gpus\n")
+	for i := range pods / 9 {
+		in.printf("node-%d,96,384,8\n", i)
+	}
+}
+
+func (in input) audit(entries int) {
+	for i := range entries {
+		in.printf(`{"version":1,"time":"2026-03-02T00:00:00Z","who":"operator","via":"serve","action":"move","what":"move vm-%d from a to b","vm":"vm-%[1]d","outcome":"done"}`+"\n", i)
+	}
 }
 
 // jobs have a mean of 6.2 cores for 1,930 seconds.
