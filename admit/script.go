@@ -67,6 +67,9 @@ func (s scripted) Admit(ctx context.Context, p *Problem, _ Options) (Answer, err
 		return Answer{}, err
 	}
 	defer d.Close()
+	if err := d.Start(); err != nil {
+		return Answer{}, err
+	}
 	d.lines, d.starts = p.calendars(slots), make([]time.Duration, len(p.Hosts))
 	for _, i := range booking.Order(len(slots), func(a, b int) int { return cmp.Compare(p.Requests[a].Booked(), p.Requests[b].Booked()) }) {
 		if r := &p.Requests[i]; !r.Promised && ctx.Err() == nil {

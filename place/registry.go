@@ -50,7 +50,7 @@ func builtIn() *registry.Registry[Policy] {
 // New returns a new policy, chosen by a spec such as "isaps:psi=0.8". The seed feeds
 // any random choice that it makes.
 // A spec may also name a file: "mine.star", or a program, "mine.py" or "exec:./mine". A program
-// starts at the policy's first decision, and ends with the run or at the policy's Close.
+// starts with a run or at the first decision, and ends with the run or at the policy's Close.
 func New(spec string, seed uint64) (Policy, error) { return policies.New(spec, seed) }
 
 // Register offers a policy of your own to [New]. Each call of build must return a

@@ -22,14 +22,12 @@ type scripted struct {
 func newScripted(path string, seed uint64) (Policy, error) {
 	s := new(scripted)
 	s.vm = script.Requests("vm", func() *workload.Request { return &s.problem.Requests[s.request] }, script.Fields{"now": s.now})
-	s.hosts = script.Hosts(func(h int) *cluster.Host { return &s.problem.Hosts[h] }, script.Fields{
-		"on":          func(h int) script.Value { return script.Bool(s.fleet.Running(h)) },
-		"booked":      func(h int) script.Value { return script.Number(s.fleet.Load(h)) },
-		"fullness":    func(h int) script.Value { return script.Number(s.fleet.Fullness(s.request, h) / 2) },
-		"free_cores":  s.left(func(cpu, _ int64, _ []int64) script.Value { return script.Cores(cpu) }),
-		"free_memory": s.left(func(_, memory int64, _ []int64) script.Value { return script.GiB(memory) }),
-		"free_gpus":   s.left(func(_, _ int64, gpus []int64) script.Value { return script.Shares(gpus) }),
-	}).Supplied(func() cluster.Grid { return s.problem.Grid }, func(h int) int { return h })
+	host := func(h int) *cluster.Host { return &s.problem.Hosts[h] }
+	s.hosts = script.Hosts(host, script.Fields{
+		"on":       func(h int) script.Value { return script.Bool(s.fleet.Running(h)) },
+		"booked":   func(h int) script.Value { return script.Number(s.fleet.Load(h)) },
+		"fullness": func(h int) script.Value { return script.Number(s.fleet.Fullness(s.request, h) / 2) },
+	}).Roomy(host, s.room).Supplied(func() cluster.Grid { return s.problem.Grid }, func(h int) int { return h })
 	var err error
 	s.Program, err = script.Load(path, seed, script.Interface{
 		Decider: "place", Function: "place", Parameters: []string{"vm", "hosts"}, Kinds: []*script.Kind{s.vm, s.hosts},
@@ -48,19 +46,19 @@ func (s *scripted) now(int) script.Value {
 	return script.Seconds(s.problem.Grid.Now())
 }
 
-// left makes a field of what a host has left, which is None if the fleet cannot say.
-func (s *scripted) left(read func(cpu, memory int64, gpus []int64) script.Value) func(int) script.Value {
-	return func(h int) script.Value {
-		switch fleet := s.fleet.(type) {
-		case *calendar:
-			r := &s.problem.Requests[s.request]
-			room := fleet.lines[h].Room(r.Start, r.Finish)
-			return read(room.Free[cluster.CPU], room.Free[cluster.Memory], room.GPUs)
-		case Gauge:
-			return read(fleet.Left(h))
-		}
-		return script.Value{}
+// roomy is a [Fleet] that shows all that a host has left, as the simulator's does.
+type roomy interface{ Room(host int) cluster.Room }
+
+// room is empty in a fleet that cannot say.
+func (s *scripted) room(h int) cluster.Room {
+	if c, ok := s.fleet.(*calendar); ok {
+		r := &s.problem.Requests[s.request]
+		return c.lines[h].Room(r.Start, r.Finish)
 	}
+	if fleet, ok := s.fleet.(roomy); ok {
+		return fleet.Room(h)
+	}
+	return cluster.Room{}
 }
 
 func (s *scripted) waitUntil(args []any) (script.Value, error) {

@@ -36,6 +36,9 @@ func Solve(ctx context.Context, p *Problem, policy Policy, options Options) (Res
 		return Result{}, err
 	}
 	defer process.Close(policy)
+	if err := process.Start(policy); err != nil {
+		return Result{}, err
+	}
 	answer, err := policy.Place(ctx, p, options)
 	if err != nil {
 		return Result{}, err

@@ -12,6 +12,9 @@ import (
 // checkPolicy makes the paths in a spec start from the scenario's folder, and tries it.
 // That starts no program, though a run will.
 func checkPolicy[P any](l *loader, key string, text *string, known []registry.Description, build func(string, uint64) (P, error)) {
+	if Decider(key) == l.varied {
+		return
+	}
 	written := *text
 	*text = l.anchor(written, known)
 	err := l.consent.Permit(written)

@@ -105,7 +105,7 @@ func (l *loader) addBookedVMs(config *sim.Config, p *admit.Problem, slots []clus
 			return
 		}
 		vm := sim.VM{ID: "booking-" + r.ID, Size: r.Size, Needs: r.Needs, Labels: r.Labels, Speed: slowest, Usage: &usage, Reserved: true, Revenue: r.Weight}
-		if l.file.Placement == "" || r.Host != "" {
+		if l.file.Placement == "" && l.varied != Placement || r.Host != "" {
 			vm.Host = p.Hosts[slot.Host].ID
 		}
 		config.VMs = append(config.VMs, vm)

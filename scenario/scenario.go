@@ -56,18 +56,40 @@ func Load(ctx context.Context, path string, options Options) (*Scenario, error) 
 	if err != nil {
 		return nil, err
 	}
+	return fromDocument(ctx, doc, filepath.Dir(path), options)
+}
+
+// Parse is [Load] for a scenario that is in no file. Errors call it by the name, and its paths start from the working folder.
+func Parse(ctx context.Context, name, text string, options Options) (*Scenario, error) {
+	doc, err := yamlfile.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return fromDocument(ctx, doc, ".", options)
+}
+
+func fromDocument(ctx context.Context, doc *yamlfile.Document, folder string, options Options) (*Scenario, error) {
+	l, err := read(ctx, doc, folder, options, "")
+	if err == nil {
+		err = l.addReservations(ctx, &l.scenario.config)
+	}
+	if err = cmp.Or(err, doc.Err(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	return &l.scenario, nil
+}
+
+// read does all but admission, which comes last: it is slow, and rules do not name its VMs.
+func read(ctx context.Context, doc *yamlfile.Document, folder string, options Options, varied Decider) (*loader, error) {
 	if err := doc.CheckVersion(version); err != nil {
 		return nil, err
 	}
-	l := loader{doc: doc, folder: filepath.Dir(path), options: options, consent: process.ConsentOf(ctx)}
+	l := &loader{doc: doc, folder: folder, options: options, consent: process.ConsentOf(ctx), varied: varied}
 	l.consent.All = l.consent.All || options.AllowPrograms
 	if err := doc.Decode(&l.file, options.Set); err != nil {
 		return nil, err
 	}
-	if err := l.load(ctx); err != nil {
-		return nil, err
-	}
-	return &l.scenario, nil
+	return l, l.load(ctx)
 }
 
 // Config returns one run under a new policy such as "thr-mmt:threshold=0.9", or
@@ -100,6 +122,8 @@ type loader struct {
 	consent  process.Consent
 	file     file
 	scenario Scenario
+	// varied is the key, if any, whose policy the caller will give.
+	varied Decider
 
 	work work
 	// timed and signals hold what may have dates, and start is the date of time 0, if there is one.
@@ -127,9 +151,7 @@ func (l *loader) load(ctx context.Context) error {
 	if err := l.check(); err != nil {
 		return err
 	}
-	// Admission comes last: it is slow, and rules do not name its VMs.
-	admit := func(config *sim.Config) error { return l.addReservations(ctx, config) }
-	for _, add := range []func(*sim.Config) error{l.addHosts, l.addNetwork, l.addSites, l.addDrains, l.readTariff, l.readWork, l.addTariff, l.inheritTariff, l.addFailures, l.addVMs, l.addJobs, admit} {
+	for _, add := range []func(*sim.Config) error{l.addHosts, l.addNetwork, l.addSites, l.addDrains, l.readTariff, l.readWork, l.addTariff, l.inheritTariff, l.addFailures, l.addVMs, l.addJobs} {
 		if err := cmp.Or(add(&l.scenario.config), l.doc.Err(), ctx.Err()); err != nil {
 			return err
 		}

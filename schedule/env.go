@@ -174,6 +174,9 @@ func Run(ctx context.Context, p *Problem, policy Policy) (Result, error) {
 func runSets(ctx context.Context, p *Problem, policy Policy, before func(jobs []int32)) (Result, error) {
 	defer process.Close(policy)
 	e, err := NewEnv(p)
+	if err == nil {
+		err = process.Start(policy)
+	}
 	if err != nil {
 		return Result{}, err
 	}

@@ -11,7 +11,7 @@ import (
 
 // scripted lets a user's pick(jobs, cluster) choose among the jobs that can start.
 type scripted struct {
-	program           *script.Program
+	*script.Program
 	jobs, pool, hosts *script.Kind
 	state             *State
 	// The script may ask for a host, and to be called again at a time.
@@ -46,7 +46,7 @@ func newScripted(path string, seed uint64) (Policy, error) {
 	}).Sized("", func(int) cluster.Resources { return s.state.Capacity }).Sized("free_", func(int) cluster.Resources { return s.state.Free })
 	s.pool.Supplied(grid, func(int) int { return 0 }).Fields["watts"] = s.watts
 	var err error
-	s.program, err = script.Load(path, seed, script.Interface{
+	s.Program, err = script.Load(path, seed, script.Interface{
 		Decider: "schedule", Function: "pick", Parameters: []string{"jobs", "cluster"}, Kinds: []*script.Kind{s.jobs, s.hosts, s.pool},
 		Functions: map[string]script.Function{"wait_until": {Arguments: 1, Call: s.waitUntil}, "start_on": {Arguments: 1, Call: s.startOn}},
 	})
@@ -69,8 +69,6 @@ func (s *scripted) startOn(args []any) (_ script.Value, err error) {
 	return script.Value{}, err
 }
 
-func (s *scripted) Close() error { return s.program.Close() }
-
 func (s *scripted) Choose(state *State) (Action, error) {
 	s.state, s.host, s.recall = state, cluster.NoHost, 0
 	s.hosts.Reset(len(state.Rooms))
@@ -80,14 +78,14 @@ func (s *scripted) Choose(state *State) (Action, error) {
 	for i, action := range state.Startable {
 		startable[i] = action.Job
 	}
-	job, err := s.program.Choose(s.jobs, func(job int) bool { return slices.Contains(startable, job) }, s.jobs.List(startable), s.pool.At(0))
+	job, err := s.Program.Choose(s.jobs, func(job int) bool { return slices.Contains(startable, job) }, s.jobs.List(startable), s.pool.At(0))
 	if job < 0 {
 		return Wait(), err
 	}
 	if s.host == cluster.NoHost {
 		return state.Startable[slices.Index(startable, job)], nil
 	} else if !state.mayStart(&state.Waiting[job], s.host) {
-		return Wait(), s.program.Errorf("the job cannot start on %s now; ask host.fits(job) first", state.hosts[s.host].ID)
+		return Wait(), s.Errorf("the job cannot start on %s now; ask host.fits(job) first", state.hosts[s.host].ID)
 	}
 	return Action{job, s.host}, nil
 }

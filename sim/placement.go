@@ -120,6 +120,9 @@ func (p placing) Left(host int) (cpu, memory int64, gpus []int64) {
 	return free[cluster.CPU], free[cluster.Memory], p.s.ledger.FreeGPUs(host)
 }
 
+// Room is for the user's own policies.
+func (p placing) Room(host int) cluster.Room { return p.s.ledger.Room(host, p.s.hosts[host].speed) }
+
 func (p placing) Take(request, host int) {
 	s, v := p.s, p.vms[request]
 	if host < 0 || host >= len(s.hosts) || v.life == present || !p.Fits(request, host) {

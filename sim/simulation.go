@@ -102,6 +102,9 @@ type Simulation struct {
 func Run(ctx context.Context, config Config) (Result, error) {
 	defer process.Close(config.Policy, config.Placement, config.Batch.Policy)
 	s, err := New(config)
+	if err == nil {
+		err = process.Start(config.Policy, config.Placement, config.Batch.Policy)
+	}
 	if err != nil {
 		return Result{}, err
 	}

@@ -23,7 +23,9 @@ type EnvOptions struct {
 	Scenario Scenario
 	Text     string
 	Jobs     Jobs
-	// EpisodeJobs, if above 0, is the most jobs of a file in one episode.
+	// Requests is a file to place on the hosts of Jobs.
+	Requests string
+	// EpisodeJobs, if above 0, is the most jobs or requests of a file in one episode.
 	EpisodeJobs int
 }
 
@@ -48,7 +50,7 @@ func Env(ctx context.Context, o EnvOptions, in io.Reader, out io.Writer, front F
 
 // Simulates reports whether the episodes are runs of a scenario.
 func (o EnvOptions) Simulates() bool {
-	return o.Decider != gym.Schedule || o.Scenario.Path != "" || o.Text != ""
+	return o.Decider != gym.Schedule && o.Requests == "" || o.Scenario.Path != "" || o.Text != ""
 }
 
 func (o EnvOptions) game(ctx context.Context, front Front) (gym.Game, error) {
@@ -69,6 +71,15 @@ func (o EnvOptions) game(ctx context.Context, front Front) (gym.Game, error) {
 			return s.Config("")
 		}
 		return o.Game()
+	case o.Requests != "":
+		if o.Jobs.Hosts == "" {
+			return gym.Game{}, fault.Inputf("--requests needs --hosts")
+		}
+		problem, _, err := PlaceOptions{Requests: o.Requests, Hosts: o.Jobs.Hosts}.read(front)
+		if err != nil {
+			return gym.Game{}, err
+		}
+		return gym.Requests(*problem, o.EpisodeJobs), problem.Validate()
 	case o.Jobs.Path == "":
 		pool := cluster.Host{ID: "pool", Size: defaultPool}
 		return gym.Jobs(schedule.Problem{Hosts: []cluster.Host{pool}, Goal: o.Jobs.Goal, MaxWait: o.Jobs.MaxWait}, gym.Generated, o.Slots), nil

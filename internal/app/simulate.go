@@ -15,6 +15,7 @@ import (
 	"github.com/tonnage/tonnage/internal/input/named"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/parallel"
+	"github.com/tonnage/tonnage/internal/plugin/process"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/scenario"
@@ -50,6 +51,8 @@ type SimulateOptions struct {
 	Scenario
 	// Policies is empty for the scenario's own and, in a comparison, the usual baselines.
 	Policies []string
+	// Vary is the kind of the policies, consolidation if it is empty, or else placement, jobs or admission.
+	Vary string
 	// Records keeps what saving the result, or its page, needs.
 	Records bool
 }
@@ -66,13 +69,16 @@ func Simulate(ctx context.Context, o SimulateOptions, front Front) (*report.Run,
 	policy := cmp.Or(cmp.Or(o.Policies...), s.Policy)
 	runs, err := trial{s.Config, []string{policy}, o.Records, report.RunFiles, o.inputs}.run(ctx, front)
 	if runs == nil {
-		return nil, err
+		return nil, withOtherKind(err, o.Policies, func(d decider) string { return "give it with --set " + string(d.key) + "=" + policy })
 	}
 	return &runs[0], err
 }
 
 // Compare runs a scenario under several policies.
 func Compare(ctx context.Context, o SimulateOptions, front Front) (*report.Comparison, error) {
+	if i := slices.IndexFunc(otherDeciders, func(d decider) bool { return d.name == o.Vary }); i >= 0 {
+		return o.compareAs(ctx, otherDeciders[i], front)
+	}
 	s, err := o.load(ctx, front)
 	if err != nil {
 		return nil, err
@@ -85,9 +91,14 @@ func Compare(ctx context.Context, o SimulateOptions, front Front) (*report.Compa
 			policies = append(policies, s.Policy)
 		}
 	}
+	if o.Vary == "" && slices.ContainsFunc(policies, isAgent) {
+		if config, _ := s.Config("none"); len(config.Batch.Jobs) > 0 || config.Placement != nil {
+			return nil, fault.Inputf("say what the agent decides: add --vary consolidation, --vary placement or --vary jobs")
+		}
+	}
 	runs, err := trial{s.Config, policies, o.Records, report.RunFiles.ForEach(policies), o.inputs}.run(ctx, front)
 	if runs == nil {
-		return nil, err
+		return nil, withOtherKind(err, o.Policies, func(d decider) string { return "add --vary " + d.name })
 	}
 	return &report.Comparison{Runs: runs}, err
 }
@@ -159,7 +170,17 @@ func (t trial) configure(front Front) (configs []sim.Config, err error) {
 		config.Records, config.Progress = t.records, front.Progress("simulating", i, len(t.policies))
 		configs = append(configs, config)
 	}
-	return configs, front.CheckOutputs(t.results, t.inputs)
+	if err := front.CheckOutputs(t.results, t.inputs); err != nil {
+		return nil, err
+	}
+	var policies []any
+	for _, config := range configs {
+		policies = append(policies, config.Policy, config.Placement, config.Batch.Policy)
+	}
+	if err = process.Start(policies...); err != nil {
+		process.Close(policies...)
+	}
+	return configs, err
 }
 
 // run simulates on all cores. After an interruption it returns the runs that have figures.

@@ -25,6 +25,7 @@ func newEnv() *cobra.Command {
 	flags.Var(choice(&o.Objective, "objective", "energy", "cost", "carbon"), "objective", "what placement and consolidation want low: energy, cost or carbon")
 	flags.Var(numberFlag(&o.Penalty), "penalty", "the cost of a core-hour that is not served, or of a job that is left out")
 	flags.StringVar(&o.Jobs.Path, "jobs", "", "schedule the jobs in this `file`")
+	flags.StringVar(&o.Requests, "requests", "", "place the requests in this `file` on --hosts")
 	addJobFlags(cmd, &o.Jobs)
 	flags.IntVar(&o.EpisodeJobs, "episode-jobs", 0, "the largest `number` of the file's jobs in an episode")
 	flags.IntVar(&o.Slots, "slots", gym.UsualSlots, "the `number` of jobs that the agent is shown")
@@ -51,16 +52,18 @@ func newEnv() *cobra.Command {
 
 // checkEnvFlags refuses the flags that this kind of environment would ignore.
 func checkEnvFlags(flags *pflag.FlagSet, o app.EnvOptions) (err error) {
-	ofFiles := []string{"jobs", "capacity", "hosts", "span", "slack", "window", "episode-jobs"}
+	ofFiles := []string{"requests", "jobs", "capacity", "hosts", "span", "slack", "window", "episode-jobs"}
 	ofScenarios := []string{"set", "usage", "penalty", "objective"}
 	kind, idle := "generated jobs", slices.Concat(ofFiles, ofScenarios)
 	switch {
+	case o.Decider == gym.Place && !o.Simulates():
+		kind, idle = "a file of requests", append(ofScenarios, "jobs", "capacity", "span", "slack", "window", "goal", "max-wait", "slots")
 	case o.Decider != gym.Schedule:
 		kind, idle = "this environment", append(ofFiles, "goal", "max-wait", "slots")
 	case o.Simulates():
 		kind, idle = "the jobs of a scenario", append(ofFiles, "goal", "max-wait", "objective")
 	case o.Jobs.Path != "":
-		kind, idle = "a file of jobs", ofScenarios
+		kind, idle = "a file of jobs", append(ofScenarios, "requests")
 	}
 	if i := slices.IndexFunc(idle, flags.Changed); i >= 0 {
 		err = fault.Inputf("--%s does not apply to %s", idle[i], kind)

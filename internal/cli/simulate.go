@@ -31,11 +31,14 @@ func newSimulate() *cobra.Command {
 func newCompare() *cobra.Command {
 	cmd := command("compare SCENARIO", "Simulate a data centre under several policies, side by side",
 		`  tonnage compare examples/day-night.yaml
-  tonnage compare examples/day-night.yaml --policy none,thr-mmt:threshold=0.7,lr-mmt --out results`)
+  tonnage compare examples/day-night.yaml --policy none,thr-mmt:threshold=0.7,lr-mmt --out results
+  tonnage compare examples/carbon.yaml --vary jobs --policy fcfs,best`)
 	cmd.Long = cmd.Short + ". Savings are against the first."
 	o := addSimulateFlags(cmd)
 	cmd.Flags().StringSliceVar(&o.Policies, "policy", nil,
-		"consolidation `policies`, with commas between (default none, thr-mmt, mad-mmt, lr-mmt, and the scenario's or best)")
+		"`policies`, with commas between (default for consolidation none, thr-mmt, mad-mmt, lr-mmt, and the scenario's or best)")
+	cmd.Flags().Var(choice(&o.Vary, "kind", "consolidation", "placement", "jobs", "admission"), "vary",
+		"the `kind` of those policies: consolidation (the default), placement, jobs or admission")
 	cmd.PreRun = func(*cobra.Command, []string) { o.Policies, o.Records = trimList(o.Policies), needsRecords(cmd) }
 	return performs(cmd, app.Compare, o, tabulateRuns[*report.Comparison](&o.Seed), &o.Path)
 }

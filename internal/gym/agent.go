@@ -1,7 +1,6 @@
 package gym
 
 import (
-	"io"
 	"slices"
 	"strconv"
 
@@ -19,19 +18,19 @@ func init() {
 	offer(schedule.Offer, "Schedule", func(a agent, v registry.Values) schedule.Policy {
 		return struct {
 			*scheduler
-			io.Closer
+			agent
 		}{&scheduler{slots: v.Int("slots"), choose: a.act}, a}
 	}, slots)
 	offer(place.Offer, "Place", func(a agent, _ registry.Values) place.Policy {
 		return struct {
 			*placer
-			io.Closer
+			agent
 		}{&placer{choose: a.act}, a}
 	})
 	offer(consolidate.Offer, "Consolidate", func(a agent, _ registry.Values) consolidate.Policy {
 		return struct {
 			*consolidator
-			io.Closer
+			agent
 		}{&consolidator{choose: a.act}, a}
 	})
 }

@@ -41,10 +41,15 @@ func From(jobs []workload.Job, most, offset int) Draw {
 			return nil, nil, fault.Inputf("there are no jobs")
 		}
 		i := seed % uint64(len(sets))
-		count := min(cmp.Or(most, len(sets[i])), len(sets[i]))
-		first := rand.New(rand.NewPCG(seed, 0)).IntN(len(sets[i]) - count + 1)
+		first, count := stretch(seed, len(sets[i]), most)
 		return sets[i][first : first+count], map[string]any{"first": firsts[i] + first, "count": count}, nil
 	}
+}
+
+// stretch draws at most so many of n items in a row, or all if most is 0.
+func stretch(seed uint64, n, most int) (first, count int) {
+	count = min(cmp.Or(most, n), n)
+	return rand.New(rand.NewPCG(seed, 0)).IntN(n - count + 1), count
 }
 
 // Jobs is the game of `tonnage schedule` on a problem, with the jobs that are drawn in place of its own.

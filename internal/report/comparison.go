@@ -6,11 +6,17 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/tonnage/tonnage/schedule"
 )
 
 // Comparison is one scenario under several policies. The first is the baseline.
 type Comparison struct {
 	Runs []Run `json:"runs"`
+	// Varied is the kind of the policies, unless that is consolidation: placement, jobs or admission.
+	Varied string `json:"varied,omitempty"`
+	// Goal is that of the jobs.
+	Goal schedule.Goal `json:"-"`
 }
 
 // Table shows a row for each policy, with the figures that apply to any of them.
@@ -60,6 +66,9 @@ func (c Comparison) lead() (Run, string) {
 		whole := slices.IndexFunc(c.Runs, func(r Run) bool { return !r.Interrupted })
 		return c.Runs[max(whole, 0)], "The comparison was interrupted, so its runs cover different spans."
 	}
+	if c.Varied == "jobs" || c.Varied == "admission" {
+		return c.leadByAim()
+	}
 	var all []standing
 	for _, r := range c.Runs {
 		all = append(all, r.standing(*cmp.Or(r.Imbalance, &r.EnergyKWh)))
@@ -83,6 +92,40 @@ func (c Comparison) lead() (Run, string) {
 		claim = "ties for the most even hosts"
 	}
 	return lead, fmt.Sprintf("%s %s, %s, and %s.", lead.Policy, claim, cost, lead.service())
+}
+
+// aim returns what a policy for jobs or admission wants low, and that in words.
+func (c Comparison) aim(r Run) (s standing, name, text string) {
+	switch {
+	case c.Varied == "admission":
+		return standing{cost: -r.Revenue}, "highest revenue", Figure(r.Revenue)
+	case c.Goal == schedule.Deadlines:
+		return standing{cost: float64(r.DeadlinesMissed)}, "fewest missed deadlines", Count(r.DeadlinesMissed)
+	case r.Shifting == nil:
+		return r.standing(r.MeanSlowdown), "lowest mean slowdown", slowdown(r.MeanSlowdown)
+	}
+	s = r.standing(r.Shifting.Jobs)
+	if s.undone += float64(r.DeadlinesMissed); c.Goal == schedule.Cost {
+		return s, "lowest cost of jobs", Figure(s.cost)
+	}
+	return s, "least carbon of jobs", Figure(s.cost) + " kg"
+}
+
+func (c Comparison) leadByAim() (Run, string) {
+	var all []standing
+	for _, r := range c.Runs {
+		s, _, _ := c.aim(r)
+		all = append(all, s)
+	}
+	i, cheapest := fairest(all)
+	lead, claim := c.Runs[i], "has the"
+	_, name, text := c.aim(lead)
+	if i != cheapest {
+		name += " of those that do the most work"
+	} else if tied(all, i) {
+		claim = "ties for the"
+	}
+	return lead, fmt.Sprintf("%s %s %s, %s, and %s.", lead.Policy, claim, name, text, lead.service())
 }
 
 // unfair notes each saving that comes with less work than the first run does.

@@ -26,7 +26,7 @@ type ReplayRun struct {
 
 // NewReplay works out the savings of runs against the first.
 func NewReplay(runs []Run, price float64, assumptions []string) Replay {
-	r := Replay{Price: price, Assumptions: assumptions, comparison: Comparison{runs}}
+	r := Replay{Price: price, Assumptions: assumptions, comparison: Comparison{Runs: runs}}
 	for _, run := range runs {
 		var saved float64
 		if !run.Interrupted && !runs[0].Interrupted {

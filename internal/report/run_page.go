@@ -103,6 +103,7 @@ func (c Comparison) bars() (charts []page.Chart) {
 		{"Cost", "Electricity (the scenario's currency)", func(r Run) float64 { return r.Cost }},
 		{"Carbon", "Carbon (kg)", func(r Run) float64 { return r.CarbonKg }},
 		{"Sent between racks", "GB", func(r Run) float64 { return cmp.Or(r.Network, new(sim.NetworkFigures)).BetweenRacks / 1e9 }},
+		{"Slowdown", "Mean slowdown of jobs", func(r Run) float64 { return r.MeanSlowdown }},
 		{"Missed deadlines", "Jobs", func(r Run) float64 { return float64(r.DeadlinesMissed) }},
 	} {
 		if slices.ContainsFunc(c.Runs, func(r Run) bool { return figure.value(r) != 0 }) {

@@ -40,7 +40,9 @@ func lossInWords(p *schedule.Problem, loss float64) string {
 
 // slowdown keeps a digit more than Figure near 1, where policies differ little.
 func slowdown(x float64) string {
-	if x < 10 {
+	if x == 0 { // No job ran.
+		return "-"
+	} else if x < 10 {
 		return fmt.Sprintf("%.3f", x)
 	}
 	return Figure(x)

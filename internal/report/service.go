@@ -137,7 +137,7 @@ func fairest(all []standing) (fair, cheapest int) {
 }
 
 // cheaper overlooks what rounding alone can cause.
-func (s standing) cheaper(other standing) bool { return s.cost < other.cost*(1-1e-9) }
+func (s standing) cheaper(other standing) bool { return s.cost < other.cost-math.Abs(other.cost)*1e-9 }
 
 // tied reports whether another contender costs what one does.
 func tied(all []standing, one int) bool {

@@ -22,7 +22,7 @@ func TestDoingLessNeverWins(t *testing.T) {
 	} {
 		c.other.Duration, c.other.EnergyKWh = 60, 5
 		runs := []Run{none, {"mine", c.other}}
-		compared, replayed := Comparison{runs}.Table(), NewReplay(runs, 1, nil).Table()
+		compared, replayed := Comparison{Runs: runs}.Table(), NewReplay(runs, 1, nil).Table()
 		if strings.HasPrefix(compared.Title, "mine uses the least energy") != c.fair || strings.HasPrefix(compared.Title, "none") == c.fair {
 			t.Errorf("got %s", compared.Title)
 		}

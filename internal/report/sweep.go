@@ -267,6 +267,8 @@ func (s Sweep) answer() string {
 	}
 	if means[0]["shifting_jobs"] > 0 && len(names) > 1 {
 		end += " " + leastCharge(names, means, slices.Clone(all))
+	} else if s.Compare == "jobs.policy" && len(names) > 1 {
+		end += " " + bestForJobs(names, means, slices.Clone(all))
 	}
 	if s.Failed > 0 {
 		end += " " + failed + "."
@@ -284,6 +286,16 @@ func leastCharge(names []string, means []map[string]float64, all []standing) str
 		return "None that did as much work charged the jobs less than " + names[0] + "."
 	}
 	return fmt.Sprintf("%s charged the jobs %s less than %s.", names[best], Percent(1-all[best].cost/all[0].cost), names[0])
+}
+
+// bestForJobs answers for policies that are there to serve jobs, whatever energy that takes.
+func bestForJobs(names []string, means []map[string]float64, all []standing) string {
+	for k := range all {
+		all[k].cost = means[k]["mean_slowdown"]
+		all[k].undone += means[k]["deadlines_missed"]
+	}
+	best, _ := fairest(all)
+	return fmt.Sprintf("Of those that did the most jobs in time, none had a lower slowdown than %s, %s.", names[best], slowdown(all[best].cost))
 }
 
 var sweepFiles = files[Sweep]{

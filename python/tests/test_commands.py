@@ -89,6 +89,22 @@ def test_a_sweep_of_dicts_resumes(small):
     assert saved == {path: path.stat().st_mtime_ns for path in saved}
 
 
+def test_a_sweep_leaves_all_in_its_folder_and_can_be_repeated():
+    jobs = pd.DataFrame({"id": ["a", "b"], "submit": 0, "runtime": [60, 10], "cpu": 2})
+    study = {"scenario": {"hosts": [{"name": "h", "cpu": 2, "memory": "4GiB", "power": [1, 2]}], "jobs": jobs}, "policies": ["none"]}
+    before = set(Path().iterdir())
+    tonnage.sweep(study, "out")
+    tonnage.sweep(study, "out")
+    assert set(Path().iterdir()) == before | {Path("out")}
+    assert tonnage.sweep("out/sweep.json", "again").summary["repeat"]["same"]
+
+
+def test_compare_varies_the_policy_for_jobs_of_a_dict():
+    jobs = pd.DataFrame({"id": ["a", "b"], "submit": 0, "runtime": [60, 10], "cpu": 2})
+    runs = tonnage.compare({"hosts": [{"name": "h", "cpu": 2, "memory": "4GiB", "power": [1, 2]}], "jobs": jobs}, ["fcfs", "sjf"], vary="jobs")
+    assert list(runs["mean_slowdown"]) == pytest.approx([(1 + 7) / 2, (1 + 7 / 6) / 2])
+
+
 def test_text_that_begins_with_a_dash_stays_a_value(small):
     for name in ("--help", "-"):
         Path(name).write_text(json.dumps(small))

@@ -172,3 +172,14 @@ def test_mistakes_are_named(small):
     Path("mine.py").write_text("def act(observation, mask): return 99\n")
     with pytest.raises(tonnage.InputError, match=r"mine\.py:1: act returned 99"):
         tonnage.simulate(small, AGENT)
+
+
+def test_an_episode_on_pods_is_a_run_of_place(hashing):
+    pods = pd.DataFrame({"id": range(30), "cpu": [1, 2, 3] * 10, "memory": "1GiB", "gpu": [0.3, 0.5, 1] * 10})
+    nodes = pd.DataFrame({"id": ["a", "b", "c"], "cpu": 12, "memory": "64GiB", "gpus": 4})
+    rewards, info = play(gymnasium.make(PLACE, requests=pods, hosts=nodes), hashing)
+    run = tonnage.place(pods, AGENT, hosts=nodes, online=True).iloc[0]
+    assert info["figures"]["unplaced"] == run["unplaced"] == 30 - run["placed"] > 0
+    assert info["figures"]["gpu_allocated"] == run["gpu_allocated"]
+    assert sum(rewards) == pytest.approx(-run["unplaced"] / 30)
+    assert len(play(gymnasium.make(PLACE, requests=pods, hosts=nodes, episode_jobs=5), hashing)[0]) == 5

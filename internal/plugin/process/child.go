@@ -96,9 +96,11 @@ func start(file spec.File) (*child, error) {
 	c := &child{cmd: cmd, in: in, out: out, lines: bufio.NewScanner(out), exited: make(chan struct{})}
 	c.lines.Buffer(nil, maxLine)
 	children.Store(c, nil)
+	untie := tie(cmd.Process)
 	go func() {
 		_ = cmd.Wait() // exchange reports the status.
 		killGroup(cmd.Process)
+		untie()
 		children.Delete(c)
 		close(c.exited)
 	}()

@@ -3,7 +3,9 @@ package process_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -38,14 +40,40 @@ def act(values):
 					t.Errorf("got %v, want %q", err, want)
 				}
 			}
-			for _, pid := range pids {
-				for tries := 0; alive(pid); tries++ {
-					if time.Sleep(10 * time.Millisecond); tries > 1000 {
-						t.Fatalf("process %d still runs", pid)
-					}
-				}
-			}
+			awaitEnd(t, pids...)
 		})
+	}
+}
+
+func TestNoProcessOutlivesAKill(t *testing.T) {
+	const variable = "KILLED_BY_TEST"
+	if os.Getenv(variable) != "" {
+		p := python(t, "import os, subprocess\ndef act(values): return [os.getpid(), subprocess.Popen(['sleep', '60']).pid]\n", "")
+		var pids []int
+		if err := p.Call(&pids, 0); err != nil {
+			t.Fatal(err)
+		}
+		fmt.Println(pids[0], pids[1])
+		t.Fatal(syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	}
+	python(t, "", "")
+	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), variable+"=1", "TMPDIR="+t.TempDir())
+	printed, _ := cmd.Output()
+	var policy, child int
+	if _, err := fmt.Sscan(string(printed), &policy, &child); err != nil {
+		t.Fatalf("%v: %s", err, printed)
+	}
+	awaitEnd(t, policy, child)
+}
+
+func awaitEnd(t *testing.T, pids ...int) {
+	for _, pid := range pids {
+		for tries := 0; alive(pid); tries++ {
+			if time.Sleep(10 * time.Millisecond); tries > 1000 {
+				t.Fatalf("process %d still runs", pid)
+			}
+		}
 	}
 }
 

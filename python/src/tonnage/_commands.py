@@ -51,17 +51,19 @@ def plan(snapshot: Document, **flags: Any) -> Result:
 def sweep(study: Document, out: File | None = None, **flags: Any) -> Result:
     """Runs a scenario over many settings, policies and seeds, and returns a row for each run.
 
-    A dict is written to the working folder, where its paths start. With out, it stays there for the study's record.
+    During the call a dict lies in the working folder, where its paths start. With out, its frames are kept there, under frames.
     """
     if not isinstance(study, Mapping):
         return perform("sweep", study, {"out": out, **flags})
-    inputs = Inputs(".", "sweep-" if out else f".tonnage-{uuid.uuid4().hex}-")
+    # A sweep resumes only from files of the same names.
+    name = uuid.uuid5(uuid.NAMESPACE_URL, str(Path(out))) if out else uuid.uuid4()
+    inputs = Inputs(".", f".tonnage-{name.hex[:12]}-", Inputs(Path(out, "frames")) if out else None)
     try:
         if isinstance(study.get("scenario"), Mapping):
             study = {**study, "scenario": inputs.file(inputs.json(study["scenario"]), ".json")}
         return perform("sweep", inputs.file(inputs.json(study), ".json"), {"out": out, **flags})
     finally:
-        for path in () if out else inputs.written:
+        for path in inputs.written:
             path.unlink(missing_ok=True)
 
 

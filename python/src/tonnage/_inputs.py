@@ -25,14 +25,15 @@ STDIN = "-"
 class Inputs:
     """Keeps what has no file yet in a folder, under names that follow from the contents."""
 
-    def __init__(self, folder: File, prefix: str = "") -> None:
-        self.folder, self.prefix = Path(folder), prefix
+    def __init__(self, folder: File, prefix: str = "", tables: Inputs | None = None) -> None:
+        self.folder, self.prefix, self.tables = Path(folder), prefix, tables
         self.written: set[Path] = set()
 
     def file(self, text: str, suffix: str) -> str:
         data = text.encode()
         path = self.folder / f"{self.prefix}{hashlib.sha256(data).hexdigest()[:12]}{suffix}"
         self.written.add(path)
+        self.folder.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
         return str(path)
 
@@ -40,7 +41,7 @@ class Inputs:
         frame = frame.reset_index(drop=frame.index.names == [None] or frame.index.name in frame.columns)
         for name in frame.select_dtypes("timedelta"):
             frame[name] = frame[name].map(self.text, na_action="ignore")
-        return self.file(frame.to_csv(index=False), ".csv")
+        return (self.tables or self).file(frame.to_csv(index=False), ".csv")
 
     def plain(self, value: Any) -> Any:
         """Returns what JSON can hold for a value that it cannot."""

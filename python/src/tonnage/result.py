@@ -48,6 +48,8 @@ def figures(run: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in run.items():
         if isinstance(value, dict):
             row.update(figures(value, f"{prefix}{key}_"))
+        elif isinstance(value, list) and key in ("accepted", "rejected", "placed", "unplaced"):
+            row[prefix + key] = len(value)
         elif not isinstance(value, list) and key != "version":
             row[prefix + key] = value
     return row
