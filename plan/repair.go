@@ -135,7 +135,15 @@ func (p *planner) evacuate() {
 		if !slices.ContainsFunc(e.unit.vms, stays) {
 			continue
 		}
-		hosts := p.hostsFor(e.unit, func(host int) bool { return p.suits(e.unit, host) })
+		// The first host mostly takes the unit, which spares judging and sorting the others.
+		hosts, order := p.unsortedHostsFor(e.unit, anyHost)
+		if len(hosts) > 0 && !p.careful {
+			if first := slices.MinFunc(hosts, order); p.suits(e.unit, first) && p.moveToAny(e.unit, []int{first}, e.reason) {
+				continue
+			}
+		}
+		hosts = slices.DeleteFunc(hosts, func(host int) bool { return !p.suits(e.unit, host) })
+		slices.SortFunc(hosts, order)
 		if !p.insist(func() bool { return p.relocate(e.unit, hosts, e.reason) || p.takeAlong(e.unit, e.reason) }) {
 			for _, vm := range e.unit.vms {
 				if stays(vm) {

@@ -11,7 +11,13 @@ import (
 // hostsFor returns the usable hosts that pass a test, in the order that a unit
 // should try them.
 func (p *planner) hostsFor(u *unit, allowed func(host int) bool) []int {
-	var hosts []int
+	hosts, order := p.unsortedHostsFor(u, allowed)
+	slices.SortFunc(hosts, order)
+	return hosts
+}
+
+func (p *planner) unsortedHostsFor(u *unit, allowed func(host int) bool) (hosts []int, order func(a, b int) int) {
+	hosts = make([]int, 0, len(p.awake))
 	ranks := make([]float64, len(p.awake))
 	for h := range p.awake {
 		if p.basis.Hosts[h].Usable() && allowed(h) {
@@ -23,8 +29,7 @@ func (p *planner) hostsFor(u *unit, allowed func(host int) bool) []int {
 			}
 		}
 	}
-	slices.SortFunc(hosts, func(a, b int) int { return cmp.Or(cmp.Compare(ranks[a], ranks[b]), a-b) })
-	return hosts
+	return hosts, func(a, b int) int { return cmp.Or(cmp.Compare(ranks[a], ranks[b]), a-b) }
 }
 
 // rankOfSleeper is above the rank of any load. Overload counts as two, and going against
