@@ -44,7 +44,9 @@ func offer[P any](add func(registry.Description, registry.Builder[P]), id string
 		if v.Text("file") == "" {
 			return none, fault.Inputf("name its file, as in agent:file=mine.py")
 		}
-		program, err := process.Python(v.Text("file"), seed, "act", "observation", "mask")
+		program, err := process.Python(v.Text("file"), process.Hello{
+			Function: "act", Parameters: []string{"observation", "mask"}, Arrays: []string{"float32", "bool"}, Seed: seed,
+		})
 		if err != nil {
 			return none, err
 		}

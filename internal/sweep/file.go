@@ -108,7 +108,7 @@ func readAxes(doc *yamlfile.Document, given yamlfile.Value, folder string) []Axi
 		axis, path := Axis{Key: entry.Key}, "axes."+entry.Key
 		items, ok := entry.Value.Items()
 		for _, item := range items {
-			axis.Values = append(axis.Values, item.String())
+			axis.Values = append(axis.Values, label(item))
 		}
 		switch {
 		case axis.Key == "policy":
@@ -129,6 +129,14 @@ func readAxes(doc *yamlfile.Document, given yamlfile.Value, folder string) []Axi
 	return axes
 }
 
+// label returns a value as YAML, without the quotes that it needs only in a list, as mine.py:k=1 does.
+func label(value yamlfile.Value) string {
+	if doc, err := yamlfile.Parse("", value.Text()); err == nil && value.Text() != "" && doc.Root().Text() == value.Text() {
+		return value.Text()
+	}
+	return value.String()
+}
+
 // matches returns as values, in order of name, the paths in a folder or those that a pattern
 // matches. It leaves out hidden ones.
 func matches(folder, pattern string) (values []string) {
@@ -146,7 +154,7 @@ func matches(folder, pattern string) (values []string) {
 			path = relative
 		}
 		if doc, err := yamlfile.Parse(path, strconv.Quote(filepath.ToSlash(path))); err == nil && !strings.HasPrefix(filepath.Base(path), ".") {
-			values = append(values, doc.Root().String())
+			values = append(values, label(doc.Root()))
 		}
 	}
 	return values

@@ -32,13 +32,10 @@ from pathlib import Path
 import torch
 from stable_baselines3 import PPO
 
-import tonnage
-
 torch.set_num_threads(1)
 model = PPO.load(Path(__file__).with_name("model.zip"), device="cpu")
 
 
-@tonnage.agent
 def act(observation, mask):
     return model.predict(observation, deterministic=True)[0]
 """

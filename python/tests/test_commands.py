@@ -101,7 +101,9 @@ def test_a_sweep_leaves_all_in_its_folder_and_can_be_repeated():
 
 def test_compare_varies_the_policy_for_jobs_of_a_dict():
     jobs = pd.DataFrame({"id": ["a", "b"], "submit": 0, "runtime": [60, 10], "cpu": 2})
-    runs = tonnage.compare({"hosts": [{"name": "h", "cpu": 2, "memory": "4GiB", "power": [1, 2]}], "jobs": jobs}, ["fcfs", "sjf"], vary="jobs")
+    runs = tonnage.compare(
+        {"hosts": [{"name": "h", "cpu": 2, "memory": "4GiB", "power": [1, 2]}], "jobs": jobs}, ["fcfs", "sjf"], vary="jobs"
+    )
     assert list(runs["mean_slowdown"]) == pytest.approx([(1 + 7) / 2, (1 + 7 / 6) / 2])
 
 

@@ -1,5 +1,6 @@
 import copy
 import json
+import os
 import runpy
 import subprocess
 from pathlib import Path
@@ -21,9 +22,7 @@ AGENT = "agent:file=mine.py"
 HASHING = """
 import zlib
 def act(observation, mask):
-    import array
-    seen = array.array("f", [value for row in observation for value in row]).tobytes() + bytes(map(bool, mask))
-    return zlib.crc32(seen) % len(mask)
+    return zlib.crc32(observation.tobytes() + mask.tobytes()) % len(mask)
 """
 
 
@@ -137,7 +136,7 @@ def test_an_agent_runs_a_fleet_alike_here_and_under_compare(hashing, small, name
 
 
 def test_an_agent_places_pods():
-    Path("first.py").write_text("import tonnage\n@tonnage.agent\ndef act(observation, mask): return mask.argmax()\n")
+    Path("first.py").write_text("def act(observation, mask): return mask.argmax()\n")
     runs = tonnage.place("examples/pods.csv", ["fcfs", "agent:file=first.py"], hosts="examples/pods-nodes.csv", online=True)
     first, second = (run["placed"] for run in runs.summary["runs"])
     assert first == second != []
@@ -183,3 +182,21 @@ def test_an_episode_on_pods_is_a_run_of_place(hashing):
     assert info["figures"]["gpu_allocated"] == run["gpu_allocated"]
     assert sum(rewards) == pytest.approx(-run["unplaced"] / 30)
     assert len(play(gymnasium.make(PLACE, requests=pods, hosts=nodes, episode_jobs=5), hashing)[0]) == 5
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_cannot_play_its_parents_episode():
+    with gymnasium.make(SCHEDULE) as env:
+        env.reset(seed=1)
+        if (pid := os.fork()) == 0:
+            try:
+                env.reset(seed=2)
+            except tonnage.TonnageError:
+                os._exit(0)
+            finally:
+                os._exit(1)
+        assert os.waitpid(pid, 0)[1] == 0
+        with gymnasium.make(SCHEDULE) as twin:
+            twin.reset(seed=1)
+            assert (env.step(0)[0] == twin.step(0)[0]).all()

@@ -90,6 +90,8 @@ func start(file spec.File) (*child, error) {
 	if err := cmd.Start(); err != nil {
 		if file.Language == spec.Python {
 			err = fmt.Errorf("%w; install Python 3.9 or later, or name its interpreter in TONNAGE_PYTHON", err)
+		} else if errors.Is(err, os.ErrPermission) {
+			err = fmt.Errorf("%w; make it executable with chmod +x", err)
 		}
 		return nil, errors.Join(err, in.Close(), out.Close())
 	}

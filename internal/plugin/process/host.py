@@ -14,7 +14,7 @@ import sys
 import traceback
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 PROTOCOL = 1
 
@@ -43,6 +43,9 @@ class Object:
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"the fields of a {self._kind} cannot be set; keep your own values in a dict, by id")
+
+    def __reduce_ex__(self, protocol: object) -> NoReturn:
+        raise TypeError(f"a {self._kind} cannot be copied or pickled; copy the fields that you need, or try a move and undo() it")
 
     def __hash__(self) -> int:
         return self._ref
@@ -95,7 +98,11 @@ def method(name: str) -> Callable[[Object, Any], Any]:
 
 
 def function(name: str) -> Callable[..., Any]:
-    return lambda *args: ask(name, *args)
+    def call(*args: Any) -> Any:
+        return ask(name, *args)
+
+    call.__name__ = call.__qualname__ = name
+    return call
 
 
 def setting(name: str, default: Any) -> Any:
@@ -213,6 +220,12 @@ def load(path: str, hello: dict[str, Any]) -> Any:
     return vars(module)[name]
 
 
+def with_arrays(policy: Callable[..., Any], dtypes: list[str]) -> Callable[..., Any]:
+    import numpy
+
+    return lambda *args: policy(*map(numpy.asarray, args, dtypes))
+
+
 def report(path: str, error: BaseException) -> None:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != "<tonnage>"]
     lines = [frame.lineno for frame in frames if frame.filename == path]
@@ -230,6 +243,8 @@ def main(path: str) -> None:
     try:
         policy = load(path, hello)
         code = getattr(policy, "__code__", None)
+        if "arrays" in hello:
+            policy = with_arrays(policy, hello["arrays"])
         send({"ready": PROTOCOL, "line": code.co_firstlineno if code and code.co_filename == path else 0})
         while call := receive():
             args = [decode(arg) for arg in call["args"]] if kinds else call["args"]

@@ -38,6 +38,8 @@ type Hello struct {
 	// Functions and Kinds say what the program may ask for.
 	Functions []string `json:"functions"`
 	Kinds     any      `json:"kinds,omitempty"`
+	// Arrays, for a Python file, gives the type of the NumPy array that each argument becomes.
+	Arrays []string `json:"arrays,omitempty"`
 }
 
 // Program is a user's function in another process. That starts at the first call, and again
@@ -56,14 +58,14 @@ type Program struct {
 	line int
 }
 
-// Python prepares to call a function, with the named parameters, of a spec such as "mine.py:threshold=0.8".
+// Python prepares to call the function of a hello in a spec such as "mine.py:threshold=0.8".
 // It starts nothing. Whoever takes a spec from a file must have asked [Consent.Permit].
-func Python(text string, seed uint64, function string, parameters ...string) (*Program, error) {
+func Python(text string, hello Hello) (*Program, error) {
 	file, err := spec.Parse(text)
 	if file.Language != spec.Python {
 		return nil, fault.Inputf("%s: %w", text, cmp.Or(err, errors.New("the name of a Python file ends in .py")))
 	}
-	return New(file, Hello{Function: function, Parameters: parameters, Seed: seed})
+	return New(file, hello)
 }
 
 // New prepares to run a Python file or an executable. It starts nothing.

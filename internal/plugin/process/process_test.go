@@ -21,7 +21,7 @@ func python(t *testing.T, source, settings string) *process.Program {
 	if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	p, err := process.Python(path+settings, 7, "act", "values")
+	p, err := process.Python(path+settings, process.Hello{Seed: 7, Function: "act", Parameters: []string{"values"}})
 	if err != nil {
 		t.Fatal(err)
 	}

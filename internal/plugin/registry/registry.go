@@ -87,6 +87,12 @@ func (r *Registry[P]) New(text string, seed uint64) (P, error) {
 		return r.Script(text, seed)
 	}
 	name, settings, _ := strings.Cut(text, ":")
+	switch {
+	case strings.Contains(name, "="):
+		return none, fault.Inputf("%.60q is no policy: a setting follows its policy after a colon, not a comma", name)
+	case strings.ContainsAny(name, `/\`):
+		return none, fault.Inputf("%s is no policy: a file ends in .py or .star, and any other program is exec:%[1]s", name)
+	}
 	e, err := r.find(fold(name))
 	if err != nil {
 		return none, err

@@ -45,6 +45,8 @@ func TestSpecs(t *testing.T) {
 func TestMistakesNameTheirCause(t *testing.T) {
 	for spec, want := range map[string]string{
 		"bext":                 `did you mean "best"`,
+		"risk=1%":              "after a colon",
+		"./mine":               "exec:./mine",
 		"":                     "choose from none, best",
 		"best:rist=1%":         `policy best: unknown setting "rist"; did you mean "risk"`,
 		"none:risk=1%":         "there are none",

@@ -162,6 +162,8 @@ func TestFaultsOfProgramsExitWithTwo(t *testing.T) {
 		{placing, "mine.py", "import os\ndef place(vm, hosts): os._exit(3)", `mine.py:2: it ended without an answer \(exit status 3\)`},
 		{placing, "mine.py:hihg=1", "setting('high', 1)\ndef place(vm, hosts): pass", `unknown setting "hihg"`},
 		{placing, "mine.py:high=0.5", "setting('high', 1)\ndef place(vm, hosts): pass", `mine.py:1: setting: high: `},
+		{placing, "mine.py", "import copy\ndef place(vm, hosts): copy.deepcopy(hosts)", `mine.py:2: .*a host cannot be copied`},
+		{planning, "mine.py", "def consolidate(hosts, vms): move(vm=vms[0])", `move\(\) got an unexpected keyword`},
 		{admitting, "mine.py", "def admit(request, hosts): return True", `admit returned true`},
 		{scheduling, "mine.py", "import sys\ndef pick(jobs, cluster): sys.exit()", `mine.py:2: SystemExit`},
 		{simulating, "mine.py", "def consolidate(hosts, vms):\n  for vm in vms: move(vm, hosts[0])", `mine.py:2: move: .*ask host.fits`},

@@ -7,14 +7,12 @@ import gymnasium
 
 from ._commands import admit, compare, place, plan, schedule, simulate, sweep
 from ._program import InputError, TonnageError, TonnageWarning
-from .envs import agent
 
 __all__ = [
     "InputError",
     "TonnageError",
     "TonnageWarning",
     "admit",
-    "agent",
     "compare",
     "place",
     "plan",

@@ -38,7 +38,8 @@ class Server:
             shutil.rmtree(scratch)
             raise
         self.stderr = open(stderr.name, "rb")  # noqa: SIM115
-        self.close = weakref.finalize(self, end, os.getpid(), self.process, self.stderr, scratch)
+        self.owner = os.getpid()
+        self.close = weakref.finalize(self, end, self.owner, self.process, self.stderr, scratch)
         self.stdin, self.stdout = cast(IO[bytes], self.process.stdin), cast(Any, self.process.stdout)
         self.frame = bytearray(4)
         hello = self.talk(first_line)
@@ -71,6 +72,8 @@ class Server:
         return infos
 
     def talk(self, request: bytes | bytearray) -> Any:
+        if os.getpid() != self.owner:
+            raise _program.TonnageError("an environment serves the process that made it: make one in each worker")
         if not self.close.alive:
             raise ClosedEnvironmentError("the environment is closed, as it also is after an error or an interruption")
         try:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import gymnasium
@@ -22,16 +21,6 @@ from ._server import KEEP, RESET, SEED, Server
 Observation: TypeAlias = NDArray[np.float32]
 Flags: TypeAlias = NDArray[np.bool_]
 Info: TypeAlias = dict[str, Any]
-
-
-def agent(act: Callable[[Observation, Flags], SupportsIndex]) -> Callable[[ArrayLike, ArrayLike], int]:
-    """Gives the act(observation, mask) of the policy `agent` the arrays of an environment, in place of lists."""
-
-    @functools.wraps(act)
-    def with_arrays(observation: ArrayLike, mask: ArrayLike) -> int:
-        return operator.index(act(np.asarray(observation, np.float32), np.asarray(mask, np.bool_)))
-
-    return with_arrays
 
 
 def check_render_mode(mode: str | None) -> None:
