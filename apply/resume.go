@@ -48,7 +48,7 @@ func (r *run) look(ctx context.Context) (view, error) {
 	follows := func(vm string) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Keys(r.holding)), func(i int) bool { return r.steps[i].VM == vm })
 	}
-	s, err := remembering{r.cluster, r.clock, r.folder, r.Act, follows}.Snapshot(ctx, 0)
+	s, err := remembering{Source: r.cluster, clock: r.clock, folder: r.folder, acts: r.Act, follows: follows}.Snapshot(ctx, 0)
 	if err == nil {
 		err = s.Validate()
 	}

@@ -140,6 +140,7 @@ func (s *Server) Serve(ctx context.Context, c *app.Console, metrics http.Handler
 		Handler: s.guard(s.mux(metrics)), ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: mostHeaderBytes,
 		BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
 	}
+	s.Log.Info("listening", "address", s.listener.Addr().String())
 	served := make(chan error, 1)
 	go func() {
 		defer stop()

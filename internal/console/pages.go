@@ -33,7 +33,7 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, r.PathValue("name"), time.Time{}, bytes.NewReader(body))
 }
 
-func serveOpenAPI(w http.ResponseWriter, r *http.Request) {
+func serveOpenAPI(w http.ResponseWriter, r *http.Request, _ users.User) {
 	w.Header().Set("Content-Type", "application/yaml")
 	http.ServeFileFS(w, r, files, "openapi.yaml")
 }

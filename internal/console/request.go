@@ -3,16 +3,20 @@ package console
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
+	"mime"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tonnage/tonnage/internal/app/inspect"
 	"github.com/tonnage/tonnage/internal/fault"
@@ -54,6 +58,14 @@ func (q *query) note(name string, err error) {
 	}
 }
 
+// Get is for a parameter that is no list, of which a second would be dropped.
+func (q *query) Get(name string) string {
+	if len(q.Values[name]) > 1 {
+		q.note(name, errors.New("it is given more than once"))
+	}
+	return q.Values.Get(name)
+}
+
 func (q *query) required(name string) string {
 	if q.Get(name) == "" {
 		q.note(name, errors.New("it is missing"))
@@ -73,7 +85,8 @@ func (q *query) list() inspect.Query {
 
 func (q *query) filter() audit.Filter {
 	f := audit.Filter{Host: q.Get("host"), VM: q.Get("vm"), Text: q.Get("q")}
-	q.err = cmp.Or(q.err, f.SetSpan(q.Get("since"), q.Get("until"), q.now))
+	err := f.SetSpan(q.Get("since"), q.Get("until"), q.now)
+	q.err = cmp.Or(q.err, err)
 	return f
 }
 
@@ -107,15 +120,25 @@ func (r request) indices() []int {
 	return indices
 }
 
-// readRequest refuses a field that the command does not take: a misspelt "steps" would otherwise approve them all.
+// readRequest refuses whatever it would not read: "steps" that are misspelt, or in the address, would otherwise approve them all.
 func readRequest(r *http.Request, fields []string) (out request, err error) {
-	if fields = append([]string{"why"}, fields...); isAPI(r) {
+	kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	switch fields = append([]string{"why"}, fields...); {
+	case r.URL.RawQuery != "":
+		err = errors.New("a change takes its fields in the body, and none in the address")
+	case isAPI(r):
 		err = out.fromJSON(r.Body, fields)
-	} else if err = r.ParseForm(); err == nil {
-		err = out.fromForm(r.PostForm, append(fields, "next"))
+	case r.ContentLength != 0 && kind != "application/x-www-form-urlencoded":
+		err = errors.New("this path takes a page's form; JSON goes to " + api + r.URL.Path)
+	default:
+		if err = r.ParseForm(); err == nil {
+			err = out.fromForm(r.PostForm, append(fields, "next"))
+		}
 	}
 	if err == nil && len(out.Why) > mostText {
-		err = fault.Inputf("why may have at most %d bytes", mostText)
+		err = fmt.Errorf("why may have at most %d bytes", mostText)
+	} else if err == nil && out.ID == "" && slices.Contains(fields, "id") {
+		err = errors.New("the id of the plan is missing")
 	}
 	return out, fault.Input(err)
 }
@@ -125,13 +148,19 @@ func (out *request) fromJSON(body io.Reader, fields []string) error {
 	if err != nil || len(bytes.TrimSpace(text)) == 0 {
 		return err
 	}
-	var given map[string]json.RawMessage
-	if err := json.Unmarshal(text, &given); err != nil {
-		return errors.New("the body must be one JSON object")
-	} else if string(given["steps"]) == "null" {
+	var given map[string]jsontext.Value
+	if err := json.Unmarshal(text, &given); err != nil || given == nil {
+		return errors.New("the body must be one JSON object, with each field once")
+	} else if err := onlyKnown("field", slices.Sorted(maps.Keys(given)), fields); err != nil {
+		return err
+	} else if given["steps"].Kind() == 'n' {
 		return errors.New("steps must be a list; leave it out for all")
 	}
-	return cmp.Or(onlyKnown("field", slices.Sorted(maps.Keys(given)), fields), json.Unmarshal(text, out))
+	err = json.Unmarshal(text, out)
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("%s has the wrong type; see %s/openapi.yaml", strings.TrimPrefix(string(wrong.JSONPointer), "/"), api)
+	}
+	return err
 }
 
 // fromForm approves only the steps that are ticked, even if none is.

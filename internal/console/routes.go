@@ -105,26 +105,39 @@ var commands = []command{
 	{"/speed", "", []string{"speed"}, func(_ context.Context, c *app.Console, _ string, r request) error { return c.SetSpeed(r.Speed) }},
 }
 
-func (s *Server) mux(metrics http.Handler) *http.ServeMux {
-	mux := http.NewServeMux()
+// A route needs a login, and takes some parameters or fields.
+type route struct {
+	pattern string
+	takes   []string
+	handle  func(http.ResponseWriter, *http.Request, users.User)
+}
+
+func (s *Server) routes(metrics http.Handler) []route {
+	passOn := func(w http.ResponseWriter, r *http.Request, _ users.User) { metrics.ServeHTTP(w, r) }
+	all := []route{
+		{"GET " + api + "/log.csv", logParameters, s.export},
+		{"GET " + api + "/log.jsonl", logParameters, s.export},
+		{"GET " + api + "/openapi.yaml", nil, serveOpenAPI},
+		{"GET /metrics", nil, passOn},
+		{"GET /healthz", nil, passOn},
+	}
 	for _, q := range questions {
-		mux.Handle("GET "+q.path, s.private(s.ask(q)))
-		if mux.Handle("GET "+api+q.path, s.private(s.ask(q))); q.path == "/cluster" {
-			mux.Handle("GET /{$}", s.private(s.ask(q)))
+		all = append(all, route{"GET " + q.path, q.parameters, s.ask(q)}, route{"GET " + api + q.path, q.parameters, s.ask(q)})
+		if q.path == "/cluster" {
+			all = append(all, route{"GET /{$}", q.parameters, s.ask(q)})
 		}
 	}
 	for _, c := range commands {
-		mux.Handle("POST "+c.path, s.private(s.obey(c)))
-		mux.Handle("POST "+api+c.path, s.private(s.obey(c)))
+		all = append(all, route{"POST " + c.path, c.fields, s.obey(c)}, route{"POST " + api + c.path, c.fields, s.obey(c)})
 	}
-	passOn := func(h http.Handler) http.Handler {
-		return s.private(func(w http.ResponseWriter, r *http.Request, _ users.User) { h.ServeHTTP(w, r) })
+	return all
+}
+
+func (s *Server) mux(metrics http.Handler) *http.ServeMux {
+	mux := http.NewServeMux()
+	for _, r := range s.routes(metrics) {
+		mux.Handle(r.pattern, s.private(r.handle))
 	}
-	mux.Handle("GET "+api+"/log.csv", s.private(s.export))
-	mux.Handle("GET "+api+"/log.jsonl", s.private(s.export))
-	mux.Handle("GET "+api+"/openapi.yaml", passOn(http.HandlerFunc(serveOpenAPI)))
-	mux.Handle("GET /metrics", passOn(metrics))
-	mux.Handle("GET /healthz", passOn(metrics))
 	mux.Handle("/", s.private(func(w http.ResponseWriter, r *http.Request, u users.User) { s.fail(w, r, u, errNoSuchPath) }))
 	// These few tell nothing of the cluster, and so need no login.
 	mux.HandleFunc("GET /static/{name}", serveStatic)

@@ -33,13 +33,15 @@ type List[Row any] struct {
 }
 
 func (q Query) matcher() func(labels cluster.Labels, names ...string) bool {
-	words := strings.Fields(strings.ToLower(q.Text))
+	text := strings.ToLower(q.Text)
+	words := strings.Fields(text)
 	return func(labels cluster.Labels, names ...string) bool {
 		if len(words) == 0 {
 			return true
 		}
 		all := strings.ToLower("\n" + strings.Join(append(labels.Pairs(), names...), "\n") + "\n")
-		return !slices.ContainsFunc(words, func(word string) bool {
+		// A label's value may have spaces.
+		return strings.Contains(all, "\n"+text+"\n") || !slices.ContainsFunc(words, func(word string) bool {
 			if strings.Contains(word, "=") {
 				word = "\n" + word + "\n"
 			}

@@ -87,6 +87,8 @@ func Read(path string) ([]User, error) {
 			doc.Errorf(at+".name", "%w", err)
 		case !validDigest.MatchString(u.Digest):
 			doc.Errorf(at+".token_sha256", "it must be 64 hexadecimal digits; tonnage user writes them")
+		case u.Digest == Digest(""):
+			doc.Errorf(at+".token_sha256", "it is the digest of an empty token, which would let anyone in")
 		case names[strings.ToLower(u.Name)] || digests[u.Digest]:
 			doc.Errorf(at, "an earlier user has the same name or the same token")
 		}

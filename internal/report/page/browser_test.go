@@ -1,7 +1,6 @@
 package page_test
 
 import (
-	"context"
 	"encoding/csv"
 	"encoding/xml"
 	"fmt"
@@ -9,17 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
-
-	"github.com/chromedp/cdproto/browser"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/chromedp"
 
 	"github.com/tonnage/tonnage/driver/proxmox"
 	"github.com/tonnage/tonnage/internal/cli"
 	"github.com/tonnage/tonnage/internal/report/page"
+	"github.com/tonnage/tonnage/internal/testkit/browsertest"
 	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
@@ -31,97 +25,13 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// A tab gathers what its pages print to the console and ask of the network.
-type tab struct {
-	ctx      context.Context
-	mutex    sync.Mutex
-	requests []string
-	console  []string
-}
-
-func newTab(t testing.TB) *tab {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(2*time.Minute))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox)
-	}
-	ctx, stop := context.WithTimeout(context.Background(), 5*time.Minute)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
-	t.Cleanup(stop)
-	b := &tab{ctx: ctx}
-	must(t, chromedp.Do(ctx, chromedp.Navigate("about:blank")))
-	requests, console := chromedp.Events(ctx, network.RequestWillBeSent), chromedp.Console(ctx)
-	go func() {
-		for request, err := range requests {
-			if err == nil {
-				b.add(&b.requests, request.Request.URL)
-			}
-		}
-	}()
-	go func() {
-		for message, err := range console {
-			if err == nil {
-				b.add(&b.console, message.Text)
-			}
-		}
-	}()
-	return b
-}
-
-func (b *tab) add(list *[]string, text string) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	*list = append(*list, text)
-}
-
-func evaluate[T any](t testing.TB, b *tab, expression string) T {
-	t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
-	must(t, err)
-	return value
-}
-
 // open loads a page, and expects no request but that for the file, and a silent console.
-func (b *tab) open(t testing.TB, path string) {
+func open(t testing.TB, b *browsertest.Tab, path string) {
 	t.Helper()
-	must(t, chromedp.Do(b.ctx, chromedp.Navigate("file://"+path)))
-	evaluate[int](t, b, `console.log("loaded"), 0`)
-	b.await(t, func() bool { return slices.Contains(b.console, "loaded") && len(b.requests) > 0 })
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	if len(b.requests) != 1 || len(b.console) != 1 {
-		t.Errorf("requests %q, console %q", b.requests, b.console)
+	b.Open("file://" + path)
+	if requests, console := b.Heard(); len(requests) != 1 || len(console) != 0 {
+		t.Errorf("requests %q, console %q", requests, console)
 	}
-	b.requests, b.console = nil, nil
-}
-
-func (b *tab) await(t testing.TB, done func() bool) {
-	t.Helper()
-	for ok := false; !ok; time.Sleep(5 * time.Millisecond) {
-		must(t, b.ctx.Err())
-		b.mutex.Lock()
-		ok = done()
-		b.mutex.Unlock()
-	}
-}
-
-// save presses the first button of a kind, and returns the file that the browser saves.
-func (b *tab) save(t *testing.T, kind string) string {
-	folder := t.TempDir()
-	_, err := chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder}) //nolint:misspell // The protocol's name.
-	must(t, err)
-	must(t, chromedp.Do(b.ctx, chromedp.Click(chromedp.CSS("[data-save="+kind+"]"))))
-	var text []byte
-	b.await(t, func() bool {
-		if files, _ := filepath.Glob(filepath.Join(folder, "*."+kind)); len(files) > 0 {
-			text, _ = os.ReadFile(files[0])
-		}
-		return len(text) > 0
-	})
-	return string(text)
 }
 
 func workBesideExamples(t testing.TB) {
@@ -143,7 +53,7 @@ func report(t testing.TB, command string, code int) string {
 }
 
 func TestEveryCommandsPage(t *testing.T) {
-	b := newTab(t)
+	b := browsertest.Start(t)
 	workBesideExamples(t)
 	var output strings.Builder
 	if cli.Run(t.Context(), strings.Fields("generate usage --vms 3 --duration 3d --out usage.csv"), &output, &output) != 0 {
@@ -169,13 +79,13 @@ func TestEveryCommandsPage(t *testing.T) {
 		{"forecast usage.csv", "least root mean square error", "Error by model", 0},
 		{"snapshot " + server.Source + " --state state --history 1h --fingerprint " + server.Fingerprint, "hosts and", "Memory allocated", 0},
 	} {
-		b.open(t, report(t, c.command, c.code))
-		answer := evaluate[string](t, b, `document.querySelector("h1").textContent`)
-		charts := evaluate[string](t, b, `[...document.querySelectorAll("svg")].map(s => s.ariaLabel).join()`)
+		open(t, b, report(t, c.command, c.code))
+		answer := browsertest.Value[string](b, `document.querySelector("h1").textContent`)
+		charts := browsertest.Value[string](b, `[...document.querySelectorAll("svg")].map(s => s.ariaLabel).join()`)
 		if !strings.Contains(answer, c.answer) || !strings.Contains(charts, c.chart) {
 			t.Errorf("%s: answer %q, charts %q", c.command, answer, charts)
 		}
-		if cut := evaluate[[]string](t, b, cutLabels); len(cut) > 0 {
+		if cut := browsertest.Value[[]string](b, cutLabels); len(cut) > 0 {
 			t.Errorf("%s: labels outside their chart: %q", c.command, cut)
 		}
 	}
@@ -192,12 +102,12 @@ func TestNamesStayTextInThePageAndItsExports(t *testing.T) {
 	p.Tables = []page.Table{{Title: name, Header: []string{"name", "kWh"}, Rows: [][]string{{name, "1,234"}, {"[a]\nb", "-2"}}, Figures: []int{1}}}
 	path := filepath.Join(t.TempDir(), "names.html")
 	must(t, os.WriteFile(path, []byte(render(t, p)), 0o666))
-	b := newTab(t)
-	b.open(t, path)
-	if got := evaluate[[]string](t, b, `["title", "h1", "h2", "td", "svg text"].map(s => document.querySelector(s).textContent)`); !slices.Equal(got, slices.Repeat([]string{name}, 5)) {
+	b := browsertest.Start(t)
+	open(t, b, path)
+	if got := browsertest.Value[[]string](b, `["title", "h1", "h2", "td", "svg text"].map(s => document.querySelector(s).textContent)`); !slices.Equal(got, slices.Repeat([]string{name}, 5)) {
 		t.Errorf("names became %q", got)
 	}
-	if got := evaluate[[]int](t, b, `["b", "svg"].map(s => document.querySelectorAll(s).length)`); got[0] != 0 || got[1] != len(p.Charts) {
+	if got := browsertest.Value[[]int](b, `["b", "svg"].map(s => document.querySelectorAll(s).length)`); got[0] != 0 || got[1] != len(p.Charts) {
 		t.Errorf("%d elements made from a name, and %d charts", got[0], got[1])
 	}
 
@@ -208,11 +118,11 @@ func TestNamesStayTextInThePageAndItsExports(t *testing.T) {
 			Fill string `xml:"fill,attr"`
 		} `xml:"rect"`
 	}
-	must(t, xml.Unmarshal([]byte(b.save(t, "svg")), &svg))
+	must(t, xml.Unmarshal([]byte(b.Download("[data-save=svg]")), &svg))
 	if !slices.Contains(svg.Texts, name) || svg.Boxes[0].Fill != "#fff" {
 		t.Errorf("saved SVG: %+v", svg)
 	}
-	rows, err := csv.NewReader(strings.NewReader(b.save(t, "csv"))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(b.Download("[data-save=csv]"))).ReadAll()
 	must(t, err)
 	if want := [][]string{{"name", "kWh"}, {"'" + name, "1234"}, {"[a] b", "-2"}}; !slices.EqualFunc(rows, want, slices.Equal) {
 		t.Errorf("saved CSV: %q", rows)
@@ -226,7 +136,7 @@ name & kWh \\
 \hline
 \end{tabular}
 `
-	if got := b.save(t, "tex"); got != want {
+	if got := b.Download("[data-save=tex]"); got != want {
 		t.Errorf("saved LaTeX:\n%s", got)
 	}
 }
@@ -248,11 +158,10 @@ func TestTenThousandVMsStayUnderFiveMegabytes(t *testing.T) {
 
 func BenchmarkOpenTenThousandVMs(b *testing.B) {
 	path, size := largeRun(b)
-	browser := newTab(b)
+	browser := browsertest.Start(b)
 	for b.Loop() {
-		browser.open(b, path)
-		_, err := chromedp.Run(browser.ctx, chromedp.CaptureScreenshot())
-		must(b, err)
+		open(b, browser, path)
+		browser.Screenshot()
 	}
 	b.ReportMetric(float64(size), "page-bytes")
 }
