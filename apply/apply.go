@@ -83,7 +83,7 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 	options.Who, options.Via, options.Name = cmp.Or(options.Who, audit.User("").Who), cmp.Or(options.Via, "apply"), cmp.Or(options.Name, digest[:10])
 	ctx, stop := context.WithCancelCause(driver.WithMemo(ctx))
 	defer stop(nil)
-	r := &run{Options: options, clock: driver.ClockOf(c), stop: stop, cluster: c, plan: p, folder: state.Folder(options.State), basis: newView(p.Basis), steps: Steps(p), holding: make(map[int]bool)}
+	r := &run{Options: options, clock: driver.ClockOf(c), stop: stop, cluster: c, plan: p, folder: state.Folder(options.State), basis: newView(p.Basis), steps: Steps(p), holding: make(map[int]bool), open: make(map[int]bool)}
 	if r.Act {
 		unlock, err := r.folder.Lock("apply")
 		if err != nil {
@@ -106,7 +106,9 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 	if err != nil {
 		return nil, err
 	}
-	r.holdForRejoin()
+	if err := r.takeOver(now); err != nil {
+		return nil, err
+	}
 	after := r.review(now)
 	if r.Act {
 		err = r.act(ctx)
@@ -166,17 +168,23 @@ type run struct {
 	steps []Step
 	// holding has the steps whose VMs may hold room on both hosts.
 	holding map[int]bool
+	// open has the steps that have begun in the audit log, and not ended there.
+	open map[int]bool
 	// pause is set once that has deferred a step, and unaudited once the audit log has failed.
 	pause, unaudited error
 }
 
-// holdForRejoin defers all that no earlier run began, if this one is only to rejoin.
-func (r *run) holdForRejoin() {
+// takeOver accounts for what an earlier run began. One that is only to rejoin defers all else.
+func (r *run) takeOver(now view) error {
 	for i := range r.steps {
 		if r.Rejoin && r.steps[i].Status == Planned {
 			r.steps[i].Status = Deferred
 		}
 	}
+	if !r.Act {
+		return nil
+	}
+	return r.endUnended(now)
 }
 
 // noteDrains keeps the plan's drained hosts in maintenance for later runs.
@@ -249,7 +257,7 @@ func (r *run) remember(move Step, landed bool) error {
 
 func (r *run) note(i int, stage state.Stage, text string) error {
 	if stage == state.Begun {
-		if err := cmp.Or(r.unaudited, audit.Add(r.State, r.entry(i, audit.Begun))); err != nil {
+		if err := r.begin(i); err != nil {
 			return err
 		}
 	}
@@ -268,6 +276,11 @@ func (r *run) end(ctx context.Context, i int, cause error) error {
 		return ctx.Err()
 	}
 	r.set(i, Failed, cause.Error())
+	if errors.Is(cause, errUnseen) {
+		if _, err := r.abandon(r.steps[i].VM); err != nil {
+			return err
+		}
+	}
 	return r.note(i, state.Failed, r.steps[i].String()+": "+cause.Error())
 }
 
@@ -306,10 +319,20 @@ func (r *run) needs(i int) (needs []int) {
 // deferred marks a step that may not start now.
 func (r *run) deferred(i int) bool {
 	if !r.mayStart() {
-		r.set(i, Deferred, cmp.Or(r.pause, errNotNow).Error())
+		r.putOff(i)
 	}
 	return r.steps[i].Status == Deferred
 }
+
+// mustSleepOn marks a host that may not be woken now, which takes more than the time of day.
+func (r *run) mustSleepOn(i int) bool {
+	if r.Rejoin || r.paused() {
+		r.putOff(i)
+	}
+	return r.steps[i].Status == Deferred
+}
+
+func (r *run) putOff(i int) { r.set(i, Deferred, cmp.Or(r.pause, errNotNow).Error()) }
 
 var errNotNow = errors.New("it may not start at this time")
 

@@ -16,6 +16,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fakecluster"
 	"github.com/tonnage/tonnage/internal/live/state"
+	"github.com/tonnage/tonnage/internal/testkit/audittest"
 	"github.com/tonnage/tonnage/snapshot"
 )
 
@@ -68,7 +69,7 @@ func (r *rig) asked(want ...string) {
 
 func moves(list ...[3]int) (p cluster.Plan) {
 	for _, m := range list {
-		p.Moves = append(p.Moves, cluster.Move{VM: m[0], From: m[1], To: m[2]})
+		p.Moves = append(p.Moves, cluster.Move{VM: m[0], From: m[1], To: m[2], Reason: "a test"})
 	}
 	return p
 }
@@ -121,6 +122,9 @@ func TestKilledAtEveryPoint(t *testing.T) {
 			}
 			r.run(p, "")
 			r.run(p, "", slices.Repeat([]apply.Status{apply.DoneBefore}, 5)...)
+			if open := audittest.Open(r, r.options.State); len(open) > 0 {
+				r.Errorf("these have no end: %+v", open)
+			}
 			slices.Sort(c.Changes)
 			r.asked("move a 0", "move a 2", "move b 1", "off 2", "off 3", "on 2")
 		})
@@ -129,7 +133,7 @@ func TestKilledAtEveryPoint(t *testing.T) {
 
 // copyFolder reads the journal last, since it has a move first and other steps go on meanwhile.
 func copyFolder(t *testing.T, from, to string) {
-	for _, file := range [][2]string{{"memory.json", ""}, {"journal.jsonl", `{"step":1,"sta`}} {
+	for _, file := range [][2]string{{"audit.jsonl", ""}, {"memory.json", ""}, {"journal.jsonl", `{"step":1,"sta`}} {
 		name, torn := file[0], file[1]
 		text, err := os.ReadFile(filepath.Join(from, name))
 		if err = errors.Join(err, os.WriteFile(filepath.Join(to, name), append(text, torn...), 0o600)); err != nil {

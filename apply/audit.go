@@ -1,11 +1,14 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/live/audit"
+	"github.com/tonnage/tonnage/internal/live/state"
 )
 
 // entry returns what the audit log says of a step.
@@ -24,14 +27,82 @@ func (r *run) entry(i int, outcome string) audit.Entry {
 
 func (r *run) actor() audit.Actor { return audit.Actor{Who: r.Who, Via: r.Via} }
 
-// audit notes how a step ended. If it cannot, the run ends with that error, and no further step begins.
-func (r *run) audit(i int) {
-	// What waits for a deferred step is only deferred too.
-	status := r.steps[i].Status
-	waits := status == Held && slices.ContainsFunc(r.steps, func(s Step) bool { return s.Status == Deferred })
-	if slices.Contains([]Status{Done, Failed, Refused, Held}, status) && !waits && r.unaudited == nil {
-		r.unaudited = audit.Add(r.State, r.entry(i, string(status)))
+// log adds an entry. After one that fails, the run ends with that error, and no further step begins.
+func (r *run) log(e audit.Entry) {
+	if r.unaudited == nil {
+		r.unaudited = audit.Add(r.State, e)
 	}
+}
+
+// begin returns an error unless the step may now be asked for.
+func (r *run) begin(i int) error {
+	r.lapse(i)
+	r.log(r.entry(i, audit.Begun))
+	r.open[i] = true
+	return r.unaudited
+}
+
+// lapse ends a step that an earlier run began, and of which the cluster shows no sign.
+func (r *run) lapse(i int) {
+	if e := r.entry(i, audit.Interrupted); r.open[i] {
+		e.Cause, r.open[i] = errNeverAsked.Error(), false
+		r.log(e)
+	}
+}
+
+// audit notes how a step ended.
+func (r *run) audit(i int) {
+	switch status := r.steps[i].Status; {
+	// What waits for a deferred step is only deferred too.
+	case status == Deferred, status == Held && slices.ContainsFunc(r.steps, func(s Step) bool { return s.Status == Deferred }):
+		r.lapse(i)
+	case status == Done && r.pending(i) && !r.open[i]: // The log had its end before the journal did.
+	case slices.Contains([]Status{Done, Failed, Refused, Held}, status):
+		r.open[i] = false
+		r.log(r.entry(i, string(status)))
+	}
+}
+
+// endUnended ends, by what the cluster shows now, all that a run which was cut off left begun in the
+// audit log. It leaves a step that this run will follow, and a move that may yet land.
+func (r *run) endUnended(now view) error {
+	unended, err := audit.Unended(r.State, string(PowerOn), string(Move), string(PowerOff), "cordon", "uncordon", "cancel")
+	for _, e := range unended {
+		action, flying := Action(e.Action), false
+		i := slices.IndexFunc(r.steps, func(s Step) bool {
+			return s.Status == UnderWay && s.Action == action && s.VM == e.VM && s.From == e.From && s.Host == e.Host
+		})
+		if i >= 0 && e.Plan == r.Name {
+			r.open[i] = true
+			continue
+		} else if action == Move {
+			if flying, err = r.abandon(e.VM); err != nil {
+				return err
+			}
+		}
+		switch e = e.Cut(r.clock.Now()); {
+		case flying:
+			continue
+		case action == Move && now.place(e.VM) == e.Host, action == PowerOn && now.state(e.Host) == cluster.On, action == PowerOff && now.state(e.Host) == cluster.Off:
+			e.Outcome, e.Cause = audit.Done, ""
+		}
+		r.log(e)
+	}
+	return cmp.Or(err, r.unaudited)
+}
+
+// abandon leaves the end of a VM's move to whichever snapshot finds it, and reports whether there is such a move.
+func (r *run) abandon(vm string) (flying bool, err error) {
+	if _, evicts := r.cluster.(driver.Evictor); evicts {
+		return false, nil
+	}
+	err = r.folder.Update(func(m *state.Memory) {
+		f := m.Moving[vm]
+		if flying, f.Abandoned = f.To != "", true; flying {
+			m.Moving[vm] = f
+		}
+	})
+	return flying, err
 }
 
 // audited is an evictor whose cordons are on record.

@@ -33,8 +33,9 @@ func (r *run) evict(ctx context.Context, evictor driver.Evictor) ([]Step, error)
 		return nil, err
 	}
 	e.survey(now)
-	r.holdForRejoin()
-	if !r.Act {
+	if err := r.takeOver(now); err != nil {
+		return nil, err
+	} else if !r.Act {
 		return r.steps, cmp.Or(e.rehearse(now), failures(r.steps))
 	}
 	err = e.act(ctx, now)
@@ -107,26 +108,24 @@ func (e *eviction) act(ctx context.Context, now view) error {
 		return err
 	}
 	for i, step := range e.steps {
-		if step.Action == PowerOn && step.Status == Planned {
+		if step.Action == PowerOn && step.Status == Planned && !e.mustSleepOn(i) {
 			if err := e.end(ctx, i, e.evictor.Cordon(ctx, step.Host, e.closed[step.Host])); err != nil {
 				return err
 			}
 		}
 	}
-	e.deferAll()
+	open := !e.deferAll()
 	if err := e.liftUnneeded(ctx); err != nil {
 		return err
 	}
-	for _, host := range slices.Sorted(maps.Keys(e.closed)) {
-		if _, exists := now.hosts[host]; exists {
-			if err := e.evictor.Cordon(ctx, host, e.closed[host]); err != nil {
-				return err
-			}
+	if open {
+		if err := e.cordon(ctx, now); err != nil {
+			return err
 		}
 	}
 	for len(e.waiting("")) > 0 {
 		batch, err := e.nextBatch(ctx)
-		if err == nil {
+		if err == nil && e.mayStart() { // Choosing may have taken a while.
 			err = e.evictAll(ctx, batch)
 		}
 		if err = cmp.Or(ctx.Err(), err); err != nil {
@@ -137,15 +136,32 @@ func (e *eviction) act(ctx context.Context, now view) error {
 	return e.leaveFreed(ctx)
 }
 
-func (e *eviction) deferAll() {
-	if e.mayStart() {
-		return
+// cordon closes the hosts that are to be emptied.
+func (e *eviction) cordon(ctx context.Context, now view) error {
+	if len(e.closed) == 0 {
+		return nil
 	}
-	for i, step := range e.steps {
-		if step.Status == Planned && step.Action != PowerOn && e.deferred(i) && e.closed[step.Host] == driver.Emptying {
-			delete(e.closed, step.Host)
+	cordons, err := e.evictor.Cordons(ctx)
+	for _, host := range slices.Sorted(maps.Keys(e.closed)) {
+		if _, exists := now.hosts[host]; exists && err == nil && cordons[host] != e.closed[host] {
+			err = e.evictor.Cordon(ctx, host, e.closed[host])
 		}
 	}
+	return err
+}
+
+// deferAll reports whether nothing more may start, and then marks what is left.
+func (e *eviction) deferAll() bool {
+	if e.mayStart() {
+		return false
+	}
+	for i, step := range e.steps {
+		if step.Status == Planned {
+			e.putOff(i)
+		}
+	}
+	maps.DeleteFunc(e.closed, func(_ string, why driver.Purpose) bool { return why == driver.Emptying })
+	return true
 }
 
 // liftUnneeded ends the cordons of this run, or of one that was killed, whose hosts are not being emptied.

@@ -43,10 +43,12 @@ func Needs(p *snapshot.Plan) [][]int {
 
 // Part returns the plan of some of a plan's [Steps], or why those cannot be made without the others.
 func Part(p *snapshot.Plan, chosen []bool) (*snapshot.Plan, error) {
-	if !slices.Contains(chosen, false) {
+	steps := Steps(p)
+	if len(chosen) != len(steps) {
+		return nil, fmt.Errorf("the plan has %d steps, and the choice is among %d", len(steps), len(chosen))
+	} else if !slices.Contains(chosen, false) {
 		return p, nil
 	}
-	steps := Steps(p)
 	for i, needs := range Needs(p) {
 		if j := slices.IndexFunc(needs, func(j int) bool { return !chosen[j] }); j >= 0 && chosen[i] {
 			return nil, fmt.Errorf("the step %q cannot be made without %q", steps[i], steps[needs[j]])

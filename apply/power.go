@@ -75,8 +75,7 @@ func (r *run) wake(ctx context.Context, i int) error {
 		r.set(i, Refused, errNoSwitch.Error())
 		return nil
 	}
-	if r.steps[i].Status == Planned && r.paused() {
-		r.set(i, Deferred, r.pause.Error())
+	if r.steps[i].Status == Planned && r.mustSleepOn(i) {
 		return nil
 	}
 	host := r.steps[i].Host
@@ -90,7 +89,7 @@ func (r *run) wake(ctx context.Context, i int) error {
 			return r.end(ctx, i, err)
 		}
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || r.mustSleepOn(i) {
 		return ctx.Err()
 	}
 	if err := r.record(i, state.Begun); err != nil {
@@ -134,6 +133,10 @@ func (r *run) sleep(ctx context.Context, i int) error {
 		if err := r.folder.Update(forget); err != nil {
 			return err
 		}
+	}
+	// A host is not judged before the moves that were deferred, lest it be refused for their lack.
+	if r.deferred(i) {
+		return nil
 	}
 	// The look at the host comes last, so that it is as fresh as can be.
 	means := r.canSleep(ctx, host)

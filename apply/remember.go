@@ -21,18 +21,12 @@ func Remember(source driver.Source, folder string) driver.Source {
 	return remembering{Source: source, clock: driver.ClockOf(source), folder: state.Folder(folder)}
 }
 
-// Peek is [Remember] beside a run, to which it leaves the accounting for moves that have ended.
-func Peek(source driver.Source, folder string) driver.Source {
-	return remembering{Source: source, clock: driver.ClockOf(source), folder: state.Folder(folder), peeks: true}
-}
-
 type remembering struct {
 	driver.Source
 	clock  driver.Clock
 	folder state.Folder
 	// acts allows calling off what an earlier run left behind.
-	acts  bool
-	peeks bool
+	acts bool
 	// follows, if set, reports whether the caller is itself following a VM's move.
 	follows func(vm string) bool
 }
@@ -76,18 +70,16 @@ func (r remembering) Snapshot(ctx context.Context, history time.Duration) (*clus
 	return s, nil
 }
 
-// forget ends a move that no run follows, and tells the audit log what was found.
+// forget ends a move. If every run has given it up, the audit log is told what was found.
 func (r remembering) forget(vm string, f state.Flight, landed bool) error {
-	if r.peeks {
-		return nil
-	}
-	known := false
+	abandoned := false
 	err := r.folder.Update(func(m *state.Memory) {
-		if known = m.Moving[vm].Until.Equal(f.Until); known {
+		if m.Moving[vm].Until.Equal(f.Until) {
+			abandoned = m.Moving[vm].Abandoned
 			delete(m.Moving, vm)
 		}
 	})
-	if err != nil || !known {
+	if err != nil || !abandoned {
 		return err
 	}
 	step := Step{Action: Move, VM: vm, From: f.From, Host: f.To}

@@ -50,7 +50,11 @@ func (r *run) moveVMs(ctx context.Context) (err error) {
 		r.clock.Busy(-1) // The move that lands hands its count over.
 		l := <-w.landed
 		w.flying--
-		if !errors.Is(l.err, errUnseen) {
+		if r.Rejoin && errors.Is(l.err, errNeverAsked) {
+			// The request may wait in a queue that is not shown, so no other plan may move the VM yet.
+			_, unkept := r.abandon(r.steps[l.step].VM)
+			err = errors.Join(err, unkept)
+		} else if !errors.Is(l.err, errUnseen) {
 			delete(r.holding, l.step)
 			if l.err != nil && ctx.Err() == nil {
 				err = errors.Join(err, r.folder.Update(func(m *state.Memory) { delete(m.Moving, r.steps[l.step].VM) }))
@@ -85,13 +89,16 @@ func (w *window) fill(ctx context.Context) error {
 			w.launch(ctx, i, w.rejoin)
 			continue
 		}
+		if w.deferred(i) {
+			continue
+		}
 		if err := w.check(ctx, i); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			w.set(i, Refused, err.Error())
 			continue
 		}
-		if w.deferred(i) {
+		if w.deferred(i) { // The check may have taken a while.
 			continue
 		}
 		if err := w.record(i, state.Begun); err != nil {

@@ -55,7 +55,7 @@ func manual(t *testing.T) map[string]string {
 // TestPages goes through each page's fenced blocks in order, beside a copy of examples/.
 //
 //   - "sh": its tonnage commands must succeed. Under "sh cluster" they reach a stand-in for Proxmox,
-//     and under "sh kubernetes" a control plane of the test's own.
+//     and under "sh kubernetes" a control plane of the test's own. A console is visited, and then stopped.
 //   - "LANGUAGE KIND [NAME]", such as "yaml scenario small.yaml": it is saved for later
 //     commands, and a scenario, snapshot, site or sweep must load.
 func TestPages(t *testing.T) {
@@ -143,6 +143,9 @@ func runCommands(t *testing.T, script string) {
 		}
 		if args[0] == "watch" {
 			args = append(args, "--once")
+		} else if args[0] == "serve" {
+			visit(t, args)
+			continue
 		}
 		// A cluster may have findings before its plan, but not after.
 		const findings = 3

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 )
 
-//go:embed *.yaml *.csv *.json *.service kubernetes policies studies traces
+//go:embed *.yaml *.csv *.json *.service kubernetes policies prometheus studies traces
 var files embed.FS
 
 // Files returns the sample files, by their paths within this folder.

@@ -8,8 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/tonnage/tonnage/internal/live/site"
 	"github.com/tonnage/tonnage/internal/live/state"
+	"github.com/tonnage/tonnage/internal/live/users"
 	"github.com/tonnage/tonnage/internal/sweep"
 	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 	"github.com/tonnage/tonnage/snapshot"
@@ -31,9 +34,10 @@ func TestCommandsOpenVersion1(t *testing.T) {
 	for line, want := range map[string]string{
 		"simulate scenario.yaml --policy none --json":                        `"duration": 14400`,
 		"simulate scenario.yaml --policy bnb-cf:ratings=ratings.json --json": `"duration": 14400`,
-		"check snapshot.json":                  "no findings",
-		"check snapshot.json plan.json":        "no findings",
-		"schedule jobs.csv --model model.json": "best runs 3 of 3 jobs",
+		"log --state console --vm a --find failed":                           "to make room; the cluster said no",
+		"check snapshot.json":                                                "no findings",
+		"check snapshot.json plan.json":                                      "no findings",
+		"schedule jobs.csv --model model.json":                               "best runs 3 of 3 jobs",
 	} {
 		var stdout, stderr strings.Builder
 		if code := Run(t.Context(), strings.Fields(line), &stdout, &stderr); code != 0 || !strings.Contains(stdout.String(), want) {
@@ -63,6 +67,33 @@ func TestStateOfVersion1Opens(t *testing.T) {
 	history, _, err := snapshot.Read(folder.Path("history.json"))
 	if err != nil || len(history.VMs) != 2 || len(history.VMs[0].History.CPU) != 3 {
 		t.Errorf("history %+v, %v", history, err)
+	}
+}
+
+func TestConsoleFilesOfVersion1Open(t *testing.T) {
+	enterVersion1(t)
+	folder := state.Folder("console")
+	if account, err := folder.Energy(); err != nil || account.Total.Saved.KWh != 0.25 || account.Hourly[0].Used.Cost != 0.5 {
+		t.Errorf("energy %+v, %v", account, err)
+	}
+	if left, err := folder.Running(); err != nil || left.Who != "on-call" || len(left.Plan.Moves) == 0 {
+		t.Errorf("running %+v, %v", left, err)
+	}
+	if memory, err := folder.Memory(); err != nil || memory.Pause.Who != "on-call" || !memory.Moving["a"].Abandoned {
+		t.Errorf("memory %+v, %v", memory, err)
+	}
+	if all, err := users.Read("users.yaml"); err != nil || len(all) != 2 || all[0] != (users.User{Name: "on-call", Role: users.Approver, Digest: users.Digest("frozen")}) {
+		t.Errorf("users %+v, %v", all, err)
+	}
+	s, err := site.Open(t.Context(), "site-changes.yaml", site.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	terms, friday := s.Terms(), time.Date(2027, 12, 17, 21, 30, 0, 0, time.UTC)
+	if got := fmt.Sprint(terms.Approve, terms.Webhook); got != "[power_on repair] {https://chat.example.org/hooks/tonnage }" ||
+		terms.Calendar.Closed(friday) != "" || terms.Calendar.Closed(friday.Add(-time.Hour)) == "" || terms.Calendar.Closed(friday.AddDate(0, 0, 7)) == "" {
+		t.Errorf("terms %+v", terms)
 	}
 }
 

@@ -3,10 +3,12 @@
 package audit
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -20,7 +22,8 @@ import (
 const (
 	version = 1
 	// File is the log's name in a state folder.
-	File = "audit.jsonl"
+	File     = "audit.jsonl"
+	lockFile = "audit.lock"
 )
 
 // Actor is who wanted a change, and through which command.
@@ -53,6 +56,8 @@ const (
 	Done    = "done"
 	Failed  = "failed"
 	Refused = "refused"
+	// Interrupted is the end of what tonnage was stopped in the middle of, and did not find done afterwards.
+	Interrupted = "interrupted"
 	// Damaged stands for a line that cannot be read, such as one that a crash cut short.
 	Damaged = "damaged"
 )
@@ -83,6 +88,12 @@ func (e Entry) Ended(at time.Time, cause error) Entry {
 	return e
 }
 
+// Cut returns the end of a change whose own end nobody saw.
+func (e Entry) Cut(at time.Time) Entry {
+	e.Time, e.Outcome, e.Cause = at, Interrupted, "tonnage was stopped before it saw the end"
+	return e
+}
+
 // Add returns once the entry is on disk. Any number of processes may add to one log.
 func Add(folder string, e Entry) error {
 	e.Version, e.Time, e.Outcome = version, e.Time.UTC(), cmp.Or(e.Outcome, Done)
@@ -106,11 +117,31 @@ func Around(folder string, e Entry, now func() time.Time, change func() error) e
 	return errors.Join(cause, Add(folder, e.Ended(now(), cause)))
 }
 
+// Absorb moves another folder's log to the end of this one's. A kill may repeat entries, and loses none.
+func Absorb(folder, other string) error {
+	lock := flock.New(filepath.Join(other, lockFile))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	path := filepath.Join(other, File)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err == nil {
+		err = appendLine(folder, bytes.TrimSuffix(text, []byte("\n")))
+	}
+	if err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
+
 func appendLine(folder string, line []byte) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(folder, "audit.lock"))
+	lock := flock.New(filepath.Join(folder, lockFile))
 	if err := lock.Lock(); err != nil {
 		return err
 	}

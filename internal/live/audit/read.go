@@ -62,8 +62,25 @@ func (f Filter) takes(e *Entry) bool {
 	case f.Text == "":
 		return true
 	}
-	all := strings.ToLower(strings.Join([]string{e.Who, e.Via, e.Action, e.What, e.Why, e.Plan, e.Outcome, e.Cause}, "\n"))
+	all := strings.ToLower(strings.Join([]string{e.Who, e.Via, e.Action, e.What, e.VM, e.Why, e.Plan, e.Outcome, e.Cause}, "\n"))
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(f.Text)), func(word string) bool { return !strings.Contains(all, word) })
+}
+
+// selector returns the reader of a log's lines.
+func (f Filter) selector(path string) func(line []byte) (e Entry, taken bool, err error) {
+	var id []byte
+	if f.VM != "" || f.Host != "" {
+		id, _ = json.Marshal(cmp.Or(f.VM, f.Host))
+	}
+	return func(line []byte) (e Entry, taken bool, err error) {
+		// Whole lines that lack the id are passed over without being decoded.
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 || !bytes.Contains(line, id) && bytes.HasPrefix(line, []byte(`{"version":1,`)) && bytes.HasSuffix(line, []byte(`"}`)) {
+			return e, false, nil
+		}
+		e, err = decode(line, path)
+		return e, err == nil && f.takes(&e), err
+	}
 }
 
 func decode(line []byte, path string) (Entry, error) {
@@ -95,13 +112,10 @@ func Each(ctx context.Context, folder string, f Filter, visit func(Entry) error)
 		return err
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(file)
+	lines, selected := bufio.NewScanner(file), f.selector(file.Name())
 	for lines.Buffer(nil, longestLine); lines.Scan() && ctx.Err() == nil; {
-		if len(lines.Bytes()) == 0 {
-			continue
-		}
-		e, err := decode(lines.Bytes(), file.Name())
-		if err == nil && f.takes(&e) {
+		e, taken, err := selected(lines.Bytes())
+		if taken {
 			err = visit(e)
 		}
 		if err != nil {
@@ -125,54 +139,77 @@ type Page struct {
 // the end for 0. It reads from the back, so its time does not grow with the log's age.
 func Latest(ctx context.Context, folder string, f Filter, before int64, count int) (Page, error) {
 	page := Page{Entries: []Entry{}}
+	err := backward(ctx, folder, f, before, func(e Entry, end int64) bool {
+		if len(page.Entries) == count {
+			page.Older = end
+			return false
+		}
+		page.Entries = append(page.Entries, e)
+		return true
+	})
+	return page, err
+}
+
+// Unended returns, oldest first, the changes of some kinds that have begun and not ended. It looks only
+// at the latest plan to begin one, since each run sees to those of the run before it.
+func Unended(folder string, actions ...string) (unended []Entry, err error) {
+	ended, latest := map[[4]string]bool{}, ""
+	err = backward(context.Background(), folder, Filter{}, 0, func(e Entry, _ int64) bool {
+		if !slices.Contains(actions, e.Action) {
+			return true
+		}
+		key := [4]string{e.Action, e.VM, e.From, e.Host}
+		if e.VM != "" {
+			key[3] = "" // An eviction may end on any host.
+		}
+		if e.Outcome == Begun {
+			if latest = cmp.Or(latest, e.Plan); e.Plan != latest {
+				return false
+			} else if !ended[key] {
+				unended = append(unended, e)
+			}
+		}
+		ended[key] = true
+		return true
+	})
+	slices.Reverse(unended)
+	return unended, err
+}
+
+// backward visits the selected entries, newest first and each with where it ends, until told to stop.
+func backward(ctx context.Context, folder string, f Filter, before int64, visit func(e Entry, end int64) bool) error {
 	file, err := open(folder)
 	if file == nil {
-		return page, err
+		return err
 	}
 	defer file.Close()
 	start, err := file.Seek(0, io.SeekEnd)
 	if before > 0 {
 		start = min(start, before)
 	}
-	// Lines that lack the id are passed over without being decoded.
-	var hint []byte
-	if id := cmp.Or(f.VM, f.Host); id != "" {
-		hint, _ = json.Marshal(id)
-	}
+	selected := f.selector(file.Name())
 	// text holds the bytes from start on that are still to be read.
 	for text := []byte(nil); err == nil && start+int64(len(text)) > 0; err = ctx.Err() {
 		cut := bytes.LastIndexByte(text, '\n')
 		if cut < 0 && start > 0 {
 			if len(text) > longestLine {
-				return page, fault.Inputf("%s: %w", file.Name(), bufio.ErrTooLong)
+				return fault.Inputf("%s: %w", file.Name(), bufio.ErrTooLong)
 			}
 			more := make([]byte, min(start, int64(max(64<<10, len(text)))))
 			start -= int64(len(more))
 			if _, err := file.ReadAt(more, start); err != nil {
-				return page, err
+				return err
 			}
 			text = append(more, text...)
 			continue
 		}
 		line, end := text[cut+1:], start+int64(len(text))
-		if text = text[:max(cut, 0)]; len(line) == 0 {
-			continue
-		}
-		if !bytes.Contains(line, hint) && bytes.HasSuffix(line, []byte("}")) {
-			continue
-		}
-		if e, err := decode(line, file.Name()); err != nil {
-			return page, err
-		} else if !f.takes(&e) {
-			continue
-		} else if len(page.Entries) == count {
-			page.Older = end
-			break
-		} else {
-			page.Entries = append(page.Entries, e)
+		text = text[:max(cut, 0)]
+		if e, taken, err := selected(line); err != nil || taken && !visit(e, end) {
+			return err
 		}
 	}
-	return page, err
+	return err
 }
 
 // WriteJSON writes the selected entries as the log has them, one a line, oldest first.

@@ -108,11 +108,27 @@ func ParseSpan(text string, zone *time.Location) (begins, ends time.Time, err er
 	t, zoned := units.Date(text)
 	if t.IsZero() {
 		return t, t, fmt.Errorf("%.40q is not a date: write it like 2027-12-24 or 2027-12-24 18:00", text)
-	} else if !zoned {
-		t = time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
 	}
+	begins, ends = t, t
 	if clock := strings.TrimLeft(text[len(time.DateOnly):], "Tt "); clock == "" || clock[0] < '0' || clock[0] > '9' {
-		return t, t.AddDate(0, 0, 1), nil
+		ends = t.AddDate(0, 0, 1)
 	}
-	return t, t, nil
+	if !zoned {
+		begins, ends = onTheWall(begins, zone), onTheWall(ends, zone)
+	}
+	return begins, ends, nil
+}
+
+// onTheWall returns when the clocks of a zone show a time, or jump past it.
+func onTheWall(shown time.Time, zone *time.Location) time.Time {
+	t := time.Date(shown.Year(), shown.Month(), shown.Day(), shown.Hour(), shown.Minute(), shown.Second(), 0, zone)
+	_, offset := t.Zone()
+	from, until := t.ZoneBounds()
+	switch wall := t.Unix() + int64(offset); {
+	case wall < shown.Unix():
+		return until
+	case wall > shown.Unix():
+		return from
+	}
+	return t
 }

@@ -82,6 +82,9 @@ func (r *run) begin(ctx context.Context) error {
 		return err
 	}
 	r.progress = memory.Maintenance
+	if err := r.endUnended(ctx); err != nil {
+		return err
+	}
 	if down := r.at(state.Draining, state.Working, state.Returning); r.progress.Job == r.Job && r.sameHosts() {
 		r.Log(fmt.Sprintf("resuming, with %d of %d hosts done", len(r.at(state.Back)), len(r.progress.Hosts)))
 		return r.resume(ctx)
@@ -107,14 +110,25 @@ func (r *run) begin(ctx context.Context) error {
 	return nil
 }
 
+// endUnended tells the audit log of the commands that a kill cut off.
+func (r *run) endUnended(ctx context.Context) error {
+	for _, host := range r.at(state.Working, state.Returning) {
+		last, err := audit.Latest(ctx, r.Apply.State, audit.Filter{Host: host, Text: ofMaintenance}, 0, 1)
+		if err == nil && len(last.Entries) > 0 && last.Entries[0].Outcome == audit.Begun {
+			err = audit.Add(r.Apply.State, last.Entries[0].Cut(r.clock.Now()))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // resume takes up the moves of a wave that was cut off. Only the journal of their own plan says
 // which were asked for, and which have arrived with something left to finish.
 func (r *run) resume(ctx context.Context) error {
-	err := r.folder.Update(func(m *state.Memory) {
-		for _, host := range r.at(state.Draining, state.Working, state.Returning) {
-			m.Cordon(host, true, r.clock.Now()) // It may have been lifted by hand.
-		}
-	})
+	// A cordon may have been lifted by hand.
+	err := r.folder.Cordon(r.at(state.Draining, state.Working, state.Returning), true, audit.Entry{Time: r.clock.Now(), Actor: r.actor(), Why: "its maintenance goes on"})
 	if err != nil || len(r.at(state.Draining)) == 0 {
 		return err
 	}
@@ -351,9 +365,12 @@ func (r *run) work(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
+const ofMaintenance = " of a rolling maintenance"
+
+func (r *run) actor() audit.Actor { return audit.Actor{Who: r.Apply.Who, Via: r.Apply.Via} }
+
 func (r *run) entry(action, what, host string) audit.Entry {
-	who := audit.Actor{Who: r.Apply.Who, Via: r.Apply.Via}
-	return audit.Entry{Time: r.clock.Now(), Actor: who, Action: action, What: what, Host: host, Why: fmt.Sprint("wave ", max(r.progress.Wave[host], 1), " of a rolling maintenance")}
+	return audit.Entry{Time: r.clock.Now(), Actor: r.actor(), Action: action, What: what, Host: host, Why: fmt.Sprint("wave ", max(r.progress.Wave[host], 1), ofMaintenance)}
 }
 
 // release lets a host take VMs again, in the cluster too if that has cordons of its own.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fakecluster"
 	"github.com/tonnage/tonnage/internal/live/state"
+	"github.com/tonnage/tonnage/internal/testkit/audittest"
 	"github.com/tonnage/tonnage/plan"
 )
 
@@ -58,6 +60,9 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) ended(t *testing.T) {
 	t.Helper()
+	if story := audittest.Story(t, r.options.Apply.State); len(audittest.Open(t, r.options.Apply.State)) > 0 || strings.Count(story, "return 3 done") != 1 {
+		t.Error(story)
+	}
 	memory, err := state.Folder(r.options.Apply.State).Memory()
 	if slices.Sort(r.done); fmt.Sprint(r.done) != "[0 1 2 3]" || len(r.Faults)+len(memory.Cordoned)+len(memory.Maintenance.Hosts) > 0 || err != nil {
 		t.Errorf("done %v, faults %v, memory %+v, %v", r.done, r.Faults, memory, err)
@@ -78,6 +83,24 @@ func TestStoppedAtAnyTime(t *testing.T) {
 			r.ended(t)
 		})
 	}
+}
+
+func TestKilledInTheCommand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, left := newRig(t), t.TempDir()
+		dying := r.options
+		dying.Hosts, dying.Do = []string{"0"}, func(context.Context, string) error {
+			return errors.Join(os.CopyFS(left, os.DirFS(r.options.Apply.State)), errors.New("killed"))
+		}
+		if _, err := Run(t.Context(), r, dying); err == nil {
+			t.Fatal("it went on")
+		}
+		r.options.Hosts, r.options.Apply.State = dying.Hosts, left
+		_, err := Run(t.Context(), r, r.options)
+		if story := audittest.Story(t, left); err != nil || !strings.HasSuffix(story, "maintain 0 begun, maintain 0 interrupted, maintain 0 begun, maintain 0 done, return 0 begun, return 0 done") {
+			t.Error(story, err)
+		}
+	})
 }
 
 func TestTheFirstFailureStopsIt(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tonnage/tonnage/internal/input/source"
+	"github.com/tonnage/tonnage/internal/live/audit"
 )
 
 // Find returns the folder of the cluster at an address. The first time, it asks for the
@@ -84,6 +85,9 @@ func (f Folder) absorb(other Folder) error {
 			}
 		}
 	})
+	if err == nil {
+		err = audit.Absorb(string(f), string(other))
+	}
 	entries, _ := os.ReadDir(string(other))
 	for _, entry := range entries {
 		if _, absent := os.Stat(f.Path(entry.Name())); err == nil && absent != nil && filepath.Ext(entry.Name()) != ".lock" {

@@ -54,6 +54,8 @@ type Flight struct {
 	From  string    `json:"from"`
 	To    string    `json:"to"`
 	Until time.Time `json:"until"`
+	// Abandoned says that no run follows it any more.
+	Abandoned bool `json:"abandoned,omitempty"`
 }
 
 // Cordon keeps VMs off a host until it is lifted. With Drain, those on it should leave too.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
@@ -28,12 +29,12 @@ func (w *watcher) closed() string {
 }
 
 // actAlone makes the steps of a fresh plan that need no person.
-func (w *watcher) actAlone(ctx context.Context, o *Order, first bool) error {
+func (w *watcher) actAlone(ctx context.Context, o *Order) error {
 	kinds, who := w.Terms().Approve, "standing approval"
 	if kinds == nil && w.Desk == nil {
 		kinds, who = allKinds, audit.User("").Who
 	}
-	chosen := o.ofKinds(kinds)
+	chosen := o.choose(func(s Step) bool { return s.isOf(kinds) })
 	part, err := apply.Part(o.Plan, chosen)
 	if err != nil {
 		return err
@@ -41,10 +42,13 @@ func (w *watcher) actAlone(ctx context.Context, o *Order, first bool) error {
 	if left := len(o.Steps) - len(apply.Steps(part)); left > 0 && w.Desk == nil {
 		w.Log.Info("not approved", "steps", left)
 	}
-	if part.Empty() && (!first || len(part.Drain) == 0) && (!part.Basis.Migration.Restart || w.tidy) {
+	if part.Empty() && (w.drained || len(part.Drain) == 0) && (!part.Basis.Migration.Restart || w.tidy) {
 		return nil
+	} else if part.Empty() {
+		who = audit.User("").Who // What is left is what the command line asked for.
 	}
-	if why := w.closed(); why != "" && !w.controller.Memory.Halted(w.now()) {
+	why := w.closed()
+	if why != "" && !w.controller.Memory.Halted(w.now()) {
 		if w.Log.Info("outside the hours", "cause", why); len(part.PowerOn)+len(part.Drain) == 0 && !part.Basis.Migration.Restart {
 			return nil
 		}
@@ -55,7 +59,9 @@ func (w *watcher) actAlone(ctx context.Context, o *Order, first bool) error {
 	}
 	o.approve(chosen, who)
 	defer w.Desk.lock(o.withdraw)
-	return w.carryOut(ctx, o, who)
+	err = w.carryOut(ctx, o, who)
+	w.drained = w.drained || w.tidy && why == ""
+	return err
 }
 
 // applyOptions returns those for one order, which the desk shows as it runs.
@@ -88,9 +94,13 @@ func (w *watcher) carryOut(ctx context.Context, o *Order, who string) error {
 	if err != nil {
 		return err
 	}
-	if moves := o.count(func(s Step) bool { return s.By != "" && s.Action == apply.Move && !s.done() }); moves > 0 && w.closed() == "" {
+	moves, at := 0, max(o.Plan.Basis.Time, w.now().Truncate(w.Every))
+	if w.closed() == "" {
+		moves = o.count(func(s Step) bool { return s.By != "" && s.Action == apply.Move && !s.done() })
+	}
+	if moves > 0 {
 		// The budget is spent first, so that no kill can make it go further.
-		w.controller.Memory.Spend(max(o.Plan.Basis.Time, w.now().Truncate(w.Every)), moves)
+		w.controller.Memory.Spend(at, moves)
 		if err := w.keepMemory(); err != nil {
 			return err
 		}
@@ -99,13 +109,16 @@ func (w *watcher) carryOut(ctx context.Context, o *Order, who string) error {
 	if err := w.folder.SetRunning(state.Running{Name: o.ID, Actor: audit.Actor{Who: who, Via: options.Via}, Plan: part}); err != nil {
 		return err
 	}
-	defer w.running(ctx, o)()
+	ended := w.running(ctx, o)
 	steps, err := apply.Run(ctx, w.cluster.(driver.Cluster), part, options)
 	w.Desk.lock(func() {
 		for n, step := range steps {
 			o.Steps[places[n]].settle(step)
 		}
 	})
+	if ended(); steps == nil && moves > 0 {
+		w.controller.Memory.Spend(at, -moves) // Nothing was asked for.
+	}
 	w.tidy = err == nil || errors.Is(err, apply.ErrUnfinished)
 	if ctx.Err() != nil {
 		return cmp.Or(w.keepMemory(), w.save(), err)
@@ -145,6 +158,16 @@ func (w *watcher) rejoin(ctx context.Context) error {
 	return nil
 }
 
+// leave ends an approval that has not been acted on, since it does not outlast the watch.
+func (w *watcher) leave() error {
+	var o *Order
+	w.Desk.edit(func(b *Board) { o = b.Approved })
+	if left, err := w.folder.Running(); o == nil || err != nil || left.Name == o.ID {
+		return nil //nolint:nilerr // The next watch accounts for a plan that was running.
+	}
+	return w.close(o, Interrupted, "tonnage was stopped before it was done")
+}
+
 // close puts the end of an order on record.
 func (w *watcher) close(o *Order, outcome, cause string) error {
 	e := audit.Entry{Time: w.clock.Now(), Actor: audit.Actor{Who: o.Who, Via: cmp.Or(w.Apply.Via, "watch")}, Action: "end", Plan: o.ID, Outcome: outcome, Cause: cause}
@@ -154,6 +177,7 @@ func (w *watcher) close(o *Order, outcome, cause string) error {
 			b.Approved = nil
 		}
 	})
+	w.told.waiting = time.Time{} // The next plan is news.
 	w.Log.Info("ended", "what", e.What, "outcome", outcome, "cause", cause)
 	return audit.Add(w.Apply.State, e)
 }

@@ -29,16 +29,16 @@ func (w *watcher) alert(ctx context.Context, trouble error) {
 	if w.Desk != nil && w.Apply.Act {
 		waiting = w.Desk.Board().Proposed
 	}
-	if w.Monitor.waiting.Set(0); waiting != nil && waiting.Left() > 0 {
-		w.Monitor.waiting.Set(float64(waiting.Left()))
+	if w.Monitor.waiting.Set(0); waiting != nil && waiting.needPerson(w.Terms().Approve) > 0 {
+		w.Monitor.waiting.Set(float64(waiting.needPerson(w.Terms().Approve)))
 	} else {
 		waiting, w.told.waiting = nil, time.Time{}
 	}
-	if w.controller.Memory.Halted(w.now()) && trouble == nil {
-		trouble = fmt.Errorf("it has halted after %d steps in a row failed", w.controller.Memory.Streak.Count)
-	}
 	if trouble != nil {
 		w.meter.last = 0
+	}
+	if w.controller.Memory.Halted(w.now()) && trouble == nil {
+		trouble = fmt.Errorf("it has halted after %d steps in a row failed", w.controller.Memory.Streak.Count)
 	}
 	if w.Terms().Webhook.URL == "" || ctx.Err() != nil {
 		return

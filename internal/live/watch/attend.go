@@ -23,6 +23,8 @@ const (
 	// cluster's clock, and for leastReading by the wall's, which counts where a simulation runs fast.
 	readingTime  = 15 * time.Minute
 	leastReading = 30 * time.Second
+	// retryEvery spares the cluster while another run holds its lock.
+	retryEvery = 30 * time.Second
 )
 
 // wait passes the time until the next round, and meanwhile does what the desk is asked.
@@ -46,18 +48,27 @@ func (w *watcher) wait(ctx context.Context, d time.Duration) error {
 
 // offer proposes a round's plan, unless the one that is being read still holds.
 func (w *watcher) offer(fresh *Order) {
+	if fresh.stopped.Load() {
+		fresh = nil
+	} else if fresh.failed() {
+		fresh = fresh.rest()
+	}
 	w.Desk.edit(func(b *Board) {
 		switch old := b.Proposed; {
 		case b.Approved != nil:
-		case fresh.failed(), fresh.stopped.Load():
+		case old != nil && old.Asker != "" && w.beingRead(old) && old.fits(b.Sight):
+		case fresh == nil:
 			b.Proposed = nil
 		case old != nil && old.shape == fresh.shape && old.Asker == "" && !old.begun() && !fresh.begun():
 			fresh.ID, fresh.shown, fresh.Made = old.ID, old.shown, old.Made
 			b.Proposed = fresh
-		case old != nil && (old.Asker != "" || !fresh.begun() && len(fresh.Plan.PowerOn) <= len(old.Plan.PowerOn)) && w.beingRead(old) && old.fits(b.Sight):
+		case old != nil && !fresh.begun() && len(fresh.Plan.PowerOn) <= len(old.Plan.PowerOn) && w.beingRead(old) && old.fits(b.Sight):
 		case fresh.shape == w.Desk.rejected:
 			b.Proposed = nil
 		default:
+			if b.Last != nil && b.Last.ID == fresh.ID { // A simulated clock may not have moved.
+				fresh.ID = newID(fresh.ID, fresh.Made)
+			}
 			fresh.shown, b.Proposed = time.Now(), fresh
 		}
 	})
@@ -102,18 +113,28 @@ func (o *Order) fits(now *Sight) bool {
 func (w *watcher) attend(ctx context.Context) error {
 	var o *Order
 	var verdict chan error
+	var lifts []audit.Entry
 	closed, alone := w.closed(), w.Terms().Approve
 	w.Desk.edit(func(b *Board) {
 		o, verdict, w.Desk.verdict = b.Approved, w.Desk.verdict, nil
 		b.Closed, b.Alone = closed, alone
+		lifts, w.Desk.lifts = w.Desk.lifts, nil
 	})
+	for _, e := range lifts {
+		if err := w.lift(ctx, e); err != nil {
+			w.Log.Error("uncordon", "host", e.Host, "cause", err.Error())
+		}
+	}
 	if o == nil {
 		return nil
 	}
-	mayStart := func() bool { return !o.stopped.Load() && w.closed() == "" && w.folder.Paused() == nil }
-	if verdict != nil || mayStart() {
+	mayStart := func() bool {
+		return !o.stopped.Load() && w.closed() == "" && !w.clock.Now().Before(w.retry) && w.folder.Paused() == nil
+	}
+	checked := verdict != nil || mayStart()
+	if checked {
 		err := w.verify(ctx, o)
-		if err != nil {
+		if err != nil && ctx.Err() == nil {
 			outcome := audit.Refused
 			if errors.Is(err, ErrConflict) {
 				outcome = Stale
@@ -129,10 +150,13 @@ func (w *watcher) attend(ctx context.Context) error {
 		}
 	}
 	var err error
-	if mayStart() {
+	if checked && mayStart() {
 		err = w.execute(ctx, o)
 	} else if !o.stopped.Load() {
 		return nil
+	}
+	if errors.Is(err, state.ErrBusy) {
+		w.retry = w.clock.Now().Add(retryEvery)
 	}
 	waits := errors.Is(err, apply.ErrPaused) || errors.Is(err, maintain.ErrDeferred) || errors.Is(err, state.ErrBusy) || o.Plan != nil && o.deferred()
 	switch {
@@ -140,12 +164,26 @@ func (w *watcher) attend(ctx context.Context) error {
 		return nil
 	case o.stopped.Load() && (o.Plan == nil || o.Left() > 0):
 		return w.close(o, Stopped, "")
-	case waits && !o.failed():
+	case waits && (o.Plan == nil || !o.failed()):
 		return nil
 	case err != nil && (o.Plan == nil || !errors.Is(err, apply.ErrUnfinished)):
 		return w.close(o, audit.Failed, err.Error())
 	}
 	return w.close(o, audit.Done, text(err))
+}
+
+// lift ends a drain in a cluster that keeps cordons of its own.
+func (w *watcher) lift(ctx context.Context, e audit.Entry) error {
+	evictor, keeps := w.cluster.(driver.Evictor)
+	if !keeps {
+		return nil
+	}
+	defer w.Desk.again.Store(true)
+	if cordons, err := evictor.Cordons(ctx); err != nil || cordons[e.Host] != driver.Drained {
+		return err
+	}
+	e.Action, e.What, e.Why = "return", "let the cluster use "+e.Host+" again", cmp.Or(e.Why, "its drain is lifted")
+	return audit.Around(w.Apply.State, e, w.clock.Now, func() error { return evictor.Cordon(ctx, e.Host, driver.Open) })
 }
 
 func (w *watcher) execute(ctx context.Context, o *Order) error {
@@ -184,6 +222,9 @@ func (w *watcher) verify(ctx context.Context, o *Order) error {
 		case shown.done() && found.Status != apply.DoneBefore:
 			return conflict("the plan is stale: the step %q has been undone", shown.Step)
 		case !shown.done() && found.Status != apply.Planned:
+			if found.Status == apply.Refused {
+				w.note(found) // Or the controller would propose the same again.
+			}
 			return conflict("the plan is stale: %s: %s", shown.Step, cmp.Or(found.Cause, "something else has made that step"))
 		}
 	}

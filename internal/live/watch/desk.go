@@ -62,6 +62,9 @@ type Desk struct {
 	verdict chan error
 	// rejected is the shape of the plan that is not to be proposed again.
 	rejected string
+	// drains has the hosts that the watch was started to drain, and lifts the uncordons that it has yet to pass on.
+	drains []string
+	lifts  []audit.Entry
 	// again asks for a round before its time.
 	again atomic.Bool
 }
@@ -170,10 +173,8 @@ func (d *Desk) choose(who, id string, steps []int) (*Order, error) {
 		return nil, err
 	} else if last := d.board.Last; last != nil && last.ID == id {
 		return nil, conflict("%s was approved by %s, and is over", last, last.Who)
-	} else if o == nil || o.ID != id || o.Left() == 0 {
+	} else if o == nil || o.ID != id || o.Left() == 0 && o.Asker == "" {
 		return nil, conflict("the plan is stale: it is no longer the one that is proposed")
-	} else if steps != nil && len(steps) == 0 {
-		return nil, fault.Inputf("no step is chosen")
 	}
 	chosen := slices.Repeat([]bool{steps == nil}, len(o.Steps))
 	for _, i := range steps {
@@ -183,7 +184,10 @@ func (d *Desk) choose(who, id string, steps []int) (*Order, error) {
 		chosen[i] = true
 	}
 	o.approve(chosen, who)
-	o.Who = who
+	// The drain of a host that is empty already has no step.
+	if o.Who = who; o.Left() > 0 && o.count(func(s Step) bool { return s.By != "" && !s.done() }) == 0 {
+		return nil, fault.Inputf("no step is chosen")
+	}
 	_, _, err := o.part()
 	return o, fault.Input(err)
 }
@@ -269,11 +273,19 @@ func (d *Desk) Uncordon(who, why, host string) (err error) {
 	if !d.Acts {
 		return errAdvises
 	}
-	d.lock(func() { err = d.idle() })
-	if err == nil {
-		err = d.Folder.Uncordon([]string{host}, d.entry(who, why))
-		d.again.Store(true)
-	}
+	e := d.entry(who, why)
+	d.edit(func(b *Board) {
+		if err = d.idle(); err == nil && slices.Contains(d.drains, host) {
+			err = conflict("--drain names %s: start the console without that", host)
+		}
+		if e.Host = host; err == nil {
+			err = d.Folder.Uncordon([]string{host}, e)
+		}
+		if err == nil {
+			b.Proposed, d.lifts = nil, append(d.lifts, e) // The proposal may still empty the host.
+			d.again.Store(true)
+		}
+	})
 	return err
 }
 

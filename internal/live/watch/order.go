@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/apply"
+	"github.com/tonnage/tonnage/internal/live/audit"
 	"github.com/tonnage/tonnage/snapshot"
 )
 
@@ -37,7 +38,7 @@ type Order struct {
 const (
 	Stale       = "stale"
 	Stopped     = "stopped"
-	Interrupted = "interrupted"
+	Interrupted = audit.Interrupted
 )
 
 // Step is one of an order's.
@@ -156,6 +157,26 @@ func (o *Order) part() (p *snapshot.Plan, places []int, err error) {
 	}
 	p, err = apply.Part(o.Plan, chosen)
 	return p, places, err
+}
+
+// rest returns the order without the steps that have gone wrong, and those that need them.
+func (o *Order) rest() *Order {
+	chosen := o.choose(func(s Step) bool { return s.done() || s.Status == apply.Planned })
+	p, err := apply.Part(o.Plan, chosen)
+	if err != nil {
+		return nil
+	}
+	rest, n := NewOrder(p, nil), 0
+	for i, step := range o.Steps {
+		if chosen[i] {
+			step.Needs = rest.Steps[n].Needs
+			rest.Steps[n], n = step, n+1
+		}
+	}
+	if rest.Left() == 0 {
+		return nil
+	}
+	return rest
 }
 
 // note follows a step that begins or ends. An eviction's target is the cluster's choice, so it tells no steps apart.

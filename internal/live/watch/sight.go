@@ -81,7 +81,7 @@ func (w *watcher) glance(ctx context.Context) {
 	if w.Desk == nil || w.sight == nil {
 		return
 	}
-	s, err := apply.Peek(w.cluster, w.Apply.State).Snapshot(ctx, 0)
+	s, err := apply.Remember(w.cluster, w.Apply.State).Snapshot(ctx, 0)
 	if err != nil {
 		return
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver/simulated"
+	"github.com/tonnage/tonnage/internal/testkit/audittest"
 	"github.com/tonnage/tonnage/internal/testkit/oracle"
 	"github.com/tonnage/tonnage/plan"
 	"github.com/tonnage/tonnage/sim"
@@ -189,7 +190,7 @@ func soak(t *testing.T, seed uint64) (f *faulty, kills int) {
 		killed, f.kill = false, func() {
 			// What the run writes as it winds down is lost, as after kill -9.
 			o.Apply.State, killed, kills = t.TempDir(), true, kills+1
-			for _, name := range []string{"memory.json", "journal.jsonl", historyFile} {
+			for _, name := range []string{"memory.json", "journal.jsonl", "audit.jsonl", "running-plan.json", "running.json", historyFile} {
 				if text, err := os.ReadFile(filepath.Join(running, name)); err == nil && os.WriteFile(filepath.Join(o.Apply.State, name), text, 0o600) != nil {
 					t.Error("the state could not be copied")
 				}
@@ -208,6 +209,9 @@ func soak(t *testing.T, seed uint64) (f *faulty, kills int) {
 		if n := o.Plan.MovesPerHour; i >= n && at-f.moves[i-n] < 25*time.Minute {
 			t.Errorf("at %v, the budget is passed", at)
 		}
+	}
+	if open := audittest.Open(t, o.Apply.State); len(open) > 0 {
+		t.Errorf("these have no end: %+v", open)
 	}
 	s, err := apply.Remember(f, o.Apply.State).Snapshot(t.Context(), 0)
 	if err != nil {

@@ -48,11 +48,20 @@ func ParseKinds(text string) ([]Kind, error) {
 	return kinds, nil
 }
 
-// ofKinds chooses the steps of some kinds that can be made without any other.
-func (o *Order) ofKinds(kinds []Kind) []bool {
+func (s Step) isOf(kinds []Kind) bool {
+	return slices.Contains(kinds, s.Kind) || s.Kind == Repair && slices.Contains(kinds, Move)
+}
+
+// needPerson counts the steps left that wait for more than the time, where some kinds are approved beforehand.
+func (o *Order) needPerson(kinds []Kind) int {
+	return o.count(func(s Step) bool { return !s.done() && !s.isOf(kinds) })
+}
+
+// choose returns those of the steps that pass a test which can be made without any other.
+func (o *Order) choose(test func(Step) bool) []bool {
 	chosen := make([]bool, len(o.Steps))
 	for i, step := range o.Steps {
-		chosen[i] = slices.Contains(kinds, step.Kind) || step.Kind == Repair && slices.Contains(kinds, Move)
+		chosen[i] = test(step)
 	}
 	for {
 		for changed := true; changed; {

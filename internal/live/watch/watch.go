@@ -59,6 +59,10 @@ type watcher struct {
 	warned map[string]bool
 	// tidy says that the last run ended well. Any other may have left cordons, which the next lifts.
 	tidy bool
+	// drained says that the hosts of Plan.Drain are cordoned, wherever that is kept.
+	drained bool
+	// retry is when an approved order is tried again, after another run was in its way.
+	retry time.Time
 	// rejoined says that no plan of an earlier watch is left to account for.
 	rejoined bool
 	folder   state.Folder
@@ -100,6 +104,7 @@ func Run(ctx context.Context, c driver.Source, options Options) error {
 		}
 		w.History = 0
 	}
+	w.Desk.edit(func(*Board) { w.Desk.drains = w.Plan.Drain })
 	w.Monitor.interval.Set(w.Every.Seconds())
 	w.Log.Info("watching", "goal", w.Plan.Goal, "every", w.Every.String(), "apply", w.Apply.Act, "hours", w.Hours.String(), "state", w.Apply.State)
 	for first, began := true, w.clock.Now(); ; first = false {
@@ -117,8 +122,8 @@ func Run(ctx context.Context, c driver.Source, options Options) error {
 		// Rounds keep to their times: one that runs late costs the next its turn.
 		switch err := w.wait(ctx, w.Every-w.clock.Now().Sub(began)%w.Every); {
 		case ctx.Err() != nil, errors.Is(err, driver.ErrEnded):
-			w.Log.Info("stopped")
-			return nil
+			defer w.Log.Info("stopped")
+			return w.leave()
 		case err != nil:
 			return err
 		}
@@ -153,7 +158,7 @@ func (w *watcher) round(ctx context.Context, first bool) (err error) {
 		w.Log.Error("halted", "failures", w.controller.Memory.Streak.Count, "until", time.Unix(0, int64(w.controller.Memory.Streak.Until)).UTC())
 	}
 	if w.Apply.Act {
-		err = w.actAlone(ctx, fresh, first)
+		err = w.actAlone(ctx, fresh)
 	}
 	if w.Desk != nil {
 		w.offer(fresh)
