@@ -85,6 +85,7 @@ func (s libvirtSite) kill(child *exec.Cmd) {
 }
 
 func TestLibvirtDrainSurvivesAKill(t *testing.T) {
+	t.Parallel()
 	s := startLibvirtSite(t)
 	a, b := s.a, s.b
 	s.write("site.yaml", fmt.Sprintf("version: 1\nlibvirt: {hosts: [{id: a, uri: %q}, {id: b, uri: %q}], tunnelled: true}\nall_hosts: {cpu: 4, memory: 1}\n", a.URI, b.URI))

@@ -127,7 +127,8 @@ func change(path string, edit func([]User) ([]User, error)) (err error) {
 	}
 	defer lock.Close()
 	var all []User
-	if _, absent := os.Stat(path); !errors.Is(absent, fs.ErrNotExist) {
+	// An empty file is one that was made beforehand, for its owner and mode.
+	if info, absent := os.Stat(path); !errors.Is(absent, fs.ErrNotExist) && (absent != nil || info.Size() > 0) {
 		all, err = Read(path)
 	}
 	if err == nil {

@@ -14,6 +14,9 @@ import (
 
 func TestUsersAddedAtOnceAreAllKept(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "users.yaml")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
 	names := []string{"007", "null", "1e3", "on-call@example.org", "zoë", "名"}
 	tokens := make([]string, len(names))
 	var group sync.WaitGroup

@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
@@ -145,7 +147,15 @@ func (b *Tab) Click(selector string) {
 // Keys presses some, such as "\t" and "\r", wherever the focus is.
 func (b *Tab) Keys(keys string) {
 	b.t.Helper()
-	run(b, keys, chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		// The text goes with the press, and not in an event of its own, so that a page can prevent it.
+		events := kb.Encode(key)
+		events[0].Text = events[1].Text
+		for _, event := range []*input.DispatchKeyEventParams{events[0], events[len(events)-1]} {
+			_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *event)
+			b.must(err)
+		}
+	}
 }
 
 // Leave does something that leads to another page, and waits for that.
