@@ -20,6 +20,7 @@ var resultStarts = map[string]string{
 	"snapshot":  `(?s)\{\n  "version": \d+,(.*\n  "hosts": \[|\n  "time":)`,
 	"tasks":     `id,submit,length,cpu\n0,[\d.,]+\n(1,|\z)`,
 	"jobs":      `set,id,submit,runtime,expected,deadline,cpu,memory,storage\n0,0,`,
+	"log":       `time,who,via,action,what,`, // As JSON lines, an export could not be told from the log itself.
 	"usage":     `time,vm,cpu(,memory)?\n0,vm-0+,\d+\.\d{4}%`,
 }
 

@@ -3,6 +3,7 @@ package watch
 import (
 	"bytes"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver/simulated"
+	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/internal/testkit/audittest"
 	"github.com/tonnage/tonnage/internal/testkit/oracle"
 	"github.com/tonnage/tonnage/plan"
@@ -223,4 +225,52 @@ func soak(t *testing.T, seed uint64) (f *faulty, kills int) {
 		}
 	}
 	return f, kills
+}
+
+// TestSoakAtADesk approves random parts of the plans for such clusters, and pauses now and then.
+func TestSoakAtADesk(t *testing.T) {
+	random, approved, made := rand.New(rand.NewPCG(*soakSeed, 20)), map[[4]string]int{}, 0
+	inner, err := simulated.New(restless(random))
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := &faulty{Cluster: inner, random: rand.New(rand.NewPCG(*soakSeed, 21)), calmFrom: soakLife, silentUntil: map[string]time.Duration{}, kill: func() {}}
+	o := options(t, true)
+	o.Every, o.History, o.Apply.MoveTimeout, o.Plan, o.Log = soakRound, 0, 2*time.Minute, plan.LoopOptions(plan.Energy), slog.New(slog.NewTextHandler(&f.judge, nil))
+	o.Plan.Policy, o.Plan.Cooldown, o.Plan.MovesPerHour = "thr-mmt:threshold=0.7", 0, 100
+	o.Desk = &Desk{Folder: state.Folder(o.Apply.State), Clock: f, Acts: true, board: Board{Speed: 1000}}
+	// The approver acts whenever the watch asks for the terms, and so cannot wait for a verdict.
+	hurried, stop := context.WithCancel(t.Context())
+	stop()
+	o.Terms = func() Terms {
+		if paused := o.Desk.Folder.Paused() != nil; random.IntN(5) == 0 && (paused || random.IntN(10) == 0) {
+			_ = o.Desk.SetPause("on-call", "", !paused)
+		} else if p := o.Desk.Board().Proposed; p != nil {
+			chosen, steps := p.choose(func(Step) bool { return random.IntN(5) > 0 }), []int{}
+			for i := range chosen {
+				if chosen[i] {
+					steps = append(steps, i)
+				}
+			}
+			if errors.Is(o.Desk.Approve(hurried, "on-call", "", p.ID, steps), context.Canceled) {
+				for _, i := range steps {
+					approved[[4]string{p.ID, string(p.Steps[i].Action), p.Steps[i].VM, p.Steps[i].Host}]++
+				}
+			}
+		}
+		return Terms{}
+	}
+	if err := Run(t.Context(), f, o); err != nil || len(f.faults) > 0 {
+		t.Fatal(err, f.faults)
+	}
+	for _, e := range audittest.Read(t, o.Apply.State) {
+		if key := [4]string{e.Plan, e.Action, e.VM, e.Host}; e.Outcome == "begun" && e.Action != "cancel" {
+			if approved[key], made = approved[key]-1, made+1; approved[key] < 0 {
+				t.Errorf("nobody has approved %+v", e)
+			}
+		}
+	}
+	if t.Log(made, "steps"); made != f.steps || made < 20 {
+		t.Errorf("the cluster was asked for %d steps, and the log has %d", f.steps, made)
+	}
 }
