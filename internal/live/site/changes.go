@@ -2,6 +2,7 @@ package site
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // A container may have no zones of its own.
@@ -84,7 +85,7 @@ func (k *changesKeys) check(doc *yamlfile.Document) {
 		}
 		k.calendar.Windows = append(k.calendar.Windows, w)
 	}
-	if k.Windows != nil && len(k.Windows) == 0 {
+	if len(k.Windows) == 0 && hasChangesKey(doc, "windows") {
 		doc.Errorf("changes.windows", "an empty list could mean never or always: for always, leave it out")
 	}
 	for i, keys := range k.Freezes {
@@ -104,7 +105,18 @@ func (k *changesKeys) check(doc *yamlfile.Document) {
 	if k.Approve != nil {
 		k.kinds, err = watch.ParseKinds(k.Approve.text())
 		note("changes.approve", err)
+	} else if hasChangesKey(doc, "approve") {
+		k.kinds = []watch.Kind{}
 	}
+}
+
+// hasChangesKey also finds one that is empty. That is absent elsewhere, but here absence allows the most.
+func hasChangesKey(doc *yamlfile.Document, key string) bool {
+	sections, _ := doc.Root().Entries()
+	return slices.ContainsFunc(sections, func(section yamlfile.Entry) bool {
+		keys, _ := section.Value.Entries()
+		return section.Key == "changes" && slices.ContainsFunc(keys, func(e yamlfile.Entry) bool { return e.Key == key })
+	})
 }
 
 func (s *Site) readWebhook() (err error) {

@@ -37,7 +37,7 @@ func TestChanges(t *testing.T) {
 			t.Errorf("%s: %q", when, got)
 		}
 	}
-	for keys, approvesAll := range map[string]bool{"": true, "changes: {approve: []}": false, "changes: {approve: none}": false} {
+	for keys, approvesAll := range map[string]bool{"": true, "changes: {approve: []}": false, "changes: {approve: none}": false, "changes:\n  approve:\n  # - repair": false} {
 		if s, err := openWith(t, keys); err != nil || (s.Terms().Approve == nil) != approvesAll {
 			t.Errorf("%q: %v", keys, err)
 		}
@@ -49,6 +49,7 @@ func TestBadChanges(t *testing.T) {
 		"changes: {timezone: Berlin}":                               "site.yaml:3",
 		"changes: {approve: [moves]}":                               `"move"`,
 		"changes: {windows: []}":                                    "never or always",
+		"changes:\n  windows:":                                      "never or always",
 		"changes: {windows: [{}]}":                                  "days, hours or both",
 		"changes: {windows: [{days: weekend}]}":                     "not a day",
 		"changes: {windows: [sat]}":                                 "not a span of hours",
