@@ -198,9 +198,9 @@ func get[T any](c client, path string) (value T) {
 	return value
 }
 
-func (c client) post(status int, path, body string) string {
+func (c client) post(status int, path, body string) {
 	c.t.Helper()
-	return c.want(status, "POST "+api+path, body).body
+	c.want(status, "POST "+api+path, body)
 }
 
 func (c client) status() app.Status { return get[app.Status](c, "/status") }
