@@ -11,7 +11,7 @@ import (
 	"github.com/tonnage/tonnage/internal/input/units"
 )
 
-// Calendar's zero value is always open.
+// Calendar is when changes may be made. Its zero value is always open.
 type Calendar struct {
 	// Zone is nil for that of the times asked about.
 	Zone *time.Location

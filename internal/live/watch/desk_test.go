@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,7 +34,9 @@ type office struct {
 	options Options
 	terms   Terms
 	// at, if set, sees each call to the cluster.
-	at     func(call string) error
+	at func(call string) error
+	// turns counts the test's waits. The watch reads it, and so comes after what the test has changed before one.
+	turns  atomic.Int64
 	cancel func()
 	ended  chan error
 }
@@ -45,6 +48,7 @@ func inOffice(t *testing.T, name string, test func(o *office)) {
 			o := &office{T: t, Cluster: c, source: c, options: options(t, true)}
 			o.options.Plan.Goal, o.options.Plan.Effort, o.options.Apply.Parallel, o.options.Apply.Via = plan.Pack, 0.01, 1, Via
 			c.Hook = func(call string) error {
+				o.turns.Load()
 				if audittest.Announced(t, o.options.Apply.State, call); o.at != nil {
 					return o.at(call)
 				}
@@ -70,7 +74,7 @@ func (o *office) open() *Order {
 		return err
 	}
 	options := o.options
-	options.Desk, options.Terms = o.Desk, func() Terms { return o.terms }
+	options.Desk, options.Terms = o.Desk, func() Terms { o.turns.Load(); return o.terms }
 	go func() { o.ended <- Run(ctx, o.source, options) }()
 	synctest.Wait()
 	return o.Board().Proposed
@@ -93,10 +97,11 @@ func (o *office) must(err error) {
 func (o *office) story() string { return audittest.Story(o, o.options.Apply.State) }
 
 func (o *office) approve(p *Order, steps ...int) error {
+	o.turns.Add(1)
 	return o.Approve(o.Context(), "on-call", "a test", p.ID, steps)
 }
 
-func (o *office) pass(d time.Duration) { time.Sleep(d); synctest.Wait() }
+func (o *office) pass(d time.Duration) { o.turns.Add(1); time.Sleep(d); synctest.Wait() }
 
 // after lets time pass, and expects that the cluster has been asked for just these, in any order.
 func (o *office) after(d time.Duration, want ...string) {

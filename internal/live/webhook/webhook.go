@@ -17,7 +17,7 @@ import (
 // timeout bounds what a silent receiver costs a round.
 const timeout = 5 * time.Second
 
-// Target's zero value receives nothing. Either field may be a secret, so no error holds them.
+// Target is a receiver, or none if it is zero. Either field may be a secret, so no error holds them.
 type Target struct{ URL, Token string }
 
 // Validate refuses an address to which the cluster's affairs would travel in the clear.
