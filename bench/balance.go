@@ -21,6 +21,7 @@ type balanceCluster struct {
 		ID, Host    string
 		CPU, Memory int
 	}
+	Rules []struct{ Apart []string }
 }
 
 type plannedMoves struct{ Moves []struct{ VM, To string } }

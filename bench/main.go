@@ -28,6 +28,7 @@ var suites = map[string]func(*bench){
 	"bnb":           bnbSuite,
 	"consolidation": consolidation,
 	"drltc":         drltcSuite,
+	"moves":         energyMoves,
 	"fleet":         fleet,
 	"gpus":          gpus,
 	"gym":           gymSuite,
@@ -83,7 +84,11 @@ func runSuites(shared string, names []string) error {
 			return fmt.Errorf("there is no suite %q: give any flags first, then any of %s", name, strings.Join(all, ", "))
 		}
 	}
-	if _, err := os.Stat(shared); err != nil {
+	shared, err := filepath.Abs(shared) // Scenarios name its files from another folder.
+	if err == nil {
+		_, err = os.Stat(shared)
+	}
+	if err != nil {
 		return fmt.Errorf("the inputs are missing, so name their folder with -shared: %w", err)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
