@@ -92,7 +92,7 @@ func (l *loader) addReservations(ctx context.Context, config *sim.Config) error 
 }
 
 func (l *loader) addBookedVMs(config *sim.Config, p *admit.Problem, slots []cluster.Slot) {
-	slowest := cluster.SlowestCore(p.Hosts)
+	slowest, first, became := cluster.SlowestCore(p.Hosts), len(config.VMs), slices.Repeat([]int{-1}, len(slots))
 	for i, slot := range slots {
 		if slot.Host == cluster.NoHost {
 			config.Refused++
@@ -104,13 +104,19 @@ func (l *loader) addBookedVMs(config *sim.Config, p *admit.Problem, slots []clus
 			l.doc.Errorf("reservations.use", "%w", err)
 			return
 		}
-		vm := sim.VM{ID: "booking-" + r.ID, Size: r.Size, Needs: r.Needs, Labels: r.Labels, Speed: slowest, Usage: &usage, Reserved: true, Revenue: r.Weight}
+		vm := sim.VM{ID: bookedID(r), Size: r.Size, Needs: r.Needs, Labels: r.Labels, Speed: slowest, Usage: &usage, Reserved: true, Revenue: r.Weight}
 		if l.file.Placement == "" && l.varied != Placement || r.Host != "" {
 			vm.Host = p.Hosts[slot.Host].ID
 		}
-		config.VMs = append(config.VMs, vm)
+		if l.standIns != nil {
+			vm.Fixed = l.standIns[i].Fixed
+		}
+		became[i], config.VMs = len(config.VMs), append(config.VMs, vm)
 	}
+	config.Rules = withBookedVMs(config.Rules, first, became)
 }
+
+func bookedID(r *workload.Request) string { return "booking-" + r.ID }
 
 func usable(hosts []cluster.Host) []cluster.Host {
 	return slices.DeleteFunc(slices.Clone(hosts), func(h cluster.Host) bool { return !h.Usable() })

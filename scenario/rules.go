@@ -16,6 +16,11 @@ func (l *loader) addRules(config *sim.Config) {
 		vm := &config.VMs[i]
 		fleet.VMs[i] = cluster.VM{ID: vm.ID, Host: cluster.NoHost, Size: vm.Size, Speed: vm.Speed, Labels: vm.Labels}
 	}
+	// Until admission, each request stands in for its VM.
+	for i := range l.work.requests {
+		r := &l.work.requests[i]
+		fleet.VMs = append(fleet.VMs, cluster.VM{ID: bookedID(r), Host: cluster.NoHost, Size: r.Size, Labels: r.Labels})
+	}
 	hostsOf := make(map[string][]string)
 	for i := range l.file.Hosts {
 		hostsOf[l.file.Hosts[i].Name] = l.file.Hosts[i].ids(l.file.Hosts[i].count())
@@ -27,6 +32,26 @@ func (l *loader) addRules(config *sim.Config) {
 	for i := range config.VMs {
 		config.VMs[i].Fixed = fleet.VMs[i].Fixed
 	}
+	l.standIns = fleet.VMs[len(config.VMs):]
+}
+
+// withBookedVMs puts, in the place of the stand-ins that begin at first, the VMs that their requests became, or none for -1.
+func withBookedVMs(rules []cluster.Rule, first int, became []int) (kept []cluster.Rule) {
+	for _, rule := range rules {
+		var members []int
+		for _, vm := range rule.VMs {
+			if vm < first {
+				members = append(members, vm)
+			} else if became[vm-first] >= 0 {
+				members = append(members, became[vm-first])
+			}
+		}
+		if len(members) > 0 || len(rule.VMs) == 0 {
+			rule.VMs = members
+			kept = append(kept, rule)
+		}
+	}
+	return kept
 }
 
 func (m *kind) ids(count int) []string {

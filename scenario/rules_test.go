@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,5 +38,23 @@ func TestBadRulesAreNamed(t *testing.T) {
 		if _, err := load(t, map[string]string{c[0]: c[1]}); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s: %v", c[1], err)
 		}
+	}
+}
+
+func TestRulesCoverBookedVMs(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "requests.csv")
+	if err := os.WriteFile(path, []byte("id,start,finish,cpu,memory,labels.tier\nhuge,0,60,99,1,db\nx,0,60,1,1,db\ny,0,60,1,1,\nz,0,60,1,1,db\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s, err := load(t, map[string]string{"reservations": path, "rules": "[{apart: {tier: db}}, {never_move: [booking-y]}, {pin: [booking-huge], hosts: [h-0]}]"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := s.Config("")
+	if err != nil || len(c.Rules) != 1 || len(c.Rules[0].VMs) != 2 {
+		t.Fatalf("%+v: %v", c.Rules, err)
+	}
+	if x, y, z := c.VMs[c.Rules[0].VMs[0]], c.VMs[len(c.VMs)-2], c.VMs[c.Rules[0].VMs[1]]; x.ID != "booking-x" || z.ID != "booking-z" || y.Fixed == "" || z.Fixed != "" {
+		t.Errorf("%+v\n%+v\n%+v", x, y, z)
 	}
 }

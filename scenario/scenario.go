@@ -79,7 +79,7 @@ func fromDocument(ctx context.Context, doc *yamlfile.Document, folder string, op
 	return &l.scenario, nil
 }
 
-// read does all but admission, which comes last: it is slow, and rules do not name its VMs.
+// read does all but admission, which comes last, as it is slow.
 func read(ctx context.Context, doc *yamlfile.Document, folder string, options Options, varied Decider) (*loader, error) {
 	if err := doc.CheckVersion(version); err != nil {
 		return nil, err
@@ -126,6 +126,8 @@ type loader struct {
 	varied Decider
 
 	work work
+	// standIns holds each request as the rules see it, if there are rules.
+	standIns []cluster.VM
 	// timed and signals hold what may have dates, and start is the date of time 0, if there is one.
 	timed   []timed
 	signals []tariffPart

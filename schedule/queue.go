@@ -59,8 +59,24 @@ func NewQueue(p *Problem, settled func(job int, end End), asleep func(host int) 
 			}
 		}
 	}
+	q.countSurplus()
 	q.reset()
 	return q
+}
+
+func (q *Queue) countSurplus() {
+	for _, h := range q.problem.Surplus {
+		if q.surplus == nil {
+			q.surplus = make([]int64, len(q.hosts))
+		}
+		room := h
+		if q.nodes != nil {
+			room = slices.IndexFunc(q.nodes.sites, func(hosts []int) bool { return slices.Contains(hosts, h) })
+		}
+		if room >= 0 {
+			q.surplus[room] += q.problem.Hosts[h].Size[cluster.CPU]
+		}
+	}
 }
 
 // poolSites shows policies one host for each site.

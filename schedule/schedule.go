@@ -47,6 +47,8 @@ type Problem struct {
 	Bounded bool
 	// Grid tells of price, carbon and power. The goals Carbon and Cost need one.
 	Grid cluster.Grid
+	// Surplus lists the hosts that a power cap leaves no watts for while the others are busy.
+	Surplus []int
 }
 
 // ShortestRun is the least run time that bounded slowdown divides by, as is usual in the field.

@@ -247,9 +247,15 @@ func (p *shifter) streaming(s *State) bool {
 	return len(p.arrived) >= leastStream && (s.Now-p.began >= day || (s.Now-s.Past.Latest).Seconds() < 8*s.Past.Gap)
 }
 
-// holdSpare keeps room for the largest recent job, where that is a small part of the fleet. Only jobs that would be late take it.
+// holdSpare keeps room for the largest recent job, where that is a small part of the fleet, and the
+// cores whose use would have a power cap slow every job. Only jobs that would be late take either.
 func (p *shifter) holdSpare(s *State, sign int64) {
 	spare := booked{WaitingJob: WaitingJob{Expected: horizon - s.Now}, start: s.Now}
+	for h, cores := range s.surplus {
+		capped := spare
+		capped.Size[cluster.CPU] = cores
+		p.profiles[h].hold(&capped, sign)
+	}
 	for i := 0; i < len(p.arrived) && p.streaming(s); i++ {
 		if size := p.arrived[i].Size; size[cluster.CPU] > spare.Size[cluster.CPU] && 4*size[cluster.CPU] <= p.cores {
 			spare.Size = size

@@ -33,6 +33,8 @@ type State struct {
 	// hosts follows Rooms. If those are pools, first holds a host of each.
 	hosts []cluster.Host
 	first []int
+	// surplus holds the CPU that each room has on the hosts of [Problem.Surplus], if there are any.
+	surplus []int64
 	// asleep, if set, tells the hosts that are tried last.
 	asleep func(host int) bool
 	jobs   []workload.Job

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
 )
@@ -21,4 +22,21 @@ func (s *Simulation) MismeasuredHost() int {
 		}
 	}
 	return cluster.NoHost
+}
+
+// Residents returns the state of a host, and the VMs and jobs that run on it, at their present size.
+func (s *Simulation) Residents(host int) (state cluster.State, vms []cluster.VM) {
+	for _, v := range s.hosts[host].vms {
+		vm := v.spec.model()
+		if vm.Size[cluster.CPU] = v.cores; v.move != nil {
+			vm.Host = v.move.to.index
+		}
+		vms = append(vms, vm)
+	}
+	return s.hosts[host].state, vms
+}
+
+// MovesWait reports whether some planned move has yet to get its room.
+func (s *Simulation) MovesWait() bool {
+	return slices.ContainsFunc(s.hosts, func(h host) bool { return len(h.waiting) > 0 })
 }

@@ -95,7 +95,11 @@ func (s *Simulation) failHost(h *host, until time.Duration) {
 	// What is left of the plan counted on this host.
 	s.dropWaiting()
 	for len(h.moves) > 0 {
-		s.callOff(h.moves[0])
+		m := h.moves[0]
+		lost := m.to == h && !s.migration.HoldSource && !s.takesBack(m)
+		if s.callOff(m); lost {
+			s.crash(m.vm)
+		}
 	}
 	s.endChanged(end{host: h})
 	for _, v := range slices.Concat(h.vms, s.arrivals.awaitingBoot[h]) {
@@ -104,6 +108,11 @@ func (s *Simulation) failHost(h *host, until time.Duration) {
 		}
 	}
 	delete(s.arrivals.awaitingBoot, h)
+}
+
+// takesBack reports whether the room that a move gave up on its source is still there.
+func (s *Simulation) takesBack(m *move) bool {
+	return s.ledger.FitsWith(m.vm.index, m.from.index, cluster.InGroup|cluster.Reluctantly)
 }
 
 func (s *Simulation) repairHost(h *host) {

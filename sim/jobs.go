@@ -99,7 +99,7 @@ func (s *Simulation) feedJobs() {
 		v.finishes = kernel.Timer{Priority: atFinish, Fire: func() { s.finishJob(v) }}
 	}
 	problem := s.config.Batch.problem(s.config.Hosts, s.Grid())
-	if problem.Spans() {
+	if problem.Surplus = s.surplusHosts(); problem.Spans() {
 		s.feedSlots()
 	}
 	// The queue is told what the jobs take with their checkpoints, and later what is left of that.

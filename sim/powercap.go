@@ -86,6 +86,37 @@ func (c *circuit) throttle(afterRacks bool) {
 	}
 }
 
+// surplusHosts returns those that some cap has no watts for, if the hosts before them are at full load.
+func (s *Simulation) surplusHosts() (surplus []int) {
+	if s.regulator == nil {
+		return nil
+	}
+	atRest := func(h *cluster.Host) microwatts {
+		if h.KeepOn {
+			return microwattsOf(h.Power.Watts(0))
+		}
+		return microwattsOf(h.Power.OffWatts)
+	}
+	draw := map[*circuit]microwatts{}
+	for i := range s.hosts {
+		for _, c := range s.hosts[i].drive.circuits {
+			draw[c] += atRest(s.hosts[i].spec)
+		}
+	}
+	for i := range s.hosts {
+		h, circuits := s.hosts[i].spec, s.hosts[i].drive.circuits[:]
+		more := microwattsOf(h.Power.Watts(1)+h.GPUWatts(float64(h.GPUs))) - atRest(h)
+		if slices.ContainsFunc(circuits, func(c *circuit) bool { return c != nil && c.limit > 0 && draw[c]+more > c.limit }) {
+			surplus = append(surplus, i)
+		} else if !h.Maintenance {
+			for _, c := range circuits {
+				draw[c] += more
+			}
+		}
+	}
+	return surplus
+}
+
 func (s *Simulation) sumPower(now time.Duration) *PowerFigures {
 	if s.regulator == nil {
 		return nil

@@ -50,7 +50,7 @@ var nodeColumns = []table.Column{
 	nodeDevices: {Name: "gpu", Required: true}, nodeModel: {Name: "model"},
 }
 
-var alibabaHeader = regexp.MustCompile(`(?i)cpu_milli[^\n]*memory_mib|memory_mib[^\n]*cpu_milli`)
+var alibabaHeader = regexp.MustCompile(`(?i)cpu[_ -]milli[^\n]*memory[_ -]mib|memory[_ -]mib[^\n]*cpu[_ -]milli`)
 
 func isAlibaba(file source.File) bool {
 	return alibabaHeader.MatchString(file.Text[:min(len(file.Text), 4096)])

@@ -154,6 +154,10 @@ func FuzzRequestsAndHosts(f *testing.F) {
 	}
 	f.Add("id,start,duration,cpu,memory,max_delay,booked\na,2026-01-01,1h,1,2,5m,2025-01-01\n")
 	f.Add(strings.Repeat(strings.Repeat("a", 20)+",", 3) + "0,300,1,1,1,x,1,1.75\n")
+	f.Add("id,start,finish,cpu,memory,gpu,gpu_models,resources.licence,where.rack,labels.app\na,0,8,2,16,0.5,T4|A100,1,r1,db\n")
+	f.Add("id,cpu,memory,gpus,gpu_model,resources.licence,labels.rack,maintenance\nh,8,32,2,T4,1,r1,yes\n")
+	f.Add("name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,creation_time,deletion_time\np,4000,8192,1,460,T4|V100,0,60\n")
+	f.Add("sn,cpu_milli,memory_mib,gpu,model\nn,64000,262144,2,P100\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		path := savedTable(t, text)
 		file, _, err := Requests(path, RequestOptions{})

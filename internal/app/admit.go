@@ -105,7 +105,7 @@ func (o AdmitOptions) read(front Front) (*admit.Problem, *trace.RequestFile, err
 	}
 	problem := &admit.Problem{Requests: file.Requests, Hosts: trace.Machines(o.Machines), Overcommit: o.Overcommit}
 	if !file.Shares {
-		problem.Hosts, err = readHosts(o.Hosts, front)
+		problem.Hosts, err = readHostsFor(o.Hosts, problem.Requests, needsOfRequest, front)
 	}
 	return problem, &file, err
 }

@@ -52,6 +52,6 @@ func (o PlaceOptions) read(front Front) (*place.Problem, trace.Clock, error) {
 	if slices.ContainsFunc(file.Requests, func(r workload.Request) bool { return r.MaxDelay > 0 }) {
 		front.Warn(o.Requests + ": max_delay is not used, since placement starts each request on time; tonnage admit uses it")
 	}
-	hosts, err := readHosts(o.Hosts, front)
+	hosts, err := readHostsFor(o.Hosts, file.Requests, needsOfRequest, front)
 	return &place.Problem{Hosts: hosts, Requests: file.Requests, Overcommit: o.Overcommit, Online: o.Online, Unit: file.Clock.Unit}, file.Clock, err
 }

@@ -177,7 +177,7 @@ func (in Jobs) choose(file *trace.JobFile, front Front) ([]workload.Job, error) 
 // hosts takes the memory out of the jobs if the pool sets no limit to it.
 func (in Jobs) hosts(file *trace.JobFile, jobs []workload.Job, front Front) ([]cluster.Host, error) {
 	if in.Hosts != "" {
-		return readHosts(in.Hosts, front)
+		return readHostsFor(in.Hosts, jobs, needsOfJob, front)
 	}
 	if in.Span {
 		front.Warn("--span changes nothing without --hosts")

@@ -91,8 +91,8 @@ type savedSummary struct {
 	Policy      string
 	Interrupted bool
 	// Each kind of summary has one of these.
-	EnergyKWh    *float64 `json:"energy_kwh"`
-	MeanSlowdown *float64 `json:"mean_slowdown"`
+	EnergyKWh    *float64        `json:"energy_kwh"`
+	MeanSlowdown json.RawMessage `json:"mean_slowdown"`
 	Gap          *float64
 }
 

@@ -176,6 +176,9 @@ type scheduleSummary struct {
 	Version int           `json:"version"`
 	Policy  string        `json:"policy"`
 	Goal    schedule.Goal `json:"goal"`
+	// These hide those of the result, to be null if no job ran.
+	MeanSlowdown        *float64 `json:"mean_slowdown"`
+	MeanBoundedSlowdown *float64 `json:"mean_bounded_slowdown"`
 	schedule.Result
 	Bound       *float64 `json:"bound,omitempty"`
 	Optimal     *bool    `json:"optimal,omitempty"`
@@ -184,7 +187,10 @@ type scheduleSummary struct {
 }
 
 func (s Schedule) summary() scheduleSummary {
-	sum := scheduleSummary{summaryVersion, s.Policy, cmp.Or(s.Problem.Goal, schedule.Slowdown), s.Result, s.Bound, nil, s.Interrupted, summariseGPUs(s.gpuUse())}
+	sum := scheduleSummary{summaryVersion, s.Policy, cmp.Or(s.Problem.Goal, schedule.Slowdown), nil, nil, s.Result, s.Bound, nil, s.Interrupted, summariseGPUs(s.gpuUse())}
+	if s.Scheduled+s.Postponed > 0 {
+		sum.MeanSlowdown, sum.MeanBoundedSlowdown = &s.MeanSlowdown, &s.MeanBoundedSlowdown
+	}
 	if s.Bound != nil {
 		sum.Optimal = &s.Optimal
 	}

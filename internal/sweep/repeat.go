@@ -21,6 +21,7 @@ import (
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/named"
+	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
 
@@ -89,7 +90,7 @@ func ReadProvenance(path string) (*Provenance, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, nil //nolint:nilerr // The reader of sweep files says what is wrong.
 	}
-	text, err := os.ReadFile(path)
+	text, err := source.Bytes(path)
 	if text = bytes.TrimPrefix(text, []byte("\ufeff")); err != nil || !regexp.MustCompile(`(?s)\A\s*\{.*"tonnage"\s*:`).Match(text) {
 		return nil, fault.Input(err)
 	}
