@@ -26,6 +26,7 @@ import (
 var records = bytes.Repeat([]byte("a record of 16 B"), 1<<18)
 
 func TestRealCopies(t *testing.T) {
+	t.Parallel()
 	a, b := libvirttest.Pair(t)
 	a.AddPool(t)
 	b.AddPool(t)

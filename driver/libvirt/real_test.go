@@ -23,6 +23,7 @@ type rig struct {
 }
 
 func TestRealDaemons(t *testing.T) {
+	t.Parallel()
 	a, b := libvirttest.Pair(t)
 	r := rig{open(t, Config{Hosts: []Host{{ID: "a", URI: a.URI}, {ID: "b", URI: b.URI}}}), a, b}
 	a.Run(t, libvirttest.Guest{Name: "web"})

@@ -21,10 +21,21 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
+var testHome string
+
+// TestMain hides the user's own keys. A test that did so itself could not run in parallel.
+func TestMain(m *testing.M) {
+	home, err := os.MkdirTemp("", "home")
+	if err := errors.Join(err, os.Setenv("HOME", home), os.Unsetenv("SSH_AUTH_SOCK")); err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(home) }()
+	testHome = home
+	m.Run()
+}
+
 func (r rig) testSSH(t *testing.T) {
 	home := t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("SSH_AUTH_SOCK", "")
 	_, socket, _ := strings.Cut(r.a.URI, "socket=")
 	address, key := serveSSH(t, socket)
 	known := filepath.Join(home, "known_hosts")
@@ -43,7 +54,8 @@ func (r rig) testSSH(t *testing.T) {
 	_, private, err := ed25519.GenerateKey(nil)
 	must(t, err)
 	block, err := ssh.MarshalPrivateKey(private, "")
-	folder := filepath.Join(home, ".ssh")
+	folder := filepath.Join(testHome, ".ssh")
+	defer func() { must(t, os.RemoveAll(folder)) }()
 	must(t, errors.Join(err, os.Mkdir(folder, 0o700), os.Rename(known, filepath.Join(folder, "known_hosts"))))
 	must(t, os.WriteFile(filepath.Join(folder, "key"), pem.EncodeToMemory(block), 0o600))
 	take(t, open(t, Config{Hosts: []Host{{URI: fmt.Sprintf("qemu+ssh://keyed@%s/session?socket=%s&keyfile=%s/key", address, socket, folder)}}}))

@@ -25,8 +25,8 @@ import (
 	"github.com/tonnage/tonnage/internal/live/limit"
 )
 
-// LoginVariable is the environment variable in which the command looks for USER:PASSWORD.
-const LoginVariable = "TONNAGE_VSPHERE_LOGIN"
+// loginVariable is the environment variable in which the command looks for USER:PASSWORD.
+const loginVariable = "TONNAGE_VSPHERE_LOGIN"
 
 // A request for a page of a large inventory can take minutes.
 const requestTimeout, logoutTimeout = 5 * time.Minute, time.Second / 2
@@ -34,8 +34,8 @@ const requestTimeout, logoutTimeout = 5 * time.Minute, time.Second / 2
 func init() {
 	driver.Register(driver.Driver{
 		Name: "vsphere", Schemes: []string{"vsphere"}, Form: "vsphere://HOST[:PORT]",
-		Summary: "a vCenter, which can only be read, with USER:PASSWORD in " + LoginVariable,
-		Can:     []driver.Capability{driver.History}, TokenVariable: LoginVariable,
+		Summary: "a vCenter, which can only be read, with USER:PASSWORD in " + loginVariable,
+		Can:     []driver.Capability{driver.History}, TokenVariable: loginVariable,
 		Open: func(_ context.Context, o driver.Options) (driver.Source, string, error) {
 			v, err := New(Config{URL: o.Address, Login: o.Token, CAFile: o.CAFile, Fingerprint: o.Fingerprint})
 			if err != nil {
@@ -74,7 +74,7 @@ func New(config Config) (*VCenter, error) {
 	}
 	user, password, _ := strings.Cut(config.Login, ":")
 	if user == "" || password == "" {
-		return nil, fault.Inputf("vCenter needs a login, USER:PASSWORD: put it in %s, or in a file that the site file's vsphere.token_file names", LoginVariable)
+		return nil, fault.Inputf("vCenter needs a login, USER:PASSWORD: put it in %s, or in a file that the site file's vsphere.token_file names", loginVariable)
 	}
 	trusted, err := trust.Config(config.CAFile, config.Fingerprint)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/tonnage/tonnage/internal/app/inspect"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/live/watch"
+	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/testkit/oracle"
 	"github.com/tonnage/tonnage/snapshot"
 )
@@ -94,8 +95,8 @@ func TestWhatIfOnRandomClusters(t *testing.T) {
 		if _ = snapshot.Write(&after, s); before.String() != after.String() || shown != fmt.Sprint(s.Rules, s.Hosts, s.VMs) {
 			t.Fatalf("seed %d: the question changed the cluster", seed)
 		}
-		overfull := func(findings []inspect.Finding, host string) bool {
-			return slices.ContainsFunc(findings, func(f inspect.Finding) bool { return f.Kind == string(cluster.OverfullHost) && f.Hosts[0] == host })
+		overfull := func(findings []report.Finding, host string) bool {
+			return slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Kind == string(cluster.OverfullHost) && f.Hosts[0] == host })
 		}
 		for _, p := range answer.Placed {
 			if placed++; overfull(answer.Effect.After.Findings, p.Host) && !overfull(answer.Effect.Before.Findings, p.Host) {

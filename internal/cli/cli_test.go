@@ -15,6 +15,7 @@ import (
 
 // TestScripts gives scripts "tonnage CODE ARGS...", which expects that exit code.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

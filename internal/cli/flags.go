@@ -37,8 +37,11 @@ func durationFlag(d *time.Duration) unitFlag[time.Duration] {
 
 // formatDuration writes zero as "0", for which help shows no default.
 func formatDuration(d time.Duration) string {
+	const day = 24 * time.Hour
 	if d == 0 {
 		return "0"
+	} else if d%day == 0 {
+		return strconv.Itoa(int(d/day)) + "d"
 	}
 	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
 }
@@ -119,6 +122,10 @@ func consent(cmd *cobra.Command) process.Consent {
 		c.Typed = slices.Collect(maps.Values(settings))
 	}
 	return c
+}
+
+func addEffortFlag(cmd *cobra.Command, effort *float64) {
+	cmd.Flags().Var(numberFlag(effort), "effort", "search this many times the usual steps, with the same answer on any machine")
 }
 
 func addSeedFlag(cmd *cobra.Command, seed *uint64) {

@@ -26,6 +26,7 @@ exit "$code"
 
 func TestLibvirtMaintenance(t *testing.T) {
 	testenv.Long(t)
+	t.Parallel()
 	s := startLibvirtSite(t)
 	a, b := s.a, s.b
 	a.AddPool(t)

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,9 +12,18 @@ import (
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/testkit/libvirttest"
+	"github.com/tonnage/tonnage/internal/testkit/testenv"
 )
 
-// libvirtSite runs the built command, in a folder of its own, against two real daemons.
+// Under the name tonnage, the test binary is the command.
+func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "tonnage" {
+		os.Exit(Main())
+	}
+	testenv.Overlap(m)
+}
+
+// libvirtSite runs the command, in a folder of its own, against two real daemons.
 type libvirtSite struct {
 	t            *testing.T
 	a, b         *libvirttest.Daemon
@@ -24,8 +34,9 @@ func startLibvirtSite(t *testing.T) libvirtSite {
 	s := libvirtSite{t: t, dir: t.TempDir()}
 	s.a, s.b = libvirttest.Pair(t)
 	s.program = filepath.Join(s.dir, "tonnage")
-	if out, err := exec.Command("go", "build", "-o", s.program, "../../cmd/tonnage").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	self, err := os.Executable()
+	if err := cmp.Or(err, os.Symlink(self, s.program)); err != nil {
+		t.Fatal(err)
 	}
 	return s
 }

@@ -28,7 +28,7 @@ and lets them take VMs again. It stops at the first failure, and the same comman
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.Hosts, "hosts", nil, "only these `hosts`, with commas between (default all)")
 	run := addHostWorkFlags(cmd, &o.Settle, &o.Timeout)
-	flags.Var(numberFlag(&o.Plan.Effort), "effort", "search this many times the usual steps")
+	addEffortFlag(cmd, &o.Plan.Effort)
 	addSeedFlag(cmd, &o.Plan.Seed)
 	addSourceFlags(cmd, &o.Source, &o.Apply.State)
 	addActFlags(cmd, &o.Apply, "yes")

@@ -93,6 +93,11 @@ func tabulate[R tabular](result R) output {
 	return output{text: asText(result.Table), json: asJSON(result), page: result.Page}
 }
 
+// plain shows a result that has no page.
+func plain[R interface{ Table() report.Table }](result R) output {
+	return output{text: asText(result.Table), json: asJSON(result)}
+}
+
 func asText(table func() report.Table) func(io.Writer) error {
 	return func(w io.Writer) error { return table().Write(w) }
 }
@@ -107,7 +112,7 @@ func addJSONFlag(cmd *cobra.Command) {
 	cmd.Flags().Bool("json", false, "print one JSON object in place of the table")
 }
 
-// addReportFlags adds --json, --html and --figures.
+// addReportFlags adds the flags of a command whose result has charts.
 func addReportFlags(cmd *cobra.Command) {
 	addJSONFlag(cmd)
 	addFileFlag(cmd, "html", "also write a report with charts to this `file`")

@@ -48,7 +48,7 @@ func addControlFlags(cmd *cobra.Command, c *app.Control, usualGoal string) (sett
 	flags.IntVar(&o.MaxMoves, "max-moves", 0, "plan at most this `number` of moves at a time (default any number)")
 	flags.Var(shareFlag(&o.MinGain), "min-gain", "least that a move must improve the balance; 0 takes any gain")
 	flags.Var(durationFlag(&o.Cooldown), "cooldown", "leave a VM alone for this long after it moved, unless a repair needs it; in a loop for energy, only if given")
-	flags.Var(numberFlag(&o.Effort), "effort", "search this many times the usual steps")
+	addEffortFlag(cmd, &o.Effort)
 	return func() {
 		c.MaxMoves, c.Cooldown = given(cmd, "max-moves", o.MaxMoves), given(cmd, "cooldown", o.Cooldown)
 		c.MinGain, c.Effort = given(cmd, "min-gain", o.MinGain), given(cmd, "effort", o.Effort)

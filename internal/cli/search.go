@@ -21,7 +21,7 @@ func addSearchFlags(cmd *cobra.Command, o *app.Search, kind string, files report
 	flags := cmd.Flags()
 	addListFlag(cmd, &o.Policies, "policy", "best", kind+" `policies`, with commas between")
 	flags.Var(durationFlag(&o.Time), "time", "search until this long after the command starts, for each policy")
-	flags.Var(numberFlag(&o.Effort), "effort", "search this many times the usual steps, with the same answer on any machine")
+	addEffortFlag(cmd, &o.Effort)
 	flags.String("out", "", "write "+strings.Join(files[:len(files)-1], ", ")+" and summary.json in this `folder`")
 	addSeedFlag(cmd, &o.Seed)
 	addReportFlags(cmd)

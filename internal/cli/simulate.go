@@ -86,7 +86,7 @@ func newReplay() *cobra.Command {
 		`  tonnage replay examples/history.yaml
   tonnage replay examples/history.yaml --power 110,400 --energy-price 0.31 --policy best,best:risk=0.1%`)
 	o, flags := app.ReplayOptions{Price: 0.25}, cmd.Flags()
-	addListFlag(cmd, &o.Policies, "policy", "", "`policies` to set beside none, with commas between (default best,thr-mmt,lr-mmt)")
+	flags.StringSliceVar(&o.Policies, "policy", nil, "`policies` to set beside none, with commas between (default best,thr-mmt,lr-mmt)")
 	settle := addControlFlags(cmd, &o.Control, "energy")
 	settleBudget := addBudgetFlag(cmd, &o.Control)
 	curve := flags.StringSlice("power", nil, "`watts` of every host at evenly spaced loads, such as 110,400 for idle and full")

@@ -88,7 +88,8 @@ before it starts. If a run is stopped, the same command finishes the rest.
 	addSourceFlags(cmd, &o.Source, &o.State)
 	addActFlags(cmd, &o.Options, "yes")
 	cmd.Flags().StringVar(&o.Source.Name, "to", "", "the `source` that the plan's snapshot was taken from")
-	addReportFlags(cmd)
+	addJSONFlag(cmd)
+	addFileFlag(cmd, "html", "also write a report of the steps to this `file`")
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
 	return performs(cmd, app.Apply, &o, func(a *report.Applied) output {
 		if len(a.Steps) == 0 && a.Error != "" { // The error says it all.
@@ -122,10 +123,10 @@ func newCordon(lift bool) *cobra.Command {
 	cmd.Long = cmd.Short + ". This is noted in the state folder, for every later snapshot, and changes nothing in the cluster.\n\n" + sourceHelp()
 	addSourceFlags(cmd, &o.Source, &o.State)
 	addWhyFlag(cmd, &o.Why)
-	addReportFlags(cmd)
+	addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Source.Name, o.Hosts = args[0], trimList(strings.Split(args[1], ","))
-		return perform(cmd, app.Cordon, o, tabulate[*report.Cordons])
+		return perform(cmd, app.Cordon, o, plain[*report.Cordons])
 	}
 	return cmd
 }
@@ -144,5 +145,5 @@ func newPause(lift bool) *cobra.Command {
 	addSourceFlags(cmd, &o.Source, &o.State)
 	addWhyFlag(cmd, &o.Why)
 	addJSONFlag(cmd)
-	return performs(cmd, app.Pause, &o, func(p *report.Paused) output { return output{text: asText(p.Table), json: asJSON(p)} }, &o.Source.Name)
+	return performs(cmd, app.Pause, &o, plain[*report.Paused], &o.Source.Name)
 }

@@ -74,7 +74,7 @@ func (c Cordons) Table() Table {
 	if len(c.Hosts) == 0 {
 		return Table{Title: "No host is cordoned."}
 	}
-	t := Table{Title: "tonnage keeps VMs off " + numberOf(len(c.Hosts), "host") + ".", Header: []string{"Host", "Since", "Its VMs"}}
+	t := Table{Title: "tonnage keeps VMs off " + NumberOf(len(c.Hosts), "host") + ".", Header: []string{"Host", "Since", "Its VMs"}}
 	for _, host := range slices.Sorted(maps.Keys(c.Hosts)) {
 		fate := "may stay"
 		if c.Hosts[host].Drain {
@@ -84,6 +84,3 @@ func (c Cordons) Table() Table {
 	}
 	return t
 }
-
-// Page has the table alone.
-func (c Cordons) Page() page.Page { return c.Table().Page("Hosts") }

@@ -77,7 +77,7 @@ func (c Comparison) lead() (Run, string) {
 	lead, other := c.Runs[i], c.Runs[cheapest]
 	cost, claim, but := Figure(lead.EnergyKWh)+" kWh", "uses the least energy", "takes less"
 	if lead.Imbalance != nil {
-		cost, claim, but = "with an imbalance of "+Figure(*lead.Imbalance)+" in "+numberOf(lead.Migrations, "move"), "keeps the hosts most even", "is more even"
+		cost, claim, but = "with an imbalance of "+Figure(*lead.Imbalance)+" in "+NumberOf(lead.Migrations, "move"), "keeps the hosts most even", "is more even"
 	} else if all[i].cheaper(all[0]) {
 		cost += fmt.Sprintf(" (%s less than %s)", c.savingText(i), c.Runs[0].Policy)
 	}

@@ -13,7 +13,12 @@ import (
 func Count(n int) string { return humanize.Comma(int64(n)) }
 
 // NumberOf writes a count of things, such as "2 hosts".
-func NumberOf(n int, thing string) string { return numberOf(n, thing) }
+func NumberOf(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return Count(n) + " " + thing + "s"
+}
 
 // Figure rounds a number to three digits, keeping all before the point. Nothing
 // but zero comes out as "0".

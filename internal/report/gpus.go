@@ -74,7 +74,7 @@ func (t *Table) noteGPUs(when string, use *cluster.GPUUse) {
 	if use == nil {
 		return
 	}
-	note := fmt.Sprintf("%s, of %s, %s are allocated, %s idle and %s stranded", when, numberOf(int(use.Devices), "GPU"), Figure(use.Allocated), Figure(use.Idle), Figure(stranded(use)))
+	note := fmt.Sprintf("%s, of %s, %s are allocated, %s idle and %s stranded", when, NumberOf(int(use.Devices), "GPU"), Figure(use.Allocated), Figure(use.Idle), Figure(stranded(use)))
 	for i, cause := range strandings(use) {
 		note += map[bool]string{true: ": ", false: ", "}[i == 0] + Figure(use.Stranded[cause]) + " " + strandedBy(cause)
 	}

@@ -105,7 +105,7 @@ func maintenanceNotes(s *cluster.Snapshot, m plan.Maintenance) []string {
 // Table has a row for each wave.
 func (m Maintenance) Table() Table {
 	if m.Acted {
-		return Table{Title: strings.TrimSuffix("Done: "+numberOf(len(m.Done), "host")+". "+printable.Line(strings.Join(m.Done, ", ")), " ")}
+		return Table{Title: strings.TrimSuffix("Done: "+NumberOf(len(m.Done), "host")+". "+printable.Line(strings.Join(m.Done, ", ")), " ")}
 	}
 	t, hosts, times := Table{Header: []string{"Wave", "Moves", "Hosts"}, Figures: []int{0, 1}}, 0, map[string]int{}
 	moves, most := 0, 0
@@ -116,19 +116,19 @@ func (m Maintenance) Table() Table {
 			most = max(most, times[move.VM])
 		}
 	}
-	if t.Title = fmt.Sprintf("%s in %s and %s", numberOf(hosts, "host"), numberOf(len(m.Waves), "wave"), numberOf(moves, "move")); len(m.Waves) > m.Bound {
-		t.Title += fmt.Sprintf("; no way takes fewer than %s.", numberOf(m.Bound, "wave"))
+	if t.Title = fmt.Sprintf("%s in %s and %s", NumberOf(hosts, "host"), NumberOf(len(m.Waves), "wave"), NumberOf(moves, "move")); len(m.Waves) > m.Bound {
+		t.Title += fmt.Sprintf("; no way takes fewer than %s.", NumberOf(m.Bound, "wave"))
 	} else {
 		t.Title += "; no way takes fewer waves."
 	}
 	if len(m.Left) > 0 {
-		t.Title += " " + numberOf(len(m.Left), "host") + " cannot be taken out of service."
+		t.Title += " " + NumberOf(len(m.Left), "host") + " cannot be taken out of service."
 	}
 	for _, left := range m.Left {
 		t.Notes = append(t.Notes, left.Host+": "+left.Reason+".")
 	}
 	if t.Notes = append(t.Notes, m.Notes...); moves > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("It moves %s, none more than %s. --json has the moves.", numberOf(len(times), "VM"), numberOf(most, "time")))
+		t.Notes = append(t.Notes, fmt.Sprintf("It moves %s, none more than %s. --json has the moves.", NumberOf(len(times), "VM"), NumberOf(most, "time")))
 	}
 	if m.disks > 0 {
 		t.Notes = append(t.Notes, "They copy "+cluster.Storage.Format(m.disks)+" of local disks.")

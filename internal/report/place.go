@@ -59,7 +59,7 @@ func (p Placement) broken() (count int) {
 func BrokenPromises(runs []Placement) (warnings []string) {
 	for _, p := range runs {
 		if count := p.broken(); count > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s found no host for %s", p.Policy, numberOf(count, "promised request")))
+			warnings = append(warnings, fmt.Sprintf("%s found no host for %s", p.Policy, NumberOf(count, "promised request")))
 		}
 	}
 	return warnings
@@ -90,7 +90,7 @@ func placementsTable(runs []Placement) Table {
 	}
 	broken := ""
 	if count := lead.broken(); count > 0 {
-		broken = " It finds no host for " + numberOf(count, "promised request") + "."
+		broken = " It finds no host for " + NumberOf(count, "promised request") + "."
 	}
 	t.Title = fmt.Sprintf("%s places %s of %s requests, with a capacity makespan of %s.%s\nNo placement of those requests gets below %s.",
 		lead.Policy, Count(len(lead.Hosts)-len(lead.Unplaced)), Count(len(lead.Hosts)), tenths(lead.CapacityMakespan), broken, tenths(lead.Bound))

@@ -111,11 +111,11 @@ func planAnswer(p *snapshot.Plan) string {
 	}
 	moves, stuck := len(p.Moves) > 0, !p.Finished() || p.OutOfMoves
 	restarts := p.Basis.Migration.Restart
-	say(moves && !restarts, "%s, with %s to copy.", numberOf(len(p.Moves), "move"), copied)
-	say(moves && restarts, "%s, each an eviction and a restart; the cluster chooses the targets.", numberOf(len(p.Moves), "move"))
+	say(moves && !restarts, "%s, with %s to copy.", NumberOf(len(p.Moves), "move"), copied)
+	say(moves && restarts, "%s, each an eviction and a restart; the cluster chooses the targets.", NumberOf(len(p.Moves), "move"))
 	say(!moves && !stuck, "Nothing is worth moving.")
 	say(!moves && stuck, "No move is planned.")
-	say(len(p.Blocked) > 0, "%s should move and cannot.", numberOf(len(p.Blocked), "VM"))
+	say(len(p.Blocked) > 0, "%s should move and cannot.", NumberOf(len(p.Blocked), "VM"))
 	for _, host := range p.Drain {
 		h, left, stopped := &p.Basis.Hosts[host], p.After.Hosts[host].VMs, 0
 		for _, vm := range p.Basis.Stopped {
@@ -124,25 +124,18 @@ func planAnswer(p *snapshot.Plan) string {
 			}
 		}
 		say(left == 0 && h.Doubt() == "" && stopped == 0, "%s ends empty.", h.ID)
-		say(left == 0 && h.Doubt() == "" && stopped > 0, "%s ends with nothing running, and keeps %s.", h.ID, numberOf(stopped, "stopped guest"))
-		say(left > 0, "%s still holds %s.", h.ID, numberOf(left, "VM"))
+		say(left == 0 && h.Doubt() == "" && stopped > 0, "%s ends with nothing running, and keeps %s.", h.ID, NumberOf(stopped, "stopped guest"))
+		say(left > 0, "%s still holds %s.", h.ID, NumberOf(left, "VM"))
 	}
 	answer = append(answer, p.Unfinished...)
-	say(len(p.PowerOff) > 0 && !restarts, "%s can then sleep.", numberOf(len(p.PowerOff), "host"))
-	say(len(p.PowerOff) > 0 && restarts, "That frees %s.", numberOf(len(p.PowerOff), "host"))
+	say(len(p.PowerOff) > 0 && !restarts, "%s can then sleep.", NumberOf(len(p.PowerOff), "host"))
+	say(len(p.PowerOff) > 0 && restarts, "That frees %s.", NumberOf(len(p.PowerOff), "host"))
 	packs := p.Goal == string(plan.Pack)
 	say(packs && p.HostsOn <= p.HostsBound, "That leaves %d on, the fewest possible.", p.HostsOn)
 	say(packs && p.HostsOn > p.HostsBound, "That leaves %d on, and no plan can leave fewer than %d.", p.HostsOn, p.HostsBound)
 	say(moves && p.Goal == string(plan.Balance), "The imbalance goes from %s to %s.", Figure(p.Before.Imbalance), Figure(p.After.Imbalance))
 	say(p.OutOfMoves, "The budget of moves ran out.")
 	return strings.Join(answer, " ")
-}
-
-func numberOf(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return Count(n) + " " + thing + "s"
 }
 
 func planMoves(p *snapshot.Plan) Table {

@@ -11,23 +11,33 @@ import (
 type Check struct {
 	Version  int       `json:"version"`
 	OK       bool      `json:"ok"`
-	Findings []finding `json:"findings"`
+	Findings []Finding `json:"findings"`
 	// Notes are worth knowing, and no fault.
 	Notes []string `json:"notes"`
 	gpuSummary
 	lead string
 }
 
-type finding struct {
+// Finding is something that an operator should know, with the ids of what it concerns.
+type Finding struct {
 	Kind  string   `json:"kind"`
 	Text  string   `json:"text"`
 	Hosts []string `json:"hosts"`
 	VMs   []string `json:"vms"`
 }
 
+// NewFinding names the hosts and VMs of a finding in s.
+func NewFinding(s *cluster.Snapshot, f cluster.Finding) Finding {
+	vms := make([]string, len(f.VMs))
+	for i, vm := range f.VMs {
+		vms[i] = s.VMs[vm].ID
+	}
+	return Finding{string(f.Kind), f.Text, hostIDs(s, f.Hosts), vms}
+}
+
 // NewCheck checks s or, if p is not nil, the steps of p and the cluster after them.
 func NewCheck(s *cluster.Snapshot, p *snapshot.Plan) Check {
-	c := Check{Version: 1, Findings: []finding{}, Notes: []string{}, lead: "The cluster has"}
+	c := Check{Version: 1, Findings: []Finding{}, Notes: []string{}, lead: "The cluster has"}
 	if p != nil {
 		drained := p.Drained(s)
 		after, err := cluster.Apply(drained, p.Plan)
@@ -55,11 +65,7 @@ func (c *Check) add(s *cluster.Snapshot, f cluster.Finding) {
 		c.Notes = append(c.Notes, f.Text)
 		return
 	}
-	vms := make([]string, len(f.VMs))
-	for i, vm := range f.VMs {
-		vms[i] = s.VMs[vm].ID
-	}
-	c.Findings = append(c.Findings, finding{string(f.Kind), f.Text, hostIDs(s, f.Hosts), vms})
+	c.Findings = append(c.Findings, NewFinding(s, f))
 }
 
 // noteFailures tells of the failures that would not be survived, where no rule
@@ -80,7 +86,7 @@ func (c *Check) noteFailures(s cluster.Snapshot) {
 func (c Check) Table() Table {
 	t := Table{Title: c.lead + " no findings."}
 	if !c.OK {
-		t.Title = fmt.Sprintf("%s %s.", c.lead, numberOf(len(c.Findings), "finding"))
+		t.Title = fmt.Sprintf("%s %s.", c.lead, NumberOf(len(c.Findings), "finding"))
 	}
 	for _, f := range c.Findings {
 		t.Rows = append(t.Rows, []string{f.Kind, f.Text})

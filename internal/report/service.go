@@ -57,7 +57,7 @@ func (r Run) undone() (parts []string) {
 		case "jobs_rejected":
 			part += " (" + r.rejectedHours() + " core-hours)"
 		case "drains_unfinished":
-			part = numberOf(s.count, "drain") + " unfinished"
+			part = NumberOf(s.count, "drain") + " unfinished"
 		}
 		parts = append(parts, part)
 	}
@@ -68,7 +68,7 @@ func (r Run) undone() (parts []string) {
 func (r Run) service() string {
 	parts := r.undone()
 	if r.DeadlinesMissed > 0 {
-		parts = append(parts, numberOf(r.DeadlinesMissed, "deadline")+" missed")
+		parts = append(parts, NumberOf(r.DeadlinesMissed, "deadline")+" missed")
 	}
 	with := ""
 	if len(parts) > 0 {

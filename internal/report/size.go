@@ -152,7 +152,7 @@ func (z *Purchase) add(row sized, fleet *cluster.Snapshot, own int) {
 func (z Purchase) Table() Table {
 	t := Table{Notes: slices.Clone(z.Notes)}
 	if z.fleet != nil {
-		t.Title = fmt.Sprintf("It takes %s of %s to hold %s", numberOf(z.Hosts, "host"), z.Model, numberOf(len(z.Placed), "VM"))
+		t.Title = fmt.Sprintf("It takes %s of %s to hold %s", NumberOf(z.Hosts, "host"), z.Model, NumberOf(len(z.Placed), "VM"))
 		if len(z.Grown) > 0 {
 			t.Title += fmt.Sprintf(" and %d more for growth", len(z.Grown))
 		}
@@ -182,7 +182,7 @@ func (z Purchase) Table() Table {
 	}
 	t.Notes = append(t.Notes, z.outlook())
 	if t.Title = t.Title[:len(t.Title)-1]; len(z.Misfits) > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("%s far too large or too small for the VM's history; --html and --json list them.", numberOf(len(z.Misfits), "size")+" found"))
+		t.Notes = append(t.Notes, fmt.Sprintf("%s far too large or too small for the VM's history; --html and --json list them.", NumberOf(len(z.Misfits), "size")+" found"))
 	}
 	return t
 }
@@ -198,7 +198,7 @@ func (z Purchase) outlook() string {
 		return fmt.Sprintf("Today's hosts are full: %s %s has reached %s of what they have without the spare ones.", first.Measure, first.Resource, Percent(first.Full))
 	default:
 		return fmt.Sprintf("At the present growth today's hosts fill in %s: %s %s is at %s of what they have without the spare ones, and gains %s a week.",
-			numberOf(int(*first.DaysLeft), "day"), first.Measure, first.Resource, Percent(first.Full), Percent(7*first.Daily))
+			NumberOf(int(*first.DaysLeft), "day"), first.Measure, first.Resource, Percent(first.Full), Percent(7*first.Daily))
 	}
 }
 

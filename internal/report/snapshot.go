@@ -44,7 +44,7 @@ func SnapshotTable(s *cluster.Snapshot, saved string) Table {
 	}
 	rules := len(s.Rules) + len(s.Spares) // Files write spare_hosts as a rule.
 	t.Title = fmt.Sprintf("%s and %s, of which %s cannot move, with %s and %s.",
-		numberOf(len(s.Hosts), "host"), numberOf(len(s.VMs), "VM"), Count(fixed), numberOf(rules, "rule"), past)
+		NumberOf(len(s.Hosts), "host"), NumberOf(len(s.VMs), "VM"), Count(fixed), NumberOf(rules, "rule"), past)
 	if t.Notes = []string{"Saved " + saved + "."}; saved == "" {
 		t.Notes[0] = "Nothing was saved: give --out FILE, or --json to print the snapshot."
 	}

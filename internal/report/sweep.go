@@ -193,7 +193,7 @@ func (s Sweep) verdict() string {
 		return "The results are the same as those in the record. " + inputs
 	}
 	some := printable.Line(strings.Join(r.Figures[:min(len(r.Figures), named)], ", "))
-	return fmt.Sprintf("The results differ from those in the record in %s, such as %s. %s", numberOf(len(r.Figures), "figure"), some, inputs)
+	return fmt.Sprintf("The results differ from those in the record in %s, such as %s. %s", NumberOf(len(r.Figures), "figure"), some, inputs)
 }
 
 func (s Sweep) anyEstimate(is func(sweep.Estimate) bool) bool {

@@ -15,8 +15,8 @@ import (
 	"github.com/tonnage/tonnage/workload"
 )
 
-// WarmUp is how many samples of a series a model sees before it is scored.
-const WarmUp = 12
+// warmUp is how many samples of a series a model sees before it is scored.
+const warmUp = 12
 
 // Options says what to test.
 type Options struct {
@@ -122,7 +122,7 @@ func Run(series []workload.Series, o Options) (Result, error) {
 		StepSeconds: step.Seconds(), AheadSeconds: float64(ahead) * step.Seconds(),
 	}
 	if result.score(o.Models, tallies); result.Forecasts == 0 {
-		return Result{}, fault.Inputf("too short to test: a VM needs %d samples %s apart to learn from, and another %d steps later", WarmUp, step, ahead)
+		return Result{}, fault.Inputf("too short to test: a VM needs %d samples %s apart to learn from, and another %d steps later", warmUp, step, ahead)
 	}
 	return result, nil
 }
@@ -136,7 +136,7 @@ func replay(model forecast.Model, samples []float64, ahead int, deviations float
 			seen++
 		}
 		actual := samples[i+ahead]
-		if seen < WarmUp || math.IsNaN(actual) {
+		if seen < warmUp || math.IsNaN(actual) {
 			continue
 		}
 		estimate := model.Forecast(ahead)

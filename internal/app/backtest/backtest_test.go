@@ -31,7 +31,7 @@ func TestRampHasKnownScores(t *testing.T) {
 			t.Fatal(err)
 		}
 		s := got.Scores[0]
-		if got.Forecasts != 2*(101-WarmUp-int(ahead)) || s.MeanAbsolute != ahead || s.RootMean != ahead || s.Held != held ||
+		if got.Forecasts != 2*(101-warmUp-int(ahead)) || s.MeanAbsolute != ahead || s.RootMean != ahead || s.Held != held ||
 			math.Abs(s.Width-2*1.959964*math.Sqrt(ahead)) > 1e-5 {
 			t.Errorf("%g ahead: %+v", ahead, got)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/live/audit"
 	"github.com/tonnage/tonnage/internal/live/watch"
+	"github.com/tonnage/tonnage/internal/report"
 )
 
 const (
@@ -25,10 +26,10 @@ type Rule struct {
 
 // Detail is what the pages of a host and of a VM share.
 type Detail struct {
-	Labels   []string  `json:"labels"`
-	Findings []Finding `json:"findings"`
-	Rules    []Rule    `json:"rules"`
-	History  History   `json:"history"`
+	Labels   []string         `json:"labels"`
+	Findings []report.Finding `json:"findings"`
+	Rules    []Rule           `json:"rules"`
+	History  History          `json:"history"`
 	// Planned holds its steps in the plan on show, and Log its latest entries of the audit log.
 	Planned []Step        `json:"planned"`
 	Log     []audit.Entry `json:"log"`

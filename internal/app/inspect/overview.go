@@ -8,30 +8,17 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/live/watch"
+	"github.com/tonnage/tonnage/internal/report"
 )
 
 // mostLinks is how many hosts and VMs of one finding are listed.
 const mostLinks = 8
 
-// Finding is something that an operator should know.
-type Finding struct {
-	Kind  string   `json:"kind"`
-	Text  string   `json:"text"`
-	Hosts []string `json:"hosts"`
-	VMs   []string `json:"vms"`
-}
-
-func (c *Cluster) findings(all []cluster.Finding) []Finding {
-	named := []Finding{}
+func (c *Cluster) findings(all []cluster.Finding) []report.Finding {
+	named := []report.Finding{}
 	for _, f := range all {
-		out := Finding{string(f.Kind), f.Text, []string{}, []string{}}
-		for _, host := range first(f.Hosts, mostLinks) {
-			out.Hosts = append(out.Hosts, c.Hosts[host].ID)
-		}
-		for _, vm := range first(f.VMs, mostLinks) {
-			out.VMs = append(out.VMs, c.VMs[vm].ID)
-		}
-		named = append(named, out)
+		f.Hosts, f.VMs = first(f.Hosts, mostLinks), first(f.VMs, mostLinks)
+		named = append(named, report.NewFinding(c.Snapshot, f))
 	}
 	return named
 }
@@ -86,10 +73,10 @@ func (c *Cluster) count(t *Totals, host int) {
 // Standing is how a cluster is doing.
 type Standing struct {
 	// Findings are faults, and Notes are not.
-	Findings []Finding `json:"findings"`
-	Notes    []Finding `json:"notes"`
-	Spare    Spare     `json:"spare"`
-	Totals   Totals    `json:"totals"`
+	Findings []report.Finding `json:"findings"`
+	Notes    []report.Finding `json:"notes"`
+	Spare    Spare            `json:"spare"`
+	Totals   Totals           `json:"totals"`
 }
 
 // Standing sums the whole cluster up.

@@ -289,15 +289,15 @@ func (d *Desk) Uncordon(who, why, host string) (err error) {
 	return err
 }
 
-// MostSpeed is a day in a second, about what a small fleet can be simulated at.
-const MostSpeed = 86400
+// mostSpeed is a day in a second, about what a small fleet can be simulated at.
+const mostSpeed = 86400
 
 // SetSpeed changes how many times faster than the wall's a simulated clock runs.
 func (d *Desk) SetSpeed(speed float64) error {
 	if d.Pace == nil {
 		return conflict("only a simulation has a speed")
-	} else if !(speed >= 1 && speed <= MostSpeed) {
-		return fault.Inputf("the speed must be from 1 to %d", MostSpeed)
+	} else if !(speed >= 1 && speed <= mostSpeed) {
+		return fault.Inputf("the speed must be from 1 to %d", mostSpeed)
 	}
 	d.Pace(speed)
 	d.edit(func(b *Board) { b.Speed = speed })

@@ -4,10 +4,13 @@ package testenv
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -48,6 +51,15 @@ func Scaled[N int | uint64](n N) N {
 		return max(n/10, 1)
 	}
 	return n
+}
+
+// Overlap runs a package's tests with more of them in parallel than there are cores. It is
+// for those that mostly wait for servers. A -parallel on the command line still counts.
+func Overlap(m *testing.M) {
+	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+3)); err != nil {
+		panic(err)
+	}
+	m.Run()
 }
 
 // Root returns the repository's top folder.
