@@ -204,6 +204,7 @@ func (w *watcher) note(step apply.Step) {
 	vm := slices.IndexFunc(w.past.VMs, func(vm cluster.VM) bool { return vm.ID == step.VM })
 	if vm >= 0 && done && !w.past.Migration.Restart {
 		// Its new host may be silent in the next round.
+		w.past.VMs[vm].GPUs = 0 // They were its source's.
 		w.past.VMs[vm].Host = slices.IndexFunc(w.past.Hosts, func(h cluster.Host) bool { return h.ID == step.Host })
 	}
 }

@@ -71,6 +71,7 @@ func recall(s, past *cluster.Snapshot) (stopped []cluster.VM) {
 	for _, h := range past.Hosts {
 		if i, ok := hosts[h.ID]; ok && s.Hosts[i].State == cluster.Unknown {
 			s.Hosts[i].Size, s.Hosts[i].Speed, s.Hosts[i].Reserved = h.Size, h.Speed, h.Reserved
+			s.Hosts[i].GPUs, s.Hosts[i].GPUModel = h.GPUs, h.GPUModel
 		}
 	}
 	for _, vm := range past.VMs {
@@ -91,7 +92,7 @@ func recall(s, past *cluster.Snapshot) (stopped []cluster.VM) {
 		} else if host != cluster.NoHost && s.Hosts[host].State == cluster.Unknown {
 			s.VMs = append(s.VMs, vm)
 		} else {
-			vm.Host = cluster.NoHost
+			vm.Host, vm.GPUs = cluster.NoHost, 0
 			stopped = append(stopped, vm)
 		}
 	}
