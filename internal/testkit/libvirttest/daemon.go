@@ -45,6 +45,7 @@ func Pair(t testing.TB) (a, b *Daemon) {
 	t.Helper()
 	testenv.Program(t, libvirtd)
 	testenv.Program(t, "qemu-system-x86_64")
+	must(t, adoptGuests())
 	a, b = prepare(t), prepare(t)
 	a.Start(t)
 	b.Start(t)
