@@ -36,8 +36,8 @@ func TestExamplesFitTheirSchemas(t *testing.T) {
 	top, _ := fs.Glob(examples.Files(), "*.yaml")
 	nested, _ := fs.Glob(examples.Files(), "*/*.yaml")
 	for _, name := range append(top, nested...) {
-		if strings.HasPrefix(name, "kubernetes/") {
-			continue // These are manifests for kubectl.
+		if strings.HasPrefix(name, "kubernetes/") || strings.HasPrefix(name, "prometheus/") {
+			continue // These are for kubectl and Prometheus.
 		}
 		kind, ok := map[string]string{"cluster.yaml": "snapshot", "history.yaml": "snapshot", "sweep.yaml": "sweep", "failures-sweep.yaml": "sweep"}[name]
 		if !ok {

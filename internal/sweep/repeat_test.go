@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,9 +62,7 @@ func TestPoolsDaysAndVariesASetting(t *testing.T) {
 }
 
 func TestAPythonPolicyTakesOnlyItsOwnSettings(t *testing.T) {
-	if _, err := exec.LookPath("python3"); err != nil {
-		testenv.Missing(t, "needs python3")
-	}
+	testenv.Python(t)
 	enter(t, "{scenario: small.yaml, policies: [best, mine.py], axes: {policy.low: [7], policy.risk: [1%]}}")
 	write(t, "mine.py", "from tonnage.policy import setting\nLOW = setting('low', 1)\ndef consolidate(hosts, vms):\n    assert LOW == 7\n")
 	says(t, "sweep sweep.yaml --out out --allow-programs", 0, "policy.low does not change best.", "policy.risk does not change mine.py.")

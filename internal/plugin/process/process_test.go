@@ -3,7 +3,6 @@ package process_test
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -14,9 +13,7 @@ import (
 
 func python(t *testing.T, source, settings string) *process.Program {
 	t.Helper()
-	if _, err := exec.LookPath("python3"); err != nil {
-		testenv.Missing(t, "needs python3")
-	}
+	testenv.Python(t)
 	path := filepath.Join(t.TempDir(), "mine.py")
 	if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
 		t.Fatal(err)

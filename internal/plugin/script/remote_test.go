@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,9 +18,7 @@ import (
 
 func needPython(t *testing.T) {
 	t.Helper()
-	if _, err := exec.LookPath("python3"); err != nil {
-		testenv.Missing(t, "needs python3")
-	}
+	testenv.Python(t)
 	t.Chdir(testenv.Root(t))
 }
 

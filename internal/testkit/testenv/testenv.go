@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -118,3 +119,17 @@ func Program(t testing.TB, name string) string {
 	}
 	return path
 }
+
+// Python makes policies run in python3 itself. What has that name on PATH may be a
+// version manager's script, which takes longer to start than Python does.
+func Python(t testing.TB) {
+	t.Helper()
+	Program(t, "python3")
+	path, err := interpreter()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TONNAGE_PYTHON", strings.TrimSpace(string(path)))
+}
+
+var interpreter = sync.OnceValues(exec.Command("python3", "-c", "import sys; print(sys.executable)").Output)
