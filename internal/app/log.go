@@ -23,13 +23,11 @@ type AuditLog struct {
 
 // FindLog finds a cluster's audit log. With a state folder it needs no cluster.
 func FindLog(ctx context.Context, o LogOptions, front Front) (*AuditLog, error) {
-	if o.State != "" {
-		if info, err := os.Stat(o.State); err != nil || !info.IsDir() {
-			return nil, fault.Inputf("--state: %s is not a folder", o.State)
+	if o.State != "" || o.Source.Name == "" {
+		if err := checkFolder(o.State); err != nil {
+			return nil, err
 		}
 		return &AuditLog{o.State, o.Filter}, nil
-	} else if o.Source.Name == "" {
-		return nil, fault.Inputf("give a SOURCE, or its folder with --state")
 	}
 	s, hangUp, err := o.Source.open(ctx, &o.State, front)
 	if err != nil {
@@ -40,4 +38,19 @@ func FindLog(ctx context.Context, o LogOptions, front Front) (*AuditLog, error) 
 		return nil, fault.Inputf("a simulation keeps its log only in a folder that is given with --state")
 	}
 	return &AuditLog{o.State, o.Filter}, nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// checkFolder is for a state folder that stands in for a source.
+func checkFolder(path string) error {
+	if path == "" {
+		return fault.Inputf("give a SOURCE, or its folder with --state")
+	} else if !isFolder(path) {
+		return fault.Inputf("--state: %s is not a folder", path)
+	}
+	return nil
 }

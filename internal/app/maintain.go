@@ -96,6 +96,8 @@ func (o MaintainOptions) run(ctx context.Context, front Front) (*report.Maintena
 		return nil, err
 	}
 	o.Apply.Progress, o.Log = logSteps(front), front.Log
+	const resumeWithin = 24 * time.Hour // Later, the same command is the next round of patches.
+	o.Since = s.Clock().Now().Add(-resumeWithin)
 	warnIfClosed(s, front)
 	done, err := awaitBest(ctx, func() ([]string, error) { return maintain.Run(ctx, c, o.Options) })
 	return &report.Maintenance{Version: 1, Acted: true, Done: done}, err

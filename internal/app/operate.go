@@ -179,18 +179,26 @@ type PauseOptions struct {
 	Why    string
 }
 
-// Pause keeps every command from beginning a step on a cluster, or lets them again. It notes that in the state folder.
+// Pause keeps every command from beginning a step on a cluster, or lets them again. It notes that in
+// the state folder. Given one that exists, it reads no site file, which may be the very thing that is broken.
 func Pause(ctx context.Context, o PauseOptions, front Front) (*report.Paused, error) {
-	s, hangUp, err := o.Source.open(ctx, &o.State, front)
-	if err != nil {
-		return nil, err
+	by := audit.Entry{Time: time.Now(), Actor: audit.User("pause"), Why: o.Why}
+	if o.Source.Name == "" || isFolder(o.State) {
+		if err := checkFolder(o.State); err != nil {
+			return nil, err
+		}
+	} else {
+		s, hangUp, err := o.Source.open(ctx, &o.State, front)
+		if err != nil {
+			return nil, err
+		}
+		defer hangUp()
+		by.Time = s.Clock().Now()
 	}
-	defer hangUp()
-	by := audit.Entry{Time: s.Clock().Now(), Actor: audit.User("pause"), Why: o.Why}
 	if o.Lift {
 		by.Via = "resume"
 	}
-	if err := s.State.SetPause(!o.Lift, by); err != nil {
+	if err := state.Folder(o.State).SetPause(!o.Lift, by); err != nil {
 		return nil, err
 	}
 	return &report.Paused{Version: 1, Paused: !o.Lift, State: o.State}, nil

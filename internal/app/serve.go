@@ -110,10 +110,10 @@ func (c *Console) allowMaintenance(s *site.Site, o ServeOptions) error {
 	default:
 		return nil
 	}
-	c.Maintain = func(ctx context.Context, hosts []string, options apply.Options, changed func()) error {
+	c.Maintain = func(ctx context.Context, hosts []string, since time.Time, options apply.Options, changed func()) error {
 		cluster, err := s.Cluster(false)
 		if err == nil {
-			job.Hosts, job.Apply, job.Log = hosts, options, func(line string) { o.Log.Info("maintenance", "step", line); changed() }
+			job.Hosts, job.Since, job.Apply, job.Log = hosts, since, options, func(line string) { o.Log.Info("maintenance", "step", line); changed() }
 			_, err = maintain.Run(ctx, cluster, job)
 		}
 		return err

@@ -100,6 +100,9 @@ func (c *Console) ProposeDrain(ctx context.Context, who, why string, hosts []str
 	if err != nil {
 		return err
 	}
+	if len(o.Plan.Drain) == 0 {
+		return fault.Inputf("name the hosts to drain")
+	}
 	return c.Propose(who, why, o)
 }
 
@@ -215,7 +218,7 @@ func (c *Console) Waves(ctx context.Context, names []string) (Waves, error) {
 }
 
 // StartWaves approves the rolling maintenance of the hosts that are named.
-func (c *Console) StartWaves(who, why string, names []string) error {
+func (c *Console) StartWaves(who, why string, names []string, resume bool) error {
 	now, err := c.Cluster()
 	if err != nil {
 		return err
@@ -226,13 +229,14 @@ func (c *Console) StartWaves(who, why string, names []string) error {
 	} else if len(hosts) == 0 {
 		return fault.Inputf("name the hosts, or write all")
 	}
-	return c.StartMaintenance(who, why, hosts)
+	return c.StartMaintenance(who, why, hosts, resume)
 }
 
 // selectHosts returns the ids of the hosts that some names choose: an id, a label such as rack=r1, or "all".
+// A name may be a list with commas.
 func selectHosts(s *cluster.Snapshot, names []string) (ids []string, err error) {
 	chosen := make([]bool, len(s.Hosts))
-	for _, name := range names {
+	for _, name := range splitNames(s, names) {
 		own := slices.IndexFunc(s.Hosts, func(h cluster.Host) bool { return h.ID == name })
 		label, value, isLabel := strings.Cut(name, "=")
 		found := false
@@ -251,4 +255,24 @@ func selectHosts(s *cluster.Snapshot, names []string) (ids []string, err error) 
 		}
 	}
 	return ids, nil
+}
+
+// splitNames splits lists at their commas, but for those within a host's id.
+func splitNames(s *cluster.Snapshot, lists []string) (names []string) {
+	withComma := slices.DeleteFunc(slices.Clone(s.Hosts), func(h cluster.Host) bool { return !strings.Contains(h.ID, ",") })
+	for _, list := range lists {
+		for more := true; more; {
+			list = strings.TrimSpace(list)
+			name, _, _ := strings.Cut(list, ",")
+			for _, h := range withComma {
+				if rest, leads := strings.CutPrefix(list, h.ID); leads && len(h.ID) > len(name) && (rest == "" || strings.TrimSpace(rest)[0] == ',') {
+					name = h.ID
+				}
+			}
+			if _, list, more = strings.Cut(list[len(name):], ","); name != "" {
+				names = append(names, strings.TrimSpace(name))
+			}
+		}
+	}
+	return names
 }

@@ -224,7 +224,7 @@ func (t *whatIf) lose(_ context.Context, q Question) error {
 			asleep++
 		}
 	}
-	ledger := cluster.NewLedger(s)
+	ledger, doubted := cluster.NewLedger(s), s.Doubted() != nil
 	stranded, restarted := ledger.Lose(lost), 0
 	t.Stuck = append(t.Stuck, inspect.StuckOf(s, stranded)...)
 	gone := make([]bool, len(s.VMs))
@@ -252,6 +252,8 @@ func (t *whatIf) lose(_ context.Context, q Question) error {
 	case awake < s.MinHostsOn:
 		t.OK = false
 		t.say("%s is not survived: it leaves %s awake, and the quorum is %d.", loss, report.NumberOf(awake, "host"), s.MinHostsOn)
+	case doubted:
+		t.say("Whether %s is survived cannot be told. There is room to restart %s.", strings.ToLower(loss), report.NumberOf(restarted, "known VM"))
 	default:
 		t.say("%s is survived, with %s to restart.", loss, report.NumberOf(restarted, "VM"))
 	}

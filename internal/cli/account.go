@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,9 +83,9 @@ func newUser() *cobra.Command {
 
 With a NAME it prints a new token, this once, and any earlier one of that user lapses.
 A console that runs sees the change at once.`
-	role, flags := users.Viewer, cmd.Flags()
+	role, flags := "", cmd.Flags()
 	path := flags.String("users", "", "the `file` of users, which is made if need be")
-	flags.Var(choice(&role, "role", users.Viewer, users.Approver), "role", "viewer or approver")
+	flags.Var(choice(&role, "role", users.Viewer, users.Approver), "role", "viewer or approver (default the one that the user has, or viewer)")
 	remove := flags.Bool("remove", false, "take the user out")
 	markExclusive(cmd, "remove", "role")
 	cobra.CheckErr(cmd.MarkFlagRequired("users"))
@@ -96,6 +97,7 @@ A console that runs sees the change at once.`
 		case *remove:
 			err = users.Remove(*path, args[0])
 		case len(args) > 0:
+			role = cmp.Or(role, users.RoleOf(*path, args[0]))
 			token, err := users.Set(*path, args[0], role)
 			if err != nil {
 				return err

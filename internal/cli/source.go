@@ -137,11 +137,11 @@ func addWhyFlag(cmd *cobra.Command, why *string) {
 
 func newPause(lift bool) *cobra.Command {
 	o := app.PauseOptions{Lift: lift}
-	cmd := command("resume SOURCE", "Let changes be made again", "  tonnage resume site.yaml")
+	cmd := command("resume [SOURCE]", "Let changes be made again", "  tonnage resume site.yaml")
 	if !lift {
-		cmd = command("pause SOURCE", "Keep every command from beginning a step", `  tonnage pause site.yaml --why "the storage is degraded"`)
+		cmd = command("pause [SOURCE]", "Keep every command from beginning a step", `  tonnage pause site.yaml --why "the storage is degraded"`)
 	}
-	cmd.Long = cmd.Short + ". This is noted in the state folder, for apply, watch, maintain and serve.\n\n" + sourceHelp()
+	cmd.Long = cmd.Short + ". This is noted in the state folder, for apply, watch, maintain and serve.\nWith --state it needs no SOURCE.\n\n" + sourceHelp()
 	addSourceFlags(cmd, &o.Source, &o.State)
 	addWhyFlag(cmd, &o.Why)
 	addJSONFlag(cmd)

@@ -176,8 +176,8 @@ paths:
   /api/v1/plan/reject:
     post:
       operationId: reject
-      summary: Drop the proposed plan
-      description: It is not proposed again while the controller wants the very same steps.
+      summary: Drop the proposed plan, or withdraw an approval that waits
+      description: A dropped plan is not proposed again while the controller wants the very same steps. A withdrawn one ends as stopped, and nothing is paused.
       requestBody:
         required: true
         content:
@@ -186,7 +186,7 @@ paths:
               type: object
               required: [id]
               properties:
-                id: {type: string, description: That of the proposed plan.}
+                id: {type: string, description: 'That of the proposed plan, or of the approved plan or maintenance.'}
                 why: {$ref: '#/components/schemas/Why'}
       responses:
         '200': {$ref: '#/components/responses/Done'}
@@ -221,6 +221,7 @@ paths:
               required: [hosts]
               properties:
                 hosts: {$ref: '#/components/schemas/HostNames'}
+                resume: {type: boolean, description: Leave out those that an unfinished maintenance of the same hosts has done.}
                 why: {$ref: '#/components/schemas/Why'}
       responses:
         '200': {$ref: '#/components/responses/Done'}

@@ -90,11 +90,11 @@ func (q *query) filter() audit.Filter {
 	return f
 }
 
-// names splits lists at their commas.
+// names drops the lists of hosts that a form has left empty.
 func names(lists []string) (all []string) {
-	for name := range strings.SplitSeq(strings.Join(lists, ","), ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			all = append(all, name)
+	for _, list := range lists {
+		if strings.Trim(list, ", \t") != "" {
+			all = append(all, list)
 		}
 	}
 	return all
@@ -102,13 +102,14 @@ func names(lists []string) (all []string) {
 
 // request is the body of a command, as JSON or as a form.
 type request struct {
-	ID    string   `json:"id"`
-	Steps []int    `json:"steps"`
-	Drain []string `json:"drain"`
-	Hosts []string `json:"hosts"`
-	Host  string   `json:"host"`
-	Speed float64  `json:"speed"`
-	Why   string   `json:"why"`
+	ID     string   `json:"id"`
+	Steps  []int    `json:"steps"`
+	Drain  []string `json:"drain"`
+	Hosts  []string `json:"hosts"`
+	Host   string   `json:"host"`
+	Speed  float64  `json:"speed"`
+	Resume bool     `json:"resume"`
+	Why    string   `json:"why"`
 }
 
 // indices is nil where no steps are given, which means all.
@@ -166,6 +167,7 @@ func (out *request) fromJSON(body io.Reader, fields []string) error {
 // fromForm approves only the steps that are ticked, even if none is.
 func (out *request) fromForm(form url.Values, fields []string) (err error) {
 	*out = request{ID: form.Get("id"), Steps: []int{}, Drain: names(form["drain"]), Hosts: names(form["hosts"]), Host: form.Get("host"), Why: strings.TrimSpace(form.Get("why"))}
+	out.Resume = form.Get("resume") == "true"
 	for _, text := range form["steps"] {
 		number, notWhole := strconv.Atoi(text)
 		out.Steps, err = append(out.Steps, number), cmp.Or(err, notWhole)

@@ -89,8 +89,8 @@ var commands = []command{
 	{"/plan/propose", "/plan", []string{"drain"}, func(ctx context.Context, c *app.Console, who string, r request) error {
 		return c.ProposeDrain(ctx, who, r.Why, r.Drain)
 	}},
-	{"/maintenance/start", "/maintenance", []string{"hosts"}, func(_ context.Context, c *app.Console, who string, r request) error {
-		return c.StartWaves(who, r.Why, r.Hosts)
+	{"/maintenance/start", "/maintenance", []string{"hosts", "resume"}, func(_ context.Context, c *app.Console, who string, r request) error {
+		return c.StartWaves(who, r.Why, r.Hosts, r.Resume)
 	}},
 	{"/uncordon", "", []string{"host"}, func(_ context.Context, c *app.Console, who string, r request) error {
 		return c.Release(who, r.Why, r.Host)

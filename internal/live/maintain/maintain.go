@@ -41,6 +41,8 @@ type Options struct {
 	// Job tells this maintenance from another, and Do does it to one host.
 	Job string
 	Do  func(ctx context.Context, host string) error
+	// Since is the time before which an unfinished run is too old to go on from: its hosts are all done again.
+	Since time.Time
 	// A host is back once it has been healthy for Settle, which must be within Timeout.
 	Settle, Timeout time.Duration
 	Plan            plan.Options
@@ -85,15 +87,21 @@ func (r *run) begin(ctx context.Context) error {
 	if err := r.endUnended(ctx); err != nil {
 		return err
 	}
-	if down := r.at(state.Draining, state.Working, state.Returning); r.progress.Job == r.Job && r.sameHosts() {
-		r.Log(fmt.Sprintf("resuming, with %d of %d hosts done", len(r.at(state.Back)), len(r.progress.Hosts)))
-		return r.resume(ctx)
-	} else if slices.ContainsFunc(down, func(host string) bool { _, cordoned := memory.Cordoned[host]; return cordoned }) {
+	down := r.at(state.Draining, state.Working, state.Returning)
+	drained := slices.ContainsFunc(down, func(host string) bool { _, cordoned := memory.Cordoned[host]; return cordoned })
+	same, old := r.progress.Job == r.Job && r.sameHosts(), r.progress.Changed.Before(r.Since)
+	if drained && !same {
 		return fault.Inputf("another maintenance stopped at %s: finish it with the same command, or give it up with tonnage uncordon", strings.Join(down, ", "))
 	}
 	s, err := r.look(ctx)
 	if err != nil {
 		return err
+	}
+	if same && old {
+		r.Log("an earlier maintenance of these hosts was left unfinished; this one does them all again")
+	}
+	if same && (drained || !old) {
+		return r.resume(ctx, s, old)
 	}
 	r.progress = state.Maintenance{Job: r.Job, Hosts: map[string]state.Phase{}}
 	for _, h := range s.Hosts {
@@ -126,7 +134,16 @@ func (r *run) endUnended(ctx context.Context) error {
 
 // resume takes up the moves of a wave that was cut off. Only the journal of their own plan says
 // which were asked for, and which have arrived with something left to finish.
-func (r *run) resume(ctx context.Context) error {
+func (r *run) resume(ctx context.Context, s *cluster.Snapshot, again bool) error {
+	for _, h := range s.Hosts {
+		switch phase := r.progress.Hosts[h.ID]; {
+		case phase == "" && len(r.Hosts) == 0, phase == state.Back && again:
+			r.progress.Hosts[h.ID] = state.Waiting
+		case phase == state.Returning && again:
+			r.progress.Hosts[h.ID] = state.Working
+		}
+	}
+	r.Log(fmt.Sprintf("resuming, with %d of %d hosts done", len(r.at(state.Back)), len(r.progress.Hosts)))
 	// A cordon may have been lifted by hand.
 	err := r.folder.Cordon(r.at(state.Draining, state.Working, state.Returning), true, audit.Entry{Time: r.clock.Now(), Actor: r.actor(), Why: "its maintenance goes on"})
 	if err != nil || len(r.at(state.Draining)) == 0 {
@@ -175,6 +192,7 @@ func (r *run) at(phases ...state.Phase) []string {
 
 // enter is on disk before anything is done in the new phase.
 func (r *run) enter(phase state.Phase, hosts ...string) error {
+	r.progress.Changed = r.clock.Now().UTC()
 	return r.folder.Update(func(m *state.Memory) {
 		for _, host := range hosts {
 			if r.progress.Hosts[host] = phase; phase == state.Draining {

@@ -15,6 +15,7 @@ import (
 	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/internal/fakecluster"
+	"github.com/tonnage/tonnage/internal/live/audit"
 	"github.com/tonnage/tonnage/internal/live/state"
 	"github.com/tonnage/tonnage/internal/testkit/audittest"
 	"github.com/tonnage/tonnage/plan"
@@ -122,4 +123,31 @@ func TestTheFirstFailureStopsIt(t *testing.T) {
 		}
 		r.ended(t)
 	})
+}
+
+func TestNoHostIsSkippedForAnotherRunsSake(t *testing.T) {
+	for name, change := range map[string]func(*rig) error{
+		"long ago": func(r *rig) error { r.options.Since, r.done = time.Now(), nil; return nil },
+		"long ago, and given up": func(r *rig) error {
+			r.options.Since, r.done = time.Now(), nil
+			return state.Folder(r.options.Apply.State).Uncordon([]string{"2"}, audit.Entry{Time: time.Now(), Actor: audit.User("uncordon")})
+		},
+		"of fewer hosts": func(*rig) error { return nil },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t)
+			first := r.options
+			first.Hosts, r.fails = []string{"0", "1", "2"}, "2"
+			if done, err := Run(t.Context(), r, first); err == nil || len(done) == 0 {
+				t.Fatal(name, done, err)
+			}
+			time.Sleep(time.Hour)
+			r.fails = ""
+			err := change(r)
+			if _, failed := Run(t.Context(), r, r.options); errors.Join(err, failed) != nil {
+				t.Fatal(name, err, failed)
+			}
+			r.ended(t)
+		})
+	}
 }

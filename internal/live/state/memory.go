@@ -35,6 +35,8 @@ type Maintenance struct {
 	Wave map[string]int `json:"wave,omitempty"`
 	// Cordoned lists the hosts that were so before it began, and stay so.
 	Cordoned []string `json:"cordoned"`
+	// Changed is when a host last entered a phase.
+	Changed time.Time `json:"changed,omitzero"`
 }
 
 // Phase is how far one host's maintenance has come.

@@ -106,6 +106,15 @@ func Set(path, name, role string) (token string, err error) {
 	return token, change(path, func(all []User) ([]User, error) { return append(without(all, name), u), nil })
 }
 
+// RoleOf returns the role that a file gives a user, and otherwise [Viewer].
+func RoleOf(path, name string) string {
+	all, _ := Read(path) // The file may be yet to make, and Set refuses one that is broken.
+	if i := slices.IndexFunc(all, func(u User) bool { return strings.EqualFold(u.Name, name) }); i >= 0 {
+		return all[i].Role
+	}
+	return Viewer
+}
+
 // Remove takes a user out of a file.
 func Remove(path, name string) error {
 	return change(path, func(all []User) ([]User, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tonnage/tonnage/apply"
@@ -149,13 +150,32 @@ func (w *watcher) rejoin(ctx context.Context) error {
 				o.Steps[i].settle(step)
 			}
 		})
-		o.Who = left.Who
+		o.Who, o.via = left.Who, left.Via
 		if err := cmp.Or(w.close(o, Interrupted, "tonnage was stopped in the middle of it"), w.folder.ClearRunning()); err != nil {
 			return err
 		}
 	}
-	w.rejoined = true
-	return nil
+	err = w.endLapsed(ctx)
+	w.rejoined = err == nil
+	return err
+}
+
+// endLapsed ends an approval that a kill has left open in the audit log. A desk holds one at a time.
+func (w *watcher) endLapsed(ctx context.Context) error {
+	var open audit.Entry
+	err := audit.Each(ctx, w.Apply.State, audit.Filter{Text: Via}, func(e audit.Entry) error {
+		if e.Action == "approve" && e.Outcome == audit.Done {
+			open = e
+		} else if e.Action == "end" && e.Plan == open.Plan {
+			open = audit.Entry{}
+		}
+		return nil
+	})
+	if err != nil || open.Plan == "" {
+		return err
+	}
+	open.Action, open.What, open.Why = "end", strings.TrimPrefix(open.What, "approve "), ""
+	return audit.Add(w.Apply.State, open.Cut(w.clock.Now()))
 }
 
 // leave ends an approval that has not been acted on, since it does not outlast the watch.
@@ -170,7 +190,7 @@ func (w *watcher) leave() error {
 
 // close puts the end of an order on record.
 func (w *watcher) close(o *Order, outcome, cause string) error {
-	e := audit.Entry{Time: w.clock.Now(), Actor: audit.Actor{Who: o.Who, Via: cmp.Or(w.Apply.Via, "watch")}, Action: "end", Plan: o.ID, Outcome: outcome, Cause: cause}
+	e := audit.Entry{Time: w.clock.Now(), Actor: audit.Actor{Who: o.Who, Via: cmp.Or(o.via, w.Apply.Via, "watch")}, Action: "end", Plan: o.ID, Outcome: outcome, Cause: cause}
 	w.Desk.lock(func() { o.Outcome, o.Cause, e.What = outcome, cause, o.account() })
 	w.Desk.edit(func(b *Board) {
 		if b.Last = o; b.Approved == o {

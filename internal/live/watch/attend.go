@@ -149,12 +149,12 @@ func (w *watcher) attend(ctx context.Context) error {
 			return err
 		}
 	}
-	var err error
-	if checked && mayStart() {
-		err = w.execute(ctx, o)
-	} else if !o.stopped.Load() {
+	if o.stopped.Load() {
+		return w.close(o, Stopped, "")
+	} else if !checked || !mayStart() {
 		return nil
 	}
+	err := w.execute(ctx, o)
 	if errors.Is(err, state.ErrBusy) {
 		w.retry = w.clock.Now().Add(retryEvery)
 	}
@@ -193,7 +193,7 @@ func (w *watcher) execute(ctx context.Context, o *Order) error {
 	defer w.running(ctx, o)()
 	options := w.applyOptions(ctx, o, o.Who)
 	options.Name = "" // Each wave is a plan of its own.
-	return w.Desk.Maintain(ctx, o.Hosts, options, func() { w.Monitor.active.SetToCurrentTime(); w.glance(ctx) })
+	return w.Desk.Maintain(ctx, o.Hosts, o.since, options, func() { w.Monitor.active.SetToCurrentTime(); w.glance(ctx) })
 }
 
 // verify reads the site file and the cluster again, and refuses an order unless each of its steps

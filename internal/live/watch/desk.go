@@ -49,8 +49,8 @@ type Desk struct {
 	Clock  driver.Clock
 	// Acts says that the watch may change the cluster.
 	Acts bool
-	// Maintain, if set, carries a rolling maintenance out.
-	Maintain func(ctx context.Context, hosts []string, options apply.Options, changed func()) error
+	// Maintain, if set, carries a rolling maintenance out. Since is as in [maintain.Options].
+	Maintain func(ctx context.Context, hosts []string, since time.Time, options apply.Options, changed func()) error
 	// Pace, if set, changes the speed of a simulated clock.
 	Pace func(speed float64)
 	// Link is the console's address, for the webhook.
@@ -137,16 +137,22 @@ func (d *Desk) idle() error {
 
 var errAdvises = conflict("this console only advises: start it with --apply")
 
+// checkTime is how long an approval may wait for its check. The console gives up on an answer after five minutes.
+const checkTime = 4 * time.Minute
+
 // Approve has some steps of the proposed plan carried out, by their indices, or all of them for nil. It
 // returns once the watch has found that they still hold on the cluster. Of two approvals the first wins.
+// One whose caller does not stay to hear the verdict is withdrawn.
 func (d *Desk) Approve(ctx context.Context, who, why, id string, steps []int) error {
 	if !d.Acts {
 		return errAdvises
 	}
 	verdict := make(chan error, 1)
+	var o *Order
 	var err error
 	d.lock(func() {
-		o, refusal := d.choose(who, id, steps)
+		var refusal error
+		o, refusal = d.choose(who, id, steps)
 		what := fmt.Sprintf("plan %.40s", id)
 		if refusal == nil {
 			what = fmt.Sprintf("%d of the %d steps of %s", o.count(func(s Step) bool { return s.By != "" && !s.done() }), o.Left(), o)
@@ -162,8 +168,16 @@ func (d *Desk) Approve(ctx context.Context, who, why, id string, steps []int) er
 	case err = <-verdict:
 		return err
 	case <-ctx.Done():
-		return ctx.Err()
+	case <-time.After(checkTime):
 	}
+	const cause = "it was not checked before the call ended"
+	return errors.Join(conflict("the approval is withdrawn: "+cause), d.withdraw(who, cause, o))
+}
+
+// withdraw has the watch end an order in place of running it.
+func (d *Desk) withdraw(who, why string, o *Order) error {
+	o.stopped.Store(true)
+	return d.record(who, why, "withdraw", "the approval of "+o.String(), o.ID, nil)
 }
 
 // choose returns the proposal with some steps approved.
@@ -171,6 +185,8 @@ func (d *Desk) choose(who, id string, steps []int) (*Order, error) {
 	o := d.board.Proposed.clone()
 	if err := d.idle(); err != nil {
 		return nil, err
+	} else if d.board.Running != nil {
+		return nil, conflict("steps that need no approval are being made; approve what is proposed after them")
 	} else if last := d.board.Last; last != nil && last.ID == id {
 		return nil, conflict("%s was approved by %s, and is over", last, last.Who)
 	} else if o == nil || o.ID != id || o.Left() == 0 && o.Asker == "" {
@@ -193,12 +209,17 @@ func (d *Desk) choose(who, id string, steps []int) (*Order, error) {
 }
 
 // Reject drops the proposed plan. It is not proposed again while the controller wants the very same steps.
+// Of an order that is approved and waits to run, it withdraws the approval.
 func (d *Desk) Reject(who, why, id string) (err error) {
 	if !d.Acts {
 		return errAdvises
 	}
 	d.edit(func(b *Board) {
-		if b.Proposed == nil || b.Proposed.ID != id {
+		if b.Running != nil && b.Running.ID == id {
+			err = conflict("%s is running: stop it instead", b.Running)
+		} else if b.Approved != nil && b.Approved.ID == id {
+			err = d.withdraw(who, why, b.Approved)
+		} else if b.Proposed == nil || b.Proposed.ID != id {
 			err = conflict("the plan is stale: it is no longer the one that is proposed")
 		} else if err = d.record(who, why, "reject", b.Proposed.String(), id, nil); err == nil {
 			d.rejected, b.Proposed = b.Proposed.shape, nil
@@ -228,14 +249,18 @@ func (d *Desk) Propose(who, why string, o *Order) (err error) {
 	return err
 }
 
-// StartMaintenance approves the rolling maintenance of some hosts, or of all for none.
-func (d *Desk) StartMaintenance(who, why string, hosts []string) (err error) {
+// StartMaintenance approves the rolling maintenance of some hosts, or of all for none. Only with
+// resume do the hosts count that an unfinished one has done.
+func (d *Desk) StartMaintenance(who, why string, hosts []string, resume bool) (err error) {
 	if !d.Acts {
 		return errAdvises
 	} else if d.Maintain == nil {
 		return conflict("there is no command for the hosts: start the console with --run")
 	}
 	o := &Order{ID: newID(fmt.Sprint(hosts), time.Now()), Made: d.Clock.Now(), Hosts: hosts, Who: who, stopped: new(atomic.Bool)}
+	if !resume {
+		o.since = o.Made
+	}
 	d.edit(func(b *Board) {
 		if err = d.record(who, why, "approve", o.String(), o.ID, d.idle()); err == nil {
 			b.Proposed, b.Approved = nil, o

@@ -68,8 +68,8 @@ func inOffice(t *testing.T, name string, test func(o *office)) {
 func (o *office) open() *Order {
 	ctx, cancel := context.WithCancel(o.Context())
 	o.Desk, o.cancel, o.ended = &Desk{Folder: state.Folder(o.options.Apply.State), Clock: driver.ClockOf(nil), Acts: true}, cancel, make(chan error, 1)
-	o.Maintain = func(ctx context.Context, hosts []string, options apply.Options, _ func()) error {
-		job := maintain.Options{Hosts: hosts, Job: "test", Timeout: time.Hour, Plan: o.options.Plan, Apply: options, Log: func(string) {}, Do: func(context.Context, string) error { return nil }}
+	o.Maintain = func(ctx context.Context, hosts []string, since time.Time, options apply.Options, _ func()) error {
+		job := maintain.Options{Hosts: hosts, Since: since, Job: "test", Timeout: time.Hour, Plan: o.options.Plan, Apply: options, Log: func(string) {}, Do: func(context.Context, string) error { return nil }}
 		_, err := maintain.Run(ctx, o.source.(driver.Cluster), job)
 		return err
 	}
@@ -308,7 +308,7 @@ func TestStop(t *testing.T) {
 	})
 	inOffice(t, "a maintenance waits out a pause", func(o *office) {
 		o.open()
-		o.must(o.StartMaintenance("on-call", "", []string{"0", "1"}))
+		o.must(o.StartMaintenance("on-call", "", []string{"0", "1"}, false))
 		o.pass(10 * time.Second)
 		o.must(o.SetPause("on-call", "", true))
 		if o.pass(6 * time.Minute); len(o.Changes) != 1 || strings.Contains(o.story(), "maintain") {

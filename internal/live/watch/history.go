@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tonnage/tonnage/cluster"
+	"github.com/tonnage/tonnage/driver"
 )
 
 const (
@@ -84,6 +85,9 @@ func recall(s, past *cluster.Snapshot) (stopped []cluster.VM) {
 		vm.Host, vm.History = host, cluster.History{}
 		if i, ok := vms[vm.ID]; ok {
 			s.VMs[i].MovedAt = max(s.VMs[i].MovedAt, min(vm.MovedAt, s.Time))
+			if s.VMs[i].Labels[driver.SizeLabel] == "unknown" {
+				s.VMs[i].Size = vm.Size
+			}
 			if host != cluster.NoHost && host != s.VMs[i].Host && s.VMs[i].MovedAt < past.Time {
 				s.VMs[i].MovedAt = s.Time
 			}

@@ -27,10 +27,14 @@ type Order struct {
 	// Outcome and Cause say how it ended.
 	Outcome, Cause string
 
+	// via is set if another command began it.
+	via string
 	// shape is the same for plans that would do the same.
 	shape string
 	// shown is when, by the wall, it was first offered.
-	shown   time.Time
+	shown time.Time
+	// since is that of a maintenance's options.
+	since   time.Time
 	stopped *atomic.Bool
 }
 
