@@ -22,6 +22,9 @@ func (r *run) entry(i int, outcome string) audit.Entry {
 		step.VM = r.planned(step.VM).Title()
 		e.What = step.String()
 	}
+	if _, evicts := r.cluster.(driver.Evictor); evicts && step.Action != Move {
+		e.What += " (by its cordon alone)"
+	}
 	return e
 }
 

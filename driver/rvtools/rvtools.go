@@ -19,7 +19,7 @@ import (
 
 func init() {
 	driver.Register(driver.Driver{
-		Name: "rvtools", Extension: ".xlsx", Form: "FILE.xlsx", Summary: "an RVTools workbook, which can only be read",
+		Name: "rvtools", Extension: ".xlsx", Form: "FILE.xlsx", Summary: "an RVTools workbook, which can only be read", SelfContained: true,
 		Open: func(_ context.Context, o driver.Options) (driver.Source, string, error) {
 			return New(o.Address), o.Address, nil
 		},

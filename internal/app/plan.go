@@ -88,9 +88,9 @@ func Check(ctx context.Context, o CheckOptions, front Front) (*Checked, error) {
 	})
 }
 
-// readCluster reads a snapshot file, or a source that needs no flag or site file.
+// readCluster reads a snapshot file, or a source that needs no flag, such as a site file.
 func readCluster(ctx context.Context, name string, front Front) (*cluster.Snapshot, error) {
-	if d, ok := driver.For(name); ok && d.SelfContained {
+	if d, ok := driver.For(name); ok && d.SelfContained || !ok && (Source{Name: name}).isSource() {
 		return Snapshot(ctx, SnapshotOptions{Source: Source{Name: name}}, front)
 	}
 	return readSnapshot(ctx, name, front)

@@ -158,7 +158,7 @@ paths:
     post:
       operationId: approve
       summary: Have the proposed plan carried out, whole or in part
-      description: 'It answers once the steps have been checked against the cluster, and before they are made: follow them with GET /api/v1/plan. A plan that is no longer the one proposed, or no longer holds, gets 409, as does the second of two approvals. During a pause or outside a window the steps wait.'
+      description: 'It answers once the steps have been checked against the cluster, and before they are made: follow them with GET /api/v1/plan. A plan that is no longer the one proposed, or no longer holds, gets 409, as does the second of two approvals, and one that comes while other steps run. An approval that is not checked within four minutes, or before its caller hangs up, is withdrawn. During a pause or outside a window the steps wait.'
       requestBody:
         required: true
         content:

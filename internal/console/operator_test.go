@@ -9,6 +9,7 @@ import (
 
 	"github.com/tonnage/tonnage/internal/app"
 	"github.com/tonnage/tonnage/internal/live/state"
+	"github.com/tonnage/tonnage/internal/testkit/proxmoxtest"
 )
 
 func TestTheDrainOfAnEmptyHostIsApprovedAndWithdrawnFromItsPage(t *testing.T) {
@@ -71,4 +72,16 @@ func TestAPauseNeedsNoSiteFile(t *testing.T) {
 	must(t, state.Folder(folder).Paused())
 	tonnage(t, 2, "pause", "--state", filepath.Join(folder, "misspelt"))
 	tonnage(t, 2, "pause")
+}
+
+func TestPlanReadsASiteFileAndNamesTheHostThatHoldsItUp(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	server := proxmoxtest.Start(t, proxmoxtest.Cluster{
+		Nodes:  []proxmoxtest.Node{{Name: "a"}, {Name: "b"}, {Name: "c"}, {Name: "d"}, {Name: "e", Offline: true}},
+		Guests: []proxmoxtest.Guest{{ID: 100, Node: "e"}},
+	})
+	out, _ := tonnage(t, 0, "plan", proxmoxSite(t, server, "all_hosts: {may_sleep: true}\n"), "--goal", "pack")
+	if first, _, _ := strings.Cut(out, "\n"); strings.Contains(first, "fewest") || !strings.Contains(first, "with e is freed while it") {
+		t.Error(out)
+	}
 }

@@ -131,6 +131,11 @@ func planAnswer(p *snapshot.Plan) string {
 	say(len(p.PowerOff) > 0 && !restarts, "%s can then sleep.", NumberOf(len(p.PowerOff), "host"))
 	say(len(p.PowerOff) > 0 && restarts, "That frees %s.", NumberOf(len(p.PowerOff), "host"))
 	packs := p.Goal == string(plan.Pack)
+	if doubted := slices.IndexFunc(p.Basis.Hosts, func(h cluster.Host) bool { return h.Doubt() != "" }); packs && doubted >= 0 {
+		h := &p.Basis.Hosts[doubted]
+		say(true, "That leaves %d on. No host that shares VMs with %s is freed while it %s.", p.HostsOn, h.ID, h.Doubt())
+		packs = false // The bound holds only for as long.
+	}
 	say(packs && p.HostsOn <= p.HostsBound, "That leaves %d on, the fewest possible.", p.HostsOn)
 	say(packs && p.HostsOn > p.HostsBound, "That leaves %d on, and no plan can leave fewer than %d.", p.HostsOn, p.HostsBound)
 	say(moves && p.Goal == string(plan.Balance), "The imbalance goes from %s to %s.", Figure(p.Before.Imbalance), Figure(p.After.Imbalance))
