@@ -15,7 +15,7 @@ func Order(s *Snapshot, p Plan) Plan {
 	for i := range o.moves {
 		after := o.begin(i)
 		// An arrival waits for all that earlier ones wait for, lest it take their room.
-		to := o.door(o.moves[i].To)
+		to := o.at(o.moves[i].To)
 		for len(to.unawaited) > 0 && !o.enters(i, &to.room) {
 			o.leave(to.unawaited[0], &to.room)
 			to.awaited, to.unawaited = append(to.awaited, to.unawaited[0]), to.unawaited[1:]
@@ -34,7 +34,7 @@ func CheckOrder(s *Snapshot, p Plan) error {
 	o := newOrderer(s, p)
 	for i, move := range p.Moves {
 		needed, awaited := o.begin(i), o.awaitedBy(i)
-		to := o.door(move.To)
+		to := o.at(move.To)
 		room := to.room.Clone()
 		for _, departure := range to.unawaited {
 			if !o.enters(i, &room) && awaited(departure) {
@@ -60,7 +60,7 @@ type orderer struct {
 	moves  []Move
 	// left holds the devices that each move gives up.
 	left  []Devices
-	doors map[int]*door
+	hosts map[int]*traffic
 	// ofRule holds the moves so far of each rule's VMs.
 	ofRule map[int][]stagedMove
 	// latest holds each VM's last move so far.
@@ -74,9 +74,9 @@ type stagedMove struct {
 	move int
 }
 
-// door is the traffic at one host. room is what is left if every arrival so far has
+// traffic is the moves to and from one host. room is what is left if every arrival so far has
 // begun and only the awaited departures have ended.
-type door struct {
+type traffic struct {
 	room               Room
 	awaited, unawaited []int
 }
@@ -84,15 +84,15 @@ type door struct {
 func newOrderer(s *Snapshot, p Plan) *orderer {
 	return &orderer{
 		ledger: NewLedger(s), moves: slices.Clone(p.Moves), left: make([]Devices, len(p.Moves)), reached: make([]int, len(p.Moves)),
-		doors: make(map[int]*door), ofRule: make(map[int][]stagedMove), latest: make(map[int]int),
+		hosts: make(map[int]*traffic), ofRule: make(map[int][]stagedMove), latest: make(map[int]int),
 	}
 }
 
-func (o *orderer) door(host int) *door {
-	if o.doors[host] == nil {
-		o.doors[host] = &door{room: o.ledger.hosts[host].Clone()}
+func (o *orderer) at(host int) *traffic {
+	if o.hosts[host] == nil {
+		o.hosts[host] = &traffic{room: o.ledger.hosts[host].Clone()}
 	}
-	return o.doors[host]
+	return o.hosts[host]
 }
 
 // begin makes move i on the ledger, and returns the earlier moves that it must wait for
@@ -119,8 +119,8 @@ func (o *orderer) begin(i int) (after []int) {
 		}
 		o.ofRule[rule] = append(o.ofRule[rule], now)
 	}
-	o.door(move.From)
-	o.door(move.To)
+	o.at(move.From)
+	o.at(move.To)
 	o.latest[move.VM], o.left[i] = i, l.Seat(move.VM).GPUs
 	l.Put(move.VM, move.Seat())
 	move.GPUs = l.Seat(move.VM).GPUs
@@ -128,9 +128,9 @@ func (o *orderer) begin(i int) (after []int) {
 }
 
 func (o *orderer) end(i int) {
-	from := o.door(o.moves[i].From)
+	from := o.at(o.moves[i].From)
 	from.unawaited = append(from.unawaited, i)
-	o.door(o.moves[i].To).room.Take(o.demand(i), o.moves[i].GPUs)
+	o.at(o.moves[i].To).room.Take(o.demand(i), o.moves[i].GPUs)
 }
 
 func (o *orderer) demand(i int) *Demand { return &o.ledger.vms[o.moves[i].VM].Demand }

@@ -89,17 +89,17 @@ func (p *planner) relocate(u *unit, hosts []int, reason string) bool {
 // trial tries assignments that need not be reachable in that order, and undoes them.
 type trial struct {
 	*planner
-	undo []lifted
+	undo []formerSeat
 }
 
-type lifted struct {
+type formerSeat struct {
 	vm   int
 	from cluster.Seat
 }
 
 func (s *trial) lift(vms []int) {
 	for _, vm := range vms {
-		s.undo = append(s.undo, lifted{vm, s.ledger.Seat(vm)})
+		s.undo = append(s.undo, formerSeat{vm, s.ledger.Seat(vm)})
 		s.assign(vm, cluster.Seat{Host: cluster.NoHost})
 	}
 }

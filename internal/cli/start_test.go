@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"bufio"
+	"context"
 	"encoding/json"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -85,8 +88,31 @@ func TestHelpExamplesWorkAfterInit(t *testing.T) {
 			if err := os.RemoveAll("results"); err != nil { // a sweep needs a folder of its own
 				t.Fatal(err)
 			}
-			t.Run(cmd.Name(), func(t *testing.T) { exits(t, args, 0, exitFindings) })
+			t.Run(cmd.Name(), func(t *testing.T) {
+				if cmd.Name() == "serve" {
+					serves(t, args)
+				} else {
+					exits(t, args, 0, exitFindings)
+				}
+			})
 		}
+	}
+}
+
+// serves expects a console to print its address, and then stops it.
+func serves(t *testing.T, args []string) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	said, stdout := io.Pipe()
+	var stderr strings.Builder
+	go func() {
+		Run(ctx, append(args, "--listen", "127.0.0.1:0", "--state", t.TempDir()), stdout, &stderr)
+		_ = stdout.Close()
+	}()
+	address, _ := bufio.NewReader(said).ReadString('\n')
+	stop()
+	if _, _ = io.Copy(io.Discard, said); !strings.HasPrefix(address, "http://127.0.0.1:") {
+		t.Errorf("it printed %q\n%s", address, &stderr)
 	}
 }
 
