@@ -3,9 +3,11 @@ package sweep
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/tonnage/tonnage/internal/fault"
+	"github.com/tonnage/tonnage/internal/input/yamlfile"
 )
 
 // A record comes from someone else. Whatever it says, nothing is written outside the new folder.
@@ -36,4 +38,17 @@ func FuzzRecord(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestARecordKeepsEachValueOfAnAxisWhole(t *testing.T) {
+	values := []string{"mine.py:sizes=1,2", "day[1]", "0.5", "[1, 2]", "null"}
+	p := new(Provenance)
+	p.Scenario, p.Policies, p.Seeds, p.Axes = "s", []string{"none"}, []uint64{1}, []Axis{{Key: "placement", Values: values}}
+	doc, err := yamlfile.Parse("record", p.sweepFile())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if design, err := readDesign(doc, "."); err != nil || !slices.Equal(design.Axes[0].Values, values) {
+		t.Errorf("got %q, %v", design.Axes, err)
+	}
 }

@@ -173,6 +173,8 @@ func (p *Provenance) sweepFile() string {
 		for i, value := range values {
 			if name := own(plain(value)); name != plain(value) && path.Dir(d.Scenario) == "." {
 				values[i] = strconv.Quote(name)
+			} else if plain(value) == value { // In a list, it may need its quotes again.
+				values[i] = strconv.Quote(value)
 			}
 		}
 		axes = append(axes, strconv.Quote(axis.Key)+": ["+strings.Join(values, ", ")+"]")

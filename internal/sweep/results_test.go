@@ -71,7 +71,7 @@ func TestDifferencesAlongAnAxis(t *testing.T) {
 
 // An axis's value is handed on as text, which must read back as itself.
 func FuzzDesign(f *testing.F) {
-	f.Add(`{scenario: s, policies: [a], seeds: [1], axes: {k: [&x {a: [1, "b, c", "", ~]}, *x, "null", "- x", "a #b", "a: b\n"]}}`)
+	f.Add(`{scenario: s, policies: [a], seeds: [1], axes: {k: [&x {a: [1, "b, c", "", ~]}, *x, "null", "- x", "isaps:psi=0.2", "a #b", "a: b\n"]}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		doc, err := yamlfile.Parse("sweep", text)
 		if err != nil {
@@ -80,7 +80,7 @@ func FuzzDesign(f *testing.F) {
 		design, _ := readDesign(doc, t.TempDir())
 		for _, axis := range design.Axes {
 			for _, value := range axis.Values {
-				if again, err := yamlfile.Parse("value", value); value != "null" && (err != nil || again.Root().String() != value) {
+				if again, err := yamlfile.Parse("value", value); value != "null" && (err != nil || label(again.Root()) != value) {
 					t.Errorf("%s does not read back: %v", value, err)
 				}
 			}
