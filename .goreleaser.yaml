@@ -26,6 +26,7 @@ archives:
       - examples/*.{yaml,csv,json,service}
       - examples/*/*
       - python/examples/*.py
+      - internal/console/openapi.yaml
 
 checksum:
   name_template: checksums.txt
