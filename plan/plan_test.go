@@ -279,3 +279,11 @@ func TestBalanceOnTheLopsidedCluster(t *testing.T) {
 		}
 	}
 }
+
+func TestADrainWakesTheHostThatItMovesFrom(t *testing.T) {
+	s := layout([]int64{16, 2}, []int64{16})
+	s.Hosts[0].State = cluster.Off
+	if r := mustPlan(t, s, options(plan.Repair, s.Hosts[0].ID)); len(r.Moves) != 1 || !slices.Equal(r.PowerOn, []int{0}) {
+		t.Error(brief(s, r))
+	}
+}

@@ -26,6 +26,11 @@ func (p *planner) search(ctx context.Context) (cluster.Plan, error) {
 	p.start, p.startMark = p.basis, 0
 	p.keepSpares(p.basis.HardSpares())
 	p.shorten()
+	for _, m := range p.moves {
+		if from := &p.basis.Hosts[m.From]; from.State == cluster.Off && from.Maintenance {
+			p.awake[m.From] = true // Nothing can leave a host while it is off.
+		}
+	}
 	plan := p.planFrom(p.basis, 0)
 	plan.InTurn, plan.Blocked = p.inTurn, p.blockedVMs()
 	if err := cluster.NewLedger(p.basis).Replay(plan); err != nil {

@@ -7,6 +7,7 @@ tests:
     input_series:
       - {series: 'tonnage_unsurvivable_failures{instance="sick"}', values: 1x60}
       - {series: 'tonnage_findings{instance="sick",kind="broken-rule"}', values: 1x60}
+      - {series: 'tonnage_findings{instance="sick",kind="unreachable"}', values: 1x60}
       - {series: 'tonnage_steps_total{instance="sick",action="move",status="failed"}', values: 0x55 1 2x4}
       - {series: 'tonnage_halted{instance="sick"}', values: 1x60}
       - {series: 'tonnage_waiting_steps{instance="sick"}', values: 3x60}
@@ -15,6 +16,7 @@ tests:
       # Each of these passes, or is too little.
       - {series: 'tonnage_unsurvivable_failures{instance="well"}', values: 0x58 1 1}
       - {series: 'tonnage_findings{instance="well",kind="broken-rule"}', values: 0x58 1 1}
+      - {series: 'tonnage_findings{instance="well",kind="unreachable"}', values: 0x58 1 1}
       - {series: 'tonnage_steps_total{instance="well",action="move",status="failed"}', values: 0x55 1x4}
       - {series: 'tonnage_waiting_steps{instance="well"}', values: 0x40 3x19}
       - {series: 'tonnage_paused{instance="well"}', values: 0x40 1x19}
@@ -40,6 +42,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="TonnageSpareLost",instance="sick"}', value: 1}
           - {labels: '{alertname="TonnageRuleBroken",instance="sick"}', value: 1}
+          - {labels: '{alertname="TonnageHostUnreachable",instance="sick"}', value: 1}
           - {labels: '{alertname="TonnageMovesFailing",instance="sick"}', value: 1}
           - {labels: '{alertname="TonnageHalted",instance="sick"}', value: 1}
           - {labels: '{alertname="TonnagePlanWaiting",instance="sick"}', value: 1}

@@ -13,6 +13,11 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: A rule of the cluster is broken}
+      - alert: TonnageHostUnreachable
+        expr: tonnage_findings{kind="unreachable"} > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations: {summary: "A host does not answer, so N+1 is not known"}
       - alert: TonnageMovesFailing
         expr: increase(tonnage_steps_total{action="move",status="failed"}[1h]) > 1.5
         labels: {severity: warning}

@@ -69,20 +69,30 @@ type Plans struct {
 
 type effect struct {
 	of *snapshot.Plan
+	// steps counts those that it is the effect of.
+	steps int
 	*inspect.Comparison
 }
 
-// Plans returns the orders, with what the one on show would change.
+// Plans returns the orders, with what the one on show would change: all of a proposal, and of any other what is approved.
 func (c *Console) Plans() Plans {
 	b := c.Board()
 	p := Plans{inspect.NewOrder(b.Proposed), inspect.NewOrder(b.Approved), inspect.NewOrder(b.Running), inspect.NewOrder(b.Last)}
 	if o := onShow(b); o != nil && o.Plan != nil && len(o.Steps) > 0 {
+		shown := cmp.Or(p.Running, p.Approved, p.Proposed)
+		steps, part := len(o.Steps), func() (*snapshot.Plan, error) { return o.Plan, nil }
+		if o != b.Proposed {
+			steps, part = shown.Approved, o.ApprovedPart
+		}
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
-		if c.effect.of != o.Plan {
-			c.effect = effect{o.Plan, inspect.Effect(o.Plan)}
+		if c.effect.of != o.Plan || c.effect.steps != steps {
+			c.effect = effect{of: o.Plan, steps: steps}
+			if chosen, err := part(); err == nil {
+				c.effect.Comparison = inspect.Effect(chosen)
+			}
 		}
-		cmp.Or(p.Running, p.Approved, p.Proposed).Effect = c.effect.Comparison
+		shown.Effect = c.effect.Comparison
 	}
 	return p
 }

@@ -157,7 +157,7 @@ func (t *whatIf) addVMs(ctx context.Context, q Question) error {
 		t.Placed = append(t.Placed, Placed{s.VMs[next].ID, "", s.Hosts[best].ID, "new"})
 	}
 	if fit := next - own; fit == q.VMs {
-		t.say("There is room for %s more.", report.NumberOf(fit, "VM"))
+		t.say("There is room for %s.", report.NumberOf(fit, "new VM"))
 	} else {
 		t.say("There is room for only %s of the %s new VMs.", report.Count(fit), report.Count(q.VMs))
 		t.Stuck = append(t.Stuck, inspect.Stuck{VM: s.VMs[next].ID, Reason: "no host takes it; for one, " + ledger.Obstacle(next, 0, cluster.Reluctantly)})

@@ -59,7 +59,7 @@ func TestWhatIf(t *testing.T) {
 		{Question{Drain: []string{"rack=r1"}}, false, "cannot be finished"},
 		{Question{Drain: []string{"h2"}, Lose: []string{"h1"}}, false, "not survived"},
 		// Each host keeps 2 GiB, so 14, 14 and 46 are left.
-		{Question{VMs: 6, VM: "cpu=1,memory=10"}, true, "room for 6 VMs more"},
+		{Question{VMs: 6, VM: "cpu=1,memory=10"}, true, "room for 6 new VMs"},
 		{Question{VMs: 7, VM: "cpu=1,memory=10"}, false, "only 6 of the 7"},
 	} {
 		answer, err := c.WhatIf(t.Context(), test.q)

@@ -589,7 +589,7 @@ components:
         by: {type: string, description: Who approved it.}
         outcome: {type: string, description: 'Empty until it ends; then done, failed, refused, stale, stopped or interrupted.'}
         cause: {type: string}
-        effect: {anyOf: [{$ref: '#/components/schemas/Comparison'}, {type: 'null'}], description: 'Of all its steps. Only the plan that runs, or else is approved or proposed, has it.'}
+        effect: {anyOf: [{$ref: '#/components/schemas/Comparison'}, {type: 'null'}], description: 'Of all the steps of a proposal, and otherwise of those that are approved. Only the plan that runs, or else is approved or proposed, has it.'}
     Step:
       type: object
       required: [number, action, kind, host, status, needs, by]

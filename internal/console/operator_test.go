@@ -85,3 +85,23 @@ func TestPlanReadsASiteFileAndNamesTheHostThatHoldsItUp(t *testing.T) {
 		t.Error(out)
 	}
 }
+
+func TestBeforeAndAfterIsOfTheApprovedStepsAlone(t *testing.T) {
+	c := simulate(t, "--apply")
+	o := c.proposal()
+	c.post(200, "/pause", "")
+	c.post(200, "/plan/approve", fmt.Sprintf(`{"id": %q, "steps": [1]}`, o.ID))
+	whole, part := o.Effect, c.plans().Approved.Effect
+	if whole.After.Totals.Awake >= 4 || part.After.Totals.Awake != 4 || len(part.Hosts) != 2 {
+		t.Errorf("whole %+v, part %+v", whole, part)
+	}
+}
+
+func TestAPlanThatCostsTheSpareHostSaysSoAboveItsButton(t *testing.T) {
+	c := start(t, "sim:../../examples/gpus.yaml", "--apply", "--speed", "1")
+	c.proposal()
+	above, below, _ := strings.Cut(c.want(200, "GET /plan", "").body, `id="approve"`)
+	if !strings.Contains(above, "N+1 no longer holds") || !strings.Contains(below, ">GPUs</th>") {
+		t.Error(above, below)
+	}
+}

@@ -331,7 +331,7 @@ func (r *run) drain(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		result.PowerOn = append(result.PowerOn, asleep...)
+		result.PowerOn = slices.Compact(slices.Sorted(slices.Values(append(result.PowerOn, asleep...))))
 		if err := r.store(&snapshot.Plan{Plan: result.Plan, Basis: s, Drain: down}); err != nil {
 			return err
 		}

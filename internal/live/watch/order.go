@@ -163,6 +163,12 @@ func (o *Order) part() (p *snapshot.Plan, places []int, err error) {
 	return p, places, err
 }
 
+// ApprovedPart returns the plan of the approved steps.
+func (o *Order) ApprovedPart() (*snapshot.Plan, error) {
+	p, _, err := o.part()
+	return p, err
+}
+
 // rest returns the order without the steps that have gone wrong, and those that need them.
 func (o *Order) rest() *Order {
 	chosen := o.choose(func(s Step) bool { return s.done() || s.Status == apply.Planned })
