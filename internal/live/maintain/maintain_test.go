@@ -126,13 +126,15 @@ func TestTheFirstFailureStopsIt(t *testing.T) {
 }
 
 func TestNoHostIsSkippedForAnotherRunsSake(t *testing.T) {
-	for name, change := range map[string]func(*rig) error{
-		"long ago": func(r *rig) error { r.options.Since, r.done = time.Now(), nil; return nil },
-		"long ago, and given up": func(r *rig) error {
+	for name, change := range map[string]func(*rig){
+		"long ago": func(r *rig) { r.options.Since, r.done = time.Now(), nil },
+		"long ago, and given up": func(r *rig) {
 			r.options.Since, r.done = time.Now(), nil
-			return state.Folder(r.options.Apply.State).Uncordon([]string{"2"}, audit.Entry{Time: time.Now(), Actor: audit.User("uncordon")})
+			if err := state.Folder(r.options.Apply.State).Uncordon([]string{"2"}, audit.Entry{Time: time.Now(), Actor: audit.User("uncordon")}); err != nil {
+				t.Error(err)
+			}
 		},
-		"of fewer hosts": func(*rig) error { return nil },
+		"of fewer hosts": func(*rig) {},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t)
@@ -143,9 +145,9 @@ func TestNoHostIsSkippedForAnotherRunsSake(t *testing.T) {
 			}
 			time.Sleep(time.Hour)
 			r.fails = ""
-			err := change(r)
-			if _, failed := Run(t.Context(), r, r.options); errors.Join(err, failed) != nil {
-				t.Fatal(name, err, failed)
+			change(r)
+			if _, err := Run(t.Context(), r, r.options); err != nil {
+				t.Fatal(name, err)
 			}
 			r.ended(t)
 		})

@@ -147,20 +147,7 @@ func (d *Desk) Approve(ctx context.Context, who, why, id string, steps []int) er
 	if !d.Acts {
 		return errAdvises
 	}
-	verdict := make(chan error, 1)
-	var o *Order
-	var err error
-	d.lock(func() {
-		var refusal error
-		o, refusal = d.choose(who, id, steps)
-		what := fmt.Sprintf("plan %.40s", id)
-		if refusal == nil {
-			what = fmt.Sprintf("%d of the %d steps of %s", o.count(func(s Step) bool { return s.By != "" && !s.done() }), o.Left(), o)
-		}
-		if err = d.record(who, why, "approve", what, fmt.Sprintf("%.40s", id), refusal); err == nil {
-			d.board.Proposed, d.board.Approved, d.verdict = nil, o, verdict
-		}
-	})
+	o, verdict, err := d.submit(who, why, id, steps)
 	if err != nil {
 		return err
 	}
@@ -172,6 +159,23 @@ func (d *Desk) Approve(ctx context.Context, who, why, id string, steps []int) er
 	}
 	const cause = "it was not checked before the call ended"
 	return errors.Join(conflict("the approval is withdrawn: "+cause), d.withdraw(who, cause, o))
+}
+
+// submit hands an approval to the watch, whose check gives the verdict.
+func (d *Desk) submit(who, why, id string, steps []int) (o *Order, verdict chan error, err error) {
+	verdict = make(chan error, 1)
+	d.lock(func() {
+		var refusal error
+		o, refusal = d.choose(who, id, steps)
+		what := fmt.Sprintf("plan %.40s", id)
+		if refusal == nil {
+			what = fmt.Sprintf("%d of the %d steps of %s", o.count(func(s Step) bool { return s.By != "" && !s.done() }), o.Left(), o)
+		}
+		if err = d.record(who, why, "approve", what, fmt.Sprintf("%.40s", id), refusal); err == nil {
+			d.board.Proposed, d.board.Approved, d.verdict = nil, o, verdict
+		}
+	})
+	return o, verdict, err
 }
 
 // withdraw has the watch end an order in place of running it.

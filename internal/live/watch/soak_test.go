@@ -3,7 +3,6 @@ package watch
 import (
 	"bytes"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -240,8 +239,6 @@ func TestSoakAtADesk(t *testing.T) {
 	o.Plan.Policy, o.Plan.Cooldown, o.Plan.MovesPerHour = "thr-mmt:threshold=0.7", 0, 100
 	o.Desk = &Desk{Folder: state.Folder(o.Apply.State), Clock: f, Acts: true, board: Board{Speed: 1000}}
 	// The approver acts whenever the watch asks for the terms, and so cannot wait for a verdict.
-	hurried, stop := context.WithCancel(t.Context())
-	stop()
 	o.Terms = func() Terms {
 		if paused := o.Desk.Folder.Paused() != nil; random.IntN(5) == 0 && (paused || random.IntN(10) == 0) {
 			_ = o.Desk.SetPause("on-call", "", !paused)
@@ -252,7 +249,7 @@ func TestSoakAtADesk(t *testing.T) {
 					steps = append(steps, i)
 				}
 			}
-			if errors.Is(o.Desk.Approve(hurried, "on-call", "", p.ID, steps), context.Canceled) {
+			if _, _, err := o.Desk.submit("on-call", "", p.ID, steps); err == nil {
 				for _, i := range steps {
 					approved[[4]string{p.ID, string(p.Steps[i].Action), p.Steps[i].VM, p.Steps[i].Host}]++
 				}
