@@ -109,6 +109,9 @@ func Run(ctx context.Context, c driver.Cluster, p *snapshot.Plan, options Option
 	if err := r.takeOver(now); err != nil {
 		return nil, err
 	}
+	if now, err = r.awaitBooting(ctx, now); err != nil {
+		return nil, err
+	}
 	after := r.review(now)
 	if r.Act {
 		err = r.act(ctx)

@@ -434,3 +434,27 @@ func TestCopiesOfDisksTakeTurnsAndTime(t *testing.T) {
 		}
 	})
 }
+
+// lateHost shows host 1 as booting until some time.
+type lateHost struct {
+	*fakecluster.Cluster
+	up time.Time
+}
+
+func (l lateHost) Snapshot(ctx context.Context, history time.Duration) (*cluster.Snapshot, error) {
+	s, err := l.Cluster.Snapshot(ctx, history)
+	if err == nil && time.Now().Before(l.up) {
+		s.Hosts[1].State = cluster.Booting
+	}
+	return s, err
+}
+
+func TestAMoveWaitsForAHostThatOthersWake(t *testing.T) {
+	bubble(t, "booting", fakecluster.New(2, [2]int{0, 1}), func(r *rig) {
+		late := lateHost{r.Cluster, time.Now().Add(3 * time.Minute)}
+		steps, err := apply.Run(r.Context(), late, r.plan(moves([3]int{0, 0, 1})), r.options)
+		if err != nil || steps[0].Status != apply.Done || r.Times[0].Before(late.up) {
+			r.Error(steps, err, r.Times)
+		}
+	})
+}

@@ -28,6 +28,26 @@ func (r *run) await(ctx context.Context, host string, goal cluster.State, limit 
 	return cmp.Or(ctx.Err(), err)
 }
 
+// awaitBooting waits for the hosts of moves that something else is waking, and returns the cluster as it is then.
+// One that does not come up has its moves refused.
+func (r *run) awaitBooting(ctx context.Context, now view) (view, error) {
+	booting := func(id string) bool {
+		return now.state(id) == cluster.Booting && !slices.Contains(r.plan.PowerOn, r.basis.hosts[id])
+	}
+	waited := map[string]bool{}
+	for _, step := range r.steps {
+		for _, host := range []string{step.From, step.Host} {
+			if r.Act && step.Action == Move && step.Status == Planned && booting(host) && !waited[host] {
+				waited[host], _ = true, r.await(ctx, host, cluster.On, powerTimeout)
+			}
+		}
+	}
+	if len(waited) == 0 {
+		return now, nil
+	}
+	return r.lookAhead(ctx)
+}
+
 // wakeHosts asks all the hosts before it waits for any, so they boot side by side.
 func (r *run) wakeHosts(ctx context.Context) error {
 	for i := range r.plan.PowerOn {

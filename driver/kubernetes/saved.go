@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -20,6 +21,12 @@ import (
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
+)
+
+// The limits of a saved list. Kubernetes keeps no object above 1.5 MiB, and is made for 150,000 pods.
+const (
+	mostItemBytes = 64 << 20
+	mostItems     = 2_000_000
 )
 
 var savedHead = regexp.MustCompile(`^\s*\{\s*("apiVersion"\s*:|"kind"\s*:\s*"\w*List"|"(items|metadata)"\s*:)`)
@@ -90,8 +97,16 @@ func readSaved(r io.Reader) (*cluster.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	inv := newInventory()
-	if next, err := readLists(r, "", inv.add); err != nil {
+	inv, rest, items := newInventory(), &io.LimitedReader{R: r, N: mostItemBytes}, 0
+	next, err := readLists(rest, "", func(kind string, text []byte) error {
+		if rest.N, items = mostItemBytes, items+1; items > mostItems {
+			return fmt.Errorf("a list may have at most %d items", mostItems)
+		}
+		return inv.add(kind, text)
+	})
+	if rest.N == 0 {
+		return nil, fmt.Errorf("item %d is longer than %d MiB", items+1, mostItemBytes>>20)
+	} else if err != nil {
 		return nil, err
 	} else if next != "" {
 		return nil, errors.New("it is only the first page of a list")

@@ -243,3 +243,20 @@ func TestAFileOfOneNamespaceIsWarnedOf(t *testing.T) {
 		t.Errorf("warned of one namespace: %v, and of all: %v", one, all)
 	}
 }
+
+func TestAnEndlessItemIsRefused(t *testing.T) {
+	var packed bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	fmt.Fprint(w, `{"apiVersion": "v1", "items": [{"kind": "Pod", "x": "`, strings.Repeat("a", 65<<20))
+	path := filepath.Join(t.TempDir(), "list.json.gz")
+	if err := errors.Join(w.Close(), os.WriteFile(path, packed.Bytes(), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	s, err := site.Open(t.Context(), path, site.Options{})
+	if err == nil {
+		_, err = s.Snapshot(t.Context(), 0)
+	}
+	if !strings.Contains(fmt.Sprint(err), "item 1 is longer than 64 MiB") {
+		t.Error(err)
+	}
+}
