@@ -41,7 +41,7 @@ func (b *bench) fewestMoves(c balanceCluster, on int) float64 {
 	for h := range c.Hosts {
 		host[c.Hosts[h].ID] = h
 	}
-	lp.WriteString("Maximize\n")
+	lp.WriteString("Max\n")
 	sum(len(c.VMs), func(v int) string { return fmt.Sprintf("x%d_%d", v, host[c.VMs[v].Host]) }, "\nSubject To")
 	sum(len(c.Hosts), func(h int) string { return fmt.Sprint("y", h) }, "<= %d", on)
 	for v := range c.VMs {
