@@ -41,7 +41,9 @@ func (r remembering) Snapshot(ctx context.Context, history time.Duration) (*clus
 	if err != nil {
 		return nil, err
 	}
+	listsVMs := map[int]bool{}
 	for i := range s.VMs {
+		listsVMs[s.VMs[i].Host] = true
 		if at, moved := memory.Moved[s.VMs[i].ID]; moved {
 			s.VMs[i].MovedAt = max(s.VMs[i].MovedAt, min(time.Duration(at.UnixNano()), s.Time))
 		}
@@ -53,7 +55,7 @@ func (r remembering) Snapshot(ctx context.Context, history time.Duration) (*clus
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s has taken no VMs since %s; tonnage uncordon lifts that", h.ID, cordon.Since.Format(time.RFC3339)))
 		}
 		if sleeper, asleep := memory.Asleep[h.ID]; asleep {
-			if err := r.recall(s, i, sleeper); err != nil {
+			if err := r.recall(s, i, listsVMs[i], sleeper); err != nil {
 				return nil, err
 			}
 		}

@@ -26,14 +26,18 @@ func sleeperOf(s *cluster.Snapshot, host int, now time.Time) state.Sleeper {
 	}
 }
 
-func (r remembering) recall(s *cluster.Snapshot, host int, sleeper state.Sleeper) error {
+// recall searches the VMs only if the host lists some, as few sleepers do.
+func (r remembering) recall(s *cluster.Snapshot, host int, listsVMs bool, sleeper state.Sleeper) error {
 	h := &s.Hosts[host]
-	occupied := slices.ContainsFunc(s.VMs, func(vm cluster.VM) bool { return vm.Host == host && !leftStopped(&vm, sleeper) })
+	occupied := listsVMs && slices.ContainsFunc(s.VMs, func(vm cluster.VM) bool { return vm.Host == host && !leftStopped(&vm, sleeper) })
 	silent := h.State == cluster.Unknown && !h.Fenced || h.State == cluster.Off
 	switch {
 	case silent && !occupied:
 		if h.State == cluster.Unknown {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s is taken to be off, since tonnage put it to sleep at %s", h.ID, sleeper.Since.Format(time.RFC3339)))
+		}
+		if listsVMs {
+			markStopped(s, host, sleeper)
 		}
 		restore(s, host, sleeper)
 		if sleeper.Down {
@@ -41,7 +45,9 @@ func (r remembering) recall(s *cluster.Snapshot, host int, sleeper state.Sleeper
 		}
 	case !occupied && !sleeper.Down && r.clock.Now().Sub(sleeper.Since) < powerTimeout:
 		h.State, h.UnknownLoad = cluster.ShuttingDown, ""
-		markStopped(s, host, sleeper)
+		if listsVMs {
+			markStopped(s, host, sleeper)
+		}
 		return nil
 	}
 	return r.folder.Update(func(m *state.Memory) {
@@ -65,8 +71,7 @@ func restore(s *cluster.Snapshot, host int, sleeper state.Sleeper) {
 			h.Named = append(slices.Clip(h.Named), amount)
 		}
 	}
-	markStopped(s, host, sleeper)
-	for vm := range s.VMs {
+	for vm := 0; vm < len(s.VMs) && len(sleeper.Unmet) > 0; vm++ {
 		if need, unmet := sleeper.Unmet[s.VMs[vm].ID]; unmet && s.VMs[vm].Host != cluster.NoHost {
 			limit.Exclude(s, vm, need, host)
 		}

@@ -24,9 +24,12 @@ var (
 	bestFit = greedy{choose: fullest}
 )
 
+// ErrNotOnline is the error of a policy that cannot solve a [Problem] that is Online.
+var ErrNotOnline = fault.Inputf("it puts the requests in an order of its own, so it cannot place them online")
+
 func (g greedy) Place(ctx context.Context, p *Problem, _ Options) (Answer, error) {
 	if p.Online && g.rank != nil {
-		return Answer{}, fault.Inputf("it puts the requests in an order of its own, so it cannot place them online")
+		return Answer{}, ErrNotOnline
 	}
 	fleet := p.Fleet
 	var gpus []cluster.Devices

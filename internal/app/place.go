@@ -2,6 +2,8 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/tonnage/tonnage/cluster"
@@ -35,6 +37,9 @@ func Place(ctx context.Context, o PlaceOptions, front Front) (*report.SideBySide
 		problem, clock, err := o.read(front)
 		return func(i int, limits place.Options) (report.Placement, error) {
 			result, err := place.Solve(ctx, problem, policies[i], limits)
+			if errors.Is(err, place.ErrNotOnline) {
+				err = fmt.Errorf("policy %s: %w", o.Policies[i], err)
+			}
 			return report.Placement{Result: result, Policy: o.Policies[i], Problem: problem, Clock: clock, Interrupted: ctx.Err() != nil}, err
 		}, err
 	})

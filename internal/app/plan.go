@@ -7,6 +7,7 @@ import (
 
 	"github.com/tonnage/tonnage/cluster"
 	"github.com/tonnage/tonnage/driver"
+	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/interrupt"
 	"github.com/tonnage/tonnage/internal/report"
 	"github.com/tonnage/tonnage/internal/report/page"
@@ -92,6 +93,8 @@ func Check(ctx context.Context, o CheckOptions, front Front) (*Checked, error) {
 func readCluster(ctx context.Context, name string, front Front) (*cluster.Snapshot, error) {
 	if d, ok := driver.For(name); ok && d.SelfContained || !ok && (Source{Name: name}).isSource() {
 		return Snapshot(ctx, SnapshotOptions{Source: Source{Name: name}}, front)
+	} else if ok && len(d.Schemes) > 0 { // The address is not repeated, as it may hold a password.
+		return nil, fault.Inputf("this command takes no address of the driver %s: give a site file, or a file from tonnage snapshot", d.Name)
 	}
 	return readSnapshot(ctx, name, front)
 }

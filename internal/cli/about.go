@@ -24,7 +24,7 @@ func deciders() []report.Decider {
 	return []report.Decider{
 		{Name: "admit", Commands: []string{"admit"}, Policies: admit.Policies()},
 		{Name: "place", Commands: []string{"place"}, Policies: place.Policies()},
-		{Name: "consolidate", Commands: []string{"simulate", "compare", "replay", "plan", "watch"}, Policies: consolidate.Policies()},
+		{Name: "consolidate", Commands: []string{"simulate", "compare", "replay", "plan", "watch", "serve"}, Policies: consolidate.Policies()},
 		{Name: "schedule", Commands: []string{"schedule"}, Policies: schedule.Policies()},
 	}
 }

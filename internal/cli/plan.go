@@ -19,7 +19,7 @@ func newPlan() *cobra.Command {
   tonnage plan examples/cluster.yaml --drain node-2 --out plan.json
   tonnage plan examples/cluster.yaml --goal energy --max-moves 5`)
 	cmd.Long = cmd.Short + `. Nothing is moved.
-A Kubernetes SOURCE may stand in for the SNAPSHOT.
+A site file, an RVTools workbook or a Kubernetes SOURCE may stand in for the SNAPSHOT.
 
 Goals, each of which first repairs broken rules and overfull hosts:
   balance  even out the hosts' shares of CPU and memory

@@ -19,7 +19,7 @@ import (
 func addSearchFlags(cmd *cobra.Command, o *app.Search, kind string, files report.Files) {
 	o.Effort = 1
 	flags := cmd.Flags()
-	addListFlag(cmd, &o.Policies, "policy", "best", kind+" `policies`, with commas between")
+	addListFlag(cmd, &o.Policies, "policy", "best", kind+" `policies`, with commas between: names, or .py or .star files")
 	flags.Var(durationFlag(&o.Time), "time", "search until this long after the command starts, for each policy")
 	addEffortFlag(cmd, &o.Effort)
 	flags.String("out", "", "write "+strings.Join(files[:len(files)-1], ", ")+" and summary.json in this `folder`")

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 
@@ -54,12 +55,12 @@ func New(name, role string) (u User, token string) {
 
 var (
 	// A name has no spaces, so that none can pass for "standing approval" in the audit log.
-	validName   = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@+-]{0,63}$`)
+	validName   = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@+-]*$`)
 	validDigest = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
 func checkName(name string) error {
-	if !validName.MatchString(name) || strings.EqualFold(name, audit.Tonnage) {
+	if !validName.MatchString(name) || utf8.RuneCountInString(name) > 64 || strings.EqualFold(name, audit.Tonnage) {
 		return fault.Inputf("%.70q cannot name a user: take up to 64 letters, digits and . _ @ + -, and not %s", name, audit.Tonnage)
 	}
 	return nil
