@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -19,8 +20,12 @@ func (p *planner) search(ctx context.Context) (cluster.Plan, error) {
 	// The baselines run as published, and moves for the sake of load are not to be undone.
 	repaired := slices.ContainsFunc(p.moves, func(m cluster.Move) bool { return m.Reason != emptied || !awake[m.To] })
 	if p.Goal == Energy && p.controller.settles && p.Policy == "best" && len(p.moves) > 1 && !repaired && len(p.basis.Spares)+p.basis.MinHostsOn == 0 {
-		if err := p.settleShorter(ctx, awake); err != nil {
-			return cluster.Plan{}, err
+		// From a shorter plan the policy may empty one more host, and that plan may be shortened in turn.
+		for on := math.Inf(1); p.hostsNeeded() < on; {
+			on = p.hostsNeeded()
+			if err := p.settleShorter(ctx, awake); err != nil {
+				return cluster.Plan{}, err
+			}
 		}
 	}
 	p.start, p.startMark = p.basis, 0
