@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/app/inspect"
 	"github.com/tonnage/tonnage/internal/fault"
@@ -110,11 +109,11 @@ func (c *Console) allowMaintenance(s *site.Site, o ServeOptions) error {
 	default:
 		return nil
 	}
-	c.Maintain = func(ctx context.Context, hosts []string, since time.Time, options apply.Options, changed func()) error {
+	c.Maintain = func(ctx context.Context, order maintain.Options) error {
 		cluster, err := s.Cluster(false)
 		if err == nil {
-			job.Hosts, job.Since, job.Apply, job.Log = hosts, since, options, func(line string) { o.Log.Info("maintenance", "step", line); changed() }
-			_, err = maintain.Run(ctx, cluster, job)
+			order.Job, order.Do, order.Plan, order.Settle, order.Timeout = job.Job, job.Do, job.Plan, job.Settle, job.Timeout
+			_, err = maintain.Run(ctx, cluster, order)
 		}
 		return err
 	}

@@ -16,7 +16,7 @@ func TestInABrowser(t *testing.T) {
 	t.Parallel()
 	browser := browsertest.Start(t)
 	for name, test := range map[string]func(*testing.T, client, *browsertest.Tab){
-		"every page": everyPage, "keyboard": byKeyboard, "part of a plan": partOfAPlan, "replaced plan": replacedPlan, "drain and maintenance": drainAndMaintenance,
+		"every page": everyPage, "keyboard": byKeyboard, "part of a plan": partOfAPlan, "replaced plan": replacedPlan, "refreshing": refreshing, "drain and maintenance": drainAndMaintenance,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -158,6 +158,24 @@ func replacedPlan(t *testing.T, c client, b *browsertest.Tab) {
 	entries := c.entries()
 	if last := entries[len(entries)-1]; last.Action != "reject" || last.Why != "not today" || c.plans().Approved != nil || c.plans().Last != nil {
 		t.Errorf("entries: %+v", entries)
+	}
+}
+
+// refreshing answers the page's own requests with what a proxy, a busy console and a changed cluster would send.
+func refreshing(t *testing.T, _ client, b *browsertest.Tab) {
+	answer := func(status int, body string) {
+		browsertest.Value[int](b, fmt.Sprintf(`{ const text = %s; window.fetch = async () => new Response(text, {status: %d}) }; 0`, body, status))
+	}
+	answer(200, `document.documentElement.outerHTML.replace('id="caution" data-basis="">', '$&Mind this')`)
+	b.AwaitText("#caution", "Mind this")
+	answer(502, `"<h1>Bad gateway</h1>"`)
+	b.Await(`!document.getElementById("offline").hidden`)
+	answer(200, `document.documentElement.outerHTML`)
+	b.Await(`document.getElementById("offline").hidden`)
+	answer(429, `'<title>Too many</title><body data-every="1500"><main id="main">Wait</main>'`)
+	b.Await(`!document.getElementById("offline").hidden`)
+	if browsertest.Value[bool](b, `document.getElementById("approve").disabled`) {
+		t.Error("a passing error has ended the proposal")
 	}
 }
 

@@ -10,7 +10,7 @@ function morph(node, fresh) {
   } else if (!node.isEqualNode(fresh)) {
     for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
       const value = fresh.getAttribute(name);
-      if (name === "open" || value === node.getAttribute(name)) continue;
+      if (name === "open" || name === "data-live" || value === node.getAttribute(name)) continue;
       if (value === null) node.removeAttribute(name);
       else node.setAttribute(name, value);
     }
@@ -35,6 +35,8 @@ function show(page) {
     // What is approved must be what was read, so a plan is never swapped under its reader.
     if (part.id === "main" && proposalOf(document)) {
       if (proposalOf(page) !== proposalOf(document)) retire();
+      // The same steps may have another effect by now.
+      else for (const figure of part.querySelectorAll("[data-basis]")) morph(figure, page.getElementById(figure.id) ?? figure);
     } else {
       morph(part, fresh);
     }
@@ -56,7 +58,9 @@ async function refresh() {
     try {
       const answer = await fetch("still" in document.body.dataset ? "/status" : location.href, { signal: AbortSignal.timeout(60000) });
       if (answer.status === 401) return location.assign(document.querySelector("#controls [name=next]").value);
-      if (answer.headers.get("Content-Type").startsWith("text/html")) page = new DOMParser().parseFromString(await answer.text(), "text/html");
+      const sent = new DOMParser().parseFromString(await answer.text(), "text/html");
+      // A proxy's own page, or an error that will pass, says nothing of the cluster.
+      if (sent.body.dataset.every && (answer.status < 429 || sent.title === document.title)) page = sent;
     } catch {
       // The notice below says so.
     }

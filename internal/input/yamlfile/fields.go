@@ -62,6 +62,9 @@ func (all fields) find(key string) (int, error) {
 	for i, f := range all {
 		keys[i] = f.key
 	}
+	if scheme, _, isAddress := strings.Cut(key, "://"); isAddress {
+		key = scheme + "://..." // A colon lacks its space, and the rest may be a secret.
+	}
 	return -1, suggest.Unknown("key", abridge(key), keys)
 }
 

@@ -43,11 +43,15 @@ type Options struct {
 	Do  func(ctx context.Context, host string) error
 	// Since is the time before which an unfinished run is too old to go on from: its hosts are all done again.
 	Since time.Time
+	// OnlyResume refuses to begin afresh, which would do hosts again that the caller takes to be done.
+	OnlyResume bool
 	// A host is back once it has been healthy for Settle, which must be within Timeout.
 	Settle, Timeout time.Duration
 	Plan            plan.Options
 	Apply           apply.Options
 	Log             func(string)
+	// Waiting, if set, is called every few seconds while hosts are worked on or awaited.
+	Waiting func()
 }
 
 type run struct {
@@ -62,6 +66,9 @@ type run struct {
 // It returns the hosts that are done.
 func Run(ctx context.Context, c driver.Cluster, o Options) (done []string, err error) {
 	o.Apply.Who, o.Apply.Via = cmp.Or(o.Apply.Who, audit.User("").Who), cmp.Or(o.Apply.Via, "maintain")
+	if o.Waiting == nil {
+		o.Waiting = func() {}
+	}
 	r := &run{Options: o, cluster: c, clock: driver.ClockOf(c), folder: state.Folder(o.Apply.State)}
 	unlock, err := r.folder.Lock("maintain")
 	if err != nil {
@@ -92,6 +99,8 @@ func (r *run) begin(ctx context.Context) error {
 	same, old := r.progress.Job == r.Job && r.sameHosts(), r.progress.Changed.Before(r.Since)
 	if drained && !same {
 		return fault.Inputf("another maintenance stopped at %s: finish it with the same command, or give it up with tonnage uncordon", strings.Join(down, ", "))
+	} else if r.OnlyResume && !same {
+		return fault.Inputf("no maintenance of these hosts with this command is left unfinished, so there is none to go on with")
 	}
 	s, err := r.look(ctx)
 	if err != nil {
@@ -357,6 +366,13 @@ func (r *run) work(ctx context.Context) error {
 	if len(hosts) == 0 {
 		return nil
 	}
+	for _, host := range hosts {
+		r.Log("running the command for " + host)
+	}
+	// This comes last, since reading the cluster and logging take time.
+	if err := r.mayGoOn(); err != nil {
+		return err
+	}
 	if err := r.enter(state.Working, hosts...); err != nil {
 		return err
 	}
@@ -366,18 +382,22 @@ func (r *run) work(ctx context.Context) error {
 	}
 	ended := make(chan outcome)
 	for _, host := range hosts {
-		r.Log("running the command for " + host)
 		e := r.entry("maintain", "run the command for "+host, host)
 		go func() {
 			ended <- outcome{host, audit.Around(r.Apply.State, e, r.clock.Now, func() error { return r.Do(ctx, host) })}
 		}()
 	}
 	var failures []error
-	for range hosts {
-		if o := <-ended; o.err != nil {
-			failures = append(failures, fmt.Errorf("%s, which stays drained: %w", o.host, o.err))
-		} else {
-			failures = append(failures, r.enter(state.Returning, o.host))
+	for len(failures) < len(hosts) {
+		select {
+		case <-time.After(lookEvery):
+			r.Waiting()
+		case o := <-ended:
+			if o.err != nil {
+				failures = append(failures, fmt.Errorf("%s, which stays drained: %w", o.host, o.err))
+			} else {
+				failures = append(failures, r.enter(state.Returning, o.host))
+			}
 		}
 	}
 	return errors.Join(failures...)
@@ -426,6 +446,7 @@ func (r *run) await(ctx context.Context) error {
 		} else if r.clock.Now().Sub(began) >= r.Timeout+r.Settle {
 			return errors.Join(fmt.Errorf("%s is not back after %v, and stays drained", strings.Join(away, ", "), r.Timeout), err)
 		}
+		r.Waiting()
 		if err := r.clock.Sleep(ctx, min(lookEvery, max(r.Settle, time.Second))); err != nil {
 			return err
 		}

@@ -153,3 +153,17 @@ func TestNoHostIsSkippedForAnotherRunsSake(t *testing.T) {
 		})
 	}
 }
+
+func TestNoCommandBeginsAfterALatePause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.options.Log = func(line string) {
+			if strings.HasPrefix(line, "running the command") {
+				_ = state.Folder(r.options.Apply.State).SetPause(true, audit.Entry{Time: time.Now()})
+			}
+		}
+		if _, err := Run(t.Context(), r.Cluster, r.options); !errors.Is(err, state.ErrPaused) || len(r.done) > 0 {
+			t.Error(err, r.done)
+		}
+	})
+}

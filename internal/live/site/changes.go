@@ -2,6 +2,7 @@ package site
 
 import (
 	"cmp"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/input/form"
+	"github.com/tonnage/tonnage/internal/input/source"
 	"github.com/tonnage/tonnage/internal/input/yamlfile"
 	"github.com/tonnage/tonnage/internal/live/calendar"
 	"github.com/tonnage/tonnage/internal/live/watch"
@@ -138,7 +140,17 @@ func (s *Site) readWebhook() (err error) {
 	return err
 }
 
-// Terms returns what the site file says of changes, as it was last read.
+// Terms returns what the site file says of changes. Its calendar is the one on disk now, since a
+// freeze must also stop a plan that has been running for hours.
 func (s *Site) Terms() watch.Terms {
-	return watch.Terms{Calendar: s.file.Changes.calendar, Approve: s.file.Changes.kinds, Webhook: s.webhook}
+	terms := watch.Terms{Calendar: s.file.Changes.calendar, Approve: s.file.Changes.kinds, Webhook: s.webhook}
+	if info, err := os.Stat(s.path); s.path == "" || s.path == source.Stdin || err == nil && !info.Mode().IsRegular() {
+		return terms
+	} else if now, err := source.Read(s.path); err == nil && now.Text == s.text.Text {
+		return terms
+	}
+	var edited Site
+	terms.Unreadable = edited.read(s.path)
+	terms.Calendar = edited.file.Changes.calendar
+	return terms
 }

@@ -65,3 +65,19 @@ func TestBadChanges(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCalendarIsTheOneOnDisk(t *testing.T) {
+	s, err := openWith(t, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for edit, broken := range map[string]bool{"changes: {freezes: [{from: 2000-01-01, to: 2100-01-01}]}": false, "webhook: {url:https://example.org/SECRET}": true} {
+		if err := os.WriteFile(s.path, []byte("rvtools: none.xlsx\n"+edit), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		terms := s.Terms()
+		if (terms.Unreadable != nil) != broken || !broken && terms.Calendar.Closed(time.Now()) == "" || strings.Contains(fmt.Sprint(terms.Unreadable), "SECRET") {
+			t.Errorf("%s: %+v", edit, terms)
+		}
+	}
+}

@@ -19,14 +19,16 @@ import (
 
 // closed says why nothing but waking hosts may begin now, and is empty if all may.
 func (w *watcher) closed() string {
-	now := w.clock.Now()
+	now, terms := w.clock.Now(), w.Terms()
 	switch {
+	case terms.Unreadable != nil:
+		return "the site file cannot be read: " + terms.Unreadable.Error()
 	case !w.Hours.Contain(now):
 		return "it is outside the hours " + w.Hours.String()
 	case w.controller.Memory.Halted(w.now()):
 		return fmt.Sprintf("tonnage has halted for a while, after %d steps in a row failed", w.controller.Memory.Streak.Count)
 	}
-	return w.Terms().Calendar.Closed(now)
+	return terms.Calendar.Closed(now)
 }
 
 // actAlone makes the steps of a fresh plan that need no person.
@@ -69,11 +71,15 @@ func (w *watcher) actAlone(ctx context.Context, o *Order) error {
 func (w *watcher) applyOptions(ctx context.Context, o *Order, who string) apply.Options {
 	options := w.Apply
 	options.Who, options.Via, options.Name = who, cmp.Or(w.Apply.Via, "watch"), o.ID
-	options.MayStart = func() bool { return w.closed() == "" && !o.stopped.Load() }
+	options.MayStart = func() bool {
+		why := w.closed()
+		w.Desk.edit(func(b *Board) { b.Closed = why })
+		return why == "" && !o.stopped.Load()
+	}
 	options.Progress = func(step apply.Step) {
 		w.note(step)
 		w.Desk.lock(func() { o.note(step) })
-		w.glanceSeldom(ctx)
+		w.glanceSeldom(ctx, betweenSteps)
 	}
 	return options
 }

@@ -164,7 +164,8 @@ func (w *watcher) attend(ctx context.Context) error {
 		return nil
 	case o.stopped.Load() && (o.Plan == nil || o.Left() > 0):
 		return w.close(o, Stopped, "")
-	case waits && (o.Plan == nil || !o.failed()):
+	case waits && o.count(func(s Step) bool { return s.Status == apply.Failed || s.Status == apply.Refused && o.Plan != nil }) == 0:
+		// A maintenance plans afresh what was refused.
 		return nil
 	case err != nil && (o.Plan == nil || !errors.Is(err, apply.ErrUnfinished)):
 		return w.close(o, audit.Failed, err.Error())
@@ -191,9 +192,17 @@ func (w *watcher) execute(ctx context.Context, o *Order) error {
 		return w.carryOut(ctx, o, o.Who)
 	}
 	defer w.running(ctx, o)()
-	options := w.applyOptions(ctx, o, o.Who)
-	options.Name = "" // Each wave is a plan of its own.
-	return w.Desk.Maintain(ctx, o.Hosts, o.since, options, func() { w.Monitor.active.SetToCurrentTime(); w.glance(ctx) })
+	job := maintain.Options{Hosts: o.Hosts, OnlyResume: o.resumes, Apply: w.applyOptions(ctx, o, o.Who)}
+	if job.Apply.Name = ""; !o.resumes { // Each wave is a plan of its own.
+		job.Since = o.Made
+	}
+	job.Log = func(line string) {
+		w.Log.Info("maintenance", "step", line)
+		w.Monitor.active.SetToCurrentTime()
+		w.glanceSeldom(ctx, betweenSteps)
+	}
+	job.Waiting = func() { w.glanceSeldom(ctx, whileWaiting) }
+	return w.Desk.Maintain(ctx, job)
 }
 
 // verify reads the site file and the cluster again, and refuses an order unless each of its steps

@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tonnage/tonnage/apply"
 	"github.com/tonnage/tonnage/driver"
 	"github.com/tonnage/tonnage/internal/fault"
 	"github.com/tonnage/tonnage/internal/live/audit"
+	"github.com/tonnage/tonnage/internal/live/maintain"
 	"github.com/tonnage/tonnage/internal/live/state"
 )
 
@@ -49,8 +49,8 @@ type Desk struct {
 	Clock  driver.Clock
 	// Acts says that the watch may change the cluster.
 	Acts bool
-	// Maintain, if set, carries a rolling maintenance out. Since is as in [maintain.Options].
-	Maintain func(ctx context.Context, hosts []string, since time.Time, options apply.Options, changed func()) error
+	// Maintain, if set, carries a rolling maintenance out. It adds the job and its times to the options. Since is as in [maintain.Options].
+	Maintain func(context.Context, maintain.Options) error
 	// Pace, if set, changes the speed of a simulated clock.
 	Pace func(speed float64)
 	// Link is the console's address, for the webhook.
@@ -261,10 +261,7 @@ func (d *Desk) StartMaintenance(who, why string, hosts []string, resume bool) (e
 	} else if d.Maintain == nil {
 		return conflict("there is no command for the hosts: start the console with --run")
 	}
-	o := &Order{ID: newID(fmt.Sprint(hosts), time.Now()), Made: d.Clock.Now(), Hosts: hosts, Who: who, stopped: new(atomic.Bool)}
-	if !resume {
-		o.since = o.Made
-	}
+	o := &Order{ID: newID(fmt.Sprint(hosts), time.Now()), Made: d.Clock.Now(), Hosts: hosts, Who: who, resumes: resume, stopped: new(atomic.Bool)}
 	d.edit(func(b *Board) {
 		if err = d.record(who, why, "approve", o.String(), o.ID, d.idle()); err == nil {
 			b.Proposed, b.Approved = nil, o

@@ -33,6 +33,8 @@ type office struct {
 	source  driver.Source
 	options Options
 	terms   Terms
+	// work is how long the maintenance of a host takes.
+	work time.Duration
 	// at, if set, sees each call to the cluster.
 	at func(call string) error
 	// turns counts the test's waits. The watch reads it, and so comes after what the test has changed before one.
@@ -68,8 +70,9 @@ func inOffice(t *testing.T, name string, test func(o *office)) {
 func (o *office) open() *Order {
 	ctx, cancel := context.WithCancel(o.Context())
 	o.Desk, o.cancel, o.ended = &Desk{Folder: state.Folder(o.options.Apply.State), Clock: driver.ClockOf(nil), Acts: true}, cancel, make(chan error, 1)
-	o.Maintain = func(ctx context.Context, hosts []string, since time.Time, options apply.Options, _ func()) error {
-		job := maintain.Options{Hosts: hosts, Since: since, Job: "test", Timeout: time.Hour, Plan: o.options.Plan, Apply: options, Log: func(string) {}, Do: func(context.Context, string) error { return nil }}
+	o.Maintain = func(ctx context.Context, job maintain.Options) error {
+		job.Job, job.Timeout, job.Plan = "test", time.Hour, o.options.Plan
+		job.Do = func(context.Context, string) error { time.Sleep(o.work); return nil }
 		_, err := maintain.Run(ctx, o.source.(driver.Cluster), job)
 		return err
 	}
@@ -319,6 +322,41 @@ func TestStop(t *testing.T) {
 		if o.endedAs("done"); len(o.Changes) != 2 || !strings.Contains(o.story(), "return 1 done") {
 			o.Error(o.story())
 		}
+	})
+}
+
+func TestMaintenanceAtADesk(t *testing.T) {
+	inOffice(t, "going on with one that is over does no host again", func(o *office) {
+		o.open()
+		o.must(o.StartMaintenance("on-call", "", []string{"0"}, true))
+		o.after(time.Minute)
+		if o.endedAs("failed"); strings.Contains(o.story(), "maintain 0") {
+			o.Error(o.story())
+		}
+	})
+	inOffice(t, "a pause does not hide a move that failed", func(o *office) {
+		o.open()
+		o.at = func(call string) error {
+			if strings.HasPrefix(call, "move") {
+				return errors.Join(errors.New("no route"), o.SetPause("on-call", "", true))
+			}
+			return nil
+		}
+		o.must(o.StartMaintenance("on-call", "", []string{"0", "1"}, false))
+		o.pass(3 * time.Minute)
+		o.endedAs("failed")
+	})
+	inOffice(t, "a host that dies meanwhile is seen", func(o *office) {
+		o.work = 20 * time.Minute
+		o.open()
+		o.must(o.StartMaintenance("on-call", "", []string{"0"}, false))
+		o.pass(5 * time.Minute)
+		o.Truth.Hosts[3].State = cluster.Off
+		if o.pass(2 * time.Minute); o.Board().Running == nil || len(o.Board().Sight.Faults()) == 0 {
+			o.Error(o.Board().Sight.Findings, o.story())
+		}
+		o.Truth.Hosts[3].State = cluster.On
+		o.pass(o.work)
 	})
 }
 

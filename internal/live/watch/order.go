@@ -33,8 +33,8 @@ type Order struct {
 	shape string
 	// shown is when, by the wall, it was first offered.
 	shown time.Time
-	// since is that of a maintenance's options.
-	since   time.Time
+	// resumes says that a maintenance goes on with an unfinished one.
+	resumes bool
 	stopped *atomic.Bool
 }
 

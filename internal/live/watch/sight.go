@@ -76,13 +76,15 @@ func (w *watcher) show(s *cluster.Snapshot) {
 	w.Desk.edit(func(b *Board) { b.Sight, b.Energy = sight, w.meter.Energy })
 }
 
-// glance shows the desk where things stand between two rounds. It leaves the history as it is, and failures to the next round.
+// glance shows the desk where things stand between two rounds. It leaves the history as it is.
 func (w *watcher) glance(ctx context.Context) {
 	if w.Desk == nil || w.sight == nil {
 		return
 	}
 	s, err := apply.Remember(w.cluster, w.Apply.State).Snapshot(ctx, 0)
-	if err != nil {
+	if ctx.Err() != nil {
+		return
+	} else if w.Desk.edit(func(b *Board) { b.Trouble = text(err) }); err != nil {
 		return
 	}
 	recall(s, w.past)
@@ -95,11 +97,16 @@ func (w *watcher) glance(ctx context.Context) {
 	w.show(s)
 }
 
-// glanceSeldom spares a cluster whose steps end in quick succession.
-func (w *watcher) glanceSeldom(ctx context.Context) {
-	const leastGap = 3 * time.Second
-	if time.Since(w.glanced) >= leastGap {
-		w.glanced = time.Now()
-		w.glance(ctx)
+// The least time between two glances, by the wall, while steps end and while hosts are waited for.
+const betweenSteps, whileWaiting = 3 * time.Second, 30 * time.Second
+
+// glanceSeldom keeps the desk and the webhook up to date through an order, during which there are no rounds.
+func (w *watcher) glanceSeldom(ctx context.Context, gap time.Duration) {
+	if time.Since(w.glanced) < gap {
+		return
+	}
+	w.glanced = time.Now()
+	if w.glance(ctx); gap == whileWaiting && w.sight != nil && w.Terms().Webhook.URL != "" {
+		w.alertFindings(ctx)
 	}
 }

@@ -17,6 +17,8 @@ type Terms struct {
 	// where there is a desk to ask at, and all where there is not.
 	Approve []Kind
 	Webhook webhook.Target
+	// Unreadable is why the calendar is not known, so that nothing but waking hosts may begin.
+	Unreadable error
 }
 
 // Kind is a sort of step that can be approved beforehand.
