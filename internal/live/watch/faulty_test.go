@@ -28,6 +28,10 @@ type faulty struct {
 	// silentUntil holds when each host that vanished answers again.
 	silentUntil map[string]time.Duration
 	lastUpset   time.Duration
+	// awaited is the host whose power-off a kill cut off, and when. If it vanished just then, nobody
+	// could tell that from its obeying, so it does not.
+	awaited   string
+	awaitedAt time.Duration
 	// kill is called at a random call, and must stop the caller's context.
 	kill func()
 }
@@ -126,6 +130,13 @@ func (f *faulty) Locate(ctx context.Context, vm string) (at driver.Location, err
 }
 
 func (f *faulty) PowerOff(ctx context.Context, host string) error {
+	defer func() {
+		f.mutex.Lock()
+		defer f.mutex.Unlock()
+		if ctx.Err() != nil {
+			f.awaited, f.awaitedAt = host, f.now()
+		}
+	}()
 	return f.call(ctx, 20, func() error {
 		f.powerOff(f.truth(true), host, f.silent)
 		if f.oneIn(30) {
@@ -166,7 +177,7 @@ func (f *faulty) Sleep(ctx context.Context, d time.Duration) error {
 		host := s.Hosts[f.random.IntN(len(s.Hosts))]
 		if vm := f.random.IntN(len(s.VMs) + 1); foreign && vm < len(s.VMs) && !isMoving(s, vm) {
 			_ = f.Cluster.Move(ctx, s.VMs[vm].ID, s.Hosts[s.VMs[vm].Host].ID, host.ID)
-		} else if vanishes && host.State == cluster.On {
+		} else if vanishes && host.State == cluster.On && (host.ID != f.awaited || f.now() > f.awaitedAt+15*time.Minute) {
 			f.silentUntil[host.ID] = f.now() + time.Duration(f.random.IntN(40))*time.Minute
 		}
 	}
